@@ -1,9 +1,9 @@
 // The shape of Qwen2.5-1.5B, with random bfloat16 weights and SmolLM2's tokenizer.
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { blueprintOf, sizeOf, tensorsIn } from '../dist/model/blueprint.js';
-import { parseConfig } from '../dist/model/config.js';
-import { safetensorsHeader } from '../dist/model/safetensors.js';
+import { blueprintOf, sizeOf, tensorsIn } from '../dist/nn/blueprint.js';
+import { parseConfig } from '../dist/families/config.js';
+import { safetensorsHeader } from '../dist/checkpoint/safetensors.js';
 import { Random } from '../dist/util/random.js';
 import { scratch } from './support.js';
 import { openModel } from './workloads.js';

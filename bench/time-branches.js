@@ -1,6 +1,6 @@
 // CPU time, on one thread, of scoring probes against scoring their rollouts, and of a tree's two rounds of generation.
 import { openDevice } from '../dist/device/open.js';
-import { LocalModel } from '../dist/model/local-model.js';
+import { LocalModel } from '../dist/policy/local-model.js';
 import { readProbes } from '../dist/parts/reward/support/answer-probe.js';
 import { firstTokens, sampleRollouts } from '../dist/parts/rollout/sample.js';
 import { chunkEnds } from '../dist/parts/steps/reasoning.js';

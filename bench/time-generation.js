@@ -1,6 +1,6 @@
 // Times the generation of several replies to one shared prompt.
 import { openDevice } from '../dist/device/open.js';
-import { LocalModel } from '../dist/model/local-model.js';
+import { LocalModel } from '../dist/policy/local-model.js';
 import { range } from '../dist/util/collections.js';
 import { openModel } from './workloads.js';
 

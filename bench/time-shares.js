@@ -1,9 +1,9 @@
 // Times, in CPU seconds of one thread, the share of a step that each of so many ranks would have, with the whole optimizer step.
 import { openDevice } from '../dist/device/open.js';
-import { blueprintOf } from '../dist/model/blueprint.js';
-import { LocalModel } from '../dist/model/local-model.js';
-import { resolveLora } from '../dist/model/lora.js';
-import { planMemory } from '../dist/model/memory.js';
+import { blueprintOf } from '../dist/nn/blueprint.js';
+import { LocalModel } from '../dist/policy/local-model.js';
+import { resolveLora } from '../dist/nn/lora.js';
+import { planMemory } from '../dist/policy/memory.js';
 import { divide } from '../dist/mpi/shares.js';
 import { range } from '../dist/util/collections.js';
 import { sum } from '../dist/util/numbers.js';

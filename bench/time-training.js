@@ -4,7 +4,7 @@ import { mkdtempSync, readSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { TerminalReporter } from '../dist/cli/progress.js';
 import { train } from '../dist/index.js';
-import { LocalModel } from '../dist/model/local-model.js';
+import { LocalModel } from '../dist/policy/local-model.js';
 import { loadMpi } from '../dist/mpi/addon.js';
 import { launchedRanks } from '../dist/mpi/launch.js';
 import { joinRanks } from '../dist/mpi/ranks.js';

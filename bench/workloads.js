@@ -1,8 +1,8 @@
 // The steps that are timed, and the arithmetic that they need.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { countParameters } from '../dist/model/blueprint.js';
-import { openModelSource } from '../dist/model/source.js';
+import { countParameters } from '../dist/nn/blueprint.js';
+import { openModelSource } from '../dist/checkpoint/source.js';
 import { range } from '../dist/util/collections.js';
 import { Random } from '../dist/util/random.js';
 import { silentReporter } from '../dist/util/reporter.js';

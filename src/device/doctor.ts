@@ -7,8 +7,8 @@ import { CpuDevice } from './cpu/cpu-device.js';
 import { availableCores, availableMemory } from './cpu/machine.js';
 import { addon } from './native.js';
 import { findInstallation, LINK_ADVICE } from './tfjs/installation.js';
-import { chooseCard, listCards, mismatch } from './tfjs/nvidia.js';
-import type { Card } from './tfjs/nvidia.js';
+import { chooseCard, listCards, mismatch } from './nvidia.js';
+import type { Card } from './nvidia.js';
 import { probeTensorflow } from './tfjs/probe.js';
 import type { Probe } from './tfjs/probe.js';
 

@@ -4,8 +4,8 @@ import { CpuDevice } from './cpu/cpu-device.js';
 import { availableCores } from './cpu/machine.js';
 import { addon } from './native.js';
 import { findInstallation, LINK_ADVICE, restartForTensorflow } from './tfjs/installation.js';
-import { chooseCard, listCards, mismatch } from './tfjs/nvidia.js';
-import type { Card } from './tfjs/nvidia.js';
+import { chooseCard, listCards, mismatch } from './nvidia.js';
+import type { Card } from './nvidia.js';
 import type { Device, Precision } from './types.js';
 
 export interface DeviceOptions {

@@ -4,8 +4,8 @@ import { BENCH_NAMES, DATASET_NAMES, holdsOut, soleSource } from '../data/spec.j
 import type { DatasetSpec } from '../data/spec.js';
 import { loadSource } from '../data/task.js';
 import type { Bench, Task } from '../data/types.js';
-import type { Demand } from '../model/memory.js';
-import type { ModelSource } from '../model/source.js';
+import type { Demand } from '../policy/memory.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { Stage } from '../recipe/schema.js';
 import { UserError } from '../util/errors.js';
 import { mean } from '../util/numbers.js';

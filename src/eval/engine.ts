@@ -1,10 +1,10 @@
 import { openDevice } from '../device/open.js';
 import type { DeviceOptions } from '../device/open.js';
 import type { Device } from '../device/types.js';
-import { LocalModel } from '../model/local-model.js';
-import { memoryBudget, planMemory } from '../model/memory.js';
-import type { Demand } from '../model/memory.js';
-import type { ModelSource } from '../model/source.js';
+import { LocalModel } from '../policy/local-model.js';
+import { memoryBudget, planMemory } from '../policy/memory.js';
+import type { Demand } from '../policy/memory.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { TrainSettings } from '../recipe/schema.js';
 import type { StoreOptions } from '../store/store.js';
 import type { Supervision } from '../util/reporter.js';

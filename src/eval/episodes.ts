@@ -1,5 +1,5 @@
 // Evaluating with a recipe's environment and tools.
-import type { LocalModel } from '../model/local-model.js';
+import type { LocalModel } from '../policy/local-model.js';
 import type { Agent, AgentSpec } from '../parts/episode/agent.js';
 import type { Part } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';

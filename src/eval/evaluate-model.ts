@@ -1,7 +1,7 @@
 // Evaluates a model in this process: any model, or a run's weights at one step.
 import type { Bench } from '../data/types.js';
-import { openFolder } from '../model/source.js';
-import type { ModelSource } from '../model/source.js';
+import { openFolder } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { Recipe } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
 import { listCheckpoints, requireSavedWeights } from '../store/checkpoints.js';

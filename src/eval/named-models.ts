@@ -1,8 +1,8 @@
 // Models that a part names and no stage trains: a finished run, a folder or a Hugging Face id.
 import { existsSync } from 'node:fs';
-import { LocalModel } from '../model/local-model.js';
-import { openModelSource } from '../model/source.js';
-import type { ModelSource } from '../model/source.js';
+import { LocalModel } from '../policy/local-model.js';
+import { openModelSource } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { ModelSpec } from '../model/spec.js';
 import { listCheckpoints } from '../store/checkpoints.js';
 import { findRun, requireRun } from '../store/runs.js';

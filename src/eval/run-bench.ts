@@ -1,6 +1,6 @@
 import type { Bench } from '../data/types.js';
 import type { Extraction, Verdict } from '../grade/types.js';
-import type { TransformerConfig } from '../model/config.js';
+import type { TransformerConfig } from '../families/config.js';
 import { replyText } from '../model/reply-text.js';
 import type { Generation, ModelHandle } from '../model/types.js';
 import { completeEvaluation, openEvaluation, readSamples, recordSamples } from '../store/evaluations.js';

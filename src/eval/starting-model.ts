@@ -1,7 +1,7 @@
 // The model that a run's last stage began from, which has no checkpoint of its own.
 import { existsSync } from 'node:fs';
-import { openFolder, openModelSource } from '../model/source.js';
-import type { ModelSource } from '../model/source.js';
+import { openFolder, openModelSource } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { Run } from '../store/runs.js';
 import { UserError } from '../util/errors.js';
 import { cachePath } from '../util/paths.js';

@@ -1,12 +1,12 @@
 // What is measured of the weights before they are written.
 import { createHash } from 'node:crypto';
-import { hashTensor } from '../model/assembly.js';
-import { blueprintOf, tensorsIn } from '../model/blueprint.js';
-import type { Block, TensorReader } from '../model/blueprint.js';
-import { loraBlueprintOf } from '../model/lora.js';
-import { widen } from '../model/safetensors.js';
-import { scorerBlocks } from '../model/scorer.js';
-import type { ModelSource } from '../model/source.js';
+import { hashTensor } from '../policy/assembly.js';
+import { blueprintOf, tensorsIn } from '../nn/blueprint.js';
+import type { Block, TensorReader } from '../nn/blueprint.js';
+import { loraBlueprintOf } from '../nn/lora.js';
+import { widen } from '../checkpoint/safetensors.js';
+import { scorerBlocks } from '../checkpoint/scorer.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import { breathe } from '../util/breathe.js';
 import { DTYPES, narrow } from './dtypes.js';
 import type { Dtype } from './dtypes.js';

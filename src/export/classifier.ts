@@ -1,9 +1,9 @@
 // A reward model as a sequence classifier of transformers, and a PRM as a token classifier.
-import { blueprintOf, matrixBlock, vectorBlock } from '../model/blueprint.js';
-import type { Block, TensorReader } from '../model/blueprint.js';
-import { classifierOf, SCORER_FILE } from '../model/scorer.js';
-import type { Scorer } from '../model/scorer.js';
-import type { ModelSource } from '../model/source.js';
+import { blueprintOf, matrixBlock, vectorBlock } from '../nn/blueprint.js';
+import type { Block, TensorReader } from '../nn/blueprint.js';
+import { classifierOf, SCORER_FILE } from '../checkpoint/scorer.js';
+import type { Scorer } from '../checkpoint/scorer.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import { specialTokens } from '../model/tokenizer.js';
 import { range } from '../util/collections.js';
 import { UserError } from '../util/errors.js';

@@ -1,8 +1,8 @@
 // `rlr export`: a trained model in a form that other programs load.
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { openModelSource } from '../model/source.js';
-import type { ModelSource } from '../model/source.js';
+import { openModelSource } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import { RunError, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';

@@ -1,14 +1,14 @@
 // A model as a transformers folder, or its adapter as a PEFT folder.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { MODEL_WEIGHTS } from '../model/assembly.js';
-import { blueprintOf, tensorsIn } from '../model/blueprint.js';
-import type { Block, TensorReader } from '../model/blueprint.js';
-import { loraBlueprintOf } from '../model/lora.js';
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../model/peft.js';
-import { safetensorsHeader } from '../model/safetensors.js';
-import { OWN_BASE } from '../model/source.js';
-import type { ModelSource } from '../model/source.js';
+import { MODEL_WEIGHTS } from '../policy/assembly.js';
+import { blueprintOf, tensorsIn } from '../nn/blueprint.js';
+import type { Block, TensorReader } from '../nn/blueprint.js';
+import { loraBlueprintOf } from '../nn/lora.js';
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
+import { safetensorsHeader } from '../checkpoint/safetensors.js';
+import { OWN_BASE } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { Supervision } from '../util/reporter.js';
 import { classifierLayout } from './classifier.js';
 import { DTYPES } from './dtypes.js';

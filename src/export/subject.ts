@@ -1,8 +1,8 @@
 // What is exported: a run's checkpoint, or any model or adapter.
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { openFolder, openModelSource } from '../model/source.js';
-import type { ModelSource } from '../model/source.js';
+import { openFolder, openModelSource } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { ModelSpec } from '../model/spec.js';
 import { stagesOf } from '../recipe/schema.js';
 import type { Recipe } from '../recipe/schema.js';

@@ -3,12 +3,12 @@
 import { openDevice } from '../device/open.js';
 import type { DeviceOptions } from '../device/open.js';
 import type { Device, Parameter } from '../device/types.js';
-import { blueprintOf } from '../model/blueprint.js';
-import type { Block } from '../model/blueprint.js';
-import { loraBlueprintOf } from '../model/lora.js';
-import { LocalPasses } from '../model/passes.js';
-import { tokenizerIn } from '../model/source.js';
-import { Weights } from '../model/weights.js';
+import { blueprintOf } from '../nn/blueprint.js';
+import type { Block } from '../nn/blueprint.js';
+import { loraBlueprintOf } from '../nn/lora.js';
+import { LocalPasses } from '../policy/passes.js';
+import { tokenizerIn } from '../checkpoint/source.js';
+import { Weights } from '../nn/weights.js';
 import type { Reporter } from '../util/reporter.js';
 import type { Mpi } from './addon.js';
 import { sumGradients } from './gradients.js';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { availableCores, availableMemory } from '../device/cpu/machine.js';
-import { listCards } from '../device/tfjs/nvidia.js';
+import { listCards } from '../device/nvidia.js';
 import { range } from '../util/collections.js';
 
 export interface Placement {

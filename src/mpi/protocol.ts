@@ -1,13 +1,13 @@
 // What the ranks ask of each other. Parameters, models and jobs go by numbers that rank 0 gives them.
 import type { AdamStep, Precision, Slot, Storage } from '../device/types.js';
-import type { Block } from '../model/blueprint.js';
-import type { TransformerConfig } from '../model/config.js';
-import type { LoraSettings } from '../model/lora.js';
-import type { Limits } from '../model/memory.js';
-import type { Accumulated } from '../model/passes.js';
+import type { Block } from '../nn/blueprint.js';
+import type { TransformerConfig } from '../families/config.js';
+import type { LoraSettings } from '../nn/lora.js';
+import type { Limits } from '../policy/memory.js';
+import type { Accumulated } from '../policy/passes.js';
 import type * as Types from '../model/types.js';
 import type { Continuation, Readout, TokenOutputs } from '../model/types.js';
-import type { Role } from '../model/weights.js';
+import type { Role } from '../nn/weights.js';
 import type { Allotment, Placement } from './placement.js';
 
 export interface Introduction extends Placement {

@@ -1,8 +1,8 @@
 // Rank 0's device, with every change to a parameter repeated on the other ranks. So whatever loads, steps, blends or
 // restores a model keeps all its copies alike, and knows nothing of them.
 import type { Device, Parameter, Precision } from '../device/types.js';
-import type { Network, SharedDevice } from '../model/passes.js';
-import type { Weights } from '../model/weights.js';
+import type { Network, SharedDevice } from '../policy/passes.js';
+import type { Weights } from '../nn/weights.js';
 import { UserError } from '../util/errors.js';
 import { sumGradients } from './gradients.js';
 import type { Held, ModelLayout } from './protocol.js';

@@ -1,5 +1,5 @@
 // A model's passes on rank 0, with each batch divided among all ranks.
-import type { Accumulated, LocalPasses, Passes } from '../model/passes.js';
+import type { Accumulated, LocalPasses, Passes } from '../policy/passes.js';
 import type * as Types from '../model/types.js';
 import type { Continuation, Readout } from '../model/types.js';
 import { Interrupted } from '../util/errors.js';

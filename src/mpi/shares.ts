@@ -1,6 +1,6 @@
 // Divides a batch among the ranks.
-import { dictionaryOrder, sharedLength } from '../model/prefix-tree.js';
-import type { Path } from '../model/prefix-tree.js';
+import { dictionaryOrder, sharedLength } from '../inference/prefix-tree.js';
+import type { Path } from '../inference/prefix-tree.js';
 import { range } from '../util/collections.js';
 import { sum } from '../util/numbers.js';
 

@@ -1,6 +1,6 @@
 // Where in a stored reply the credit went: each token's advantage, and each step's rewards.
 import { openStartingModel } from '../eval/starting-model.js';
-import { openFolder } from '../model/source.js';
+import { openFolder } from '../checkpoint/source.js';
 import { spellings } from '../model/token-text.js';
 import type { Tokenizer } from '../model/types.js';
 import { listCheckpoints } from '../store/checkpoints.js';

@@ -1,7 +1,7 @@
 // A checkpoint is a Hugging Face model or a PEFT adapter, plus the optimizer's moments and rlr's own state.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { LocalModel } from '../model/local-model.js';
+import type { LocalModel } from '../policy/local-model.js';
 import { isRecord } from '../util/collections.js';
 import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
 import { publishFolder, retractFolder } from '../util/publish.js';

@@ -2,7 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { availableCores } from '../device/cpu/machine.js';
 import type { DeviceOptions } from '../device/open.js';
-import { memoryBudget } from '../model/memory.js';
+import { memoryBudget } from '../policy/memory.js';
 import { withStore } from '../store/store.js';
 import { formatBytes } from '../util/bytes.js';
 import { range } from '../util/collections.js';

@@ -1,7 +1,7 @@
 // The loop of any stage: step, record, checkpoint, evaluate.
 import { basename } from 'node:path';
 import { runBench } from '../eval/run-bench.js';
-import type { LocalModel } from '../model/local-model.js';
+import type { LocalModel } from '../policy/local-model.js';
 import { bestStep } from '../store/best.js';
 import { listCheckpoints, pruneCheckpoints, restoreCheckpoint, saveCheckpoint } from '../store/checkpoints.js';
 import { attachEvaluation, readEvaluations } from '../store/evaluations.js';

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { openAsTrained } from '../eval/named-models.js';
-import { loadAdapterBase } from '../model/assembly.js';
-import type { AssemblyOptions, Base } from '../model/assembly.js';
-import { LocalModel } from '../model/local-model.js';
-import { limitsBeside } from '../model/memory.js';
-import { openFolder, OWN_BASE } from '../model/source.js';
-import type { ModelSource } from '../model/source.js';
+import { loadAdapterBase } from '../policy/assembly.js';
+import type { AssemblyOptions, Base } from '../policy/assembly.js';
+import { LocalModel } from '../policy/local-model.js';
+import { limitsBeside } from '../policy/memory.js';
+import { openFolder, OWN_BASE } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import { trainsScorer } from '../recipe/schema.js';
 import { savedModelFolder } from '../store/checkpoints.js';
 import type { Checkpoint } from '../store/checkpoints.js';

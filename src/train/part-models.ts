@@ -1,8 +1,8 @@
 // The models that a stage's parts have named, opened while the run is planned.
 import type { EngineOptions } from '../eval/engine.js';
 import { openNamedModel } from '../eval/named-models.js';
-import type { Workload } from '../model/memory.js';
-import type { ModelSource } from '../model/source.js';
+import type { Workload } from '../policy/memory.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { StagePlan } from './plan.js';
 import type { PartRack } from './trainer.js';
 

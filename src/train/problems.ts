@@ -1,7 +1,7 @@
 // Measures every training problem with the model's tokenizer, so that none can stop a run hours in.
 import { describeRejection } from '../data/rejection.js';
 import type { Problem, ProblemList, Task } from '../data/types.js';
-import type { ModelSource } from '../model/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { Tokenizer } from '../model/types.js';
 import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';

@@ -2,7 +2,7 @@
 import { existsSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isShared } from '../model/passes.js';
+import { isShared } from '../policy/passes.js';
 import type { Run } from '../store/runs.js';
 import { Interrupted } from '../util/errors.js';
 import { canonicalJson, hashValue } from '../util/hash.js';

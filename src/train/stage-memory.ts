@@ -2,9 +2,9 @@
 import type { Bench } from '../data/types.js';
 import type { Device } from '../device/types.js';
 import { demandOf } from '../eval/benches.js';
-import { memoryBudget, planMemory } from '../model/memory.js';
-import type { MemoryPlan, Workload } from '../model/memory.js';
-import type { ModelSource } from '../model/source.js';
+import { memoryBudget, planMemory } from '../policy/memory.js';
+import type { MemoryPlan, Workload } from '../policy/memory.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
 import type { UsableProblems } from './problems.js';

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
-import { LocalModel } from '../../dist/model/local-model.js';
+import { LocalModel } from '../../dist/policy/local-model.js';
 
 const [target, number, signal] = (process.env.STRIKE ?? '').split(' ');
 const { writeFileSync, writeSync } = fs;

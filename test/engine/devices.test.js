@@ -4,8 +4,8 @@ import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { chooseCard, mismatch } from '../../dist/device/tfjs/nvidia.js';
-import { memoryBudget, planMemory } from '../../dist/model/memory.js';
+import { chooseCard, mismatch } from '../../dist/device/nvidia.js';
+import { memoryBudget, planMemory } from '../../dist/policy/memory.js';
 import { TINY, workspace } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 

@@ -1,10 +1,10 @@
 // A tiny random model of each family, and adapters for them, as folders.
 import { join } from 'node:path';
-import { blueprintOf, sizeOf, tensorsIn } from '../../dist/model/blueprint.js';
+import { blueprintOf, sizeOf, tensorsIn } from '../../dist/nn/blueprint.js';
 import { BYTE_TOKENIZER_FILES } from '../../dist/model/byte-tokenizer.js';
-import { parseConfig } from '../../dist/model/config.js';
-import { loraBlueprintOf, resolveLora } from '../../dist/model/lora.js';
-import { writeSafetensors } from '../../dist/model/safetensors.js';
+import { parseConfig } from '../../dist/families/config.js';
+import { loraBlueprintOf, resolveLora } from '../../dist/nn/lora.js';
+import { writeSafetensors } from '../../dist/checkpoint/safetensors.js';
 import { Random } from '../../dist/util/random.js';
 import { scratch } from '../support/scratch.js';
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
-import { buildMicroBatch, splitBatch } from '../../dist/model/micro-batches.js';
+import { buildMicroBatch, splitBatch } from '../../dist/inference/micro-batches.js';
 import { range } from '../../dist/util/collections.js';
 import { relativeError, ROUNDING } from '../support/numbers.js';
 import { ADAMW, gradientsOf, linearObjective, sampleBatch, smallModel, tensorsOf } from './models.js';

@@ -11,7 +11,7 @@ import { beforeEach, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readRows } from '../../dist/data/rows.js';
 import { weightsSha256 } from '../../dist/export/checks.js';
-import { openModelSource } from '../../dist/model/source.js';
+import { openModelSource } from '../../dist/checkpoint/source.js';
 import { download } from '../../dist/util/download.js';
 import { hubSettings } from '../../dist/util/hub.js';
 import { isolate } from '../data/helpers.js';

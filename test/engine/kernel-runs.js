@@ -1,5 +1,5 @@
 // Runs kernels forward and backward on seeded inputs, into outputs that start as NaN.
-import { TokenForest } from '../../dist/model/forest.js';
+import { TokenForest } from '../../dist/inference/forest.js';
 import { range } from '../../dist/util/collections.js';
 import { randomFloats } from './twins.js';
 

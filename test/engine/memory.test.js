@@ -3,8 +3,8 @@ import { availableParallelism } from 'node:os';
 import { test } from 'node:test';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { availableCores } from '../../dist/device/cpu/machine.js';
-import { countParameters } from '../../dist/model/blueprint.js';
-import { planMemory } from '../../dist/model/memory.js';
+import { countParameters } from '../../dist/nn/blueprint.js';
+import { planMemory } from '../../dist/policy/memory.js';
 import { scratch } from '../support/scratch.js';
 
 const SMOLLM2 = {

@@ -1,7 +1,7 @@
 // Small models and batches for the engine's tests.
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
-import { LocalModel } from '../../dist/model/local-model.js';
-import { openModelSource } from '../../dist/model/source.js';
+import { LocalModel } from '../../dist/policy/local-model.js';
+import { openModelSource } from '../../dist/checkpoint/source.js';
 import { range } from '../../dist/util/collections.js';
 import { Random, uniformAt } from '../../dist/util/random.js';
 import { silentReporter } from '../../dist/util/reporter.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { dryRun } from '../../dist/index.js';
 import { compileTemplate } from '../../dist/model/chat-template.js';
-import { openFolder, openModelSource } from '../../dist/model/source.js';
+import { openFolder, openModelSource } from '../../dist/checkpoint/source.js';
 import { needsHub, needsPeers, needsSharedData, sharedData } from '../support/needs.js';
 import { askPeer, pipelineFolder, WORLD_TEXTS } from '../support/pipelines.js';
 import { scratch } from '../support/scratch.js';

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { openFolder } from '../../dist/model/source.js';
+import { openFolder } from '../../dist/checkpoint/source.js';
 import { declarationOf } from '../../dist/parts/episode/protocol.js';
 import { familyFolder } from '../engine/families.js';
 import { quiet } from '../engine/models.js';

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { evaluate } from '../../dist/index.js';
-import { LocalModel } from '../../dist/model/local-model.js';
-import { openModelSource } from '../../dist/model/source.js';
+import { LocalModel } from '../../dist/policy/local-model.js';
+import { openModelSource } from '../../dist/checkpoint/source.js';
 import { withStore } from '../../dist/store/store.js';
 import { LIMITS, quiet } from '../engine/models.js';
 import { completions } from '../rewards/support.js';

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { limitsBeside } from '../../dist/model/memory.js';
+import { limitsBeside } from '../../dist/policy/memory.js';
 import { mean, standardDeviation, sum } from '../../dist/util/numbers.js';
 import { demoOf, trainSmall } from '../methods/demo.js';
 import { completions } from '../rewards/support.js';

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { fetchHubFile } from '../../dist/data/hub-file.js';
 import { loadRecipe, report, resume, train } from '../../dist/index.js';
 import { compileTemplate } from '../../dist/model/chat-template.js';
-import { openFolder, openModelSource } from '../../dist/model/source.js';
+import { openFolder, openModelSource } from '../../dist/checkpoint/source.js';
 import { hideSecrets } from '../../dist/util/secrets.js';
 import { isolate, jsonl, quiet, taskOf, userError } from '../data/helpers.js';
 import { smallModel } from '../engine/models.js';

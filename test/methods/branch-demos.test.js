@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { dryRun } from '../../dist/index.js';
-import { sharedLength } from '../../dist/model/prefix-tree.js';
+import { sharedLength } from '../../dist/inference/prefix-tree.js';
 import { mean, standardDeviation, sum } from '../../dist/util/numbers.js';
 import { assertClose } from '../support/numbers.js';
 import { demo, demoOf, trainSmall } from './demo.js';

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import Database from 'better-sqlite3';
-import { openSafetensors } from '../../dist/model/safetensors.js';
+import { openSafetensors } from '../../dist/checkpoint/safetensors.js';
 import { learningRate } from '../../dist/train/schedule.js';
 import { residentWorkspace, TINY } from '../support/cli.js';
 import { assertClose } from '../support/numbers.js';

@@ -5,7 +5,7 @@ import type { Precision } from '../types.js';
 import type { Binding } from './binding.js';
 import { lacksPreload, LINK_ADVICE, PACKAGE, require } from './installation.js';
 import type { Installation } from './installation.js';
-import type { Card } from './nvidia.js';
+import type { Card } from '../nvidia.js';
 import { Ops } from './ops.js';
 import { TfjsDevice } from './tfjs-device.js';
 

@@ -2,7 +2,7 @@
 import { writeSync } from 'node:fs';
 import { messageOf } from '../../util/errors.js';
 import { loadTensorflow } from './load.js';
-import { chooseCard, listCards } from './nvidia.js';
+import { chooseCard, listCards } from '../nvidia.js';
 import type { Probe } from './probe.js';
 
 const found: Omit<Probe, 'log'> = { gpu: false };

@@ -1,8 +1,8 @@
 // A model's dimensions and tensors, as llama.cpp names them and lays them out.
-import { blueprintOf, transpose } from '../../model/blueprint.js';
-import type { Block, TensorReader, TensorSpec } from '../../model/blueprint.js';
-import type { TransformerConfig } from '../../model/config.js';
-import { scaled } from '../../model/rotary.js';
+import { blueprintOf, transpose } from '../../nn/blueprint.js';
+import type { Block, TensorReader, TensorSpec } from '../../nn/blueprint.js';
+import type { TransformerConfig } from '../../families/config.js';
+import { scaled } from '../../nn/rotary.js';
 import { UserError } from '../../util/errors.js';
 import type { Dtype } from '../dtypes.js';
 import { bufferedReader } from '../tensors.js';

@@ -1,5 +1,5 @@
 // A tokenizer.json as GGUF metadata. GGUF holds no pipeline, only the name of one that llama.cpp has built in.
-import type { ModelSource } from '../../model/source.js';
+import type { ModelSource } from '../../checkpoint/source.js';
 import { addedTokensOf, chatTemplateOf, specialTokens } from '../../model/tokenizer.js';
 import type { AddedToken } from '../../model/tokenizer.js';
 import { isRecord, range } from '../../util/collections.js';

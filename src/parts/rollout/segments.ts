@@ -1,6 +1,6 @@
 // A group's rollouts as one tree, cut into segments at its forks.
-import { buildPrefixTree } from '../../model/prefix-tree.js';
-import type { PrefixNode } from '../../model/prefix-tree.js';
+import { buildPrefixTree } from '../../inference/prefix-tree.js';
+import type { PrefixNode } from '../../inference/prefix-tree.js';
 import { Choice } from '../../util/schema.js';
 import type { Rollout } from '../seams.js';
 

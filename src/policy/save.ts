@@ -3,14 +3,14 @@ import { copyFileSync, existsSync, linkSync, mkdirSync, readdirSync, realpathSyn
 import { join } from 'node:path';
 import { MODEL_WEIGHTS, VALUE_WEIGHTS } from './assembly.js';
 import type { Assembly, Base } from './assembly.js';
-import { tensorsIn } from './blueprint.js';
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from './peft.js';
-import type { BaseName } from './peft.js';
-import { openSafetensors, writeSafetensors } from './safetensors.js';
-import { SCORER_FILE } from './scorer.js';
-import { OWN_BASE } from './source.js';
-import type { ModelSource } from './source.js';
-import type { NamedTensor, Weights } from './weights.js';
+import { tensorsIn } from '../nn/blueprint.js';
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
+import type { BaseName } from '../checkpoint/peft.js';
+import { openSafetensors, writeSafetensors } from '../checkpoint/safetensors.js';
+import { SCORER_FILE } from '../checkpoint/scorer.js';
+import { OWN_BASE } from '../checkpoint/source.js';
+import type { ModelSource } from '../checkpoint/source.js';
+import type { NamedTensor, Weights } from '../nn/weights.js';
 
 const MOMENTS = [
   ['firstMoment', 'exp_avg'],

@@ -1,7 +1,7 @@
 // The logit lens: what the head would make of each layer's output, with no final norm.
 import type { Tensor } from '../device/types.js';
-import type { MicroBatch } from './micro-batches.js';
-import type { Transformer } from './transformer.js';
+import type { MicroBatch } from '../inference/micro-batches.js';
+import type { Transformer } from '../nn/transformer.js';
 
 /** Fills in `results`, [sequence][token][layer], for the batch's tokens. */
 export async function readLayerLogits(

@@ -1,11 +1,11 @@
 import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { Random } from '../util/random.js';
-import type { TensorReader } from './blueprint.js';
-import { BYTE_END_ID, BYTE_TOKENIZER_FILES, byteTokenizer } from './byte-tokenizer.js';
-import { parseConfig } from './config.js';
+import type { TensorReader } from '../nn/blueprint.js';
+import { BYTE_END_ID, BYTE_TOKENIZER_FILES, byteTokenizer } from '../model/byte-tokenizer.js';
+import { parseConfig } from '../families/config.js';
 import type { ModelSource } from './source.js';
-import type { Shape } from './spec.js';
+import type { Shape } from '../model/spec.js';
 
 /** A Llama model with random weights and one token per byte. */
 export function newModel(shape: Shape, seed: number): ModelSource {

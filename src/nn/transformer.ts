@@ -3,8 +3,8 @@ import type { AttentionShape, Device, ForestLayout, KvCache, Parameter, Tensor }
 import { breathe } from '../util/breathe.js';
 import { UserError } from '../util/errors.js';
 import type { Blueprint, LayerBlocks } from './blueprint.js';
-import type { TransformerConfig } from './config.js';
-import type { ForestBatch } from './forest.js';
+import type { TransformerConfig } from '../families/config.js';
+import type { ForestBatch } from '../inference/forest.js';
 import { Layers } from './layers.js';
 import type { Adapter } from './layers.js';
 import { rotaryTable } from './rotary.js';

@@ -1,9 +1,9 @@
 // The output heads, a chunk of rows at a time: the tokens-by-vocabulary matrix is never held whole.
 import type { Device, HeadResult, Parameter, Tensor } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
-import type { TransformerConfig } from './config.js';
-import type { MicroBatch } from './micro-batches.js';
-import type { Continuation, Objective, Readout, TokenOutputs, TokenSlice } from './types.js';
+import type { TransformerConfig } from '../families/config.js';
+import type { MicroBatch } from '../inference/micro-batches.js';
+import type { Continuation, Objective, Readout, TokenOutputs, TokenSlice } from '../model/types.js';
 
 // Each chunk reads and writes the head's whole gradient, so smaller ones are bound by memory traffic.
 const CHUNK_ELEMENTS = 20_000_000;

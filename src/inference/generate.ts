@@ -9,11 +9,11 @@ import { uniformAt } from '../util/random.js';
 import { untilAborted } from '../util/waiting.js';
 import { pagesFor, TokenForest } from './forest.js';
 import type { Branch } from './forest.js';
-import type { Limits } from './memory.js';
+import type { Limits } from '../policy/memory.js';
 import { buildPrefixTree } from './prefix-tree.js';
 import type { PrefixNode, PrefixTree } from './prefix-tree.js';
-import type { Transformer } from './transformer.js';
-import type { Dialogue, GenerateOptions, Generation, GenerationRequest, Tokenizer } from './types.js';
+import type { Transformer } from '../nn/transformer.js';
+import type { Dialogue, GenerateOptions, Generation, GenerationRequest, Tokenizer } from '../model/types.js';
 
 interface Reply {
   request: number;

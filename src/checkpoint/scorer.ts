@@ -2,11 +2,11 @@
 import { isRecord, range } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { Random } from '../util/random.js';
-import { matrixBlock, vectorBlock } from './blueprint.js';
-import type { Block, TensorReader } from './blueprint.js';
-import { ARCHITECTURES } from './config.js';
-import type { Family } from './config.js';
-import type { ChatSetting } from './spec.js';
+import { matrixBlock, vectorBlock } from '../nn/blueprint.js';
+import type { Block, TensorReader } from '../nn/blueprint.js';
+import { ARCHITECTURES } from '../families/config.js';
+import type { Family } from '../families/config.js';
+import type { ChatSetting } from '../model/spec.js';
 
 export const SCORER_FILE = 'scorer.json';
 

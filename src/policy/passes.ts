@@ -1,21 +1,21 @@
 // What a model computes on a batch. None of it changes the weights, so a batch can be divided among copies of them.
 import type { Device, Parameter } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
-import type { Blueprint } from './blueprint.js';
-import type { TransformerConfig } from './config.js';
-import type { ForestBatch } from './forest.js';
-import { Generator } from './generate.js';
+import type { Blueprint } from '../nn/blueprint.js';
+import type { TransformerConfig } from '../families/config.js';
+import type { ForestBatch } from '../inference/forest.js';
+import { Generator } from '../inference/generate.js';
 import { differentiateHeads, headChunkRows, scatterOutputs, scoreHeads } from './head.js';
 import type { AwaitedObjective, Heads } from './head.js';
-import type { Adapter } from './layers.js';
+import type { Adapter } from '../nn/layers.js';
 import { readLayerLogits } from './lens.js';
 import type { Limits } from './memory.js';
-import { buildMicroBatch, splitBatch } from './micro-batches.js';
-import { Transformer } from './transformer.js';
-import type { TrainingPass } from './transformer.js';
-import type * as Types from './types.js';
-import type { Continuation, Readout } from './types.js';
-import type { Weights } from './weights.js';
+import { buildMicroBatch, splitBatch } from '../inference/micro-batches.js';
+import { Transformer } from '../nn/transformer.js';
+import type { TrainingPass } from '../nn/transformer.js';
+import type * as Types from '../model/types.js';
+import type { Continuation, Readout } from '../model/types.js';
+import type { Weights } from '../nn/weights.js';
 
 /** A model whose weights are on a device. */
 export interface Network {

@@ -5,7 +5,7 @@ import { Random } from '../util/random.js';
 import { suggest } from '../util/suggest.js';
 import { linearsOf, matrixBlock, sizeOf, transpose } from './blueprint.js';
 import type { Block, Blueprint, LinearBlocks, TensorReader } from './blueprint.js';
-import type { LoraSpec } from './spec.js';
+import type { LoraSpec } from '../model/spec.js';
 
 const DEFAULT_RANK = 16;
 

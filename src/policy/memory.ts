@@ -5,16 +5,16 @@ import type { Device, Footprint } from '../device/types.js';
 import { formatBytes, parseBytes } from '../util/bytes.js';
 import { UserError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
-import { blueprintOf, countParameters, countWeights } from './blueprint.js';
-import type { Block } from './blueprint.js';
-import { mlpInWidth, qkvWidth } from './config.js';
-import type { TransformerConfig } from './config.js';
+import { blueprintOf, countParameters, countWeights } from '../nn/blueprint.js';
+import type { Block } from '../nn/blueprint.js';
+import { mlpInWidth, qkvWidth } from '../families/config.js';
+import type { TransformerConfig } from '../families/config.js';
 import { headChunkRows } from './head.js';
-import { loraBlueprintOf } from './lora.js';
-import type { LoraSettings } from './lora.js';
-import { TOLERATED_WASTE } from './micro-batches.js';
-import { storageOf } from './weights.js';
-import type { Role } from './weights.js';
+import { loraBlueprintOf } from '../nn/lora.js';
+import type { LoraSettings } from '../nn/lora.js';
+import { TOLERATED_WASTE } from '../inference/micro-batches.js';
+import { storageOf } from '../nn/weights.js';
+import type { Role } from '../nn/weights.js';
 
 export interface Limits {
   /** The forest tokens that a micro-batch aims for. */

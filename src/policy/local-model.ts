@@ -6,12 +6,12 @@ import type { Limits } from './memory.js';
 import { isShared, LocalPasses } from './passes.js';
 import type { Passes } from './passes.js';
 import { loadMoments, saveModel, saveMoments } from './save.js';
-import type { Scorer } from './scorer.js';
-import type { ModelSource } from './source.js';
-import type { Transformer } from './transformer.js';
-import type * as Types from './types.js';
-import type { Continuation, Objective, Readout } from './types.js';
-import type { NamedTensor, Weights } from './weights.js';
+import type { Scorer } from '../checkpoint/scorer.js';
+import type { ModelSource } from '../checkpoint/source.js';
+import type { Transformer } from '../nn/transformer.js';
+import type * as Types from '../model/types.js';
+import type { Continuation, Objective, Readout } from '../model/types.js';
+import type { NamedTensor, Weights } from '../nn/weights.js';
 
 /** A model whose weights this process holds and changes. On a shared device, other processes compute with it. */
 export class LocalModel implements Types.ModelHandle {

@@ -9,22 +9,22 @@ import { cachePath } from '../util/paths.js';
 import { readText } from '../util/read-text.js';
 import type { Supervision } from '../util/reporter.js';
 import { suggestPath } from '../util/suggest.js';
-import { blueprintOf } from './blueprint.js';
-import type { TensorReader } from './blueprint.js';
-import { BYTE_TOKENIZER_FILES, byteTokenizer } from './byte-tokenizer.js';
-import { parseConfig } from './config.js';
-import type { TransformerConfig } from './config.js';
+import { blueprintOf } from '../nn/blueprint.js';
+import type { TensorReader } from '../nn/blueprint.js';
+import { BYTE_TOKENIZER_FILES, byteTokenizer } from '../model/byte-tokenizer.js';
+import { parseConfig } from '../families/config.js';
+import type { TransformerConfig } from '../families/config.js';
 import { isHubId, openSnapshot } from './hub.js';
-import { loraBlueprintOf, mergeAdapter } from './lora.js';
-import type { LoraSettings } from './lora.js';
+import { loraBlueprintOf, mergeAdapter } from '../nn/lora.js';
+import type { LoraSettings } from '../nn/lora.js';
 import { newModel } from './new-model.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, baseNamedIn, parseAdapterConfig } from './peft.js';
 import type { BaseName } from './peft.js';
 import { openSafetensors, tensorNamesIn } from './safetensors.js';
 import { parseCard, readClassifier, SCORER_FILE, withPadding } from './scorer.js';
 import type { Classifier, OpenHead, Scorer, ScorerCard } from './scorer.js';
-import type { ChatSetting, ModelSpec } from './spec.js';
-import type { Tokenizer } from './types.js';
+import type { ChatSetting, ModelSpec } from '../model/spec.js';
+import type { Tokenizer } from '../model/types.js';
 
 /** The folder in which an adapter carries its base along. */
 export const OWN_BASE = 'base';
@@ -125,7 +125,7 @@ export async function tokenizerIn(
 ): Promise<Tokenizer> {
   const isPlain = !files['chat_template.jinja'] && !json['tokenizer_config.json']?.chat_template && !isRecord(chat);
   if (isPlain && files['tokenizer.json'] === BYTE_TOKENIZER_FILES['tokenizer.json']) return byteTokenizer;
-  return (await import('./tokenizer.js')).createTokenizer(label, json, files['chat_template.jinja'], chat);
+  return (await import('../model/tokenizer.js')).createTokenizer(label, json, files['chat_template.jinja'], chat);
 }
 
 async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> {

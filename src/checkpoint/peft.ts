@@ -1,10 +1,10 @@
 // PEFT's files for a LoRA adapter.
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import { blueprintOf } from './blueprint.js';
-import type { TransformerConfig } from './config.js';
-import { adaptableModules, loraTensorName } from './lora.js';
-import type { LoraSettings } from './lora.js';
+import { blueprintOf } from '../nn/blueprint.js';
+import type { TransformerConfig } from '../families/config.js';
+import { adaptableModules, loraTensorName } from '../nn/lora.js';
+import type { LoraSettings } from '../nn/lora.js';
 
 export const ADAPTER_CONFIG = 'adapter_config.json';
 export const ADAPTER_WEIGHTS = 'adapter_model.safetensors';

@@ -1,10 +1,10 @@
 import type { Targets } from '../device/types.js';
 import { TokenForest } from './forest.js';
 import type { Branch, ForestBatch } from './forest.js';
-import type { Limits } from './memory.js';
+import type { Limits } from '../policy/memory.js';
 import { buildPrefixTree, dictionaryOrder, sharedLength } from './prefix-tree.js';
 import type { Path, PrefixNode } from './prefix-tree.js';
-import type { Continuation, TokenSlice } from './types.js';
+import type { Continuation, TokenSlice } from '../model/types.js';
 
 // A cut computes the prefix at that point twice. Unless memory forces one, it may waste only this share of the work.
 export const TOLERATED_WASTE = 1 / 16;

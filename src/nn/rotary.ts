@@ -1,4 +1,4 @@
-import type { RopeScaling, TransformerConfig } from './config.js';
+import type { RopeScaling, TransformerConfig } from '../families/config.js';
 
 export function scaled(frequency: number, scaling: RopeScaling): number {
   const { factor, lowFrequencyFactor: low, highFrequencyFactor: high, originalContext } = scaling;

@@ -1,7 +1,7 @@
 // Which matrices a model has, and the Hugging Face tensors that each is made of. Needs no device.
 import { range } from '../util/collections.js';
 import { sum } from '../util/numbers.js';
-import type { TransformerConfig } from './config.js';
+import type { TransformerConfig } from '../families/config.js';
 
 /** A tensor as Hugging Face names and shapes it. */
 export interface TensorSpec {
