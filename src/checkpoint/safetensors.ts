@@ -136,13 +136,16 @@ export function safetensorsHeader(tensors: readonly TensorSpec[], dtype: string)
 }
 
 /** `contents` come in the order of `tensors`, and each is written before the next is asked for. */
-export function writeSafetensors(
+export async function writeSafetensors(
   file: string,
   tensors: readonly TensorSpec[],
-  contents: Iterable<{ values: Float32Array }>,
-): void {
-  withFile(file, 'w', (descriptor) => {
+  contents: AsyncIterable<{ values: Float32Array }> | Iterable<{ values: Float32Array }>,
+): Promise<void> {
+  const descriptor = openSync(file, 'w');
+  try {
     writeFileSync(descriptor, safetensorsHeader(tensors, 'F32'));
-    for (const { values } of contents) for (const piece of inPieces(values)) writeFileSync(descriptor, piece);
-  });
+    for await (const { values } of contents) for (const piece of inPieces(values)) writeFileSync(descriptor, piece);
+  } finally {
+    closeSync(descriptor);
+  }
 }

@@ -38,7 +38,7 @@ async function openTfjs(card: Card | undefined, { threads, reporter }: OpenOptio
 async function openGpu(card: Card, options: OpenOptions, precision: Precision): Promise<Device> {
   if (!findInstallation()) throw new UserError(`the ${card.name} needs TensorFlow: ${LINK_ADVICE}.`);
   const device = await openTfjs(card, options, precision);
-  if (device.footprint.card) return device;
+  if (device.memory.gpu) return device;
   throw new UserError(`TensorFlow loaded, but cannot use the ${card.name}. \`rlr doctor\` says why.`);
 }
 

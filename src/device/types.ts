@@ -1,10 +1,16 @@
 // The coarse operations that the transformer is written over. An operation returns its result, and the caller
 // releases it. A device owns its weight layouts, its key-value storage and the accumulation of gradients.
+import type { Memory, Storage } from './memory.js';
 
-/** A float32 matrix on a device. */
+export type { Storage };
+
+export type Format = 'float32' | 'bfloat16';
+
+/** A matrix on a device. */
 export interface Tensor {
   readonly rows: number;
   readonly columns: number;
+  readonly format: Format;
 }
 
 /** Weights, with their gradient and optimizer moments once they are trained. A projection is [outputs][inputs]. */
@@ -13,15 +19,9 @@ export interface Parameter {
   readonly columns: number;
 }
 
-/**
- * What a parameter is for. `linear` reads a `projection`, and never a `plain` one. A `frozen` one serves `linear` and
- * `embed` but is never trained or read back, so a device may hold it only in the form that its products take.
- */
-export type Storage = 'plain' | 'projection' | 'frozen';
-
 export type Slot = 'value' | 'gradient' | 'firstMoment' | 'secondMoment';
 
-/** `mixed` lets matrix products round their operands to 16 bits. Everything that is stored stays float32. */
+/** `mixed` lets matrix products round their operands to 16 bits, and a GPU its activations. Weights stay float32. */
 export type Precision = 'mixed' | 'float32';
 
 export interface Norm {
@@ -34,7 +34,11 @@ export interface AttentionShape {
   heads: number;
   kvHeads: number;
   headSize: number;
-  /** [position][cosines, then sines: headSize / 2 each] */
+  /** A token sees this many positions, its own among them. Without it, it sees all its ancestors. */
+  window?: number;
+  /** How many of a head's elements are rotated, from its first on: even, and 0 where positions are learned. */
+  rotarySize: number;
+  /** [position][cosines, then sines: rotarySize / 2 each]. Element i turns with element i + rotarySize / 2. */
   rotary: Float32Array;
 }
 
@@ -48,12 +52,31 @@ export interface ForestLayout {
   /** For each new token, page * PAGE_TOKENS + offset. */
   slots: Int32Array;
   /**
-   * Depth first, five numbers each: index of its first page in `pageTable`, length, position of its first token,
-   * and the begin and end of the range of new tokens that lie in or below it.
+   * Depth first, five numbers each: `start`, length, position of its first token, and the begin and end of the range
+   * of new tokens that lie in or below it. Token i of the segment is at offset (start + i) % PAGE_TOKENS of page
+   * pageTable[floor((start + i) / PAGE_TOKENS)].
    */
   segments: Int32Array;
   pageTable: Int32Array;
   pageCount: number;
+}
+
+/** New tokens, depth first, and where they sit. */
+export interface ForestBatch {
+  ids: Int32Array;
+  layout: ForestLayout;
+}
+
+/** Attention's result, with whatever the device saved for its backward pass. `Device.release` frees both. */
+export interface Attended {
+  readonly output: Tensor;
+}
+
+export interface LinearOptions {
+  bias?: Parameter;
+  residual?: Tensor;
+  /** Of the result; by default, that of `x`. A scalar head asks for float32. */
+  format?: Format;
 }
 
 /** One layer's keys and values. */
@@ -79,17 +102,57 @@ export interface HeadValues {
   entropies: Float32Array;
 }
 
-export interface HeadResult extends HeadValues {
-  /** Consumes the logits, and returns their gradient. */
-  backward(gradients: HeadValues): Tensor;
-}
-
 export interface Draw {
   /** 0 keeps every id. */
   topK: number;
   topP: number;
   /** One in [0, 1) for each row. */
   uniforms: Float64Array;
+}
+
+export interface Sampled extends HeadValues {
+  ids: Int32Array;
+}
+
+/** The language head on a chunk of rows. Its logits are the device's own affair. `Device.release` frees it. */
+export interface Head {
+  logProbs(targets: Targets): Promise<HeadValues>;
+  /** After `logProbs`, once: the gradient of the head's input. Adds to that of its weight. It must still be released. */
+  backward(gradients: HeadValues): Tensor;
+  /** [row][count]: the most probable ids, in falling order. */
+  topIds(count: number): Promise<Int32Array>;
+  /** The log-probabilities are those before top-k and top-p. */
+  sample(draw: Draw): Promise<Sampled>;
+}
+
+export interface DecoderPlan {
+  /** The most replies at once. */
+  replies: number;
+  /** No position reaches this. */
+  positions: number;
+  topK: number;
+  topP: number;
+  /**
+   * Runs the model on one token for each reply, synchronously, and returns the head on all the rows. It releases all else
+   * that it made (the decoder releases the head; the head does not need its input for sampling). It is recorded and
+   * replayed, so it must do the same for any batch of one size: `batch.ids` and `batch.layout.positions` stand for
+   * buffers on the device, and are to be handed to `embed` and `attention` as they are (the same objects). On the host,
+   * the positions all read `positions - 1`.
+   */
+  step(batch: ForestBatch): Head;
+}
+
+/** Generates several tokens for each reply on fixed buffers, feeding each back in without the host. */
+export interface Decoder {
+  /** The most that one `run` takes. */
+  readonly steps: number;
+  /**
+   * `batch` has exactly one new token for each reply, the last of a leaf. Row r takes `counts[r]` steps, so its segment
+   * must list pages for `counts[r] - 1` tokens more than its length. `uniforms` and the results are [step][row], for
+   * max(counts) steps. Results past a row's count mean nothing.
+   */
+  run(batch: ForestBatch, counts: Int32Array, uniforms: Float64Array): Promise<Sampled>;
+  release(): void;
 }
 
 export interface AdamStep {
@@ -103,22 +166,20 @@ export interface AdamStep {
   step: number;
 }
 
-/** What the memory plan must know of a device whose operations make new tensors rather than work in place. */
-export interface Footprint {
-  /** Present on a GPU, whose memory is not the host's. `bytes` is absent where the driver does not tell. */
-  card?: { bytes?: number };
-  /** The most elements in one tensor. */
-  largestTensor: number;
-  /** The most scores that attention computes at once. */
-  attentionElements: number;
-}
-
 export interface Device {
   /** Names everything about the device that decides a result's last bits, such as `cpu avx2 int16`. */
   readonly description: string;
-  /** The memory that one weight takes, without its gradient and moments. */
-  readonly bytesPerWeight: Record<Storage, number>;
-  readonly footprint?: Footprint;
+  /** Of the tensors that `embed`, `zeros` and `upload` make. */
+  readonly format: Format;
+  readonly memory: Memory;
+
+  /** Awaited before a model with these shapes of attention first runs, on every MPI rank. Compiles, or refuses. */
+  prepare?(shapes: readonly AttentionShape[]): Promise<void>;
+  /**
+   * Runs one micro-batch or one generation step, while no other runs on this device. If it throws, every Tensor, Attended
+   * and Head that it made and has not released is released. `work` must not wait for another pass.
+   */
+  pass?<T>(work: () => Promise<T>): Promise<T>;
 
   createParameter(rows: number, columns: number, storage: Storage): Parameter;
   /** Gives it a zero gradient and zero moments, unless it has them. */
@@ -126,18 +187,19 @@ export interface Device {
   /** `fill` must set every element. */
   write(parameter: Parameter, slot: Slot, fill: (values: Float32Array) => void): void;
   /** Valid until the parameter next changes. */
-  read(parameter: Parameter, slot: Slot): Float32Array;
+  read(parameter: Parameter, slot: Slot): Promise<Float32Array>;
   /** Moves `target` a share of the way to `source`. */
   blend(target: Parameter, source: Parameter, share: number): void;
-  createCache(shape: AttentionShape, pageCount: number): KvCache;
-  release(...held: (Tensor | Parameter | KvCache)[]): void;
+  /** With `from`, which it consumes, it begins with that smaller cache's pages. If it throws, `from` is still held. */
+  createCache(shape: AttentionShape, pageCount: number, from?: KvCache): KvCache;
+  release(...held: (Tensor | Parameter | KvCache | Attended | Head)[]): void;
 
   embed(table: Parameter, ids: Int32Array): Tensor;
   embedBackward(table: Parameter, ids: Int32Array, dy: Tensor): void;
   zeros(rows: number, columns: number): Tensor;
   upload(rows: number, columns: number, values: Float32Array): Tensor;
   /** A copy. */
-  download(x: Tensor): Float32Array;
+  download(x: Tensor): Promise<Float32Array>;
   gatherRows(x: Tensor, indices: Int32Array): Tensor;
   /** Consumes `target`. */
   addRows(target: Tensor, indices: Int32Array, rows: Tensor): Tensor;
@@ -146,7 +208,7 @@ export interface Device {
   addColumns(target: Tensor, first: number, part: Tensor, scale: number): Tensor;
 
   // A backward operation returns the gradient of its input, and adds to that of its parameter if it is trainable.
-  linear(x: Tensor, weight: Parameter, residual?: Tensor): Tensor;
+  linear(x: Tensor, weight: Parameter, options?: LinearOptions): Tensor;
   linearBackward(x: Tensor, weight: Parameter, dy: Tensor): Tensor;
   /** Consumes `x`. */
   addBias(x: Tensor, bias: Parameter): Tensor;
@@ -163,18 +225,21 @@ export interface Device {
   /** A row of x is gates, then values: silu(gate) * value. */
   gate(x: Tensor): Tensor;
   gateBackward(x: Tensor, dy: Tensor): Tensor;
-  /** A row of qkv is its query, key and value heads. Without a cache, every token of the forest must be new. */
-  attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: KvCache): Tensor;
-  attentionBackward(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, dy: Tensor): Tensor;
+  /**
+   * Consumes `qkv`, a row of which is its query, key and value heads. Without a cache, every token of the forest must
+   * be new.
+   */
+  attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: KvCache): Attended;
+  /** Only of attention without a cache. Does not consume its arguments. */
+  attentionBackward(attended: Attended, dy: Tensor): Tensor;
 
-  logProbs(logits: Tensor, softmax: Softmax, targets: Targets): HeadResult;
-  /** [row][count]: the most probable ids, in falling order. */
-  topIds(logits: Tensor, softmax: Softmax, count: number): Int32Array;
-  /** The log-probabilities are those before top-k and top-p. */
-  sample(logits: Tensor, softmax: Softmax, draw: Draw): HeadValues & { ids: Int32Array };
+  /** `x` must be held until `backward`. */
+  head(x: Tensor, weight: Parameter, softmax: Softmax): Head;
+  /** A device without one samples a step at a time, through `head`. */
+  createDecoder?(plan: DecoderPlan): Decoder;
 
-  zeroGradient(parameter: Parameter): void;
-  gradientNorm(parameters: readonly Parameter[]): number;
-  /** Also zeroes the gradient. */
-  adamw(parameter: Parameter, step: AdamStep): void;
+  zeroGradients(parameters: readonly Parameter[]): void;
+  gradientNorm(parameters: readonly Parameter[]): Promise<number>;
+  /** Also zeroes the gradients. */
+  adamw(parameters: readonly Parameter[], step: AdamStep): void;
 }

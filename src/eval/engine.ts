@@ -20,12 +20,8 @@ export async function loadFrozen(
   train?: TrainSettings,
 ): Promise<{ model: LocalModel; device: Device }> {
   const [device, lora] = [await openDevice(options, train?.precision ?? 'mixed'), source.adapter?.settings];
-  const { footprint, bytesPerWeight } = device;
-  const budget = memoryBudget(train?.memory, footprint);
-  const { limits } = planMemory(
-    source.config,
-    { generations, frozenCopies: 0, lora },
-    { budget, footprint, bytesPerWeight },
-  );
+  const { memory } = device;
+  const budget = memoryBudget(train?.memory, memory);
+  const { limits } = planMemory(source.config, { generations, frozenCopies: 0, lora }, { budget, memory });
   return { model: await LocalModel.load(source, device, limits, { fixed: true, lora }), device };
 }

@@ -33,10 +33,10 @@ export async function evaluateSource(
   const demands = benches.map((bench) => demandOf(bench, source));
   const { model, device } = await loadFrozen(source, demands, options, run?.recipe.train);
   try {
-    if (checkpoint) requireSavedWeights(checkpoint, model);
+    if (checkpoint) await requireSavedWeights(checkpoint, model);
     const candidate = {
       model,
-      weightsSha256: model.weightsSha256(),
+      weightsSha256: await model.weightsSha256(),
       config: source.config,
       device: device.description,
     };

@@ -1,11 +1,5 @@
 import { PAGE_TOKENS } from '../device/types.js';
-import type { ForestLayout } from '../device/types.js';
-
-/** New tokens, depth first, and where they sit. */
-export interface ForestBatch {
-  ids: Int32Array;
-  layout: ForestLayout;
-}
+import type { ForestBatch } from '../device/types.js';
 
 /** A run of tokens that continues its parent. */
 export interface Branch {

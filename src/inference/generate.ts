@@ -1,18 +1,16 @@
 import { setImmediate } from 'node:timers/promises';
 import { PAGE_TOKENS } from '../device/types.js';
-import type { KvCache } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
-import { range } from '../util/collections.js';
 import { RunError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
 import { uniformAt } from '../util/random.js';
 import { untilAborted } from '../util/waiting.js';
 import { pagesFor, TokenForest } from './forest.js';
 import type { Branch } from './forest.js';
-import type { Limits } from '../policy/memory.js';
+import type { Limits } from './limits.js';
 import { buildPrefixTree } from './prefix-tree.js';
 import type { PrefixNode, PrefixTree } from './prefix-tree.js';
-import type { Transformer } from '../nn/transformer.js';
+import type { Caches, Transformer } from '../nn/transformer.js';
 import type { Dialogue, GenerateOptions, Generation, GenerationRequest, Tokenizer } from '../model/types.js';
 
 interface Reply {
@@ -62,9 +60,8 @@ export class Generator {
   }
 
   async run(options: GenerateOptions): Promise<Generation[]> {
-    const { device, config, attentionShape } = this.transformer;
     const results = new Array<Generation>(this.requests.length);
-    const caches = range(config.layers).map(() => device.createCache(attentionShape, this.pageCount));
+    const caches = this.transformer.createCaches(this.pageCount);
     const end = (reply: Reply): void => {
       results[reply.request] = reply.generation;
       this.retire(reply);
@@ -83,7 +80,7 @@ export class Generator {
         if (this.paused > 0) await this.letAnswersIn(options.signal);
       }
     } finally {
-      device.release(...caches);
+      caches.release();
     }
     return results;
   }
@@ -181,22 +178,22 @@ export class Generator {
     return node && this.contextBranches.get(node);
   }
 
-  private async sampleNext(caches: KvCache[], { temperature, topK, topP }: GenerateOptions): Promise<void> {
-    const { device, head } = this.transformer;
+  private async sampleNext(caches: Caches, { temperature, topK, topP }: GenerateOptions): Promise<void> {
+    const { device } = this.transformer;
     const lastOffsets = this.running.map(({ branch }) => branch.pending.length - 1);
     const hidden = await this.transformer.infer(this.forest.takeBatch(), caches);
     const last = device.gatherRows(
       hidden,
       new Int32Array(this.running.map(({ branch }, at) => branch.firstRow + lastOffsets[at]!)),
     );
-    const logits = device.linear(last, head);
     const uniforms = new Float64Array(
       this.running.map(({ request, generation }) => uniformAt(this.requests[request]!.seed, generation.tokens.length)),
     );
     const greedy = temperature === 0;
     const softmax = { temperature: greedy ? 1 : temperature, vocabulary: this.tokenizer.size };
-    const { ids, logProbs, entropies } = device.sample(logits, softmax, { topK: greedy ? 1 : topK, topP, uniforms });
-    device.release(hidden, last, logits);
+    const head = device.head(last, this.transformer.head, softmax);
+    const { ids, logProbs, entropies } = await head.sample({ topK: greedy ? 1 : topK, topP, uniforms });
+    device.release(hidden, last, head);
 
     if (!logProbs.every(Number.isFinite))
       throw new RunError("The model's output is not finite: its weights are damaged, or train.lr is far too high.");

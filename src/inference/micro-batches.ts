@@ -1,7 +1,7 @@
-import type { Targets } from '../device/types.js';
+import type { ForestBatch, Targets } from '../device/types.js';
 import { TokenForest } from './forest.js';
-import type { Branch, ForestBatch } from './forest.js';
-import type { Limits } from '../policy/memory.js';
+import type { Branch } from './forest.js';
+import type { Limits } from './limits.js';
 import { buildPrefixTree, dictionaryOrder, sharedLength } from './prefix-tree.js';
 import type { Path, PrefixNode } from './prefix-tree.js';
 import type { Continuation, TokenSlice } from '../model/types.js';

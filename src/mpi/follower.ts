@@ -8,10 +8,11 @@ import type { Block } from '../nn/blueprint.js';
 import { loraBlueprintOf } from '../nn/lora.js';
 import { LocalPasses } from '../policy/passes.js';
 import { tokenizerIn } from '../checkpoint/source.js';
+import { attentionShapesOf } from '../nn/transformer.js';
 import { Weights } from '../nn/weights.js';
 import type { Reporter } from '../util/reporter.js';
 import type { Mpi } from './addon.js';
-import { sumGradients } from './gradients.js';
+import { sumBucket } from './gradients.js';
 import type { Link } from './link.js';
 import type { Follower, Held, Leader, ModelLayout } from './protocol.js';
 
@@ -36,13 +37,15 @@ export function followerWork(
       new Weights(device, blocks, held.role, held.parameters.map(parameterOf));
     const blueprint = blueprintOf(layout.config);
     const lora = adapter && loraBlueprintOf(blueprint, adapter.settings);
-    return new LocalPasses(device, {
+    const network = {
       ...layout,
       base: { blueprint, weights: weightsOf(blueprint.blocks, base) },
       adapter: lora && { blueprint: lora, weights: weightsOf(lora.blocks, adapter) },
       valueHead: valueHead && weightsOf(valueHead.blocks, valueHead),
       tokenizer: await tokenizerIn('the model', layout.files, false),
-    });
+    };
+    await device.prepare?.(attentionShapesOf(layout.config));
+    return new LocalPasses(device, network);
   }
 
   async function run<T>(job: number, model: number, work: (passes: LocalPasses, signal: AbortSignal) => Promise<T>) {
@@ -67,8 +70,8 @@ export function followerWork(
     makeTrainable: (id) => deviceOf(id).makeTrainable(parameterOf(id)),
     write: (id, slot) => deviceOf(id).write(parameterOf(id), slot, (values) => mpi.broadcast(values)),
     blend: (target, source, share) => deviceOf(target).blend(parameterOf(target), parameterOf(source), share),
-    zeroGradient: (id) => deviceOf(id).zeroGradient(parameterOf(id)),
-    adamw: (id, step) => deviceOf(id).adamw(parameterOf(id), step),
+    zeroGradients: (ids) => deviceOf(ids[0]!).zeroGradients(ids.map(parameterOf)),
+    adamw: (ids, step) => deviceOf(ids[0]!).adamw(ids.map(parameterOf), step),
     release(id) {
       deviceOf(id).release(parameterOf(id));
       parameters.delete(id);
@@ -100,7 +103,7 @@ export function followerWork(
           readout,
         ),
       ),
-    sumGradients: (ids) => sumGradients(mpi, deviceOf(ids[0]!), ids.map(parameterOf)),
+    sumGradients: (ids) => sumBucket(mpi, deviceOf(ids[0]!), ids.map(parameterOf)),
     cancel: (job) => jobs.get(job)?.abort(),
   };
 }

@@ -8,35 +8,51 @@ const BUCKET_FLOATS = 1 << 18;
 
 const sizeOf = ({ rows, columns }: Parameter): number => rows * columns;
 
-function sumAlone(mpi: Mpi, device: Device, parameter: Parameter): void {
-  const own = device.read(parameter, 'gradient');
-  mpi.sum(own);
-  // The processor's device hands out the gradient itself.
-  device.write(parameter, 'gradient', (values) => values === own || values.set(own));
-}
-
-function sumTogether(mpi: Mpi, device: Device, parameters: readonly Parameter[]): void {
-  const bucket = new Float32Array(sum(parameters.map(sizeOf)));
-  let end = 0;
-  const places = parameters.map((parameter) => bucket.subarray(end, (end += sizeOf(parameter))));
-  parameters.forEach((parameter, at) => places[at]!.set(device.read(parameter, 'gradient')));
-  mpi.sum(bucket);
-  parameters.forEach((parameter, at) => device.write(parameter, 'gradient', (values) => values.set(places[at]!)));
-}
-
-/** Every rank calls it, and is left with the sum of all their gradients. */
-export function sumGradients(mpi: Mpi, device: Device, parameters: readonly Parameter[]): void {
+/** The parameters whose gradients travel together, in the order in which they go. */
+export function* bucketsOf(parameters: readonly Parameter[]): Generator<Parameter[]> {
   let [bucket, floats] = [[] as Parameter[], 0];
   for (const parameter of parameters) {
     if (sizeOf(parameter) >= BUCKET_FLOATS) {
-      sumAlone(mpi, device, parameter);
+      yield [parameter];
       continue;
     }
     bucket.push(parameter);
     floats += sizeOf(parameter);
     if (floats < BUCKET_FLOATS) continue;
-    sumTogether(mpi, device, bucket);
+    yield bucket;
     [bucket, floats] = [[], 0];
   }
-  if (bucket.length > 0) sumTogether(mpi, device, bucket);
+  if (bucket.length > 0) yield bucket;
+}
+
+async function readTogether(device: Device, bucket: readonly Parameter[]): Promise<Float32Array> {
+  if (bucket.length === 1) return device.read(bucket[0]!, 'gradient');
+  const all = new Float32Array(sum(bucket.map(sizeOf)));
+  let start = 0;
+  for (const parameter of bucket) {
+    all.set(await device.read(parameter, 'gradient'), start);
+    start += sizeOf(parameter);
+  }
+  return all;
+}
+
+/**
+ * Every rank calls it, and is left with the sum of all their gradients. Rank 0 calls the others in with `announce`.
+ * No pause lies between that and the sum, so all ranks meet their collective calls in the same order.
+ */
+export async function sumBucket(
+  mpi: Mpi,
+  device: Device,
+  bucket: readonly Parameter[],
+  announce?: () => void,
+): Promise<void> {
+  const all = await readTogether(device, bucket);
+  announce?.();
+  mpi.sum(all);
+  let end = 0;
+  for (const parameter of bucket) {
+    const own = all.subarray(end, (end += sizeOf(parameter)));
+    // The processor's device hands out the gradient itself.
+    device.write(parameter, 'gradient', (values) => values === all || values.set(own));
+  }
 }

@@ -20,6 +20,8 @@ export class Link<Theirs extends Functions<Theirs>> {
   private readonly awaited = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
   private tickets = 0;
   private polling = false;
+  /** A call that wants no answer is still under way, and later messages wait for it. */
+  private held = false;
   private readonly timer = setInterval(() => this.poll(), 1);
   private readonly stopBreathing = onEveryBreath(() => this.poll());
 
@@ -61,7 +63,8 @@ export class Link<Theirs extends Functions<Theirs>> {
     if (this.polling) return;
     this.polling = true;
     try {
-      for (let letter; (letter = this.mpi.receive());) this.handle(letter.from, deserialize(letter.bytes) as Message);
+      for (let letter; !this.held && (letter = this.mpi.receive());)
+        this.handle(letter.from, deserialize(letter.bytes) as Message);
     } catch (error) {
       this.fail(error);
     }
@@ -71,7 +74,7 @@ export class Link<Theirs extends Functions<Theirs>> {
   private handle(from: number, message: Message): void {
     if ('name' in message) {
       const run = () => (this.own as Record<string, (...args: unknown[]) => unknown>)[message.name]!(...message.args);
-      if (message.ticket === undefined) run();
+      if (message.ticket === undefined) this.holdFor(run());
       else this.answer(from, message.ticket, run).catch(this.fail);
       return;
     }
@@ -83,6 +86,15 @@ export class Link<Theirs extends Functions<Theirs>> {
     caller.reject(
       Kind ? new Kind(text) : Object.assign(new Error(text), { stack: `On rank ${from}: ${stack ?? text}` }),
     );
+  }
+
+  private holdFor(result: unknown): void {
+    if (!(result instanceof Promise)) return;
+    this.held = true;
+    result.then(() => {
+      this.held = false;
+      this.poll();
+    }, this.fail);
   }
 
   private async answer(to: number, ticket: number, run: () => unknown): Promise<void> {

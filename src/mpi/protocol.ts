@@ -3,7 +3,7 @@ import type { AdamStep, Precision, Slot, Storage } from '../device/types.js';
 import type { Block } from '../nn/blueprint.js';
 import type { TransformerConfig } from '../families/config.js';
 import type { LoraSettings } from '../nn/lora.js';
-import type { Limits } from '../policy/memory.js';
+import type { Limits } from '../inference/limits.js';
 import type { Accumulated } from '../policy/passes.js';
 import type * as Types from '../model/types.js';
 import type { Continuation, Readout, TokenOutputs } from '../model/types.js';
@@ -51,8 +51,8 @@ export interface Follower {
   /** The values follow by broadcast. */
   write(parameter: number, slot: Slot): void;
   blend(target: number, source: number, share: number): void;
-  zeroGradient(parameter: number): void;
-  adamw(parameter: number, step: AdamStep): void;
+  zeroGradients(parameters: number[]): void;
+  adamw(parameters: number[], step: AdamStep): void;
   release(parameter: number): void;
 
   openModel(model: number, layout: ModelLayout): void;
@@ -62,7 +62,8 @@ export interface Follower {
   score(job: number, model: number, share: Continuation[], readout: Readout): Promise<TokenOutputs[]>;
   layerLogits(job: number, model: number, share: Continuation[]): Promise<Float32Array[]>;
   accumulate(job: number, model: number, share: Continuation[], readout: Readout): Promise<Accumulated>;
-  sumGradients(parameters: number[]): void;
+  /** One all-reduce, which rank 0 has entered. */
+  sumGradients(bucket: number[]): Promise<void>;
   cancel(job: number): void;
 }
 

@@ -4,7 +4,7 @@ import type { Device, Parameter, Precision } from '../device/types.js';
 import type { Network, SharedDevice } from '../policy/passes.js';
 import type { Weights } from '../nn/weights.js';
 import { UserError } from '../util/errors.js';
-import { sumGradients } from './gradients.js';
+import { bucketsOf, sumBucket } from './gradients.js';
 import type { Held, ModelLayout } from './protocol.js';
 import { SharedPasses } from './shared-passes.js';
 import type { Team } from './team.js';
@@ -41,9 +41,9 @@ export async function shareDevice(team: Team, device: Device, precision: Precisi
     share(local) {
       const model = team.newId();
       team.tellAll('openModel', model, layoutOf(local.network));
-      return new SharedPasses(team, model, local, () => {
-        team.tellAll('sumGradients', local.parameters.map(idOf));
-        sumGradients(team.mpi, device, local.parameters);
+      return new SharedPasses(team, model, local, async () => {
+        for (const bucket of bucketsOf(local.parameters))
+          await sumBucket(team.mpi, device, bucket, () => team.tellAll('sumGradients', bucket.map(idOf)));
       });
     },
     createParameter(...shape) {
@@ -67,13 +67,13 @@ export async function shareDevice(team: Team, device: Device, precision: Precisi
       team.tellAll('blend', idOf(target), idOf(source), share);
       device.blend(target, source, share);
     },
-    zeroGradient(parameter) {
-      team.tellAll('zeroGradient', idOf(parameter));
-      device.zeroGradient(parameter);
+    zeroGradients(parameters) {
+      if (parameters.length > 0) team.tellAll('zeroGradients', parameters.map(idOf));
+      device.zeroGradients(parameters);
     },
-    adamw(parameter, step) {
-      team.tellAll('adamw', idOf(parameter), step);
-      device.adamw(parameter, step);
+    adamw(parameters, step) {
+      if (parameters.length > 0) team.tellAll('adamw', parameters.map(idOf), step);
+      device.adamw(parameters, step);
     },
     release(...items) {
       for (const item of items) {

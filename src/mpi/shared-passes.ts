@@ -36,7 +36,7 @@ export class SharedPasses implements Passes {
     private readonly team: Team,
     private readonly model: number,
     private readonly local: LocalPasses,
-    private readonly sumGradients: () => void,
+    private readonly sumGradients: () => Promise<void>,
   ) {}
 
   async generate(requests: readonly Types.GenerationRequest[], options: Types.GenerateOptions) {
@@ -109,7 +109,7 @@ export class SharedPasses implements Passes {
       return { rank, start, callbacks: { objective: (...slice) => [objective(...slice), slice[2]] } };
     });
     const shares = await this.team.together(jobs);
-    this.sumGradients();
+    await this.sumGradients();
     return { loss: sum(shares.map(({ loss }) => loss)), tokens: sum(shares.map(({ tokens }) => tokens)) };
   }
 

@@ -29,8 +29,7 @@ export class Layers {
 
   linear(linear: LinearBlocks, x: Tensor, residual?: Tensor): Tensor {
     const { device, weights, adapter } = this;
-    let y = device.linear(x, weights.of(linear.weight), residual);
-    if (linear.bias) y = device.addBias(y, weights.of(linear.bias));
+    let y = device.linear(x, weights.of(linear.weight), { bias: linear.bias && weights.of(linear.bias), residual });
     if (!adapter) return y;
     for (const { a, b, first } of adapter.blueprint.pairs.get(linear)!) {
       const narrow = device.linear(x, adapter.weights.of(a));

@@ -1,10 +1,10 @@
 // The transformer and its backward pass, written once for every family and every device.
-import type { AttentionShape, Device, ForestLayout, KvCache, Parameter, Tensor } from '../device/types.js';
+import type { Attended, AttentionShape, Device, ForestBatch, ForestLayout } from '../device/types.js';
+import type { KvCache, Parameter, Tensor } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
 import { UserError } from '../util/errors.js';
 import type { Blueprint, LayerBlocks } from './blueprint.js';
 import type { TransformerConfig } from '../families/config.js';
-import type { ForestBatch } from '../inference/forest.js';
 import { Layers } from './layers.js';
 import type { Adapter } from './layers.js';
 import { rotaryTable } from './rotary.js';
@@ -12,8 +12,9 @@ import type { Weights } from './weights.js';
 
 /** What a layer's backward pass needs besides its input. Norms and activations are cheap, so they are run again. */
 interface Activations {
-  qkv: Tensor;
-  attended: Tensor;
+  /** Before its heads were normalised, where they are. */
+  qkv?: Tensor;
+  attended: Attended;
   middle: Tensor;
   mlpIn: Tensor;
 }
@@ -25,8 +26,21 @@ export interface TrainingPass {
   backward(dHidden: Tensor): Promise<void>;
 }
 
+/** What all the blocks of a model remember of earlier tokens. */
+export interface Caches {
+  readonly pageCount: number;
+  /** For the model alone to read and replace. */
+  readonly byBlock: (KvCache | undefined)[];
+  release(): void;
+}
+
+/** For `Device.prepare`. Their rotary tables are still empty. */
+export const attentionShapesOf = ({ heads, kvHeads, headSize }: TransformerConfig): AttentionShape[] => [
+  { heads, kvHeads, headSize, rotarySize: headSize, rotary: new Float32Array() },
+];
+
 export class Transformer {
-  readonly attentionShape: AttentionShape;
+  private readonly attentionShape: AttentionShape;
   readonly head: Parameter;
   private readonly layers: Layers;
   private readonly gated: boolean;
@@ -38,29 +52,65 @@ export class Transformer {
     private readonly weights: Weights,
     adapter?: Adapter,
   ) {
-    const { family, heads, kvHeads, headSize, normEpsilon } = config;
-    this.attentionShape = { heads, kvHeads, headSize, rotary: new Float32Array() };
+    const { family, normEpsilon } = config;
+    this.attentionShape = attentionShapesOf(config)[0]!;
     this.head = weights.of(blueprint.head);
     this.layers = new Layers(device, { epsilon: normEpsilon, centred: family === 'gpt2' }, weights, adapter);
     this.gated = family !== 'gpt2';
   }
 
-  /** Final hidden states, [tokens][width], keeping nothing for a backward pass. `read` sees each layer's output. */
-  async infer(
-    batch: ForestBatch,
-    caches?: readonly KvCache[],
-    read?: (output: Tensor, layer: number) => void,
-  ): Promise<Tensor> {
+  /** With `from`, which it consumes, they begin with its pages. If it throws, `from` is still whole and held. */
+  createCaches(pageCount: number, from?: Caches): Caches {
+    const { device } = this;
+    const byBlock = from?.byBlock ?? [];
+    const release = (): void => device.release(...byBlock.filter((cache) => !!cache));
+    try {
+      for (const at of this.blueprint.layers.keys()) {
+        if ((byBlock[at]?.pageCount ?? -1) < pageCount)
+          byBlock[at] = device.createCache(this.attentionShape, pageCount, byBlock[at]);
+      }
+    } catch (error) {
+      if (!from) release();
+      throw error;
+    }
+    return { pageCount, byBlock, release };
+  }
+
+  /** Yields each layer's output, and returns the final hidden states. */
+  private *inferLayers(batch: ForestBatch, caches?: Caches): Generator<Tensor, Tensor> {
     let x = this.embed(batch);
     for (const [index, layer] of this.blueprint.layers.entries()) {
-      const activations = this.activate(layer, x, batch.layout, caches?.[index]);
+      const activations = this.activate(layer, x, batch.layout, caches?.byBlock[index]);
       this.device.release(x);
       x = this.layerOutput(layer, activations);
       this.release(activations);
-      read?.(x, index);
-      await breathe();
+      yield x;
     }
     return this.consume(x, (input) => this.layers.norm(this.blueprint.finalNorm, input));
+  }
+
+  /** Final hidden states, [tokens][width], keeping nothing for a backward pass. `read` sees each layer's output. */
+  async infer(
+    batch: ForestBatch,
+    caches?: Caches,
+    read?: (output: Tensor, layer: number) => Promise<void>,
+  ): Promise<Tensor> {
+    const outputs = this.inferLayers(batch, caches);
+    for (let layer = 0; ; layer++) {
+      const { done, value } = outputs.next();
+      if (done) return value;
+      await read?.(value, layer);
+      await breathe();
+    }
+  }
+
+  /** The same as `infer` with no pause, so that a decoder can record it. */
+  inferNow(batch: ForestBatch, caches?: Caches): Tensor {
+    const outputs = this.inferLayers(batch, caches);
+    for (;;) {
+      const { done, value } = outputs.next();
+      if (done) return value;
+    }
   }
 
   /** With `recompute`, only each layer's input is kept, and the backward pass runs the layer again. */
@@ -83,7 +133,7 @@ export class Transformer {
       for (const { layer, input, kept } of tape.reverse()) {
         const activations = kept ?? this.activate(layer, input, batch.layout);
         gradient = this.consume(gradient, (dy) => this.mlpBackward(layer, activations, dy));
-        gradient = this.consume(gradient, (dy) => this.attentionBackward(layer, input, activations, batch.layout, dy));
+        gradient = this.consume(gradient, (dy) => this.attentionBackward(layer, input, activations, dy));
         this.release(activations);
         device.release(input);
         await breathe();
@@ -119,22 +169,14 @@ export class Transformer {
     device.release(kept);
   }
 
-  /** Runs `use` on qkv as attention sees it. */
-  private withNormedHeads({ headNorm }: LayerBlocks, qkv: Tensor, use: (qkv: Tensor) => Tensor): Tensor {
-    if (!headNorm) return use(qkv);
-    const { device, attentionShape, weights, config } = this;
-    return this.consume(device.normHeads(qkv, attentionShape, weights.of(headNorm), config.normEpsilon), use);
-  }
-
   private activate(layer: LayerBlocks, x: Tensor, layout: ForestLayout, cache?: KvCache): Activations {
-    const { device, layers, attentionShape } = this;
+    const { device, layers, weights, config, attentionShape: shape } = this;
     const qkv = this.consume(layers.norm(layer.attentionNorm, x), (normed) => layers.linear(layer.qkv, normed));
-    const attended = this.withNormedHeads(layer, qkv, (heads) =>
-      device.attention(heads, attentionShape, layout, cache),
-    );
-    const middle = layers.linear(layer.attentionOut, attended, x);
+    const heads = layer.headNorm ? device.normHeads(qkv, shape, weights.of(layer.headNorm), config.normEpsilon) : qkv;
+    const attended = device.attention(heads, shape, layout, cache);
+    const middle = layers.linear(layer.attentionOut, attended.output, x);
     const mlpIn = this.consume(layers.norm(layer.mlpNorm, middle), (normed) => layers.linear(layer.mlpIn, normed));
-    return { qkv, attended, middle, mlpIn };
+    return { qkv: layer.headNorm && qkv, attended, middle, mlpIn };
   }
 
   private activation(mlpIn: Tensor): Tensor {
@@ -155,22 +197,14 @@ export class Transformer {
     return this.consume(dNormed, () => layers.normBackward(layer.mlpNorm, middle, dNormed, dy));
   }
 
-  private attentionBackward(
-    layer: LayerBlocks,
-    x: Tensor,
-    kept: Activations,
-    layout: ForestLayout,
-    dy: Tensor,
-  ): Tensor {
+  private attentionBackward(layer: LayerBlocks, x: Tensor, kept: Activations, dy: Tensor): Tensor {
     const { device, layers, weights, config, attentionShape: shape } = this;
-    const dAttended = layers.linearBackward(layer.attentionOut, kept.attended, dy);
-    let dQkv = this.withNormedHeads(layer, kept.qkv, (heads) =>
-      device.attentionBackward(heads, shape, layout, dAttended),
-    );
+    const dAttended = layers.linearBackward(layer.attentionOut, kept.attended.output, dy);
+    let dQkv = device.attentionBackward(kept.attended, dAttended);
     if (layer.headNorm) {
       const gain = weights.of(layer.headNorm);
       dQkv = this.consume(dQkv, (dHeads) =>
-        device.normHeadsBackward(kept.qkv, shape, gain, config.normEpsilon, dHeads),
+        device.normHeadsBackward(kept.qkv!, shape, gain, config.normEpsilon, dHeads),
       );
     }
     const normed = layers.norm(layer.attentionNorm, x);
@@ -186,6 +220,6 @@ export class Transformer {
   }
 
   private release({ qkv, attended, middle, mlpIn }: Activations): void {
-    this.device.release(qkv, attended, middle, mlpIn);
+    this.device.release(attended, middle, mlpIn, ...(qkv ? [qkv] : []));
   }
 }

@@ -48,10 +48,15 @@ export class Weights {
     return [...this.parameters.values()];
   }
 
+  /** The gains and biases. */
+  vectors(): Parameter[] {
+    return this.blocks.filter(({ use }) => use === 'vector').map((block) => this.of(block));
+  }
+
   /** As Hugging Face stores them, read from the device one at a time. Valid until the weights next change. */
-  *tensors(slot: Slot): Generator<NamedTensor> {
+  async *tensors(slot: Slot): AsyncGenerator<NamedTensor> {
     for (const [block, parameter] of this.parameters) {
-      const held = this.device.read(parameter, slot);
+      const held = await this.device.read(parameter, slot);
       const values = block.transposed ? new Float32Array(held.length) : held;
       if (block.transposed) transpose(held, block.rows, block.columns, values);
       yield* split(block, values);

@@ -1,14 +1,8 @@
 // The output heads, a chunk of rows at a time: the tokens-by-vocabulary matrix is never held whole.
-import type { Device, HeadResult, Parameter, Tensor } from '../device/types.js';
+import type { Device, Head, Parameter, Tensor } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
-import type { TransformerConfig } from '../families/config.js';
 import type { MicroBatch } from '../inference/micro-batches.js';
 import type { Continuation, Objective, Readout, TokenOutputs, TokenSlice } from '../model/types.js';
-
-// Each chunk reads and writes the head's whole gradient, so smaller ones are bound by memory traffic.
-const CHUNK_ELEMENTS = 20_000_000;
-
-export const headChunkRows = ({ vocabulary }: TransformerConfig): number => Math.ceil(CHUNK_ELEMENTS / vocabulary);
 
 export interface Heads {
   device: Device;
@@ -74,49 +68,48 @@ function interleave<T extends Int32Array | Float32Array>(into: T, own: T, others
 class ChunkPass {
   readonly outputs: TokenOutputs = { logProbs: new Float32Array(), entropies: new Float32Array() };
   private readonly input: Tensor;
-  private language?: { logits: Tensor; result: HeadResult };
+  private language?: Head;
 
   constructor(
     private readonly heads: Heads,
     hidden: Tensor,
     private readonly chunk: Chunk,
-    sequences: readonly Continuation[],
     private readonly readout: Readout,
   ) {
-    const { device, values } = heads;
-    this.input = device.gatherRows(hidden, chunk.rows);
-    if (!readout.valuesOnly) this.readLanguage(sequences);
-    if (readout.hidden) this.outputs.hidden = spread(chunk, device.download(this.input), hidden.columns);
+    this.input = heads.device.gatherRows(hidden, chunk.rows);
+  }
+
+  /** Fills in `outputs`. */
+  async read(sequences: readonly Continuation[]): Promise<void> {
+    const { chunk, input, readout, outputs } = this;
+    const { device, values } = this.heads;
+    if (!readout.valuesOnly) await this.readLanguage(sequences);
+    if (readout.hidden) outputs.hidden = spread(chunk, await device.download(input), input.columns);
     if (!values) return;
-    const product = device.linear(this.input, values.weight);
-    const scalars = values.bias ? device.addBias(product, values.bias) : product;
-    this.outputs.values = spread(chunk, device.download(scalars), scalars.columns);
+    const scalars = device.linear(input, values.weight, { bias: values.bias, format: 'float32' });
+    outputs.values = spread(chunk, await device.download(scalars), scalars.columns);
     device.release(scalars);
   }
 
-  private readLanguage(sequences: readonly Continuation[]): void {
+  private async readLanguage(sequences: readonly Continuation[]): Promise<void> {
     const { heads, chunk, outputs } = this;
     const { device } = heads;
     const { temperature, alternatives: count = 0 } = this.readout;
     const softmax = { temperature, vocabulary: heads.vocabulary };
-    const logits = device.linear(this.input, heads.language);
+    const head = (this.language = device.head(this.input, heads.language, softmax));
     let targets = { offsets: chunk.offsets, ids: chunk.ids };
     if (count > 0) {
       let top: Int32Array | undefined;
       const others = (outputs.alternativeIds = new Int32Array(chunk.ids.length * count));
-      chunk.slice.sequence.forEach((sequence, at) => {
+      for (const [at, sequence] of chunk.slice.sequence.entries()) {
         const given = sequences[sequence]!.alternatives;
         const first = (given ? chunk.slice.token[at]! : chunk.rowOf[at]!) * count;
-        others.set(
-          (given ?? (top ??= device.topIds(logits, softmax, count))).subarray(first, first + count),
-          at * count,
-        );
-      });
+        others.set((given ?? (top ??= await head.topIds(count))).subarray(first, first + count), at * count);
+      }
       const ids = interleave<Int32Array>(new Int32Array(chunk.ids.length + others.length), chunk.ids, others, count);
       targets = { offsets: chunk.offsets.map((offset) => offset * (1 + count)), ids };
     }
-    const result = device.logProbs(logits, softmax, targets);
-    this.language = { logits, result };
+    const result = await head.logProbs(targets);
     outputs.entropies = spread(chunk, result.entropies, 1);
     outputs.logProbs = count > 0 ? result.logProbs.filter((_, at) => at % (1 + count) === 0) : result.logProbs;
     if (count > 0) outputs.alternativeLogProbs = result.logProbs.filter((_, at) => at % (1 + count) > 0);
@@ -135,7 +128,7 @@ class ChunkPass {
   }
 
   release(): void {
-    this.heads.device.release(this.input, ...(this.language ? [this.language.logits] : []));
+    this.heads.device.release(this.input, ...(this.language ? [this.language] : []));
   }
 
   /** Each head's share of the gradient of the chunk's rows. */
@@ -155,9 +148,7 @@ class ChunkPass {
             this.readout.alternatives!,
           )
         : own;
-      const dLogits = this.language.result.backward({ logProbs, entropies: collect(chunk, gradients.entropies, 1) });
-      shares.push(device.linearBackward(input, heads.language, dLogits));
-      device.release(dLogits);
+      shares.push(this.language.backward({ logProbs, entropies: collect(chunk, gradients.entropies, 1) }));
     }
     if (gradients.hidden) shares.push(uploaded(gradients.hidden, input.columns));
     if (values) {
@@ -166,7 +157,7 @@ class ChunkPass {
       shares.push(device.linearBackward(input, values.weight, dScalars));
       device.release(dScalars);
     }
-    device.release(input);
+    this.release();
     return shares;
   }
 }
@@ -185,7 +176,8 @@ export async function scoreHeads(
   receive: (slice: TokenSlice, outputs: TokenOutputs) => void,
 ): Promise<void> {
   for (const chunk of chunksOf(batch, heads.chunkRows)) {
-    const pass = new ChunkPass(heads, hidden, chunk, sequences, readout);
+    const pass = new ChunkPass(heads, hidden, chunk, readout);
+    await pass.read(sequences);
     pass.release();
     receive(chunk.slice, pass.outputs);
     await breathe();
@@ -204,7 +196,8 @@ export async function differentiateHeads(
   const { device } = heads;
   let dHidden = device.zeros(hidden.rows, hidden.columns);
   for (const chunk of chunksOf(batch, heads.chunkRows)) {
-    const pass = new ChunkPass(heads, hidden, chunk, sequences, readout);
+    const pass = new ChunkPass(heads, hidden, chunk, readout);
+    await pass.read(sequences);
     const gradients = pass.zeroGradients();
     await objective(chunk.slice, pass.outputs, gradients);
     await breathe();

@@ -11,14 +11,14 @@ export async function readLayerLogits(
 ): Promise<void> {
   const { device, config, head } = transformer;
   const { rows, targets, owners } = batch;
-  const fetched = (tensor: Tensor): Float32Array => {
-    const values = device.download(tensor);
+  const fetched = async (tensor: Tensor): Promise<Float32Array> => {
+    const values = await device.download(tensor);
     device.release(tensor);
     return values;
   };
-  const directions = fetched(device.embed(head, targets.ids));
-  const read = (output: Tensor, layer: number): void => {
-    const [states, width] = [fetched(device.gatherRows(output, rows)), output.columns];
+  const directions = await fetched(device.embed(head, targets.ids));
+  const read = async (output: Tensor, layer: number): Promise<void> => {
+    const [states, width] = [await fetched(device.gatherRows(output, rows)), output.columns];
     for (let row = 0; row < rows.length; row++) {
       for (let target = targets.offsets[row]!; target < targets.offsets[row + 1]!; target++) {
         let logit = 0;

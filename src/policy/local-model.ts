@@ -2,12 +2,13 @@ import { createHash } from 'node:crypto';
 import type { Device, Parameter, Slot } from '../device/types.js';
 import { assemble, hashTensor } from './assembly.js';
 import type { Assembly, AssemblyOptions } from './assembly.js';
-import type { Limits } from './memory.js';
+import type { Limits } from '../inference/limits.js';
 import { isShared, LocalPasses } from './passes.js';
 import type { Passes } from './passes.js';
 import { loadMoments, saveModel, saveMoments } from './save.js';
 import type { Scorer } from '../checkpoint/scorer.js';
 import type { ModelSource } from '../checkpoint/source.js';
+import { attentionShapesOf } from '../nn/transformer.js';
 import type { Transformer } from '../nn/transformer.js';
 import type * as Types from '../model/types.js';
 import type { Continuation, Objective, Readout } from '../model/types.js';
@@ -63,6 +64,7 @@ export class LocalModel implements Types.ModelHandle {
     limits: Limits,
     options: AssemblyOptions = {},
   ): Promise<LocalModel> {
+    await device.prepare?.(attentionShapesOf(source.config));
     return new LocalModel(source, device, limits, await assemble(source, device, options), options);
   }
 
@@ -98,11 +100,11 @@ export class LocalModel implements Types.ModelHandle {
   ): Promise<Types.GradientResult> {
     this.makeTrainable();
     const { loss, tokens } = await this.passes.accumulate(sequences, objective, readout);
-    return { loss, tokens, gradNorm: this.device.gradientNorm(this.parameters) };
+    return { loss, tokens, gradNorm: await this.device.gradientNorm(this.parameters) };
   }
 
   zeroGradients(): void {
-    for (const parameter of this.parameters) this.device.zeroGradient(parameter);
+    this.device.zeroGradients(this.parameters);
   }
 
   measureGradient(
@@ -130,12 +132,11 @@ export class LocalModel implements Types.ModelHandle {
       const gradientScale = clip > 0 ? Math.min(1, clip / (result.gradNorm + 1e-6)) : 1;
       const step = { ...settings, gradientScale, step: ++this.updates };
       this.changes++;
-      for (const weights of this.optimised) {
-        for (const block of weights.blocks) {
-          // Gains and biases are not decayed, as in transformers' Trainer.
-          this.device.adamw(weights.of(block), { ...step, weightDecay: block.use === 'vector' ? 0 : weightDecay });
-        }
-      }
+      // Gains and biases are not decayed, as in transformers' Trainer.
+      const vectors = new Set(this.optimised.flatMap((weights) => weights.vectors()));
+      const matrices = this.parameters.filter((parameter) => !vectors.has(parameter));
+      this.device.adamw(matrices, { ...step, weightDecay });
+      if (vectors.size > 0) this.device.adamw([...vectors], { ...step, weightDecay: 0 });
       return { ...result, applied: true };
     });
   }
@@ -152,7 +153,8 @@ export class LocalModel implements Types.ModelHandle {
       await this.inTurn(async () => {
         const { gradNorm } = await this.accumulateGradients(sequences, objective, readout);
         for (const parameter of Number.isFinite(gradNorm) ? this.parameters : []) {
-          const [before, gradient] = [device.read(parameter, 'value').slice(), device.read(parameter, 'gradient')];
+          const before = (await device.read(parameter, 'value')).slice();
+          const gradient = await device.read(parameter, 'gradient');
           saved.set(parameter, before);
           device.write(parameter, 'value', (values) => {
             for (let at = 0; at < values.length; at++) values[at] = before[at]! - lr * gradient[at]!;
@@ -186,9 +188,9 @@ export class LocalModel implements Types.ModelHandle {
   }
 
   changeHead(change: (weights: Float32Array) => void): Promise<void> {
-    return this.inTurn(() => {
+    return this.inTurn(async () => {
       const weight = this.assembly.valueHead!.all()[0]!;
-      const values = this.device.read(weight, 'value').slice();
+      const values = (await this.device.read(weight, 'value')).slice();
       change(values);
       this.changes++;
       this.device.write(weight, 'value', (held) => held.set(values));
@@ -201,36 +203,40 @@ export class LocalModel implements Types.ModelHandle {
   }
 
   /** Those that training changes. */
-  *tensors(slot: Slot): Iterable<NamedTensor> {
+  async *tensors(slot: Slot): AsyncIterable<NamedTensor> {
     for (const weights of this.assembly.own) if (weights.role === 'trained') yield* weights.tensors(slot);
   }
 
   /** Of the float32 weights with their names, whatever files they came from. An adapter's covers its base's. */
-  weightsSha256(): string {
+  async weightsSha256(): Promise<string> {
     const { base, adapter, valueHead } = this.assembly;
     if (base.sha256 !== undefined && !adapter && !valueHead) return base.sha256;
-    if (this.knownHash?.changes === this.changes) return this.knownHash.sha256;
-    const hash = createHash('sha256').update(
-      `${base.sha256 ?? ''}${adapter ? Math.fround(adapter.blueprint.scale) : ''}`,
-    );
-    for (const { name, values } of this.tensors('value')) hashTensor(hash, name, values);
-    this.knownHash = { changes: this.changes, sha256: hash.digest('hex') };
-    return this.knownHash.sha256;
+    return this.inTurn(async () => {
+      if (this.knownHash?.changes === this.changes) return this.knownHash.sha256;
+      const hash = createHash('sha256').update(
+        `${base.sha256 ?? ''}${adapter ? Math.fround(adapter.blueprint.scale) : ''}`,
+      );
+      for await (const { name, values } of this.tensors('value')) hashTensor(hash, name, values);
+      this.knownHash = { changes: this.changes, sha256: hash.digest('hex') };
+      return this.knownHash.sha256;
+    });
   }
 
   /** The gradient is checked before each update; this catches a step so large that it overflowed the weights. */
-  weightsAreFinite(): boolean {
-    for (const { values } of this.tensors('value')) if (!allFinite(values)) return false;
-    return true;
+  weightsAreFinite(): Promise<boolean> {
+    return this.inTurn(async () => {
+      for await (const { values } of this.tensors('value')) if (!allFinite(values)) return false;
+      return true;
+    });
   }
 
   /** Writes a Hugging Face model or a PEFT adapter into an existing folder. */
-  save(folder: string): void {
-    saveModel(this.source, this.assembly, folder);
+  save(folder: string): Promise<void> {
+    return this.inTurn(() => saveModel(this.source, this.assembly, folder));
   }
 
-  saveOptimizer(file: string): void {
-    saveMoments(this.optimised, file);
+  saveOptimizer(file: string): Promise<void> {
+    return this.inTurn(() => saveMoments(this.optimised, file));
   }
 
   loadOptimizer(file: string, updates: number): void {

@@ -1,15 +1,15 @@
 // What a model computes on a batch. None of it changes the weights, so a batch can be divided among copies of them.
-import type { Device, Parameter } from '../device/types.js';
+import type { Device, ForestBatch, Parameter } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
 import type { Blueprint } from '../nn/blueprint.js';
 import type { TransformerConfig } from '../families/config.js';
-import type { ForestBatch } from '../inference/forest.js';
 import { Generator } from '../inference/generate.js';
-import { differentiateHeads, headChunkRows, scatterOutputs, scoreHeads } from './head.js';
+import { differentiateHeads, scatterOutputs, scoreHeads } from './head.js';
 import type { AwaitedObjective, Heads } from './head.js';
 import type { Adapter } from '../nn/layers.js';
 import { readLayerLogits } from './lens.js';
-import type { Limits } from './memory.js';
+import { headChunkRows } from '../inference/limits.js';
+import type { Limits } from '../inference/limits.js';
 import { buildMicroBatch, splitBatch } from '../inference/micro-batches.js';
 import { Transformer } from '../nn/transformer.js';
 import type { TrainingPass } from '../nn/transformer.js';
@@ -67,7 +67,7 @@ export class LocalPasses implements Passes {
     const [weight, bias] = valueHead?.all() ?? [];
     this.heads = {
       device,
-      chunkRows: headChunkRows(config),
+      chunkRows: headChunkRows(config.vocabulary, network.limits.headElements),
       language: this.transformer.head,
       vocabulary: tokenizer.size,
       values: weight && { weight, bias },

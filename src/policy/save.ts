@@ -17,8 +17,8 @@ const MOMENTS = [
   ['secondMoment', 'exp_avg_sq'],
 ] as const;
 
-function writeWeights(file: string, weights: Weights): void {
-  writeSafetensors(file, tensorsIn(weights.blocks), weights.tensors('value'));
+function writeWeights(file: string, weights: Weights): Promise<void> {
+  return writeSafetensors(file, tensorsIn(weights.blocks), weights.tensors('value'));
 }
 
 /** A base that may be deleted, such as a cached stage, goes along with its adapter. Hard links make that free. */
@@ -37,29 +37,33 @@ function keepBase({ source: { origin }, keptIn }: Base, folder: string): BaseNam
   return { name: OWN_BASE };
 }
 
-export function saveModel(source: ModelSource, { base, adapter, valueHead }: Assembly, folder: string): void {
+export async function saveModel(
+  source: ModelSource,
+  { base, adapter, valueHead }: Assembly,
+  folder: string,
+): Promise<void> {
   const { 'config.json': configText, ...files } = source.files;
   if (adapter) {
     files[ADAPTER_CONFIG] = adapterConfigText(adapter.blueprint, source.config, keepBase(base, folder));
-    writeWeights(join(folder, ADAPTER_WEIGHTS), adapter.weights);
+    await writeWeights(join(folder, ADAPTER_WEIGHTS), adapter.weights);
   } else {
     const config = JSON.parse(configText!) as Record<string, unknown>;
     files['config.json'] = JSON.stringify({ ...config, dtype: 'float32', torch_dtype: 'float32' }, null, 2);
-    writeWeights(join(folder, MODEL_WEIGHTS), base.weights);
+    await writeWeights(join(folder, MODEL_WEIGHTS), base.weights);
   }
-  if (valueHead) writeWeights(join(folder, VALUE_WEIGHTS), valueHead);
+  if (valueHead) await writeWeights(join(folder, VALUE_WEIGHTS), valueHead);
   if (source.scoring) files[SCORER_FILE] = JSON.stringify(source.scoring.scorer, null, 2);
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
 }
 
-export function saveMoments(own: readonly Weights[], file: string): void {
+export function saveMoments(own: readonly Weights[], file: string): Promise<void> {
   const specs = MOMENTS.flatMap(([, suffix]) =>
     own.flatMap(({ blocks }) => tensorsIn(blocks)).map(({ name, shape }) => ({ name: `${name}.${suffix}`, shape })),
   );
-  function* moments(): Generator<NamedTensor> {
+  async function* moments(): AsyncGenerator<NamedTensor> {
     for (const [slot] of MOMENTS) for (const weights of own) yield* weights.tensors(slot);
   }
-  writeSafetensors(file, specs, moments());
+  return writeSafetensors(file, specs, moments());
 }
 
 export function loadMoments(own: readonly Weights[], file: string): void {

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import type { LocalModel } from '../policy/local-model.js';
 import { isRecord } from '../util/collections.js';
 import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
+import { sum } from '../util/numbers.js';
 import { publishFolder, retractFolder } from '../util/publish.js';
 
 const FORMAT = 1;
@@ -41,26 +42,34 @@ export function listCheckpoints(folder: string): Checkpoint[] {
     .sort((a, b) => a.step - b.step);
 }
 
-export function saveCheckpoint(
+/** Saves the models as they are when it is called, or nothing. */
+export async function saveCheckpoint(
   folder: string,
   step: number,
   models: ReadonlyMap<string, LocalModel>,
   parts: CheckpointState['parts'],
-): void {
-  if (![...models.values()].every((model) => model.weightsAreFinite()))
-    throw new RunError(`The weights overflowed by step ${step}, and were not saved. Lower train.lr.`);
-  const { policy, ...learners } = Object.fromEntries(
-    [...models].map(([name, model]) => [name, { updates: model.updates, weights_sha256: model.weightsSha256() }]),
-  );
+): Promise<void> {
+  const changes = (): number => sum([...models.values()].map((model) => model.changes));
+  const changesAtStart = changes();
+  const states: [string, ModelState][] = [];
+  for (const [name, model] of models) {
+    if (!(await model.weightsAreFinite()))
+      throw new RunError(`The weights overflowed by step ${step}, and were not saved. Lower train.lr.`);
+    states.push([name, { updates: model.updates, weights_sha256: await model.weightsSha256() }]);
+  }
+  const { policy, ...learners } = Object.fromEntries(states);
   const state: CheckpointState = { format: FORMAT, step, ...policy!, learners, parts };
   const checkpoint = join(folder, `step-${String(step).padStart(6, '0')}`);
-  publishFolder(checkpoint, (draft) => {
+  await publishFolder(checkpoint, async (draft) => {
     for (const [name, model] of models) {
       const own = savedModelFolder(draft, name);
       mkdirSync(own, { recursive: true });
-      model.save(own);
-      if (model.updates > 0) model.saveOptimizer(join(own, OPTIMIZER_FILE));
+      await model.save(own);
+      if (model.updates > 0) await model.saveOptimizer(join(own, OPTIMIZER_FILE));
     }
+    // A step that failed may have left an update under way.
+    if (changes() !== changesAtStart)
+      throw new RunError(`The weights changed after step ${step}, which was not saved.`);
     writeFileSync(join(draft, STATE_FILE), JSON.stringify(state));
   });
   models.get('policy')!.assembly.base.keptIn = checkpoint;
@@ -92,14 +101,14 @@ function readState({ folder }: Checkpoint): CheckpointState {
 export const savedWeightsSha256 = (checkpoint: Checkpoint): string => readState(checkpoint).weights_sha256;
 
 /** An adapter's base lies outside its checkpoint, so it can change or be replaced. */
-export function requireSavedWeights(
+export async function requireSavedWeights(
   checkpoint: Checkpoint,
   model: LocalModel,
   name = 'policy',
   state = readState(checkpoint),
-): ModelState {
+): Promise<ModelState> {
   const saved = name === 'policy' ? state : state.learners?.[name];
-  if (saved?.weights_sha256 === model.weightsSha256()) return saved;
+  if (saved?.weights_sha256 === (await model.weightsSha256())) return saved;
   const { adapter, base } = model.assembly;
   const remedy = `${adapter ? `If ${base.source.origin!.name} has changed, put it back. If not, d` : 'D'}elete this checkpoint to use the one before.`;
   throw new UserError(`its weights are not the ones that were saved. ${remedy}`, { file: checkpoint.folder });
@@ -124,7 +133,7 @@ export async function restoreCheckpoint(
   try {
     const state = readState(checkpoint);
     for (const [name, model] of await load()) {
-      const { updates } = requireSavedWeights(checkpoint, model, name, state);
+      const { updates } = await requireSavedWeights(checkpoint, model, name, state);
       if (updates > 0) model.loadOptimizer(join(savedModelFolder(checkpoint.folder, name), OPTIMIZER_FILE), updates);
     }
     return state.parts;

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Limits } from '../policy/memory.js';
+import type { Limits } from '../inference/limits.js';
 import type { Recipe } from '../recipe/schema.js';
 import { withoutSecrets } from '../recipe/secrets.js';
 import { UserError } from '../util/errors.js';

@@ -131,7 +131,7 @@ export async function dryRun(options: RecipeRequest & EngineOptions): Promise<Dr
       },
       memory: {
         expected_peak: Math.max(...toRun.map((plan) => plan.memory.expectedPeak)),
-        budget: memoryBudget(stage.train.memory, device.footprint),
+        budget: memoryBudget(stage.train.memory, device.memory),
         micro_batch: memory.limits.microBatch,
         recompute: memory.limits.recompute,
       },

@@ -80,7 +80,7 @@ class StageLoop {
     const { name, train } = this.plan.stage;
     const { store, run, reporter, signal } = this.session;
     dropStepsAfter(store, run, name, this.step);
-    if (this.isLast) setWeights(store, run, this.policy.weightsSha256());
+    if (this.isLast) setWeights(store, run, await this.policy.weightsSha256());
     await this.evaluateIfDue();
     this.prune();
 
@@ -91,16 +91,16 @@ class StageLoop {
         const record = await this.takeStep();
         activity.update(record.step, progressDetails(record));
         if (this.step === this.length.total) break;
-        if (train.checkpoint_every > 0 && this.step % train.checkpoint_every === 0) this.save();
+        if (train.checkpoint_every > 0 && this.step % train.checkpoint_every === 0) await this.save();
         await this.evaluateIfDue();
       }
     } catch (error) {
-      this.saveAfter(error);
+      await this.saveAfter(error);
       throw error;
     } finally {
       activity.finish();
     }
-    if (this.save()) await this.evaluateIfDue();
+    if (await this.save()) await this.evaluateIfDue();
   }
 
   private async takeStep(): Promise<StepRecord> {
@@ -153,12 +153,12 @@ class StageLoop {
   }
 
   /** Keeps the steps that were done, unless the failure was of the weights or the disk, or came between two updates. */
-  private saveAfter(error: unknown): void {
-    if (error instanceof Interrupted) return void this.save();
+  private async saveAfter(error: unknown): Promise<void> {
+    if (error instanceof Interrupted) return void (await this.save());
     if (error instanceof RunError || this.changes() !== this.committedChanges) return;
     const { run, reporter } = this.session;
     try {
-      if (this.save())
+      if (await this.save())
         reporter.info(`Saved step ${this.step}. Once the cause is mended, continue with: rlr resume ${run.name}`);
     } catch (saveError) {
       reporter.warn(messageOf(saveError));
@@ -166,12 +166,12 @@ class StageLoop {
   }
 
   /** Returns whether there was anything new to save. */
-  private save(): boolean {
+  private async save(): Promise<boolean> {
     if (this.savedStep === this.step) return false;
     const { store, run, checkpoints } = this.session;
     store.flush();
-    saveCheckpoint(checkpoints, this.step, this.learning, this.committed);
-    if (this.isLast) setWeights(store, run, this.policy.weightsSha256());
+    await saveCheckpoint(checkpoints, this.step, this.learning, this.committed);
+    if (this.isLast) setWeights(store, run, await this.policy.weightsSha256());
     this.savedStep = this.step;
     this.prune();
     return true;
@@ -197,7 +197,7 @@ class StageLoop {
     for (const bench of benches) {
       const candidate = {
         model: this.policy,
-        weightsSha256: this.policy.weightsSha256(),
+        weightsSha256: await this.policy.weightsSha256(),
         config: source.config,
         device: device.description,
         surroundings: agent && {
@@ -210,7 +210,7 @@ class StageLoop {
       attachEvaluation(store, run, this.step, id);
       reporter.info(`Step ${this.step}: accuracy ${summary.accuracy.toFixed(3)} on ${basename(bench.name)}.`);
     }
-    if (this.bestStep() === this.step && !this.save()) this.prune();
+    if (this.bestStep() === this.step && !(await this.save())) this.prune();
   }
 }
 
@@ -218,7 +218,7 @@ class StageLoop {
 export async function runStage(
   plan: StagePlan,
   session: Session,
-  finish?: (policy: LocalModel) => void,
+  finish?: (policy: LocalModel) => Promise<void>,
 ): Promise<void> {
   const checkpoint = listCheckpoints(session.checkpoints).at(-1);
   const models = new StageModels(plan, session.finished, session, checkpoint);
@@ -226,7 +226,7 @@ export async function runStage(
     if (checkpoint) plan.rack.restore(await restoreCheckpoint(checkpoint, () => models.learning()));
     const learning = await models.learning();
     await new StageLoop(plan, session, models, learning, checkpoint?.step ?? 0).run();
-    finish?.(learning.get('policy')!);
+    await finish?.(learning.get('policy')!);
   } finally {
     await models.dispose();
   }

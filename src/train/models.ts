@@ -72,7 +72,7 @@ export class StageModels {
     const saved = changes && this.checkpoint ? savedModelFolder(this.checkpoint.folder, name) : undefined;
     if (changes && learner?.source === undefined) return this.loadFromStart({ values: learner?.values, saved });
     const source = await this.openOther(learner?.source ?? name);
-    const limits = limitsBeside(inputs.limits, this.plan.source.config, source.config);
+    const limits = limitsBeside(inputs.limits, this.plan.source.config, source.config, device.memory);
     return LocalModel.load(source, device, limits, { fixed: !changes, saved, lora: source.adapter?.settings });
   }
 

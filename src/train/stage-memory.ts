@@ -40,9 +40,8 @@ export function planStageMemory(
     source.config,
     { training, generations, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },
     {
-      budget: memoryBudget(memory, device.footprint),
-      footprint: device.footprint,
-      bytesPerWeight: device.bytesPerWeight,
+      budget: memoryBudget(memory, device.memory),
+      memory: device.memory,
       microBatch,
       recompute,
     },

@@ -13,12 +13,14 @@ export function flush(path: string): void {
   }
 }
 
+type Write = (draft: string) => void | Promise<void>;
+
 /** Makes `folder` appear whole or not at all. The caller holds the lock that covers it. */
-export function publishFolder(folder: string, write: (draft: string) => void, draft = `${folder}.incomplete`): void {
+export async function publishFolder(folder: string, write: Write, draft = `${folder}.incomplete`): Promise<void> {
   try {
     rmSync(draft, { recursive: true, force: true });
     mkdirSync(draft, { recursive: true });
-    write(draft);
+    await write(draft);
     for (const name of readdirSync(draft, { recursive: true, encoding: 'utf8' })) flush(join(draft, name));
     flush(draft);
     renameSync(draft, folder);
@@ -33,9 +35,9 @@ export function publishFolder(folder: string, write: (draft: string) => void, dr
  * For a folder that several machines may make at once, since a network file system's locks can be each machine's own.
  * The first to finish stands.
  */
-export function publishSharedFolder(folder: string, write: (draft: string) => void): void {
+export async function publishSharedFolder(folder: string, write: Write): Promise<void> {
   try {
-    publishFolder(folder, write, `${folder}.${encodeURIComponent(hostname())}.incomplete`);
+    await publishFolder(folder, write, `${folder}.${encodeURIComponent(hostname())}.incomplete`);
   } catch (error) {
     if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error;
   }

@@ -5,7 +5,9 @@ import type { AttentionPlan, Columns, InstructionSet, Kernels, SoftmaxPlan } fro
 import { SEGMENT_FIELDS } from '../types.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
+import type { Memory } from '../memory.js';
 import { Arena } from './arena.js';
+import { cpuMemory } from './memory.js';
 
 interface Tensor extends Types.Tensor {
   data: Float32Array;
@@ -13,6 +15,16 @@ interface Tensor extends Types.Tensor {
 
 interface Cache extends Types.KvCache {
   data: Float32Array;
+}
+
+interface Attended extends Types.Attended {
+  output: Tensor;
+  /** Absent where there was a cache. */
+  saved?: { qkv: Tensor; shape: AttentionShape; layout: ForestLayout };
+}
+
+interface Head extends Types.Head {
+  logits: Tensor;
 }
 
 interface Parameter extends Types.Parameter {
@@ -59,7 +71,8 @@ function entropiesIn(statistics: Float32Array): Float32Array {
 /** The device interface on the C++ kernels. */
 export class CpuDevice implements Types.Device {
   readonly description: string;
-  readonly bytesPerWeight: Record<Types.Storage, number>;
+  readonly format = 'float32';
+  readonly memory: Memory;
   readonly arena = new Arena();
   private readonly kernels: Kernels;
 
@@ -67,16 +80,17 @@ export class CpuDevice implements Types.Device {
     const set = findInstructionSet(instructionSet);
     this.kernels = set[precision];
     this.description = `cpu ${set.name} ${this.kernels.arithmetic}`;
-    const packed = this.kernels.arithmetic === 'float32' ? 4 : 2;
-    this.bytesPerWeight = { plain: 4, projection: 4 + packed, frozen: packed };
+    this.memory = cpuMemory(this.kernels.arithmetic === 'float32' ? 4 : 2);
   }
 
   private empty(rows: number, columns: number): Tensor {
-    return { rows, columns, data: this.arena.take(rows * columns) };
+    return { rows, columns, format: this.format, data: this.arena.take(rows * columns) };
   }
 
-  private view(parameter: Parameter, slot: Types.Slot): Tensor {
-    return { rows: parameter.rows, columns: parameter.columns, data: this.read(parameter, slot) };
+  private view({ rows, columns, slots }: Parameter, slot: Types.Slot): Tensor {
+    const data = slots[slot];
+    if (!data) throw new Error(`a frozen parameter has no ${slot}`);
+    return { rows, columns, format: this.format, data };
   }
 
   createParameter(rows: number, columns: number, storage: Types.Storage): Parameter {
@@ -92,7 +106,7 @@ export class CpuDevice implements Types.Device {
 
   write(parameter: Parameter, slot: Types.Slot, fill: (values: Float32Array) => void): void {
     const { rows, columns, slots, packed } = parameter;
-    if (slot !== 'value') return fill(this.read(parameter, slot));
+    if (slot !== 'value') return fill(this.view(parameter, slot).data);
     const values = slots.value ?? this.arena.take(rows * columns);
     try {
       fill(values);
@@ -102,10 +116,8 @@ export class CpuDevice implements Types.Device {
     }
   }
 
-  read(parameter: Parameter, slot: Types.Slot): Float32Array {
-    const values = parameter.slots[slot];
-    if (!values) throw new Error(`a frozen parameter has no ${slot}`);
-    return values;
+  read(parameter: Parameter, slot: Types.Slot): Promise<Float32Array> {
+    return Promise.resolve(this.view(parameter, slot).data);
   }
 
   blend(target: Parameter, source: Parameter, share: number): void {
@@ -119,9 +131,11 @@ export class CpuDevice implements Types.Device {
     return { pageCount, data: this.arena.take(pageCount * this.kernels.pageFloats(kvHeads, headSize)) };
   }
 
-  release(...held: (Tensor | Parameter | Cache)[]): void {
+  release(...held: (Tensor | Parameter | Cache | Attended | Head)[]): void {
     for (const item of held) {
       if ('data' in item) this.arena.giveBack(item.data);
+      else if ('output' in item) this.release(item.output, ...(item.saved ? [item.saved.qkv] : []));
+      else if ('logits' in item) this.release(item.logits);
       else for (const data of [...Object.values(item.slots), item.packed]) if (data) this.arena.giveBack(data);
     }
   }
@@ -143,8 +157,8 @@ export class CpuDevice implements Types.Device {
     return result;
   }
 
-  download(x: Tensor): Float32Array {
-    return x.data.slice();
+  download(x: Tensor): Promise<Float32Array> {
+    return Promise.resolve(x.data.slice());
   }
 
   zeros(rows: number, columns: number): Tensor {
@@ -175,10 +189,10 @@ export class CpuDevice implements Types.Device {
     return target;
   }
 
-  linear(x: Tensor, weight: Parameter, residual?: Tensor): Tensor {
+  linear(x: Tensor, weight: Parameter, { bias, residual }: { bias?: Parameter; residual?: Tensor } = {}): Tensor {
     const y = this.empty(x.rows, weight.rows);
     this.kernels.linear(x.rows, weight.columns, weight.rows, x.data, weight.packed!, residual?.data, y.data);
-    return y;
+    return bias ? this.addBias(y, bias) : y;
   }
 
   linearBackward(x: Tensor, { rows, columns, slots, packed }: Parameter, dy: Tensor): Tensor {
@@ -247,67 +261,69 @@ export class CpuDevice implements Types.Device {
     return dx;
   }
 
-  attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: Cache): Tensor {
-    const y = this.empty(qkv.rows, shape.heads * shape.headSize);
+  attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: Cache): Attended {
+    const output = this.empty(qkv.rows, shape.heads * shape.headSize);
     const pages = cache ?? this.createCache(shape, layout.pageCount);
-    this.kernels.attention(...attentionPlan(shape, layout, pages.pageCount), qkv.data, pages.data, y.data);
-    if (!cache) this.release(pages);
-    return y;
+    this.kernels.attention(...attentionPlan(shape, layout, pages.pageCount), qkv.data, pages.data, output.data);
+    this.release(cache ? qkv : pages);
+    return cache ? { output } : { output, saved: { qkv, shape, layout } };
   }
 
-  attentionBackward(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, dy: Tensor): Tensor {
+  attentionBackward({ saved }: Attended, dy: Tensor): Tensor {
+    const { qkv, shape, layout } = saved!;
     const dQkv = this.empty(qkv.rows, qkv.columns);
     this.kernels.attentionBackward(...attentionPlan(shape, layout, layout.pageCount), qkv.data, dy.data, dQkv.data);
     return dQkv;
   }
 
-  logProbs(logits: Tensor, softmax: Softmax, { offsets, ids }: Types.Targets): Types.HeadResult {
-    const call = [...softmaxPlan(logits, softmax), logits.data, offsets, ids] as const;
-    const logProbs = new Float32Array(ids.length);
+  head(x: Tensor, weight: Parameter, softmax: Softmax): Head {
+    const { kernels } = this;
+    const logits = this.linear(x, weight);
+    const plan = softmaxPlan(logits, softmax);
     const statistics = new Float32Array(logits.rows * STATISTICS_PER_ROW);
-    this.kernels.logProbs(...call, logProbs, statistics);
+    let asked: [offsets: Int32Array, ids: Int32Array];
     return {
-      logProbs,
-      entropies: entropiesIn(statistics),
-      backward: (gradients) => {
-        this.kernels.logProbsBackward(...call, statistics, gradients.logProbs, gradients.entropies);
-        return logits;
+      logits,
+      logProbs({ offsets, ids }) {
+        const logProbs = new Float32Array(ids.length);
+        asked = [offsets, ids];
+        kernels.logProbs(...plan, logits.data, ...asked, logProbs, statistics);
+        return Promise.resolve({ logProbs, entropies: entropiesIn(statistics) });
+      },
+      backward: ({ logProbs, entropies }) => {
+        // The logits' gradient takes their place.
+        kernels.logProbsBackward(...plan, logits.data, ...asked, statistics, logProbs, entropies);
+        return this.linearBackward(x, weight, logits);
+      },
+      topIds(count) {
+        const ids = new Int32Array(logits.rows * count);
+        kernels.topIds(...plan, count, logits.data, ids);
+        return Promise.resolve(ids);
+      },
+      sample({ topK, topP, uniforms }) {
+        const [ids, logProbs] = [new Int32Array(logits.rows), new Float32Array(logits.rows)];
+        kernels.sample(...plan, topK, topP, logits.data, uniforms, ids, logProbs, statistics);
+        return Promise.resolve({ ids, logProbs, entropies: entropiesIn(statistics) });
       },
     };
   }
 
-  topIds(logits: Tensor, softmax: Softmax, count: number): Int32Array {
-    const ids = new Int32Array(logits.rows * count);
-    this.kernels.topIds(...softmaxPlan(logits, softmax), count, logits.data, ids);
-    return ids;
+  zeroGradients(parameters: readonly Parameter[]): void {
+    for (const parameter of parameters) this.view(parameter, 'gradient').data.fill(0);
   }
 
-  sample(
-    logits: Tensor,
-    softmax: Softmax,
-    { topK, topP, uniforms }: Types.Draw,
-  ): Types.HeadValues & { ids: Int32Array } {
-    const ids = new Int32Array(logits.rows);
-    const logProbs = new Float32Array(logits.rows);
-    const statistics = new Float32Array(logits.rows * STATISTICS_PER_ROW);
-    this.kernels.sample(...softmaxPlan(logits, softmax), topK, topP, logits.data, uniforms, ids, logProbs, statistics);
-    return { ids, logProbs, entropies: entropiesIn(statistics) };
-  }
-
-  zeroGradient(parameter: Parameter): void {
-    this.read(parameter, 'gradient').fill(0);
-  }
-
-  gradientNorm(parameters: readonly Parameter[]): number {
+  gradientNorm(parameters: readonly Parameter[]): Promise<number> {
     let total = 0;
-    for (const parameter of parameters) total += this.kernels.sumOfSquares(this.read(parameter, 'gradient'));
-    return Math.sqrt(total);
+    for (const parameter of parameters) total += this.kernels.sumOfSquares(this.view(parameter, 'gradient').data);
+    return Promise.resolve(Math.sqrt(total));
   }
 
-  adamw(parameter: Parameter, { lr, beta1, beta2, epsilon, weightDecay, gradientScale, step }: Types.AdamStep): void {
-    const { rows, columns, slots, packed } = parameter;
+  adamw(parameters: readonly Parameter[], adam: Types.AdamStep): void {
+    const { lr, beta1, beta2, epsilon, weightDecay, gradientScale, step } = adam;
     const settings = [lr, beta1, beta2, epsilon, weightDecay, gradientScale, step] as const;
-    const state = [slots.value!, slots.gradient!, slots.firstMoment!, slots.secondMoment!] as const;
-    this.kernels.adamw(rows, columns, ...settings, ...state, packed);
+    for (const { rows, columns, slots, packed } of parameters) {
+      const state = [slots.value!, slots.gradient!, slots.firstMoment!, slots.secondMoment!] as const;
+      this.kernels.adamw(rows, columns, ...settings, ...state, packed);
+    }
   }
 }

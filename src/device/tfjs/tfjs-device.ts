@@ -1,4 +1,5 @@
 import { UserError } from '../../util/errors.js';
+import type { Memory } from '../memory.js';
 import { PAGE_TOKENS } from '../types.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
@@ -8,45 +9,52 @@ import { attend, attendBackward } from './attention.js';
 import type { Handle } from './binding.js';
 import * as head from './head.js';
 import * as layers from './layers.js';
+import { LARGEST_TENSOR, tfjsMemory } from './memory.js';
 import type { Ops } from './ops.js';
 import { TfjsParameter as Parameter } from './parameter.js';
 import { Variable } from './variable.js';
 
 interface Tensor extends Types.Tensor {
   data: Handle;
-  /** Of logits: what their backward pass needs. */
-  logProbs?: Handle;
+}
+
+interface Attended extends Types.Attended {
+  output: Tensor;
+  /** Absent where there was a cache. */
+  saved?: { qkv: Tensor; shape: AttentionShape; layout: ForestLayout };
+}
+
+interface Head extends Types.Head {
+  free(): void;
 }
 
 interface Cache extends Types.KvCache {
   rows: Variable;
 }
 
-// Many of TensorFlow's GPU kernels count elements in 32 bits.
-const LARGEST_TENSOR = 2 ** 31 - 1;
 // A processor is fastest on batches that fit its cache. A card computes far more in the time of starting an operation.
 const ON_PROCESSOR: BatchLimits = { elements: 2 ** 22, overhead: 2 ** 16 };
 const ON_CARD: BatchLimits = { elements: 2 ** 25, overhead: 2 ** 22 };
 
 /** The device interface on TensorFlow's operations, in float32. */
 export class TfjsDevice implements Types.Device {
-  readonly bytesPerWeight = { plain: 4, projection: 4, frozen: 4 };
-  readonly footprint: Types.Footprint;
+  readonly format = 'float32';
+  readonly memory: Memory;
   private plan?: AttentionPlan;
 
   constructor(
     readonly ops: Ops,
     readonly description: string,
-    card?: Types.Footprint['card'],
-    private readonly limits = card ? ON_CARD : ON_PROCESSOR,
+    gpu?: Memory['gpu'],
+    private readonly limits = gpu ? ON_CARD : ON_PROCESSOR,
   ) {
-    this.footprint = { card, largestTensor: LARGEST_TENSOR, attentionElements: limits.elements };
+    this.memory = tfjsMemory(limits.elements, gpu);
   }
 
   private compute(operation: () => Handle, ...consumed: Tensor[]): Tensor {
     const data = this.ops.tidy(operation);
     this.release(...consumed);
-    return { rows: data.shape[0]!, columns: data.shape[1]!, data };
+    return { rows: data.shape[0]!, columns: data.shape[1]!, format: this.format, data };
   }
 
   createParameter(rows: number, columns: number): Parameter {
@@ -65,8 +73,8 @@ export class TfjsDevice implements Types.Device {
     this.ops.scope(() => parameter.set(slot, this.ops.floats([parameter.rows, parameter.columns], values)));
   }
 
-  read(parameter: Parameter, slot: Types.Slot): Float32Array {
-    return this.ops.scope(() => this.ops.download(parameter.get(slot)));
+  read(parameter: Parameter, slot: Types.Slot): Promise<Float32Array> {
+    return Promise.resolve(this.ops.scope(() => this.ops.download(parameter.get(slot))));
   }
 
   blend(target: Parameter, source: Parameter, share: number): void {
@@ -80,12 +88,12 @@ export class TfjsDevice implements Types.Device {
     return { pageCount, rows: ops.scope(() => new Variable(ops, ops.zeros(shape))) };
   }
 
-  release(...held: (Tensor | Parameter | Cache)[]): void {
+  release(...held: (Tensor | Parameter | Cache | Attended | Head)[]): void {
     for (const item of held) {
-      if ('data' in item) {
-        this.ops.free(item.data);
-        this.ops.free(item.logProbs);
-      } else {
+      if ('data' in item) this.ops.free(item.data);
+      else if ('output' in item) this.release(item.output, ...(item.saved ? [item.saved.qkv] : []));
+      else if ('sample' in item) item.free();
+      else {
         (item instanceof Parameter ? item : item.rows).free();
         this.dropPlan();
       }
@@ -113,8 +121,8 @@ export class TfjsDevice implements Types.Device {
     return this.compute(() => this.ops.floats([rows, columns], values.slice()));
   }
 
-  download(x: Tensor): Float32Array {
-    return this.ops.download(x.data);
+  download(x: Tensor): Promise<Float32Array> {
+    return Promise.resolve(this.ops.download(x.data));
   }
 
   gatherRows(x: Tensor, indices: Int32Array): Tensor {
@@ -139,8 +147,9 @@ export class TfjsDevice implements Types.Device {
     return other ? this.ops.add(x, other.data) : x;
   }
 
-  linear(x: Tensor, weight: Parameter, residual?: Tensor): Tensor {
-    return this.compute(() => this.plus(this.ops.matMul(x.data, weight.value, 'b'), residual));
+  linear(x: Tensor, weight: Parameter, { bias, residual }: { bias?: Parameter; residual?: Tensor } = {}): Tensor {
+    const y = this.compute(() => this.plus(this.ops.matMul(x.data, weight.value, 'b'), residual));
+    return bias ? this.addBias(y, bias) : y;
   }
 
   linearBackward(x: Tensor, weight: Parameter, dy: Tensor): Tensor {
@@ -209,50 +218,62 @@ export class TfjsDevice implements Types.Device {
     this.plan = undefined;
   }
 
-  attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: Cache): Tensor {
-    return this.compute(() => attend(this.ops, qkv.data, this.planFor(shape, layout, Boolean(cache)), cache?.rows));
+  attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: Cache): Attended {
+    const run = (): Handle => attend(this.ops, qkv.data, this.planFor(shape, layout, Boolean(cache)), cache?.rows);
+    return cache ? { output: this.compute(run, qkv) } : { output: this.compute(run), saved: { qkv, shape, layout } };
   }
 
-  attentionBackward(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, dy: Tensor): Tensor {
+  attentionBackward({ saved }: Attended, dy: Tensor): Tensor {
+    const { qkv, shape, layout } = saved!;
     return this.compute(() => attendBackward(this.ops, qkv.data, this.planFor(shape, layout, false), dy.data));
   }
 
-  logProbs(logits: Tensor, softmax: Softmax, targets: Types.Targets): Types.HeadResult {
+  head(x: Tensor, weight: Parameter, softmax: Softmax): Head {
     const { ops } = this;
-    const logProbs = head.logSoftmax(ops, logits.data, softmax);
-    ops.free(logits.logProbs);
-    logits.logProbs = logProbs;
-    const values = ops.scope(() => head.readTargets(ops, logProbs, targets));
-    const backward = (gradients: Types.HeadValues): Handle => {
-      const dLogits = ops.tidy(() =>
-        head.targetsBackward(ops, logProbs, softmax, targets, values.entropies, gradients),
-      );
-      return ops.padColumns(dLogits, 0, logits.columns - softmax.vocabulary);
+    let logits: Handle | undefined = this.linear(x, weight).data;
+    let logProbs: Handle | undefined;
+    let asked: [Types.Targets, entropies: Float32Array];
+    const free = (): void => {
+      for (const handle of [logits, logProbs]) ops.free(handle);
+      logits = logProbs = undefined;
     };
-    return { ...values, backward: (gradients) => this.compute(() => backward(gradients), logits) };
+    return {
+      free,
+      logProbs(targets) {
+        logProbs ??= head.logSoftmax(ops, logits!, softmax);
+        const values = ops.scope(() => head.readTargets(ops, logProbs!, targets));
+        asked = [targets, values.entropies];
+        return Promise.resolve(values);
+      },
+      backward: (gradients) => {
+        const dLogits = this.compute(() => {
+          const usable = ops.tidy(() => head.targetsBackward(ops, logProbs!, softmax, ...asked, gradients));
+          return ops.padColumns(usable, 0, weight.rows - softmax.vocabulary);
+        });
+        // The weight's gradient needs their room.
+        free();
+        const dx = this.linearBackward(x, weight, dLogits);
+        this.release(dLogits);
+        return dx;
+      },
+      topIds: (count) => Promise.resolve(ops.scope(() => head.topIds(ops, logits!, softmax, count))),
+      sample: (draw) => Promise.resolve(ops.scope(() => head.sample(ops, logits!, softmax, draw))),
+    };
   }
 
-  topIds(logits: Tensor, softmax: Softmax, count: number): Int32Array {
-    return this.ops.scope(() => head.topIds(this.ops, logits.data, softmax, count));
+  zeroGradients(parameters: readonly Parameter[]): void {
+    for (const parameter of parameters) parameter.zeroGradient();
   }
 
-  sample(logits: Tensor, softmax: Softmax, draw: Types.Draw): Types.HeadValues & { ids: Int32Array } {
-    return this.ops.scope(() => head.sample(this.ops, logits.data, softmax, draw));
-  }
-
-  zeroGradient(parameter: Parameter): void {
-    parameter.zeroGradient();
-  }
-
-  gradientNorm(parameters: readonly Parameter[]): number {
+  gradientNorm(parameters: readonly Parameter[]): Promise<number> {
     const { ops } = this;
     const gradients = parameters.flatMap(({ gradient }) => gradient ?? []);
-    if (gradients.length === 0) return 0;
+    if (gradients.length === 0) return Promise.resolve(0);
     const halved = ops.scope(() => ops.download(ops.stack(gradients.map((gradient) => ops.run('L2Loss', [gradient])))));
-    return Math.sqrt(2 * halved.reduce((a, b) => a + b, 0));
+    return Promise.resolve(Math.sqrt(2 * halved.reduce((a, b) => a + b, 0)));
   }
 
-  adamw(parameter: Parameter, step: Types.AdamStep): void {
-    this.ops.scope(() => parameter.adamw(step));
+  adamw(parameters: readonly Parameter[], step: Types.AdamStep): void {
+    for (const parameter of parameters) this.ops.scope(() => parameter.adamw(step));
   }
 }

@@ -24,17 +24,17 @@ export class CheckpointCopier {
   constructor(private readonly link: boolean) {}
 
   /** Those up to `lastStep` that `to` lacks, oldest first. Each appears whole or not at all. */
-  copyMissing(from: string, to: string, lastStep: number): void {
+  async copyMissing(from: string, to: string, lastStep: number): Promise<void> {
     for (const checkpoint of listCheckpoints(from).filter(({ step }) => step <= lastStep)) {
       const destination = join(to, basename(checkpoint.folder));
-      if (!existsSync(destination)) this.copyCheckpoint(checkpoint, destination);
+      if (!existsSync(destination)) await this.copyCheckpoint(checkpoint, destination);
     }
   }
 
-  private copyCheckpoint({ folder }: Checkpoint, destination: string): void {
+  private async copyCheckpoint({ folder }: Checkpoint, destination: string): Promise<void> {
     const files = new Map<string, string>();
     try {
-      publishFolder(destination, (draft) => {
+      await publishFolder(destination, (draft) => {
         this.copyFolder(folder, draft, (identity, file) => files.set(identity, destination + file.slice(draft.length)));
         // A live run renames a checkpoint before it deletes any of its files.
         statSync(folder);

@@ -62,22 +62,27 @@ function pruneLikeSource(store: Store, ours: Run, theirs: Run): void {
     if (step !== best && !existsSync(join(theirs.folder, basename(folder)))) retractFolder(folder);
 }
 
-function copyCheckpoints(source: Store, theirs: Run, ours: Run, link: boolean): void {
+async function copyCheckpoints(source: Store, theirs: Run, ours: Run, link: boolean): Promise<void> {
   const copier = new CheckpointCopier(link);
-  copier.copyMissing(theirs.folder, ours.folder, lastStep(source, theirs));
+  await copier.copyMissing(theirs.folder, ours.folder, lastStep(source, theirs));
   const [from, to] = [join(theirs.folder, 'stages'), join(ours.folder, 'stages')];
   if (theirs.status === 'finished') return rmSync(to, { recursive: true, force: true });
   // Of the earlier stages, only the one under way has a use for its checkpoints.
   const reached = theirs.recipe.stages.flatMap(({ name }) => readSteps(source, theirs, name).at(-1)?.step ?? []).at(-1);
   for (const key of existsSync(from) ? readdirSync(from) : [])
-    copier.copyMissing(join(from, key), join(to, key), reached ?? 0);
+    await copier.copyMissing(join(from, key), join(to, key), reached ?? 0);
 }
 
 /**
  * Rows, then checkpoints, then the status: the order in which a run writes them. So wherever this is cut short, it
  * leaves what a killed run would, which can be resumed or imported again.
  */
-function advance(store: Store, source: Store, { theirs, ours, name, group, lead, shared }: Match, link: boolean): void {
+async function advance(
+  store: Store,
+  source: Store,
+  { theirs, ours, name, group, lead, shared }: Match,
+  link: boolean,
+): Promise<void> {
   const ids = store.transaction(() => {
     const to = ours?.id ?? insertRun(store, theirs.id, name, group);
     if (to === undefined) throw new UserError(`a run named "${name}" began here during the import.`);
@@ -95,7 +100,7 @@ function advance(store: Store, source: Store, { theirs, ours, name, group, lead,
   if (lead < 0) return;
   store.flush();
   const run = requireRun(store, name);
-  copyCheckpoints(source, theirs, run, link);
+  await copyCheckpoints(source, theirs, run, link);
   const isFinished = theirs.status === 'finished';
   const latest = isFinished ? undefined : listCheckpoints(run.folder).at(-1);
   updateRun(store, ids, {
@@ -105,7 +110,12 @@ function advance(store: Store, source: Store, { theirs, ours, name, group, lead,
   pruneLikeSource(store, requireRun(store, name), theirs);
 }
 
-function importRun(store: Store, source: Store, match: Match, { link = false, reporter }: Merge): ImportedRun {
+async function importRun(
+  store: Store,
+  source: Store,
+  match: Match,
+  { link = false, reporter }: Merge,
+): Promise<ImportedRun> {
   const { name, group, theirs } = match;
   if (match.ours?.status === 'running') {
     reporter.warn(`${name} is running here, and was left alone.`);
@@ -118,7 +128,7 @@ function importRun(store: Store, source: Store, match: Match, { link = false, re
         // A killed run looks alive while this holds its lock.
         match = rematch(store, ours.status === 'running' ? { ...ours, status: 'interrupted' } : ours, source, match);
       }
-      advance(store, source, match, link);
+      await advance(store, source, match, link);
     } finally {
       lock.release();
     }
@@ -155,7 +165,7 @@ export async function mergeSnapshot(store: Store, source: Store, file: string, m
   try {
     for (const match of matches) {
       await breathe(merge.signal);
-      imported.push(importRun(store, source, match, merge));
+      imported.push(await importRun(store, source, match, merge));
     }
     for (const id of merge.only ? [] : sourceEvaluations(store)) store.transaction(() => copyEvaluation(store, id));
     store.transaction(() => copyMemo(store));
