@@ -167,6 +167,8 @@ export interface ScoreOptions extends Readout {
 export interface ModelHandle {
   readonly tokenizer: Tokenizer;
   readonly contextLength: number;
+  /** A token's outputs do not depend on its batch, so `generate` gives the very log-probabilities that `score` does. */
+  readonly batchInvariant?: boolean;
   /** How to read the `values` of a reward model or a PRM. */
   readonly scorer?: Scorer;
   generate(requests: readonly GenerationRequest[], options: GenerateOptions): Promise<Generation[]>;

@@ -196,8 +196,21 @@ export interface Lesson {
   optimizer: OptimizerStep;
 }
 
+/**
+ * What a ratio is taken against: the trainer's own log-probabilities at the weights that sampled a rollout. Where those
+ * weights are gone, as for a replay, the sampler's stand in, and the importance weight is 1.
+ */
+export interface OldPolicy {
+  /** `current` is the token's log-probability in this update. */
+  logProb(example: Example, token: number, current: number): number;
+  /** The truncated importance ratio of `old` to the sampler. It carries no gradient. */
+  weight(example: Example, token: number, old: number): number;
+}
+
 export interface LossContext extends StepContext {
   temperature: number;
+  /** See `Loss.readsOldPolicy`. Absent where the sampler is exact, so that `Rollout.logProbs` are the old policy's. */
+  old?: OldPolicy;
   /** The policy's outputs on the examples, from a gradient-free pass: see `Loss.scope` and `Loss.previews`. */
   current?: TokenOutputs[];
   /** In `prepare`: the update's learning rate, and its other losses, prepared afresh so that they can be measured. */
@@ -234,6 +247,8 @@ export interface Loss extends Part {
   imitates?: boolean;
   /** Asks for `context.current` whatever the scope. */
   previews?: boolean;
+  /** Asks for `context.old`. */
+  readsOldPolicy?: boolean;
   /**
    * What it reads besides log-probabilities and entropies. It gets more alternatives if another loss asks for more,
    * and fewer if the model has fewer ids. They are the same ids in `context.current` and in `objective`.

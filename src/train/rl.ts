@@ -1,6 +1,6 @@
 // One step of RL. It names no algorithm: every decision belongs to a part.
 import type { OptimizerStep, TokenOutputs, TokenSlice } from '../model/types.js';
-import type { BatchContext, Example, Group, Loss, LossContext, Shaper } from '../parts/seams.js';
+import type { BatchContext, Example, Group, Loss, LossContext, Shaper, StepContext } from '../parts/seams.js';
 import type { RlStage } from '../recipe/schema.js';
 import { breathe } from '../util/breathe.js';
 import { groupBy, range } from '../util/collections.js';
@@ -9,6 +9,7 @@ import { Random } from '../util/random.js';
 import { batchCollector } from './collect.js';
 import { creditMetrics } from './credit-metrics.js';
 import { examplesOf, recomposed } from './examples.js';
+import { isFresh, SamplerCorrection } from './old-policy.js';
 import { Rounds } from './rounds.js';
 import type { PartRack, Trainer } from './trainer.js';
 import { update } from './update.js';
@@ -34,12 +35,13 @@ async function learn(
   const outcomes: UpdateOutcome[] = [];
   let gap = 0;
   for (const examples of minibatches) {
-    // Until the weights move, the trainer must find the very log-probabilities that the sampler did.
+    // Until the weights move, the trainer should find the very log-probabilities that the sampler did.
     const unmoved = onPolicy && outcomes.every(({ tokens }) => tokens === 0);
     const measureGap = ({ sequence, token }: TokenSlice, { logProbs }: TokenOutputs): void => {
       for (let at = 0; unmoved && at < logProbs.length; at++) {
-        const { sampledAt, offPolicy, written, logProbs: sampled } = examples[sequence[at]!]!.rollout!;
-        if (sampledAt === context.step && !offPolicy && written?.[token[at]!] !== 0)
+        const example = examples[sequence[at]!]!;
+        const { written, logProbs: sampled } = example.rollout!;
+        if (isFresh(example, context.step) && written?.[token[at]!] !== 0)
           gap = Math.max(gap, Math.abs(logProbs[at]! - sampled[token[at]!]!));
       }
     };
@@ -80,6 +82,17 @@ export async function rlTrainer(stage: RlStage, rack: PartRack): Promise<Trainer
   const rounds = stage.updates.round === undefined ? undefined : new Rounds(stage.updates);
   if (rounds) rack.add({ rounds });
 
+  /** `sampling` names the weights that sampled, and `onPolicy` says that the first update will read the same. */
+  async function oldPolicy(minibatches: Example[][], onPolicy: boolean, sampling: StepContext) {
+    const sampler = await sampling.model('policy');
+    if (sampler.batchInvariant || !losses.some(({ readsOldPolicy }) => readsOldPolicy)) return undefined;
+    const fresh = [...new Set(minibatches.flat())].filter((example) => isFresh(example, sampling.step));
+    const cap = stage.updates.importance_cap;
+    if (onPolicy && minibatches.length <= 1) return SamplerCorrection.current(fresh, cap);
+    const options = { temperature: stage.rollout.temperature, signal: sampling.signal };
+    return SamplerCorrection.scored(fresh, cap, sampler, options);
+  }
+
   return {
     async step(problems, lr, stepContext) {
       const { max_tokens: maxTokens, temperature } = stage.rollout;
@@ -98,17 +111,20 @@ export async function rlTrainer(stage: RlStage, rack: PartRack): Promise<Trainer
       );
       const credit = creditMetrics(rollouts, fresh, context.task, (await context.model('policy')).tokenizer);
 
+      const lossTemperature = stage.updates.temperature ?? temperature;
+      const onPolicy = (context.round?.firstStep ?? context.step) === context.step && lossTemperature === temperature;
+      const minibatches = [examples, ...after].flatMap((batch) => minibatchesOf(batch, stage, context.step));
+      const old = await oldPolicy(minibatches, onPolicy, sampling);
+
       // The last point at which the step can be dropped. From here it runs to its end.
       await breathe(context.signal);
-      const lossContext = { ...context, temperature: stage.updates.temperature ?? temperature, signal: undefined };
-      const onPolicy =
-        (context.round?.firstStep ?? context.step) === context.step && lossContext.temperature === temperature;
-      const minibatches = [examples, ...after].flatMap((batch) => minibatchesOf(batch, stage, context.step));
+      const lossContext = { ...context, temperature: lossTemperature, signal: undefined };
       const own = minibatches.map((batch) => batch.filter(isOwn)).filter(({ length }) => length > 0);
       const lesson = { minibatches: own, optimizer: optimizer.settings(lr) };
-      const learning = await learn(minibatches, losses, lesson.optimizer, lossContext, onPolicy);
+      const learning = await learn(minibatches, losses, lesson.optimizer, { ...lossContext, old }, onPolicy);
       await rack.learn(lesson, lossContext);
-      return { metrics: { ...metrics, ...credit, ...learning }, experience: { prompts, rollouts, advantages } };
+      const experience = { prompts, rollouts, advantages };
+      return { metrics: { ...metrics, ...credit, ...learning, ...old?.metrics() }, experience };
     },
   };
 }

@@ -12,6 +12,7 @@ export async function partsOf(set, methods = []) {
   const { recipe } = await loadRecipe({ recipe: 'lab', set, with: methods });
   const all = (seam, specs) => Promise.all(specs.map((spec) => createPart(seam, spec, partContext)));
   return {
+    updates: recipe.updates,
     mixer: await createPart('mixer', recipe.mixer, partContext),
     shapers: await all('shaper', recipe.shapers),
     estimator: await createPart('advantage', recipe.advantage, partContext),

@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { SamplerCorrection } from '../../dist/train/old-policy.js';
 import { needs, peerPython, root } from '../support/needs.js';
 import { assertClose } from '../support/numbers.js';
 import {
@@ -51,16 +52,25 @@ const CHECKS = {
     assertMatches(written(examples.map(({ advantages }) => advantages)), expected.advantages, label);
   },
 
-  async losses({ parts, rollouts, context, written }, inputs, expected, label) {
+  async losses({ parts, rollouts, context, written }, inputs, expected, label, oldPolicyOf) {
     const byRollout = inputs.sampled.map((row, index) => row.map(() => inputs.advantage[index]));
     const examples = withAdvantages(rollouts, expected.peer === 'verl' ? inputs.token_advantages : byRollout);
+    const old = await oldPolicyOf?.(examples);
     const outputs = { logProbs: inputs.current, entropies: inputs.entropies };
     for (const size of [Infinity, 5]) {
-      const { value, gradients } = await lossOf(parts.losses, examples, outputs, context, size);
+      const { value, gradients } = await lossOf(parts.losses, examples, outputs, { ...context, old }, size);
       assertClose(value, expected.value, 2e-6 * Math.max(1, Math.abs(expected.value)), label);
       assertMatches(written(gradients.logProbs), expected.gradients, label);
       if (expected.entropy_gradients) assertMatches(written(gradients.entropies), expected.entropy_gradients, label);
     }
+  },
+
+  /** The same, where `sampled` is only the old policy's, and the sampler gave `inexact`. */
+  corrections(setting, inputs, expected, label) {
+    const rollouts = setting.rollouts.map((rollout, index) => ({ ...rollout, logProbs: inputs.inexact[index] }));
+    const oldPolicyOf = (examples) =>
+      SamplerCorrection.scored(examples, setting.parts.updates.importance_cap, standIn('logProbs', inputs.sampled));
+    return CHECKS.losses({ ...setting, rollouts }, inputs, expected, label, oldPolicyOf);
   },
 
   async critics({ parts, rollouts, models, context, written }, inputs, expected, label) {

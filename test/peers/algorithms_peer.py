@@ -58,6 +58,7 @@ def draw_batch(seed, drift, with_tools):
         "entropies": normal(1).abs(),
         "values": values,
         "new_values": values + normal(0.6),
+        "inexact": sampled + normal(0.7),
     }
     # Multiples of 1/1024 are exact in float32, and short in JSON.
     floats = {name: (tensor * 1024).round() / 1024 for name, tensor in floats.items()}
@@ -138,10 +139,10 @@ def trl_advantages(batch):
     yield ["algorithm=gdpo", "advantage.epsilon=1e-4", whiten], estimate("normalize_then_sum", "group")
 
 
-def verl_losses(batch, current):
+def verl_losses(batch, current, weights=None):
     def policy(name, mode="token-mean", **bounds):
         tensors = (batch.sampled, current, batch.token_advantages, batch.mask)
-        return core.get_policy_loss_fn(name)(*tensors, MODES[mode], actor_config(**bounds))[0]
+        return core.get_policy_loss_fn(name)(*tensors, MODES[mode], actor_config(**bounds), weights)[0]
 
     for mode in MODES:
         yield f"{{type: grpo, clip: {{dual: 3}}, aggregate: {mode}}}", policy("vanilla", mode)
@@ -151,7 +152,9 @@ def verl_losses(batch, current):
     yield "{type: gspo, clip: {low: 0.1, high: 0.2}}", policy("gspo", "sequence-mean", low=0.1)
     yield "{type: cispo, min_ratio: 0.7, max_ratio: 1.2}", policy("cispo", low=0.3)
     yield "sapo", policy("sapo")
-    yield "{type: gmpo, log_low: 0.3}", policy("geo_mean", low=0.3, high=0.4)
+    # verl's GMPO has one importance weight for each reply.
+    if weights is None:
+        yield "{type: gmpo, log_low: 0.3}", policy("geo_mean", low=0.3, high=0.4)
     for name in ["k1", "k2", "k3"]:
         kl = core.agg_loss(core.kl_penalty(current, batch.reference, name), batch.mask, "token-mean")
         yield f"{{type: grpo, clip: {{dual: 3}}, kl: 0.5, kl_estimator: {name}}}", policy("vanilla") + 0.5 * kl
@@ -164,12 +167,16 @@ class Trainer(SimpleNamespace):
         return None
 
 
-def trl_losses(batch, current, entropies):
+def trl_losses(batch, current, entropies, cap=None):
     def loss(loss_type, trainer_class=trl.GRPOTrainer, delta=None, **settings):
         usual = {"beta": 0, "epsilon_low": 0.2, "epsilon_high": 0.2, "importance_sampling_level": "token"}
         trainer = Trainer(
             loss_type=loss_type,
             args=Trainer(delta=delta, sapo_temperature_pos=1.0, sapo_temperature_neg=1.05),
+            use_vllm=cap is not None,
+            vllm_importance_sampling_correction=True,
+            vllm_importance_sampling_mode="token_truncate",
+            vllm_importance_sampling_clip_max=cap,
             model=Trainer(training=False),
             accelerator=Trainer(num_processes=1, gather=lambda x: x, reduce=lambda x, reduction: x),
             top_entropy_quantile=1,
@@ -181,19 +188,22 @@ def trl_losses(batch, current, entropies):
         inputs = dict.fromkeys(["prompt_ids", "prompt_mask", "completion_ids", "completion_mask"], batch.mask)
         inputs |= {"advantages": batch.advantage, "num_items_in_batch": batch.mask.sum()}
         inputs |= {"old_per_token_logps": batch.sampled, "ref_per_token_logps": batch.reference}
+        inputs |= {"sampling_per_token_logps": batch.inexact}
         return trainer_class._compute_loss(trainer, None, inputs)
 
     yield "grpo", loss("dapo")
     yield "{type: grpo, aggregate: sequence-mean, clip: {dual: 2}}", loss("grpo", delta=2)
     yield "dr-grpo", loss("dr_grpo")
     yield "dapo", loss("dapo", epsilon_high=0.28)
-    yield "gspo", loss("grpo", importance_sampling_level="sequence", epsilon_low=3e-4, epsilon_high=4e-4)
-    yield "{type: gspo, aggregate: sequence-sum, clip: {low: 0.2, high: 0.2}}", loss(
-        "luspo", importance_sampling_level="sequence"
-    )
     yield "cispo", loss("cispo", epsilon_high=5)
     yield "sapo", loss("sapo")
-    yield "gmpo", loss(None, GMPOTrainer, epsilon_low=0.4, epsilon_high=0.4)
+    # TRL's GSPO spreads the importance weights evenly over a reply, and its GMPO has none.
+    if cap is None:
+        yield "gspo", loss("grpo", importance_sampling_level="sequence", epsilon_low=3e-4, epsilon_high=4e-4)
+        yield "{type: gspo, aggregate: sequence-sum, clip: {low: 0.2, high: 0.2}}", loss(
+            "luspo", importance_sampling_level="sequence"
+        )
+        yield "gmpo", loss(None, GMPOTrainer, epsilon_low=0.4, epsilon_high=0.4)
     yield "{type: grpo, entropy: 0.3}", loss("dapo", _entropy_bonus_enabled=True, entropy_coef=0.3)
     # TRL's k3 has no cap.
     if (core.kl_penalty(current, batch.reference, "k3") * batch.mask).max() < 10:
@@ -234,6 +244,10 @@ def record(batch):
 
     advantages = {"verl": verl_advantages(batch), "trl": trl_advantages(batch)}
     losses = {"verl": verl_losses(batch, current), "trl": trl_losses(batch, current, entropies)}
+    weights = verl_core.importance_weights(batch.sampled - batch.inexact, batch.mask)
+    # Under verl's default cap, which is rlr's, and under TRL's.
+    corrected = [("verl", [], verl_losses(batch, current, weights))]
+    corrected += [("trl", ["updates.importance_cap=3"], trl_losses(batch, current, entropies, cap=3))]
     inputs = {name: value for name, value in vars(batch).items() if name != "lengths"}
     return {
         "inputs": {
@@ -247,6 +261,11 @@ def record(batch):
         ],
         "losses": [
             case(peer, settings, **derivatives(loss)) for peer, cases in losses.items() for settings, loss in cases
+        ],
+        "corrections": [
+            case(peer, [f"algorithm={algorithm}", *more], **derivatives(loss))
+            for peer, more, cases in corrected
+            for algorithm, loss in cases
         ],
         "critics": list(critic_cases(batch)),
         "controllers": list(controller_cases(batch)),

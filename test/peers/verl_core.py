@@ -32,7 +32,10 @@ for package in ["", "utils", "trainer", "trainer.ppo"]:
 stand_in("omegaconf", DictConfig=dict)
 stand_in("tensordict", TensorDict=dict)
 stand_in("verl.trainer.config", AlgoConfig=dict)
+stand_in("verl.trainer.config.algorithm", RolloutCorrectionConfig=dict)
+stand_in("verl.protocol", DataProto=object)
 stand_in("verl.workers.config", ActorConfig=Config)
+stand_in("verl.workers.config.actor", PolicyLossConfig=dict)
 stand_in("verl.utils.device", get_device_name=lambda: "cpu", get_torch_device=None)
 groupwise = importlib.import_module("verl.utils.groupwise")
 vars(sys.modules["verl.utils"]).update(as_torch_index=groupwise.as_torch_index, group_mean_std=groupwise.group_mean_std)
@@ -42,6 +45,11 @@ core = importlib.import_module("verl.trainer.ppo.core_algos")
 def actor_config(low=0.2, high=0.2, dual=3.0):
     bounds = {"clip_ratio": 0.2, "clip_ratio_low": low, "clip_ratio_high": high, "clip_ratio_c": dual}
     return Config(**bounds, tau_pos=1.0, tau_neg=1.05, global_batch_info={})
+
+
+def importance_weights(log_ratios, mask):
+    helper = importlib.import_module("verl.trainer.ppo.rollout_corr_helper")
+    return helper.compute_rollout_correction_weights(log_ratios, mask)[0]
 
 
 def run_part(source, is_wanted, names):

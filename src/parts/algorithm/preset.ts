@@ -17,7 +17,16 @@ export const reuseOptions = (minibatches: number) => ({
   }),
 });
 
-export const updateOptions = (minibatches: number) => ({ ...reuseOptions(minibatches), ...roundOptions });
+export const updateOptions = (minibatches: number) => ({
+  ...reuseOptions(minibatches),
+  ...roundOptions,
+  importance_cap: Type.Union([Type.Number({ minimum: 1 }), Type.Literal(false)], {
+    default: 2,
+    description:
+      "Where the sampler's log-probabilities are not exactly the trainer's, a policy loss weighs each token by " +
+      'min(exp(old log p - sampled log p), this). `false` weighs none.',
+  }),
+});
 
 /** For an algorithm whose point is its clip, which acts only from a batch's second update on. */
 export const SEVERAL_UPDATES = { minibatches: 4 };

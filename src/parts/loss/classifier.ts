@@ -29,7 +29,7 @@ export default definePart({
   summary: 'Trains the policy as a classifier of its own rollouts into right and wrong. It reads no advantages.',
   formula:
     'the mean over rollouts of w * binary cross-entropy(s - mean s of the others in its group, right), where ' +
-    's = beta * sum(log p - sampled log p)',
+    's = beta * sum(log p - old log p)',
   source: 'Implicit Actor Critic Coupling via a Supervised Learning Framework for RLVR (Li et al. 2025)',
   options: Options({
     beta: Type.Number({ exclusiveMinimum: 0, default: 1, description: 'Scales the scores.' }),
@@ -51,14 +51,16 @@ export default definePart({
     const [compare, leastGroup] = baseline === 'none' ? [(values: number[]) => values, 1] : [lessOthers, 2];
     return {
       scope: 'group',
+      readsOldPolicy: score === 'log-ratio',
       preflight: (setting) => void requireRollouts(setting, 'the loss "classifier"', leastGroup),
-      prepare(examples, { current }) {
+      prepare(examples, { current, old }) {
         const rollouts = examples.map((example, index) => {
           const { mask, rollout, group, weight = 1 } = example;
           const scale = score === 'log-ratio' ? beta : beta / Math.max(1, countedTokens(example));
           const total = current![index]!.logProbs.reduce((total, logProb, token) => {
             if (mask?.[token] === 0) return total;
-            return total + logProb - (score === 'log-ratio' ? rollout!.logProbs[token]! : 0);
+            if (score !== 'log-ratio') return total + logProb;
+            return total + logProb - (old?.logProb(example, token, logProb) ?? rollout!.logProbs[token]!);
           }, 0);
           return { index, group, weight, scale, score: scale * total, label: Number(succeeds(rollout!, threshold)) };
         });

@@ -17,6 +17,7 @@ export default definePart({
   options: Options({ ...ratioBounds, ...surrogateOptions('token-mean') }),
   create: ({ min_ratio: least, max_ratio: most, ...weighting }) => ({
     scope: 'token',
+    readsOldPolicy: true,
     prepare: (examples, context) =>
       new Surrogate('clipped-weight', examples, weighting, context).byToken((tokens, advantages) =>
         addon().clippedWeightLoss(...tokens, advantages, least, most),

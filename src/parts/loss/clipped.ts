@@ -22,7 +22,7 @@ export default definePart({
   seam: 'loss',
   type: 'clipped',
   summary: "PPO's clipped policy loss. The clip acts only once the weights differ from those that sampled a rollout.",
-  formula: 'max(-A r, -A clip(r, 1 - low, 1 + high)), where r = exp(log p - sampled log p)',
+  formula: 'max(-A r, -A clip(r, 1 - low, 1 + high)), where r = exp(log p - old log p)',
   source: 'Proximal Policy Optimization Algorithms (Schulman et al. 2017)',
   options: Options({
     ...clipOptions(0.2, 0.2),
@@ -42,6 +42,7 @@ export default definePart({
   }),
   create: ({ low, high, dual = 0, ratio, limit, widen, ...weighting }) => ({
     scope: ratio,
+    readsOldPolicy: true,
     preflight({ rewards }) {
       if (widen?.reward !== undefined) requireReward(rewards, widen.reward, 'widen.reward');
     },

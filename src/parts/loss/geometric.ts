@@ -17,6 +17,7 @@ export default definePart({
   options: Options({ ...logClipOptions, ...surrogateOptions('sequence-mean') }),
   create: ({ log_low: low, log_high: high, ...weighting }) => ({
     scope: 'sequence',
+    readsOldPolicy: true,
     prepare: (examples, context) =>
       new Surrogate('geometric', examples, weighting, context).bySequence((sequences, advantages) =>
         addon().geometricLoss(...sequences, advantages, low, high),

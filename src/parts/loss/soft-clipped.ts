@@ -22,6 +22,7 @@ export default definePart({
   options: Options({ ...gateOptions, ...surrogateOptions('sequence-mean') }),
   create: ({ tau_positive: positive, tau_negative: negative, ...weighting }) => ({
     scope: 'token',
+    readsOldPolicy: true,
     prepare: (examples, context) =>
       new Surrogate('soft-clipped', examples, weighting, context).byToken((tokens, advantages) =>
         addon().softClippedLoss(...tokens, advantages, positive, negative),

@@ -1,4 +1,4 @@
-// What the policy-gradient losses share: a kernel over advantages and the change since sampling becomes a loss term.
+// What the policy-gradient losses share: a kernel over advantages and the change from the old policy becomes a loss term.
 import type { LossSequences, LossSum, LossTokens } from '../../device/native.js';
 import type { TokenSlice } from '../../model/types.js';
 import { UserError } from '../../util/errors.js';
@@ -6,7 +6,7 @@ import { sum } from '../../util/numbers.js';
 import { Type } from '../../util/schema.js';
 import { join, offsetsOf, split } from '../ragged.js';
 import type { Example, LossContext, LossTerm } from '../seams.js';
-import { aggregateBy, countedTokens, gather, tokenWeights } from './tokens.js';
+import { aggregateBy, countedTokens, gather, tokenWeights, wholeSlice } from './tokens.js';
 import type { Aggregate } from './tokens.js';
 
 export const surrogateOptions = (aggregate: Aggregate) => ({
@@ -32,13 +32,26 @@ export class Surrogate {
     this.weights = tokenWeights(examples, aggregate, weight, context.maxTokens);
   }
 
+  /** The old policy's log-probabilities and the loss's weights, for tokens whose own are now `logProbs`. */
+  private oldAndWeights(slice: TokenSlice, logProbs: Float32Array): [Float32Array, Float32Array] {
+    const [anchors, weights] = [gather(slice, this.sampled), gather(slice, this.weights)];
+    const { old } = this.context;
+    for (let at = 0; old && at < weights.length; at++) {
+      if (weights[at] === 0) continue;
+      const [example, token] = [this.examples[slice.sequence[at]!]!, slice.token[at]!];
+      anchors[at] = old.logProb(example, token, logProbs[at]!);
+      weights[at]! *= old.weight(example, token, anchors[at]!);
+    }
+    return [anchors, weights];
+  }
+
   byToken(kernel: (tokens: LossTokens, advantages: Float32Array, slice: TokenSlice) => LossSum): LossTerm {
-    const { advantages, sampled, weights } = this;
+    const { advantages, weights } = this;
     let clipped = 0;
     return {
       touches: (index) => advantages[index]!.some((advantage, at) => advantage !== 0 && weights[index]![at] !== 0),
-      objective(slice, { logProbs }, gradients) {
-        const arrays = [logProbs, gather(slice, sampled), gather(slice, weights), gradients.logProbs] as const;
+      objective: (slice, { logProbs }, gradients) => {
+        const arrays = [logProbs, ...this.oldAndWeights(slice, logProbs), gradients.logProbs] as const;
         const { value, clippedTokens } = kernel([logProbs.length, ...arrays], gather(slice, advantages), slice);
         clipped += clippedTokens;
         return value;
@@ -53,7 +66,7 @@ export class Surrogate {
     const current = join(this.context.current!.map(({ logProbs }) => logProbs));
     const joined = new Float32Array(current.length);
     const { value, clippedTokens } = kernel(
-      [this.examples.length, offsets, current, join(this.sampled), join(this.weights), joined],
+      [this.examples.length, offsets, current, ...this.oldAndWeights(wholeSlice(offsets), current), joined],
       join(this.advantages),
     );
     const slopes = split(joined, offsets);

@@ -51,3 +51,10 @@ export function gather({ sequence, token }: TokenSlice, values: readonly ArrayLi
   for (let at = 0; at < gathered.length; at++) gathered[at] = values[sequence[at]!]![token[at]!]!;
   return gathered;
 }
+
+/** Every token of every sequence, in order. */
+export function wholeSlice(offsets: Int32Array): TokenSlice {
+  const sequence = new Int32Array(offsets.at(-1)!);
+  for (let index = 1; index < offsets.length; index++) sequence.fill(index - 1, offsets[index - 1], offsets[index]);
+  return { sequence, token: sequence.map((index, at) => at - offsets[index]!) };
+}
