@@ -169,6 +169,8 @@ export interface AdamStep {
 export interface Device {
   /** Names everything about the device that decides a result's last bits, such as `cpu avx2 int16`. */
   readonly description: string;
+  /** A row's results do not depend on its batch, so sampling and training give the same log-probabilities. */
+  readonly batchInvariant: boolean;
   /** Of the tensors that `embed`, `zeros` and `upload` make. */
   readonly format: Format;
   readonly memory: Memory;

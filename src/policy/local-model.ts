@@ -18,6 +18,7 @@ import type { NamedTensor, Weights } from '../nn/weights.js';
 export class LocalModel implements Types.ModelHandle {
   readonly tokenizer: Types.Tokenizer;
   readonly contextLength: number;
+  readonly batchInvariant: boolean;
   readonly scorer?: Scorer;
   readonly transformer: Transformer;
   /** Optimizer steps applied so far. */
@@ -52,6 +53,7 @@ export class LocalModel implements Types.ModelHandle {
     this.passes = isShared(device) ? device.share(local) : local;
     this.tokenizer = tokenizer;
     this.contextLength = config.contextLength;
+    this.batchInvariant = device.batchInvariant;
     this.transformer = local.transformer;
     this.scorer = source.scoring?.scorer;
     this.optimised = local.optimised;

@@ -87,8 +87,8 @@ test("a replay's weights are gone, so its ratio is to its sampler", async () => 
 });
 
 test('the TensorFlow device is corrected by default', async () => {
-  await run([]);
-  const { metrics, passes } = await run(['algorithm={type: grpo, epochs: 2}'], { device: 'tfjs' });
+  const set = ['stages.base.train.steps=1', 'rewards=[{type: random}]', 'updates.epochs=2', 'rollout.prompts=1'];
+  const { metrics, passes } = await run(set, { device: 'tfjs' });
   assert.equal(passes, 1);
   assertClose(metrics.importance_weight, 1, 1e-4);
 });

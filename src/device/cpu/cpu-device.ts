@@ -70,6 +70,7 @@ function entropiesIn(statistics: Float32Array): Float32Array {
 
 /** The device interface on the C++ kernels. */
 export class CpuDevice implements Types.Device {
+  readonly batchInvariant = true;
   readonly description: string;
   readonly format = 'float32';
   readonly memory: Memory;

@@ -38,6 +38,7 @@ const ON_CARD: BatchLimits = { elements: 2 ** 25, overhead: 2 ** 22 };
 
 /** The device interface on TensorFlow's operations, in float32. */
 export class TfjsDevice implements Types.Device {
+  readonly batchInvariant = false;
   readonly format = 'float32';
   readonly memory: Memory;
   private plan?: AttentionPlan;
