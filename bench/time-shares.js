@@ -6,7 +6,6 @@ import { resolveLora } from '../dist/nn/lora.js';
 import { planMemory } from '../dist/policy/memory.js';
 import { divide } from '../dist/mpi/shares.js';
 import { range } from '../dist/util/collections.js';
-import { sum } from '../dist/util/numbers.js';
 import { Random } from '../dist/util/random.js';
 import { openModel } from './workloads.js';
 
@@ -17,7 +16,7 @@ const device = await openDevice({ device: 'cpu', threads: 1 }, 'mixed');
 const lora = spec && resolveLora(spec, blueprintOf(source.config));
 const demand = { prompts, promptTokens, repliesPerPrompt: group, replyTokens };
 const work = { training: demand, generations: [demand], frozenCopies: 0, lora };
-const { limits } = planMemory(source.config, work, { budget: 8e9, bytesPerWeight: device.bytesPerWeight });
+const { limits } = planMemory(source.config, work, { budget: 8e9, memory: device.memory });
 const model = await LocalModel.load(source, device, limits, { lora });
 
 const random = new Random('bench');
@@ -47,5 +46,6 @@ async function timeShare(ranks) {
 await timeShare(prompts);
 const seconds = [];
 for (const ranks of rankCounts) seconds.push(await timeShare(ranks));
-const gradientBytes = sum([...model.tensors('gradient')].map(({ values }) => values.byteLength));
+let gradientBytes = 0;
+for await (const { values } of model.tensors('gradient')) gradientBytes += values.byteLength;
 console.log(JSON.stringify({ seconds, gradientBytes }));

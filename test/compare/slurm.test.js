@@ -150,9 +150,9 @@ test('how a job ended decides whether its run is submitted again', () => {
   assert.match(judge('OUT_OF_MEMORY'), /--mem.*See .*job.log/);
 });
 
-test('of two machines that make one cached stage, the first to finish stands', () => {
+test('of two machines that make one cached stage, the first to finish stands', async () => {
   const [cache, name] = [scratch(), 'stage'];
-  publishSharedFolder(join(cache, name), (draft) => {
+  await publishSharedFolder(join(cache, name), (draft) => {
     writeFileSync(join(draft, 'weights'), 'ours');
     mkdirSync(join(cache, name));
     writeFileSync(join(cache, name, 'weights'), 'theirs');

@@ -26,10 +26,17 @@ function before(owner, name, look) {
 }
 
 Error.stackTraceLimit = 30;
+// A model writes its files in its own turn, whose stack does not show who asked.
+let publisher;
 for (const name of ['mkdirSync', 'writeFileSync', 'fsyncSync', 'renameSync', 'rmSync']) {
   before(fs, name, () => {
-    const caller = /saveCheckpoint|pruneCheckpoints|publishFolder(?![^]*saveCheckpoint)/.exec(new Error().stack)?.[0];
-    if (caller) pass(caller === 'publishFolder' ? 'stage' : 'checkpoint', `${name} in ${caller}`);
+    const { stack } = new Error();
+    const caller = /saveModel|writeSafetensors/.test(stack)
+      ? publisher
+      : /saveCheckpoint|pruneCheckpoints|publishFolder(?![^]*saveCheckpoint)/.exec(stack)?.[0];
+    if (!caller) return;
+    publisher = caller;
+    pass(caller === 'publishFolder' ? 'stage' : 'checkpoint', `${name} in ${caller}`);
   });
 }
 syncBuiltinESMExports();

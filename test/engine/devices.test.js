@@ -5,6 +5,7 @@ import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { chooseCard, mismatch } from '../../dist/device/nvidia.js';
+import { tfjsMemory } from '../../dist/device/tfjs/memory.js';
 import { memoryBudget, planMemory } from '../../dist/policy/memory.js';
 import { TINY, workspace } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
@@ -122,20 +123,16 @@ test('however large the card, the plan keeps every tensor below 2^31 elements', 
   const config = { family: 'qwen2', biases: {}, layers: 28, width: 3584, heads: 28, kvHeads: 4, headSize: 128 };
   const qwen7b = { ...config, mlpWidth: 18944, vocabulary: 152064 };
   const step = { prompts: 64, repliesPerPrompt: 16, promptTokens: 8000, replyTokens: 8000 };
-  const footprint = { card: { bytes: 1e13 }, largestTensor: 2 ** 31 - 1, attentionElements: 2 ** 25 };
-  const options = {
-    budget: memoryBudget(undefined, footprint),
-    bytesPerWeight: { plain: 4, projection: 4, frozen: 4 },
-  };
+  const memory = tfjsMemory(2 ** 25, { bytes: 1e13 });
   const elementsOf = (own) => {
     const { limits } = planMemory(
       qwen7b,
       { training: step, generations: [step], frozenCopies: 0 },
-      { ...options, ...own },
+      { budget: memoryBudget(undefined, memory), memory: { ...memory, ...own } },
     );
     return [limits.largestMicroBatch * 2 * 18944, limits.cacheTokens * 2 * 4 * 128];
   };
-  assert.ok(elementsOf({}).every((elements) => elements >= 2 ** 31));
-  assert.ok(elementsOf({ footprint }).every((elements) => elements < 2 ** 31));
-  assert.throws(() => memoryBudget(undefined, { card: {} }), /Set train\.memory/);
+  assert.ok(elementsOf({ largestTensor: undefined }).every((elements) => elements >= 2 ** 31));
+  assert.ok(elementsOf({}).every((elements) => elements < 2 ** 31));
+  assert.throws(() => memoryBudget(undefined, { gpu: {} }), /Set train\.memory/);
 });

@@ -1,10 +1,11 @@
 // A tiny random model of each family, and adapters for them, as folders.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { blueprintOf, sizeOf, tensorsIn } from '../../dist/nn/blueprint.js';
 import { BYTE_TOKENIZER_FILES } from '../../dist/model/byte-tokenizer.js';
 import { parseConfig } from '../../dist/families/config.js';
 import { loraBlueprintOf, resolveLora } from '../../dist/nn/lora.js';
-import { writeSafetensors } from '../../dist/checkpoint/safetensors.js';
+import { safetensorsHeader } from '../../dist/checkpoint/safetensors.js';
 import { Random } from '../../dist/util/random.js';
 import { scratch } from '../support/scratch.js';
 
@@ -65,7 +66,8 @@ function writeRandom(file, blocks) {
     const values = new Float32Array(sizeOf(tensor)).map(() => centre + random.integer(-32, 32) / 128);
     return { ...tensor, values };
   });
-  writeSafetensors(file, tensors, tensors);
+  const contents = tensors.map(({ values }) => Buffer.from(values.buffer));
+  writeFileSync(file, Buffer.concat([safetensorsHeader(tensors, 'F32'), ...contents]));
 }
 
 /** `changes` go into config.json. */

@@ -35,7 +35,7 @@ for (const precision of ['float32', 'mixed']) {
     assert.ok(
       (await together.accumulateGradients(batch, linearObjective(), { temperature: 0.8 })).tokens < tokensApart / 2,
     );
-    assertSameGradients(tensorsOf(together, 'gradient'), tensorsOf(apart, 'gradient'), rounding);
+    assertSameGradients(await tensorsOf(together, 'gradient'), await tensorsOf(apart, 'gradient'), rounding);
   });
 
   test(`${precision}: the micro-batch size changes the gradient only by rounding, and recomputation not at all`, async () => {
@@ -125,7 +125,7 @@ test('a non-finite loss or gradient is never applied, and leaves nothing behind'
   for (const objective of poisons) assert.equal((await model.update(batch, objective, options)).applied, false);
   for (const each of [model, untouched])
     assert.equal((await each.update(batch, linearObjective(), options)).applied, true);
-  assert.equal(model.weightsSha256(), untouched.weightsSha256());
+  assert.equal(await model.weightsSha256(), await untouched.weightsSha256());
 });
 
 test('generating, scoring and updating give back all the memory they take', async () => {

@@ -15,11 +15,11 @@ import { range } from '../../dist/util/collections.js';
 import { UserError } from '../../dist/util/errors.js';
 import { scratch } from '../support/scratch.js';
 import { serve } from '../support/server.js';
-import { LIMITS, quiet, SMALL, smallModel } from './models.js';
+import { LIMITS, listTensors, quiet, SMALL, smallModel } from './models.js';
 
 const original = await smallModel({ shape: { ...SMALL, mlp: 1000 } });
 const saved = scratch();
-original.save(saved);
+await original.save(saved);
 const FILES = Object.fromEntries(readdirSync(saved).map((name) => [name, readFileSync(join(saved, name))]));
 const load = (source) => LocalModel.load(source, new CpuDevice('float32'), LIMITS);
 
@@ -40,8 +40,8 @@ function safetensorsFile(header, data) {
 }
 
 test('a saved model loads to the same weights, whole or in shards', async () => {
-  assert.equal((await load(await openFolder(saved, true))).weightsSha256(), original.weightsSha256());
-  const tensors = [...original.tensors('value')];
+  assert.equal(await (await load(await openFolder(saved, true))).weightsSha256(), await original.weightsSha256());
+  const tensors = await listTensors(original, 'value');
   const index = { weight_map: Object.fromEntries(tensors.map(({ name }, at) => [name, `part-${at % 2}.safetensors`])) };
   const folder = scratch({
     'config.json': FILES['config.json'],
@@ -50,9 +50,9 @@ test('a saved model loads to the same weights, whole or in shards', async () => 
   });
   for (const part of [0, 1]) {
     const own = tensors.filter((_, at) => at % 2 === part);
-    writeSafetensors(join(folder, `part-${part}.safetensors`), own, own);
+    await writeSafetensors(join(folder, `part-${part}.safetensors`), own, own);
   }
-  assert.equal((await load(await openFolder(folder, true))).weightsSha256(), original.weightsSha256());
+  assert.equal(await (await load(await openFolder(folder, true))).weightsSha256(), await original.weightsSha256());
 });
 
 test('16-bit weights widen exactly', () => {
@@ -209,8 +209,8 @@ test('a hub model lands in the standard cache layout with progress shown, and th
   };
   const twice = await Promise.all([0, 1].map(() => fetchModel('owner/model', { reporter })));
   assert.deepEqual(
-    twice.map((model) => model.weightsSha256()),
-    Array(2).fill(original.weightsSha256()),
+    await Promise.all(twice.map((model) => model.weightsSha256())),
+    Array(2).fill(await original.weightsSha256()),
   );
   assert.deepEqual(shown.at(-1), ['model.safetensors', 1]);
   assert.equal(readFileSync(join(home, 'refs/main'), 'utf8'), COMMIT);
@@ -222,7 +222,7 @@ test('a hub model lands in the standard cache layout with progress shown, and th
 
   const asked = requests.length;
   process.env.HF_HUB_OFFLINE = '1';
-  assert.equal((await fetchModel()).weightsSha256(), original.weightsSha256());
+  assert.equal(await (await fetchModel()).weightsSha256(), await original.weightsSha256());
   await assert.rejects(fetchModel('owner/other'), /"owner\/other" is not a folder and not in .* HF_HUB_OFFLINE is set/);
   assert.equal(requests.length, asked);
 });

@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { test } from 'node:test';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { availableCores } from '../../dist/device/cpu/machine.js';
+import { cpuMemory } from '../../dist/device/cpu/memory.js';
 import { countParameters } from '../../dist/nn/blueprint.js';
 import { planMemory } from '../../dist/policy/memory.js';
 import { scratch } from '../support/scratch.js';
@@ -22,11 +23,7 @@ const SMOLLM2 = {
 const STEP = { prompts: 8, repliesPerPrompt: 8, promptTokens: 400, replyTokens: 300 };
 const WORK = { training: STEP, generations: [STEP], frozenCopies: 0 };
 const plan = (gigabytes, work) =>
-  planMemory(
-    SMOLLM2,
-    { ...WORK, ...work },
-    { budget: gigabytes * 1e9, bytesPerWeight: { plain: 4, projection: 6, frozen: 2 } },
-  );
+  planMemory(SMOLLM2, { ...WORK, ...work }, { budget: gigabytes * 1e9, memory: cpuMemory(2) });
 
 test('the expected peak covers the KV cache of a long evaluation', () => {
   const bench = { prompts: 500, repliesPerPrompt: 1, promptTokens: 100, replyTokens: 4000 };

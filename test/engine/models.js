@@ -83,7 +83,15 @@ export function linearObjective(numbering = (sequence) => sequence) {
     }, 0);
 }
 
-export const tensorsOf = (model, slot) => new Map([...model.tensors(slot)].map(({ name, values }) => [name, values]));
+/** Copies, since a device may hand out its own memory. */
+export async function listTensors(model, slot) {
+  const tensors = [];
+  for await (const tensor of model.tensors(slot)) tensors.push({ ...tensor, values: tensor.values.slice() });
+  return tensors;
+}
+
+export const tensorsOf = async (model, slot) =>
+  new Map((await listTensors(model, slot)).map(({ name, values }) => [name, values]));
 
 export async function gradientsOf(model, batch, temperature = 0.8) {
   await model.accumulateGradients(batch, linearObjective(), { temperature });

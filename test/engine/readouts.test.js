@@ -33,7 +33,7 @@ function everyOutput({ sequence, token }, outputs, gradients) {
 
 test('log-probabilities, alternatives and values all follow from the hidden state', async () => {
   const model = await modelWithValues({ microBatch: 30, largestMicroBatch: 30 });
-  const weights = tensorsOf(model, 'value');
+  const weights = await tensorsOf(model, 'value');
   const [head, scalars] = ['lm_head.weight', 'score.weight'].map((name) => rowsOf(weights.get(name), SMALL.width));
   const given = { ...batch[1], alternatives: Int32Array.from(range(4 * batch[1].tokens.length), (at) => at * 5) };
   const sequences = [...batch, given];
@@ -67,8 +67,7 @@ for (const readout of [READOUT, { temperature: 1, valuesOnly: true }]) {
     const top = await model.score(batch, READOUT);
     const sequences = batch.map((sequence, at) => ({ ...sequence, alternatives: top[at].alternativeIds }));
     await model.accumulateGradients(sequences, everyOutput, readout);
-    const copies = (slot) => new Map([...tensorsOf(model, slot)].map(([name, values]) => [name, values.slice()]));
-    const [start, gradients] = [copies('value'), copies('gradient')];
+    const [start, gradients] = [await tensorsOf(model, 'value'), await tensorsOf(model, 'gradient')];
     model.zeroGradients();
     for (const moved of ['model.layers.0.mlp.up_proj.weight', 'score.weight', 'score.bias']) {
       const direction = gradients.get(moved);
@@ -90,13 +89,15 @@ test('measuring a gradient leaves no trace, and blending moves the weights that 
   const { gradNorm } = await measured.measureGradient(batch, linearObjective(), options);
   for (const model of [measured, plain])
     assert.equal((await model.update(batch, linearObjective(), options)).gradNorm, gradNorm);
-  assert.equal(measured.weightsSha256(), plain.weightsSha256());
+  assert.equal(await measured.weightsSha256(), await plain.weightsSha256());
 
   const name = 'model.layers.1.mlp.down_proj.weight';
-  const [from, to] = [teacher, plain].map((model) => tensorsOf(model, 'value').get(name).slice());
+  const [from, to] = await Promise.all(
+    [teacher, plain].map(async (model) => (await tensorsOf(model, 'value')).get(name)),
+  );
   await teacher.blend(plain, 0.25);
   assertClose(
-    tensorsOf(teacher, 'value').get(name),
+    (await tensorsOf(teacher, 'value')).get(name),
     from.map((value, at) => 0.75 * value + 0.25 * to[at]),
     1e-7,
   );

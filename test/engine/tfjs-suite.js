@@ -9,6 +9,7 @@ import { openModelSource } from '../../dist/checkpoint/source.js';
 import { range } from '../../dist/util/collections.js';
 import { Random } from '../../dist/util/random.js';
 import { assertClose, relativeError } from '../support/numbers.js';
+import { transpose } from '../../dist/nn/blueprint.js';
 import { adapterFolder, familyFolder } from './families.js';
 import {
   ADAMW,
@@ -25,8 +26,6 @@ import {
 const TINY = { ...SMALL, layers: 1, width: 8, heads: 2, kv_heads: 1, mlp: 8 };
 const batch = sampleBatch();
 const logProbsOf = (outputs) => outputs.flatMap(({ logProbs, entropies }) => [...logProbs, ...entropies]);
-
-const copied = (tensors) => new Map([...tensors].map(([name, values]) => [name, values.slice()]));
 
 function assertSameTensors(found, wanted, tolerance) {
   assert.deepEqual([...found.keys()], [...wanted.keys()]);
@@ -69,7 +68,7 @@ export function deviceSuite(open, needed = {}) {
       const source = await openModelSource({ source: folder(), chat: true }, 1, quiet);
       const [own, native] = await onBoth(async (device) => {
         const model = await LocalModel.load(source, device, LIMITS, { lora: source.adapter?.settings });
-        const gradients = copied(await gradientsOf(model, batch.slice(0, 5)));
+        const gradients = await gradientsOf(model, batch.slice(0, 5));
         const requests = batch.slice(2, 5).map(({ context }) => ({ context, maxTokens: 3, seed: 0 }));
         const replies = await model.generate(requests, { temperature: 0, topK: 0, topP: 1 });
         model.dispose();
@@ -98,7 +97,7 @@ export function deviceSuite(open, needed = {}) {
           device,
           limits: { replies: 5 },
         });
-        const gradients = copied(await gradientsOf(model, batch));
+        const gradients = await gradientsOf(model, batch);
         const replies = await model.generate(requests, { temperature: 0.9, topK: 0, topP: 1, ignoreStop: true });
         // An observation is several new tokens on a branch that is already in the cache.
         const respond = async (_, { room }) => (room > 20 ? requests[3].context.slice(0, 17) : null);
@@ -133,7 +132,7 @@ export function deviceSuite(open, needed = {}) {
       for (let step = 0; step < 3; step++)
         norms.push((await model.update(batch.slice(0, 5), objective, { ...readout, optimizer })).gradNorm);
       await model.blend(start, 0.25);
-      const slots = ['value', 'firstMoment', 'secondMoment'].map((slot) => copied(tensorsOf(model, slot)));
+      const slots = await Promise.all(['value', 'firstMoment', 'secondMoment'].map((slot) => tensorsOf(model, slot)));
       const [scores] = await model.score(batch.slice(1, 2), readout);
       for (const held of [model, start]) held.dispose();
       return { norms, slots, scores };
@@ -152,6 +151,7 @@ export function deviceSuite(open, needed = {}) {
     const logits = new Float32Array(rows * columns).map((_, at) =>
       at % columns >= vocabulary ? 50 : [0, vocabulary - 1].includes(at % columns) ? -1e4 : 6 * random.uniform(),
     );
+    const identity = new Float32Array(rows * rows).map((_, at) => Number(at % (rows + 1) === 0));
     const uniforms = new Float64Array(rows).map((_, row) => [0, 1 - 2 ** -53][row] ?? random.uniform());
     for (const [topK, topP] of [
       [0, 1],
@@ -161,10 +161,14 @@ export function deviceSuite(open, needed = {}) {
       [300, 0.5],
       [5000, 1e-9],
     ]) {
-      const [own, native] = await onBoth((device) => {
-        const x = device.upload(rows, columns, logits);
-        const drawn = device.sample(x, { temperature: 0.7, vocabulary }, { topK, topP, uniforms });
-        device.release(x);
+      const [own, native] = await onBoth(async (device) => {
+        // The head's weight holds the logits, and each input picks its own.
+        const x = device.upload(rows, rows, identity);
+        const weight = device.createParameter(columns, rows, 'projection');
+        device.write(weight, 'value', (values) => transpose(logits, rows, columns, values));
+        const head = device.head(x, weight, { temperature: 0.7, vocabulary });
+        const drawn = await head.sample({ topK, topP, uniforms });
+        device.release(head, x, weight);
         return drawn;
       });
       assert.deepEqual(own.ids, native.ids, `top-k ${topK}, top-p ${topP}`);

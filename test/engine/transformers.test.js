@@ -93,7 +93,7 @@ async function open({ spec, chats }, precision) {
 async function writeRequest(testCase, texts) {
   const { model, batch } = await open(testCase, 'float32');
   const folder = scratch();
-  if (testCase.spec.shape) model.save(folder);
+  if (testCase.spec.shape) await model.save(folder);
   const sequences = batch.map((sequence, index) => ({
     ...sequence,
     coefficients: sequence.tokens.map((_, token) => coefficients(index, token)),
@@ -134,7 +134,7 @@ async function runPeer(testCase, texts) {
   answered.delete(testCase);
   const read = openSafetensors([join(folder, 'gradients.safetensors')]);
   const gradients = new Map();
-  for (const tensor of model.tensors('value')) {
+  for await (const tensor of model.tensors('value')) {
     gradients.set(tensor.name, new Float32Array(tensor.values.length));
     read(tensor, gradients.get(tensor.name));
   }

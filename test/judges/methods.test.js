@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
+import { cpuMemory } from '../../dist/device/cpu/memory.js';
 import { limitsBeside } from '../../dist/policy/memory.js';
 import { mean, standardDeviation, sum } from '../../dist/util/numbers.js';
 import { demoOf, trainSmall } from '../methods/demo.js';
@@ -191,6 +192,6 @@ test("a judge's keys and values get no more bytes than the policy's", () => {
     width: 256,
     mlpWidth: 512,
   });
-  assert.equal(limitsBeside({ cacheTokens: 8000 }, shape(3, 2), shape(30, 4)).cacheTokens, 400);
-  assert.equal(limitsBeside({ cacheTokens: 8000 }, shape(30, 4), shape(3, 2)).cacheTokens, 8000);
+  assert.equal(limitsBeside({ cacheTokens: 8000 }, shape(3, 2), shape(30, 4), cpuMemory(2)).cacheTokens, 400);
+  assert.equal(limitsBeside({ cacheTokens: 8000 }, shape(30, 4), shape(3, 2), cpuMemory(2)).cacheTokens, 8000);
 });

@@ -135,18 +135,18 @@ describe('model files', () => {
     assert.throws(read({ vocab_size: 2 ** 24 + 1 }), userError(/below 2\^24/));
   });
 
-  test('property: any tensors survive a round trip, and a file cut anywhere is refused', () => {
+  test('property: any tensors survive a round trip, and a file cut anywhere is refused', async () => {
     const file = fileWith('model.safetensors', '');
     const shapes = fc.array(fc.array(fc.integer({ min: 1, max: 4 }), { minLength: 1, maxLength: 3 }), {
       minLength: 1,
       maxLength: 4,
     });
-    const property = fc.property(shapes, fc.string({ unit: 'grapheme' }), fc.nat(), (all, name, cut) => {
+    const property = fc.asyncProperty(shapes, fc.string({ unit: 'grapheme' }), fc.nat(), async (all, name, cut) => {
       const tensors = all.map((shape, at) => {
         const values = new Float32Array(shape.reduce((a, b) => a * b)).map((_, index) => at - index / 3);
         return { name: `${name}.${at}`, shape, values };
       });
-      writeSafetensors(file, tensors, tensors);
+      await writeSafetensors(file, tensors, tensors);
       const read = openSafetensors([file]);
       for (const tensor of tensors) {
         const into = new Float32Array(tensor.values.length);
@@ -156,7 +156,7 @@ describe('model files', () => {
       truncateSync(file, cut % readFileSync(file).length);
       assert.throws(() => openSafetensors([file]), userError(/not a whole safetensors file/));
     });
-    fc.assert(property, { seed: 1, numRuns: 60 });
+    await fc.assert(property, { seed: 1, numRuns: 60 });
   });
 
   const grown = (start, step) =>

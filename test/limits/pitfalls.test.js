@@ -47,7 +47,7 @@ delete process.env.RLR_DATA;
 
 // An untrained model whose files ask for near-greedy sampling, and pad with the id that ends a reply.
 mkdirSync(at('model'));
-(await smallModel()).save(at('model'));
+await (await smallModel()).save(at('model'));
 const amend = (name, change) =>
   writeFileSync(at(name), JSON.stringify({ ...JSON.parse(readFileSync(at(name))), ...change }));
 amend('model/config.json', { pad_token_id: BYTE_END_ID });
@@ -75,7 +75,7 @@ test('replies cut short leave the loss and its divisor alike, and a batch of not
   assertClose([metrics.loss], [total / sum(kept.map(({ tokens }) => tokens.length))], 1e-5);
 
   const masked = await trained(['filters=[finished]', 'rollout.max_tokens=1', 'optimizer.weight_decay=0.1']);
-  assert.deepEqual([masked.metrics.truncated, masked.weights_sha256], [1, original.weightsSha256()]);
+  assert.deepEqual([masked.metrics.truncated, masked.weights_sha256], [1, await original.weightsSha256()]);
 });
 
 test('seven equal rewards and one other give modest advantages under a leave-one-out baseline', async () => {
@@ -116,8 +116,8 @@ test('a rate of 1e-6 moves weights that came as bfloat16, in mixed precision', a
   const { checkpoint } = await trained([`model=${out}`, 'train.lr=1e-6', 'train.precision=mixed']);
   const name = 'model.layers.0.mlp.down_proj.weight';
   const [before, after] = [
-    tensorsOf(await load(out), 'value').get(name),
-    tensorsOf(await load(checkpoint), 'value').get(name),
+    (await tensorsOf(await load(out), 'value')).get(name),
+    (await tensorsOf(await load(checkpoint), 'value')).get(name),
   ];
   // Adam's first step is the rate itself, where bfloat16 would round by about 5e-4.
   const moves = Array.from(after, (value, index) => Math.abs(value - before[index]) / 1e-6).sort((a, b) => a - b);

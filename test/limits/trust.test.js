@@ -35,7 +35,7 @@ test('a chat template cannot reach JavaScript, and the text of a row is never ru
 
 test("a model's own code and its pickled weights are never loaded", async () => {
   const folder = scratch({ 'model.py': 'open(__file__ + ".ran", "w")', 'pytorch_model.bin': 'pickle' });
-  (await smallModel()).save(folder);
+  await (await smallModel()).save(folder);
   const config = { ...JSON.parse(readFileSync(join(folder, 'config.json'))), auto_map: { AutoModel: 'model.Own' } };
   writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
   await (await openFolder(folder, true, quiet)).openWeights();

@@ -228,7 +228,7 @@ test("on a model, a combined gradient is the sum of its terms', and norms give t
   });
   async function gradientOf(sequences, objective, factor = 1) {
     await model.accumulateGradients(sequences, objective, { temperature: 1 });
-    const gradient = [...tensorsOf(model, 'gradient').values()].flatMap((values) => [...values]);
+    const gradient = [...(await tensorsOf(model, 'gradient')).values()].flatMap((values) => [...values]);
     model.zeroGradients();
     return gradient.map((value) => factor * value);
   }

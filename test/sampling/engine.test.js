@@ -8,11 +8,10 @@ import { sampleBatch, SMALL, smallModel, tensorsOf } from '../engine/models.js';
 import { assertClose } from '../support/numbers.js';
 
 const batch = sampleBatch().slice(3, 5);
-const copies = (model, slot) => new Map([...tensorsOf(model, slot)].map(([name, values]) => [name, values.slice()]));
 
 test("each layer's logit is that of a model that ends there, but for the final norm's scale", async () => {
   const model = await smallModel();
-  const [logits, weights] = [await model.layerLogits(batch), copies(model, 'value')];
+  const [logits, weights] = [await model.layerLogits(batch), await tensorsOf(model, 'value')];
   const { width } = SMALL;
   for (const layers of [1, 2]) {
     const cut = await smallModel({ shape: { ...SMALL, layers } });
@@ -44,11 +43,15 @@ for (const [name, open] of Object.entries({ cpu: () => undefined, tfjs: javascri
     const [objective, step] = [unlikelihood(batch), { temperature: 1, lr: 0.5 }];
     const likelihood = async () => sum((await model.score(batch, step)).flatMap(({ logProbs }) => [...logProbs]));
     await model.accumulateGradients(batch, objective, step);
-    const [before, gradients, was] = [copies(model, 'value'), copies(model, 'gradient'), await likelihood()];
+    const [before, gradients, was] = [
+      await tensorsOf(model, 'value'),
+      await tensorsOf(model, 'gradient'),
+      await likelihood(),
+    ];
     model.zeroGradients();
     const work = async () => {
       assert.ok((await likelihood()) < was - 0.01);
-      for (const [key, values] of copies(model, 'value'))
+      for (const [key, values] of await tensorsOf(model, 'value'))
         assertClose(
           values,
           before.get(key).map((value, at) => value - 0.5 * gradients.get(key)[at]),
@@ -58,8 +61,8 @@ for (const [name, open] of Object.entries({ cpu: () => undefined, tfjs: javascri
       throw new Error('stopped');
     };
     await assert.rejects(model.afterStep(batch, objective, step, work), /^Error: stopped$/);
-    assert.deepEqual(copies(model, 'value'), before);
+    assert.deepEqual(await tensorsOf(model, 'value'), before);
     for (const slot of ['gradient', 'firstMoment'])
-      assert.ok([...copies(model, slot).values()].every((values) => values.every((value) => value === 0)));
+      assert.ok([...(await tensorsOf(model, slot)).values()].every((values) => values.every((value) => value === 0)));
   });
 }

@@ -50,7 +50,7 @@ test('frozen weights are held once, packed, however many adapters stand on them'
   const device = new CpuDevice('mixed');
   const sharedBase = await loadAdapterBase(source, device);
   const held = device.arena.inUse;
-  assert.ok((4 * held) / countParameters(source.config) < 1.1 * device.bytesPerWeight.frozen);
+  assert.ok((4 * held) / countParameters(source.config) < 1.1 * device.memory.bytesPerWeight.frozen);
   const lora = { rank: 2, scale: 2, modules: ['model.layers.0.self_attn.q_proj'] };
   const policy = await LocalModel.load(source, device, LIMITS, { lora, sharedBase });
   const reference = await LocalModel.load(source, device, LIMITS, { lora, sharedBase, fixed: true });
