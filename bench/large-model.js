@@ -1,8 +1,9 @@
 // The shape of Qwen2.5-1.5B, with random bfloat16 weights and SmolLM2's tokenizer.
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { blueprintOf, sizeOf, tensorsIn } from '../dist/nn/blueprint.js';
-import { parseConfig } from '../dist/families/config.js';
+import { blueprintOf } from '../dist/families/catalog.js';
+import { sizeOf, tensorsIn } from '../dist/nn/parameters.js';
+import { parseConfig } from '../dist/families/catalog.js';
 import { safetensorsHeader } from '../dist/checkpoint/safetensors.js';
 import { Random } from '../dist/util/random.js';
 import { scratch } from './support.js';
@@ -32,7 +33,7 @@ export async function writeLargeModel() {
   const bfloat16 = (values) => new Uint16Array(values.buffer).filter((_, at) => at % 2 === 1);
   const noise = bfloat16(new Float32Array(1_000_003).map(() => 0.02 * random.normal()));
   const ones = bfloat16(new Float32Array(CONFIG.hidden_size).fill(1));
-  const tensors = tensorsIn(blueprintOf(parseConfig(CONFIG, '', 'config.json')).blocks);
+  const tensors = tensorsIn(blueprintOf(parseConfig(CONFIG, '', 'config.json')).parameters);
   const file = join(folder, 'model.safetensors');
   writeFileSync(file, safetensorsHeader(tensors, 'BF16'));
   for (const tensor of tensors) {

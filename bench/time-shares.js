@@ -1,6 +1,6 @@
 // Times, in CPU seconds of one thread, the share of a step that each of so many ranks would have, with the whole optimizer step.
 import { openDevice } from '../dist/device/open.js';
-import { blueprintOf } from '../dist/nn/blueprint.js';
+import { blueprintOf } from '../dist/families/catalog.js';
 import { LocalModel } from '../dist/policy/local-model.js';
 import { resolveLora } from '../dist/nn/lora.js';
 import { planMemory } from '../dist/policy/memory.js';

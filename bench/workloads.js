@@ -1,7 +1,7 @@
 // The steps that are timed, and the arithmetic that they need.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { countParameters } from '../dist/nn/blueprint.js';
+import { countParameters } from '../dist/families/catalog.js';
 import { openModelSource } from '../dist/checkpoint/source.js';
 import { range } from '../dist/util/collections.js';
 import { Random } from '../dist/util/random.js';

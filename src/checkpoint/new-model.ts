@@ -1,33 +1,17 @@
 import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { Random } from '../util/random.js';
-import type { TensorReader } from '../nn/blueprint.js';
+import type { TensorReader } from '../nn/parameters.js';
 import { BYTE_END_ID, BYTE_TOKENIZER_FILES, byteTokenizer } from '../model/byte-tokenizer.js';
-import { parseConfig } from '../families/config.js';
-import type { ModelSource } from './source.js';
+import { configOfShape, parseConfig } from '../families/catalog.js';
 import type { Shape } from '../model/spec.js';
 
-/** A Llama model with random weights and one token per byte. */
-export function newModel(shape: Shape, seed: number): ModelSource {
+/** The `ModelSource` of a model with random weights and one token per byte. */
+export function newModel(shape: Shape, seed: number) {
   if (shape.width % (2 * shape.heads) !== 0 || shape.heads % (shape.kv_heads ?? 1) !== 0) {
     throw new UserError('in a shape, width must be an even multiple of heads, and heads a multiple of kv_heads.');
   }
-  const json = {
-    architectures: ['LlamaForCausalLM'],
-    model_type: 'llama',
-    num_hidden_layers: shape.layers,
-    hidden_size: shape.width,
-    num_attention_heads: shape.heads,
-    num_key_value_heads: shape.kv_heads ?? shape.heads,
-    intermediate_size: shape.mlp,
-    vocab_size: byteTokenizer.size,
-    max_position_embeddings: shape.context,
-    rope_theta: shape.rope_base,
-    rms_norm_eps: 1e-5,
-    tie_word_embeddings: shape.tied,
-    bos_token_id: null,
-    eos_token_id: BYTE_END_ID,
-  };
+  const json = configOfShape(shape, byteTokenizer.size, BYTE_END_ID);
   const text = JSON.stringify(json, null, 2);
   const initialise: TensorReader = ({ name, shape: dimensions }, into) => {
     const random = new Random(seed, 'initial weights', name);

@@ -1,10 +1,10 @@
 // PEFT's files for a LoRA adapter.
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import { blueprintOf } from '../nn/blueprint.js';
+import { blueprintOf } from '../families/catalog.js';
 import type { TransformerConfig } from '../families/config.js';
 import { adaptableModules, loraTensorName } from '../nn/lora.js';
-import type { LoraSettings } from '../nn/lora.js';
+import type { LoraSettings } from '../nn/adapter.js';
 
 export const ADAPTER_CONFIG = 'adapter_config.json';
 export const ADAPTER_WEIGHTS = 'adapter_model.safetensors';
@@ -74,7 +74,8 @@ export function adapterConfigText(
 ): string {
   const ending = (module: string): string => module.split('.').at(-1)!;
   const endings = [...new Set(modules.map(ending))];
-  const matched = adaptableModules(blueprintOf(config)).filter((module) => endings.includes(ending(module)));
+  const blueprint = blueprintOf(config);
+  const matched = adaptableModules(blueprint).filter((module) => endings.includes(ending(module)));
   const json = {
     peft_type: 'LORA',
     task_type: 'CAUSAL_LM',
@@ -84,7 +85,7 @@ export function adapterConfigText(
     lora_alpha: scale * rank,
     lora_dropout: 0,
     bias: 'none',
-    fan_in_fan_out: config.family === 'gpt2',
+    fan_in_fan_out: blueprint.linears.some(({ weight }) => weight.transposed),
     target_modules: matched.length === modules.length ? endings : modules,
   };
   return `${JSON.stringify(json, null, 2)}\n`;

@@ -2,8 +2,8 @@
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { isRecord, range } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import { sizeOf } from '../nn/blueprint.js';
-import type { TensorReader, TensorSpec } from '../nn/blueprint.js';
+import { sizeOf } from '../nn/parameters.js';
+import type { TensorReader, TensorSpec } from '../nn/parameters.js';
 
 const LARGEST_HEADER_BYTES = 100_000_000;
 const MOST_DIMENSIONS = 8;

@@ -2,45 +2,24 @@
 import { isRecord, range } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { Random } from '../util/random.js';
-import { matrixBlock, vectorBlock } from '../nn/blueprint.js';
-import type { Block, TensorReader } from '../nn/blueprint.js';
-import { ARCHITECTURES } from '../families/config.js';
-import type { Family } from '../families/config.js';
-import type { ChatSetting } from '../model/spec.js';
+import { matrixSpec, vectorSpec } from '../nn/parameters.js';
+import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
+import { findFamily } from '../families/catalog.js';
+import type { Family } from '../families/family.js';
+import { outputsOf } from '../model/scorer.js';
+import type { Scorer, ScorerCard } from '../model/scorer.js';
 
 export const SCORER_FILE = 'scorer.json';
 
 type Json = Record<string, unknown>;
 
-export interface ScorerCard {
-  /** A reward model scores a whole reply. A PRM gives the logit that the step which has just ended is right. */
-  kind: 'reward-model' | 'prm';
-  /** Outputs are laid out [head][member]. The first head is the score. */
-  heads: string[];
-  members: number;
-  chat: ChatSetting;
-  /** Makes the prompt that it reads from `{prompt}` and `{answer}`. */
-  template?: string;
-  /** A PRM's: follows each step. */
-  separator?: string;
-  /** A reward model's that writes a critique before it scores: how it is asked for one. */
-  critique?: { max_tokens: number; criteria?: string; template?: string; fence?: boolean };
-}
-
-export interface Scorer extends ScorerCard {
-  /** As in transformers, a reward model is read at the last token that is not this one. */
-  padId?: number;
-}
-
-/** Gives the tensors of `scorerBlocks`. */
+/** Gives the tensors of `scorerParameters`. */
 export type OpenHead = () => Promise<TensorReader>;
 
-export const outputsOf = ({ heads, members }: ScorerCard): number => heads.length * members;
-
 /** A reward model has no bias, since a sequence classifier of transformers could not hold one. */
-export function scorerBlocks(card: ScorerCard, width: number): Block[] {
-  const weight = matrixBlock('score.weight', outputsOf(card), width, 'projection');
-  return card.kind === 'prm' ? [weight, vectorBlock([['score.bias', outputsOf(card)]])] : [weight];
+export function scorerParameters(card: ScorerCard, width: number): ParameterSpec[] {
+  const weight = matrixSpec('score.weight', outputsOf(card), width, 'projection');
+  return card.kind === 'prm' ? [weight, vectorSpec([['score.bias', outputsOf(card)]])] : [weight];
 }
 
 export const newHead =
@@ -74,14 +53,14 @@ export function parseCard(json: Json, file: string): ScorerCard {
   return { kind, heads, members, chat, template, separator, critique } as ScorerCard;
 }
 
-const CLASS_PREFIXES: Record<Family, string> = { llama: 'Llama', qwen2: 'Qwen2', qwen3: 'Qwen3', gpt2: 'GPT2' };
-
 /** The transformers class that holds a scorer, and the name of its head there. */
-export function classifierOf(family: Family, kind: ScorerCard['kind']): { architecture: string; module: string } {
-  return {
-    architecture: `${CLASS_PREFIXES[family]}For${kind === 'prm' ? 'Token' : 'Sequence'}Classification`,
-    module: kind === 'prm' && family === 'gpt2' ? 'classifier' : 'score',
-  };
+export function classifierOf(
+  { classes, tokenClassifierHead = 'score' }: Family,
+  kind: ScorerCard['kind'],
+): { architecture: string; module: string } {
+  return kind === 'prm'
+    ? { architecture: classes.tokenClassifier, module: tokenClassifierHead }
+    : { architecture: classes.sequenceClassifier, module: 'score' };
 }
 
 export interface Classifier {
@@ -103,8 +82,8 @@ const asDifference =
 /** Undefined unless this is the config.json of a sequence or token classifier. */
 export function readClassifier(config: Json, file: string): Classifier | undefined {
   const { model_type: type, architectures, id2label: names, num_labels: count, ...rest } = config;
-  if (typeof type !== 'string' || !Object.hasOwn(CLASS_PREFIXES, type) || !Array.isArray(architectures)) return;
-  const family = type as Family;
+  const family = findFamily(type);
+  if (!family || !Array.isArray(architectures)) return undefined;
   const kind = (['reward-model', 'prm'] as const).find(
     (one) => classifierOf(family, one).architecture === architectures[0],
   );
@@ -125,7 +104,10 @@ export function readClassifier(config: Json, file: string): Classifier | undefin
     card: { kind, heads, members: 1, ...(kind === 'prm' ? { chat: false, separator: '\n' } : { chat: true }) },
     trunk: {
       ...rest,
-      ...{ model_type: type, architectures: [ARCHITECTURES[family]], tie_word_embeddings: true, label2id: undefined },
+      model_type: type,
+      architectures: [family.classes.languageModel],
+      tie_word_embeddings: true,
+      label2id: undefined,
     },
     head(read) {
       const renamed: TensorReader = ({ name, shape }, into) =>

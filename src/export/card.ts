@@ -1,7 +1,7 @@
 // README.md: a model card in the form that the Hugging Face hub reads.
 import { isAbsolute } from 'node:path';
 import { sourcesOf } from '../data/spec.js';
-import type { Scorer } from '../checkpoint/scorer.js';
+import type { Scorer } from '../model/scorer.js';
 import { OWN_BASE } from '../checkpoint/source.js';
 import { stagesOf } from '../recipe/schema.js';
 import { stringify } from '../util/libraries/yaml.js';

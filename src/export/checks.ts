@@ -1,11 +1,12 @@
 // What is measured of the weights before they are written.
 import { createHash } from 'node:crypto';
 import { hashTensor } from '../policy/assembly.js';
-import { blueprintOf, tensorsIn } from '../nn/blueprint.js';
-import type { Block, TensorReader } from '../nn/blueprint.js';
+import { blueprintOf } from '../families/catalog.js';
+import { tensorsIn } from '../nn/parameters.js';
+import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
 import { loraBlueprintOf } from '../nn/lora.js';
 import { widen } from '../checkpoint/safetensors.js';
-import { scorerBlocks } from '../checkpoint/scorer.js';
+import { scorerParameters } from '../checkpoint/scorer.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { breathe } from '../util/breathe.js';
 import { DTYPES, narrow } from './dtypes.js';
@@ -14,11 +15,15 @@ import { bufferedReader } from './tensors.js';
 
 const SAMPLED_WEIGHTS = 1 << 16;
 
-async function hashBlocks(prefix: string, sets: [Block[], TensorReader][], signal?: AbortSignal): Promise<string> {
+async function hashParameters(
+  prefix: string,
+  sets: [ParameterSpec[], TensorReader][],
+  signal?: AbortSignal,
+): Promise<string> {
   const hash = createHash('sha256').update(prefix);
-  for (const [blocks, read] of sets) {
+  for (const [specs, read] of sets) {
     const valuesOf = bufferedReader(read);
-    for (const tensor of tensorsIn(blocks)) {
+    for (const tensor of tensorsIn(specs)) {
       await breathe(signal);
       hashTensor(hash, tensor.name, valuesOf(tensor));
     }
@@ -30,13 +35,13 @@ async function hashBlocks(prefix: string, sets: [Block[], TensorReader][], signa
 export async function weightsSha256(source: ModelSource, signal?: AbortSignal): Promise<string> {
   const blueprint = blueprintOf(source.config);
   const { scoring, config } = source;
-  const head: [Block[], TensorReader][] = scoring
-    ? [[scorerBlocks(scoring.scorer, config.width), await scoring.openHead()]]
+  const head: [ParameterSpec[], TensorReader][] = scoring
+    ? [[scorerParameters(scoring.scorer, config.width), await scoring.openHead()]]
     : [];
-  if (!source.adapter) return hashBlocks('', [[blueprint.blocks, await source.openWeights()], ...head], signal);
+  if (!source.adapter) return hashParameters('', [[blueprint.parameters, await source.openWeights()], ...head], signal);
   const { base, settings, read } = source.adapter;
   const prefix = `${await weightsSha256(base, signal)}${Math.fround(settings.scale)}`;
-  return hashBlocks(prefix, [[loraBlueprintOf(blueprint, settings).blocks, read], ...head], signal);
+  return hashParameters(prefix, [[loraBlueprintOf(blueprint, settings).parameters, read], ...head], signal);
 }
 
 /** |rounded - trained| / |trained - start|, over the first weights of each tensor. Null if training changed none. */
@@ -48,7 +53,7 @@ export async function roundingError(
 ): Promise<number | null> {
   const [after, before] = [bufferedReader(await trained.openWeights()), bufferedReader(await start.openWeights())];
   let [error, update] = [0, 0];
-  for (const tensor of tensorsIn(blueprintOf(trained.config).blocks)) {
+  for (const tensor of tensorsIn(blueprintOf(trained.config).parameters)) {
     await breathe(signal);
     const [all, first] = [after(tensor), before(tensor)];
     const values = all.subarray(0, SAMPLED_WEIGHTS);

@@ -1,8 +1,9 @@
 // A reward model as a sequence classifier of transformers, and a PRM as a token classifier.
-import { blueprintOf, matrixBlock, vectorBlock } from '../nn/blueprint.js';
-import type { Block, TensorReader } from '../nn/blueprint.js';
+import { blueprintOf, familyOf } from '../families/catalog.js';
+import { matrixSpec, vectorSpec } from '../nn/parameters.js';
+import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
 import { classifierOf, SCORER_FILE } from '../checkpoint/scorer.js';
-import type { Scorer } from '../checkpoint/scorer.js';
+import type { Scorer } from '../model/scorer.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { specialTokens } from '../model/tokenizer.js';
 import { range } from '../util/collections.js';
@@ -10,7 +11,7 @@ import { UserError } from '../util/errors.js';
 import type { Format } from './card.js';
 
 export interface ClassifierLayout {
-  blocks: Block[];
+  parameters: ParameterSpec[];
   read: TensorReader;
   /** Changes to config.json. */
   config: object;
@@ -43,16 +44,16 @@ function paddingOf({ files, tokenizer }: ModelSource): number | undefined {
 
 export async function classifierLayout(source: ModelSource): Promise<ClassifierLayout> {
   const { scorer, openHead } = source.scoring!;
-  const { family, width } = source.config;
-  const { architecture, module } = classifierOf(family, scorer.kind);
+  const { width } = source.config;
+  const { architecture, module } = classifierOf(familyOf(source.config), scorer.kind);
   const labels = labelsOf(scorer);
-  const { blocks, head, embedding } = blueprintOf(source.config);
+  const { parameters, head, embedding } = blueprintOf(source.config);
   const [trunk, own] = [await source.openWeights(), await openHead()];
   return {
-    blocks: [
-      ...blocks.filter((block) => block !== head || block === embedding),
-      matrixBlock(`${module}.weight`, labels.length, width, 'projection'),
-      ...(scorer.kind === 'prm' ? [vectorBlock([[`${module}.bias`, labels.length]])] : []),
+    parameters: [
+      ...parameters.filter((spec) => spec !== head || spec === embedding.table),
+      matrixSpec(`${module}.weight`, labels.length, width, 'projection'),
+      ...(scorer.kind === 'prm' ? [vectorSpec([[`${module}.bias`, labels.length]])] : []),
     ],
     read(tensor, into) {
       if (!tensor.name.startsWith(`${module}.`)) return trunk(tensor, into);

@@ -2,8 +2,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { MODEL_WEIGHTS } from '../policy/assembly.js';
-import { blueprintOf, tensorsIn } from '../nn/blueprint.js';
-import type { Block, TensorReader } from '../nn/blueprint.js';
+import { blueprintOf } from '../families/catalog.js';
+import { tensorsIn } from '../nn/parameters.js';
+import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
 import { loraBlueprintOf } from '../nn/lora.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
 import { safetensorsHeader } from '../checkpoint/safetensors.js';
@@ -17,13 +18,13 @@ import { bufferedReader, writeTensorFile } from './tensors.js';
 
 function writeWeights(
   file: string,
-  blocks: readonly Block[],
+  parameters: readonly ParameterSpec[],
   read: TensorReader,
   dtype: Dtype,
   supervision: Supervision,
 ): Promise<void> {
   const valuesOf = bufferedReader(read);
-  const tensors = tensorsIn(blocks).map((tensor) => ({ ...tensor, dtype, values: () => valuesOf(tensor) }));
+  const tensors = tensorsIn(parameters).map((tensor) => ({ ...tensor, dtype, values: () => valuesOf(tensor) }));
   return writeTensorFile(file, safetensorsHeader(tensors, DTYPES[dtype].safetensors), tensors, 1, supervision);
 }
 
@@ -44,10 +45,10 @@ export async function writeModel(
   dtype: Dtype,
   supervision: Supervision,
 ): Promise<void> {
-  const { blocks, read, config, files } = source.scoring
+  const { parameters, read, config, files } = source.scoring
     ? await classifierLayout(source)
-    : { blocks: blueprintOf(source.config).blocks, read: await source.openWeights(), config: {}, files: {} };
-  await writeWeights(join(folder, MODEL_WEIGHTS), blocks, read, dtype, supervision);
+    : { parameters: blueprintOf(source.config).parameters, read: await source.openWeights(), config: {}, files: {} };
+  await writeWeights(join(folder, MODEL_WEIGHTS), parameters, read, dtype, supervision);
   const changes = { ...config, dtype, torch_dtype: dtype, _name_or_path: undefined };
   writeTextFiles(folder, source, { ...files, 'config.json': amended(source.files['config.json'], changes) });
 }
@@ -60,8 +61,8 @@ export async function writeAdapter(
   supervision: Supervision,
 ): Promise<void> {
   const { settings, base, read } = source.adapter!;
-  const { blocks } = loraBlueprintOf(blueprintOf(source.config), settings);
-  await writeWeights(join(folder, ADAPTER_WEIGHTS), blocks, read, dtype, supervision);
+  const { parameters } = loraBlueprintOf(blueprintOf(source.config), settings);
+  await writeWeights(join(folder, ADAPTER_WEIGHTS), parameters, read, dtype, supervision);
   const origin = base.origin!;
   if (origin.temporary) {
     mkdirSync(join(folder, OWN_BASE));

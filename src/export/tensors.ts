@@ -1,7 +1,7 @@
 // Streams tensors: only one is in memory at a time.
 import { open } from 'node:fs/promises';
-import { sizeOf } from '../nn/blueprint.js';
-import type { TensorReader, TensorSpec } from '../nn/blueprint.js';
+import { sizeOf } from '../nn/parameters.js';
+import type { TensorReader, TensorSpec } from '../nn/parameters.js';
 import { breathe } from '../util/breathe.js';
 import { sum } from '../util/numbers.js';
 import type { Supervision } from '../util/reporter.js';

@@ -14,7 +14,7 @@ export interface Limits {
   headElements?: number;
 }
 
-const DEFAULT_HEAD_ELEMENTS = 20e6;
+export const DEFAULT_HEAD_ELEMENTS = 20e6;
 
 export const headChunkRows = (vocabulary: number, elements = DEFAULT_HEAD_ELEMENTS): number =>
   Math.ceil(elements / vocabulary);

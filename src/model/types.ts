@@ -1,6 +1,6 @@
 // The plain-data calls that a model answers. Behind a handle can stand one device, several processes or a server.
 
-import type { Scorer } from '../checkpoint/scorer.js';
+import type { Scorer } from './scorer.js';
 
 export interface Message {
   role: string;

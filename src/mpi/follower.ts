@@ -3,12 +3,11 @@
 import { openDevice } from '../device/open.js';
 import type { DeviceOptions } from '../device/open.js';
 import type { Device, Parameter } from '../device/types.js';
-import { blueprintOf } from '../nn/blueprint.js';
-import type { Block } from '../nn/blueprint.js';
+import { blueprintOf } from '../families/catalog.js';
+import type { ParameterSpec } from '../nn/parameters.js';
 import { loraBlueprintOf } from '../nn/lora.js';
 import { LocalPasses } from '../policy/passes.js';
 import { tokenizerIn } from '../checkpoint/source.js';
-import { attentionShapesOf } from '../nn/transformer.js';
 import { Weights } from '../nn/weights.js';
 import type { Reporter } from '../util/reporter.js';
 import type { Mpi } from './addon.js';
@@ -33,18 +32,18 @@ export function followerWork(
 
   async function assemble({ device: deviceId, base, adapter, valueHead, ...layout }: ModelLayout) {
     const device = devices.get(deviceId)!;
-    const weightsOf = (blocks: readonly Block[], held: Held): Weights =>
-      new Weights(device, blocks, held.role, held.parameters.map(parameterOf));
+    const weightsOf = (specs: readonly ParameterSpec[], held: Held): Weights =>
+      new Weights(device, specs, held.role, held.parameters.map(parameterOf));
     const blueprint = blueprintOf(layout.config);
     const lora = adapter && loraBlueprintOf(blueprint, adapter.settings);
     const network = {
       ...layout,
-      base: { blueprint, weights: weightsOf(blueprint.blocks, base) },
-      adapter: lora && { blueprint: lora, weights: weightsOf(lora.blocks, adapter) },
-      valueHead: valueHead && weightsOf(valueHead.blocks, valueHead),
+      base: { blueprint, weights: weightsOf(blueprint.parameters, base) },
+      adapter: lora && { blueprint: lora, weights: weightsOf(lora.parameters, adapter) },
+      valueHead: valueHead && weightsOf(valueHead.specs, valueHead),
       tokenizer: await tokenizerIn('the model', layout.files, false),
     };
-    await device.prepare?.(attentionShapesOf(layout.config));
+    await device.prepare?.(blueprint.attentionShapes());
     return new LocalPasses(device, network);
   }
 

@@ -1,8 +1,8 @@
 // What the ranks ask of each other. Parameters, models and jobs go by numbers that rank 0 gives them.
 import type { AdamStep, Precision, Slot, Storage } from '../device/types.js';
-import type { Block } from '../nn/blueprint.js';
+import type { ParameterSpec } from '../nn/parameters.js';
 import type { TransformerConfig } from '../families/config.js';
-import type { LoraSettings } from '../nn/lora.js';
+import type { LoraSettings } from '../nn/adapter.js';
 import type { Limits } from '../inference/limits.js';
 import type { Accumulated } from '../policy/passes.js';
 import type * as Types from '../model/types.js';
@@ -15,7 +15,7 @@ export interface Introduction extends Placement {
   command: string;
 }
 
-/** The parameters of each block, in order. */
+/** The number of each parameter, in order. */
 export interface Held {
   role: Role;
   parameters: number[];
@@ -30,7 +30,7 @@ export interface ModelLayout {
   frozenTrunk?: boolean;
   base: Held;
   adapter?: Held & { settings: LoraSettings };
-  valueHead?: Held & { blocks: readonly Block[] };
+  valueHead?: Held & { specs: readonly ParameterSpec[] };
 }
 
 export type PlainGenerateOptions = Omit<Types.GenerateOptions, 'signal' | 'onFinish' | 'dialogue'> & {

@@ -32,7 +32,7 @@ export async function shareDevice(team: Team, device: Device, precision: Precisi
       ...{ device: deviceId, config, files, limits, frozenTrunk },
       base: held(base.weights),
       adapter: adapter && { ...held(adapter.weights), settings: { rank, scale, modules } },
-      valueHead: valueHead && { ...held(valueHead), blocks: valueHead.blocks },
+      valueHead: valueHead && { ...held(valueHead), specs: valueHead.specs },
     };
   };
 

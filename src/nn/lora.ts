@@ -3,37 +3,20 @@ import { addon } from '../device/native.js';
 import { UserError } from '../util/errors.js';
 import { Random } from '../util/random.js';
 import { suggest } from '../util/suggest.js';
-import { linearsOf, matrixBlock, sizeOf, transpose } from './blueprint.js';
-import type { Block, Blueprint, LinearBlocks, TensorReader } from './blueprint.js';
+import type { LoraBlueprint, LoraPair, LoraSettings } from './adapter.js';
+import type { Blueprint } from './blueprint.js';
+import type { Linear } from './linear.js';
+import { matrixSpec, sizeOf, transpose } from './parameters.js';
+import type { ParameterSpec, TensorReader } from './parameters.js';
 import type { LoraSpec } from '../model/spec.js';
 
 const DEFAULT_RANK = 16;
-
-export interface LoraSettings {
-  rank: number;
-  scale: number;
-  /** Whole module names, such as `model.layers.0.self_attn.q_proj`. */
-  modules: string[];
-}
-
-/** The adapter of one module, whose outputs are the columns of its stack from `first` on. */
-export interface LoraPair {
-  module: string;
-  first: number;
-  a: Block;
-  b: Block;
-}
-
-export interface LoraBlueprint extends LoraSettings {
-  pairs: Map<LinearBlocks, LoraPair[]>;
-  blocks: Block[];
-}
 
 export const loraTensorName = (module: string, half: 'A' | 'B'): string =>
   `base_model.model.${module}.lora_${half}.weight`;
 
 export const adaptableModules = (blueprint: Blueprint): string[] =>
-  linearsOf(blueprint).flatMap(({ modules }) => modules.map(({ name }) => name));
+  blueprint.linears.flatMap(({ modules }) => modules.map(({ name }) => name));
 
 function chooseModules(blueprint: Blueprint, targets: readonly string[] | undefined): string[] {
   const all = adaptableModules(blueprint);
@@ -66,17 +49,17 @@ export function resolveLora(spec: LoraSpec, blueprint: Blueprint, existing?: Lor
 
 export function loraBlueprintOf(blueprint: Blueprint, settings: LoraSettings): LoraBlueprint {
   const chosen = new Set(settings.modules);
-  const pairsOf = ({ modules, weight }: LinearBlocks): LoraPair[] =>
+  const pairsOf = ({ modules, weight }: Linear): LoraPair[] =>
     modules
       .filter(({ name }) => chosen.has(name))
       .map(({ name, first, count }) => ({
         module: name,
         first,
-        a: matrixBlock(loraTensorName(name, 'A'), settings.rank, weight.columns, 'projection'),
-        b: matrixBlock(loraTensorName(name, 'B'), count, settings.rank, 'projection'),
+        a: matrixSpec(loraTensorName(name, 'A'), settings.rank, weight.columns, 'projection'),
+        b: matrixSpec(loraTensorName(name, 'B'), count, settings.rank, 'projection'),
       }));
-  const pairs = new Map(linearsOf(blueprint).map((linear) => [linear, pairsOf(linear)]));
-  return { ...settings, pairs, blocks: [...pairs.values()].flat().flatMap(({ a, b }) => [a, b]) };
+  const pairs = new Map(blueprint.linears.map((linear) => [linear.weight, pairsOf(linear)]));
+  return { ...settings, pairs, parameters: [...pairs.values()].flat().flatMap(({ a, b }) => [a, b]) };
 }
 
 /** As PEFT starts one: B is zero, so the model is unchanged, and A is uniform within 1 / sqrt(inputs). */
@@ -90,11 +73,11 @@ export function newAdapter(seed: number): TensorReader {
 
 /** Reads a model's tensors with its adapter added in. */
 export function mergeAdapter(lora: LoraBlueprint, readBase: TensorReader, readAdapter: TensorReader): TensorReader {
-  const entries = [...lora.pairs].flatMap(([{ weight }, pairs]) =>
+  const entries = [...lora.pairs].flatMap(([weight, pairs]) =>
     pairs.map((pair) => [`${pair.module}.weight`, { ...pair, transposed: weight.transposed }] as const),
   );
   const byName = new Map<string, LoraPair & { transposed?: boolean }>(entries);
-  const valuesOf = ({ tensors: [tensor] }: Block): Float32Array => {
+  const valuesOf = ({ tensors: [tensor] }: ParameterSpec): Float32Array => {
     const values = new Float32Array(sizeOf(tensor!));
     readAdapter(tensor!, values);
     return values;

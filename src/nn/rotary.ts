@@ -1,4 +1,20 @@
-import type { RopeScaling, TransformerConfig } from '../families/config.js';
+/** Llama 3.1 slows the rotations whose wavelength is long beside the context that it was first trained on. */
+export interface RopeScaling {
+  factor: number;
+  lowFrequencyFactor: number;
+  highFrequencyFactor: number;
+  originalContext: number;
+}
+
+export interface Rope {
+  base: number;
+  scaling?: RopeScaling;
+}
+
+export interface Rotary extends Rope {
+  /** How many of a head's elements are rotated, from its first on. */
+  size: number;
+}
 
 export function scaled(frequency: number, scaling: RopeScaling): number {
   const { factor, lowFrequencyFactor: low, highFrequencyFactor: high, originalContext } = scaling;
@@ -7,20 +23,17 @@ export function scaled(frequency: number, scaling: RopeScaling): number {
   return Math.fround(frequency * (kept + (1 - kept) / factor));
 }
 
-/**
- * [position][cosines, then sines]. The angles are rounded to float32 where transformers rounds them. A model with
- * learned positions gets angles of 0, which leave its queries and keys as they are.
- */
-export function rotaryTable({ headSize, rope }: TransformerConfig, positions: number): Float32Array {
-  const half = headSize / 2;
-  const table = new Float32Array(positions * headSize);
+/** [position][cosines, then sines]. The angles are rounded to float32 where transformers rounds them. */
+export function rotaryTable({ size, base, scaling }: Rotary, positions: number): Float32Array {
+  const half = size / 2;
+  const table = new Float32Array(positions * size);
   for (let pair = 0; pair < half; pair++) {
-    const plain = rope ? Math.fround(1 / Math.fround(rope.base ** Math.fround(pair / half))) : 0;
-    const frequency = rope?.scaling ? scaled(plain, rope.scaling) : plain;
+    const plain = Math.fround(1 / Math.fround(base ** Math.fround(pair / half)));
+    const frequency = scaling ? scaled(plain, scaling) : plain;
     for (let position = 0; position < positions; position++) {
       const angle = Math.fround(position * frequency);
-      table[position * headSize + pair] = Math.cos(angle);
-      table[position * headSize + half + pair] = Math.sin(angle);
+      table[position * size + pair] = Math.cos(angle);
+      table[position * size + half + pair] = Math.sin(angle);
     }
   }
   return table;

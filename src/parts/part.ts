@@ -1,5 +1,5 @@
 import type { ProblemList, Task } from '../data/types.js';
-import type { Scorer } from '../checkpoint/scorer.js';
+import type { Scorer } from '../model/scorer.js';
 import type { Tokenizer } from '../model/types.js';
 import type { RolloutSettings } from './common.js';
 import type { Lesson, LossContext } from './seams.js';

@@ -3,14 +3,16 @@ import { createHash } from 'node:crypto';
 import type { Hash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Device } from '../device/types.js';
-import { blueprintOf, matrixBlock, vectorBlock } from '../nn/blueprint.js';
-import type { Blueprint, TensorReader } from '../nn/blueprint.js';
-import type { Adapter } from '../nn/layers.js';
+import { blueprintOf } from '../families/catalog.js';
+import { matrixSpec, vectorSpec } from '../nn/parameters.js';
+import type { Blueprint } from '../nn/blueprint.js';
+import type { TensorReader } from '../nn/parameters.js';
+import type { Adapter } from '../nn/adapter.js';
 import { loraBlueprintOf, newAdapter } from '../nn/lora.js';
-import type { LoraSettings } from '../nn/lora.js';
+import type { LoraSettings } from '../nn/adapter.js';
 import { ADAPTER_WEIGHTS } from '../checkpoint/peft.js';
 import { inPieces, openSafetensors } from '../checkpoint/safetensors.js';
-import { scorerBlocks } from '../checkpoint/scorer.js';
+import { scorerParameters } from '../checkpoint/scorer.js';
 import { VALUE_WEIGHTS } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { Weights } from '../nn/weights.js';
@@ -61,7 +63,7 @@ export function hashTensor(hash: Hash, name: string, values: Float32Array): void
 
 function loadBase(source: ModelSource, read: TensorReader, device: Device, role: Role): Base {
   const blueprint = blueprintOf(source.config);
-  const weights = new Weights(device, blueprint.blocks, role);
+  const weights = new Weights(device, blueprint.parameters, role);
   const hash = role === 'trained' ? undefined : createHash('sha256');
   weights.load('value', (tensor, into) => {
     read(tensor, into);
@@ -88,17 +90,17 @@ export async function assemble(source: ModelSource, device: Device, options: Ass
   // A new adapter changes nothing until it is trained.
   if (lora && (!fixed || saved || source.adapter)) {
     const blueprint = loraBlueprintOf(base.blueprint, lora);
-    assembly.adapter = { blueprint, weights: new Weights(device, blueprint.blocks, 'trained') };
+    assembly.adapter = { blueprint, weights: new Weights(device, blueprint.parameters, 'trained') };
     assembly.adapter.weights.load('value', savedIn(ADAPTER_WEIGHTS) ?? source.adapter?.read ?? newAdapter(seed));
     assembly.own.push(assembly.adapter.weights);
   }
   if (source.scoring) {
-    assembly.valueHead = new Weights(device, scorerBlocks(source.scoring.scorer, source.config.width), 'trained');
+    assembly.valueHead = new Weights(device, scorerParameters(source.scoring.scorer, source.config.width), 'trained');
     assembly.valueHead.load('value', savedIn(VALUE_WEIGHTS) ?? (await source.scoring.openHead()));
     assembly.own.push(assembly.valueHead);
   } else if (values) {
-    const weight = matrixBlock('score.weight', values, source.config.width, 'projection');
-    assembly.valueHead = new Weights(device, [weight, vectorBlock([['score.bias', values]])], 'trained');
+    const weight = matrixSpec('score.weight', values, source.config.width, 'projection');
+    assembly.valueHead = new Weights(device, [weight, vectorSpec([['score.bias', values]])], 'trained');
     assembly.valueHead.load('value', savedIn(VALUE_WEIGHTS) ?? ((_, into) => into.fill(0)));
     assembly.own.push(assembly.valueHead);
   }

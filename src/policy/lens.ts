@@ -9,7 +9,7 @@ export async function readLayerLogits(
   batch: MicroBatch,
   results: readonly Float32Array[],
 ): Promise<void> {
-  const { device, config, head } = transformer;
+  const { device, blueprint, head } = transformer;
   const { rows, targets, owners } = batch;
   const fetched = async (tensor: Tensor): Promise<Float32Array> => {
     const values = await device.download(tensor);
@@ -23,7 +23,7 @@ export async function readLayerLogits(
       for (let target = targets.offsets[row]!; target < targets.offsets[row + 1]!; target++) {
         let logit = 0;
         for (let at = 0; at < width; at++) logit += states[row * width + at]! * directions[target * width + at]!;
-        results[owners.sequence[target]!]![owners.token[target]! * config.layers + layer] = logit;
+        results[owners.sequence[target]!]![owners.token[target]! * blueprint.layers.length + layer] = logit;
       }
     }
   };

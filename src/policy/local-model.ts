@@ -6,9 +6,9 @@ import type { Limits } from '../inference/limits.js';
 import { isShared, LocalPasses } from './passes.js';
 import type { Passes } from './passes.js';
 import { loadMoments, saveModel, saveMoments } from './save.js';
-import type { Scorer } from '../checkpoint/scorer.js';
+import type { Scorer } from '../model/scorer.js';
 import type { ModelSource } from '../checkpoint/source.js';
-import { attentionShapesOf } from '../nn/transformer.js';
+import { blueprintOf } from '../families/catalog.js';
 import type { Transformer } from '../nn/transformer.js';
 import type * as Types from '../model/types.js';
 import type { Continuation, Objective, Readout } from '../model/types.js';
@@ -66,7 +66,7 @@ export class LocalModel implements Types.ModelHandle {
     limits: Limits,
     options: AssemblyOptions = {},
   ): Promise<LocalModel> {
-    await device.prepare?.(attentionShapesOf(source.config));
+    await device.prepare?.(blueprintOf(source.config).attentionShapes());
     return new LocalModel(source, device, limits, await assemble(source, device, options), options);
   }
 

@@ -5,14 +5,15 @@ import type { Memory } from '../device/memory.js';
 import { formatBytes, parseBytes } from '../util/bytes.js';
 import { UserError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
-import { blueprintOf, countParameters, countWeights } from '../nn/blueprint.js';
-import type { Block } from '../nn/blueprint.js';
-import { mlpInWidth, qkvWidth } from '../families/config.js';
+import { blueprintOf } from '../families/catalog.js';
+import { countWeights } from '../nn/parameters.js';
+import type { ParameterSpec } from '../nn/parameters.js';
+import type { Blueprint } from '../nn/blueprint.js';
 import type { TransformerConfig } from '../families/config.js';
 import { headChunkRows } from '../inference/limits.js';
 import type { Limits } from '../inference/limits.js';
 import { loraBlueprintOf } from '../nn/lora.js';
-import type { LoraSettings } from '../nn/lora.js';
+import type { LoraSettings } from '../nn/adapter.js';
 import { TOLERATED_WASTE } from '../inference/micro-batches.js';
 import { storageOf } from '../nn/weights.js';
 import type { Role } from '../nn/weights.js';
@@ -68,41 +69,39 @@ export function memoryBudget(setting: string | undefined, { gpu }: Pick<Memory, 
   return Math.round(0.8 * whole);
 }
 
-function bytesPerToken(config: TransformerConfig, memory: Memory) {
-  const { layers, width, heads, headSize } = config;
-  const normed = config.family === 'qwen3' ? qkvWidth(config) : 0;
-  const layer =
-    memory.bytesPerActivation * (2 * width + normed + heads * headSize + mlpInWidth(config)) +
-    memory.savedAttentionBytes(config);
-  const working = memory.workingFactor * layer;
+/** What the blocks take for each token. */
+function bytesPerToken({ layers, blocks, finalNorm }: Blueprint, memory: Memory) {
+  const keptByLayer = layers.map((layer) => sum(layer.map((block) => block.cost(memory).kept)));
+  const largest = Math.max(...keptByLayer);
+  const working = memory.workingFactor * largest;
+  const inputs = layers.length * memory.bytesPerActivation * finalNorm.width;
   return {
     working,
-    kept: FRAGMENTATION * (layers * layer + working),
-    recomputed: FRAGMENTATION * (layers * memory.bytesPerActivation * width + layer + working),
-    cached: layers * memory.cacheBytes(config),
+    kept: FRAGMENTATION * (sum(keptByLayer) + working),
+    recomputed: FRAGMENTATION * (inputs + largest + working),
+    cached: sum(blocks.map((block) => block.cost(memory).cached)),
   };
 }
 
 /** The bytes of every model's weights, gradients and moments. */
-function weightBytes(config: TransformerConfig, work: Workload, memory: Memory): number {
+function weightBytes(whole: Blueprint, work: Workload, memory: Memory): number {
   const { bytesPerWeight, bytesPerTrainedWeight } = memory;
-  const bytesOf = (blocks: Block[], role: Role): number =>
-    sum(blocks.map((block) => block.rows * block.columns * bytesPerWeight[storageOf(block, role)]));
+  const bytesOf = (specs: ParameterSpec[], role: Role): number =>
+    sum(specs.map((spec) => spec.rows * spec.columns * bytesPerWeight[storageOf(spec, role)]));
   const separate = (work.separate ?? []).map((other) => {
     const blueprint = blueprintOf(other.config);
-    const own = other.lora ? loraBlueprintOf(blueprint, other.lora).blocks : blueprint.blocks;
+    const own = other.lora ? loraBlueprintOf(blueprint, other.lora).parameters : blueprint.parameters;
     return (
-      (other.lora ? bytesOf(blueprint.blocks, 'under-adapter') : 0) +
+      (other.lora ? bytesOf(blueprint.parameters, 'under-adapter') : 0) +
       bytesOf(own, other.lora || other.optimised ? 'trained' : 'fixed') +
       (other.optimised ? bytesPerTrainedWeight * countWeights(own) : 0)
     );
   });
-  const whole = blueprintOf(config);
-  const own = work.lora ? loraBlueprintOf(whole, work.lora).blocks : whole.blocks;
+  const own = work.lora ? loraBlueprintOf(whole, work.lora).parameters : whole.parameters;
   const changing = [...(work.training ? [{ optimised: !work.frozenTrunk }] : []), ...(work.learners ?? [])];
   return (
     sum(separate) +
-    (work.lora ? bytesOf(whole.blocks, 'under-adapter') : 0) +
+    (work.lora ? bytesOf(whole.parameters, 'under-adapter') : 0) +
     (work.frozenCopies + (work.training ? 0 : 1)) * bytesOf(own, work.lora ? 'trained' : 'fixed') +
     sum(
       changing.map(
@@ -133,31 +132,34 @@ function cachedTokensOf(demand: Demand, { replies, cacheTokens }: Limits): numbe
 
 /** What is held besides weights, activations and the KV cache. */
 function overheadBytes(
-  config: TransformerConfig,
+  { head, attentions }: Blueprint,
   { training, generations, lora }: Workload,
   { replies, headElements }: Pick<Limits, 'replies' | 'headElements'>,
   memory: Memory,
 ): number {
-  const { vocabulary, width, heads, kvHeads, headSize } = config;
+  const { rows: vocabulary, columns: width } = head;
   const rows = training ? Math.min(memory.efficientMicroBatch, training.prompts * treeOf(training)) : replies;
-  const scoresOf = (demand: Demand): number =>
-    sequenceOf(demand) * (heads * demand.prompts * treeOf(demand) + replies * 2 * kvHeads * headSize);
+  const scoresOf = (demand: Demand): number[] =>
+    attentions.map(
+      ({ heads, kvHeads, headSize }) =>
+        sequenceOf(demand) * (heads * demand.prompts * treeOf(demand) + replies * 2 * kvHeads * headSize),
+    );
   const onDevice = memory.overheadBytes({
     chunkLogits: vocabulary * Math.min(headChunkRows(vocabulary, headElements), rows),
     sampledLogits: vocabulary * replies,
-    attentionScores: Math.max(0, ...[...generations, ...(training ? [training] : [])].map(scoresOf)),
+    attentionScores: Math.max(0, ...[...generations, ...(training ? [training] : [])].flatMap(scoresOf)),
     headGradient: training && !lora ? vocabulary * width : 0,
   });
   return onDevice + (memory.gpu ? 0 : PROCESS_BYTES + vocabulary * TOKENIZER_BYTES_PER_ID);
 }
 
 /** The most tokens for which an activation, and a layer's cache, stay within the device's largest tensor. */
-function mostTokens(config: TransformerConfig, memory: Memory): { batch: number; cache: number } {
-  const elements = memory.largestTensor ?? Infinity;
-  return {
-    batch: Math.floor(elements / Math.max(qkvWidth(config), mlpInWidth(config))),
-    cache: Math.floor(elements / (2 * config.kvHeads * config.headSize)),
-  };
+function mostTokens({ blocks }: Blueprint, memory: Memory): { batch: number; cache: number } {
+  const most = (kind: 'activation' | 'cache'): number =>
+    Math.floor(
+      (memory.largestTensor ?? Infinity) / Math.max(...blocks.map((block) => block.cost(memory).widest[kind])),
+    );
+  return { batch: most('activation'), cache: most('cache') };
 }
 
 function refuse(least: number, weights: number, work: Workload, { budget, microBatch }: MemoryOptions): never {
@@ -182,20 +184,22 @@ export function limitsBeside(
   other: TransformerConfig,
   memory: Memory,
 ): Limits {
-  const share = Math.min(1, bytesPerToken(planned, memory).cached / bytesPerToken(other, memory).cached);
+  const cachedBy = (config: TransformerConfig): number => bytesPerToken(blueprintOf(config), memory).cached;
+  const share = Math.min(1, cachedBy(planned) / cachedBy(other));
   return { ...limits, cacheTokens: Math.max(PAGE_TOKENS, Math.floor(share * limits.cacheTokens)) };
 }
 
 export function planMemory(config: TransformerConfig, work: Workload, options: MemoryOptions): MemoryPlan {
   const { training, generations } = work;
   const { memory } = options;
-  const perToken = bytesPerToken(config, memory);
-  const replies = memory.mostReplies(countParameters(config));
+  const blueprint = blueprintOf(config);
+  const perToken = bytesPerToken(blueprint, memory);
+  const replies = memory.mostReplies(countWeights(blueprint.parameters));
   const mostOf = (measure: (demand: Demand) => number): number => Math.max(0, ...generations.map(measure));
 
-  const weights = weightBytes(config, work, memory);
+  const weights = weightBytes(blueprint, work, memory);
   const headElements = memory.headElements(options.budget - weights);
-  const fixed = overheadBytes(config, work, { replies, headElements }, memory) + weights;
+  const fixed = overheadBytes(blueprint, work, { replies, headElements }, memory) + weights;
   const spare = options.budget - fixed;
 
   const sequence = training ? sequenceOf(training) : 0;
@@ -210,7 +214,7 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const least = fixed + Math.max(leastForTraining, leastForGenerating, whileLoading);
   if (least > options.budget) refuse(least, weights, work, options);
 
-  const most = mostTokens(config, memory);
+  const most = mostTokens(blueprint, memory);
   const largestMicroBatch = Math.min(most.batch, options.microBatch ?? Math.max(1, Math.floor(spare / trainingToken)));
   const microBatch = Math.min(options.microBatch ?? memory.efficientMicroBatch, largestMicroBatch);
   const prefill =

@@ -6,7 +6,7 @@ import type { TransformerConfig } from '../families/config.js';
 import { Generator } from '../inference/generate.js';
 import { differentiateHeads, scatterOutputs, scoreHeads } from './head.js';
 import type { AwaitedObjective, Heads } from './head.js';
-import type { Adapter } from '../nn/layers.js';
+import type { Adapter } from '../nn/adapter.js';
 import { readLayerLogits } from './lens.js';
 import { headChunkRows } from '../inference/limits.js';
 import type { Limits } from '../inference/limits.js';
@@ -59,7 +59,7 @@ export class LocalPasses implements Passes {
     readonly network: Network,
   ) {
     const { config, tokenizer, base, adapter, valueHead, frozenTrunk } = network;
-    this.transformer = new Transformer(device, config, base.blueprint, base.weights, adapter);
+    this.transformer = new Transformer(device, base.blueprint, base.weights, adapter);
     // A frozen model's new adapter would change nothing, so it has none.
     const trunk = adapter?.weights ?? (base.weights.role === 'under-adapter' ? undefined : base.weights);
     this.optimised = [frozenTrunk && valueHead ? undefined : trunk, valueHead].filter((weights) => !!weights);

@@ -3,7 +3,7 @@ import { copyFileSync, existsSync, linkSync, mkdirSync, readdirSync, realpathSyn
 import { join } from 'node:path';
 import { MODEL_WEIGHTS, VALUE_WEIGHTS } from './assembly.js';
 import type { Assembly, Base } from './assembly.js';
-import { tensorsIn } from '../nn/blueprint.js';
+import { tensorsIn } from '../nn/parameters.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
 import type { BaseName } from '../checkpoint/peft.js';
 import { openSafetensors, writeSafetensors } from '../checkpoint/safetensors.js';
@@ -18,7 +18,7 @@ const MOMENTS = [
 ] as const;
 
 function writeWeights(file: string, weights: Weights): Promise<void> {
-  return writeSafetensors(file, tensorsIn(weights.blocks), weights.tensors('value'));
+  return writeSafetensors(file, tensorsIn(weights.specs), weights.tensors('value'));
 }
 
 /** A base that may be deleted, such as a cached stage, goes along with its adapter. Hard links make that free. */
@@ -58,7 +58,7 @@ export async function saveModel(
 
 export function saveMoments(own: readonly Weights[], file: string): Promise<void> {
   const specs = MOMENTS.flatMap(([, suffix]) =>
-    own.flatMap(({ blocks }) => tensorsIn(blocks)).map(({ name, shape }) => ({ name: `${name}.${suffix}`, shape })),
+    own.flatMap((weights) => tensorsIn(weights.specs)).map(({ name, shape }) => ({ name: `${name}.${suffix}`, shape })),
   );
   async function* moments(): AsyncGenerator<NamedTensor> {
     for (const [slot] of MOMENTS) for (const weights of own) yield* weights.tensors(slot);

@@ -4,7 +4,7 @@ import { inspectTask } from '../data/inspect.js';
 import type { Duplicates, Overlap } from '../data/inspect.js';
 import type { Problem, Rejection } from '../data/types.js';
 import type { EngineOptions } from '../eval/engine.js';
-import { countParameters } from '../nn/blueprint.js';
+import { countParameters } from '../families/catalog.js';
 import { memoryBudget } from '../policy/memory.js';
 import { loadRecipe } from '../recipe/load.js';
 import type { RecipeRequest } from '../recipe/load.js';

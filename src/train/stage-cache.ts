@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isShared } from '../policy/passes.js';
 import type { Run } from '../store/runs.js';
 import { Interrupted } from '../util/errors.js';
+import { DEFAULT_HEAD_ELEMENTS } from '../inference/limits.js';
 import { canonicalJson, hashValue } from '../util/hash.js';
 import { tryLock } from '../util/lock.js';
 import { cachePath } from '../util/paths.js';
@@ -21,9 +22,10 @@ function keyOf({ stage, inputs, lora }: StagePlan, keys: ReadonlyMap<string, str
   const train = { ...stage.train, checkpoint_every: null, keep_checkpoints: null, memory: null };
   const settings = canonicalJson({ ...stage, name: null, eval: null, dataset: null, model: stage.model.chat, train });
   const named = [...keys].filter(([name]) => stage.model.source === name || settings.includes(JSON.stringify(name)));
-  const { microBatch, largestMicroBatch } = inputs.limits;
+  const { microBatch, largestMicroBatch, headElements = DEFAULT_HEAD_ELEMENTS } = inputs.limits;
   // A limit that no batch reaches splits nothing, whatever memory it came from.
   const split = [microBatch, Math.min(largestMicroBatch, 64 * microBatch)];
+  if (headElements !== DEFAULT_HEAD_ELEMENTS) split.push(headElements);
   const decisive = [
     version,
     settings,

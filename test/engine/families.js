@@ -1,9 +1,10 @@
 // A tiny random model of each family, and adapters for them, as folders.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { blueprintOf, sizeOf, tensorsIn } from '../../dist/nn/blueprint.js';
+import { blueprintOf } from '../../dist/families/catalog.js';
+import { sizeOf, tensorsIn } from '../../dist/nn/parameters.js';
 import { BYTE_TOKENIZER_FILES } from '../../dist/model/byte-tokenizer.js';
-import { parseConfig } from '../../dist/families/config.js';
+import { parseConfig } from '../../dist/families/catalog.js';
 import { loraBlueprintOf, resolveLora } from '../../dist/nn/lora.js';
 import { safetensorsHeader } from '../../dist/checkpoint/safetensors.js';
 import { Random } from '../../dist/util/random.js';
@@ -59,8 +60,8 @@ export const FAMILIES = {
 const blueprintFor = (json) => blueprintOf(parseConfig(json, '', 'config.json'));
 
 /** Multiples of 1/128 below 2, which every 16-bit format holds exactly. Gains lie around 1. */
-function writeRandom(file, blocks) {
-  const tensors = tensorsIn(blocks).map((tensor) => {
+function writeRandom(file, parameters) {
+  const tensors = tensorsIn(parameters).map((tensor) => {
     const random = new Random('families', tensor.name);
     const centre = tensor.shape.length === 1 && tensor.name.endsWith('.weight') ? 1 : 0;
     const values = new Float32Array(sizeOf(tensor)).map(() => centre + random.integer(-32, 32) / 128);
@@ -74,7 +75,7 @@ function writeRandom(file, blocks) {
 export function familyFolder(family, changes = {}) {
   const json = { ...FAMILIES[family], ...changes };
   const folder = scratch({ ...BYTE_TOKENIZER_FILES, 'config.json': JSON.stringify(json, null, 2) });
-  writeRandom(join(folder, 'model.safetensors'), blueprintFor(json).blocks);
+  writeRandom(join(folder, 'model.safetensors'), blueprintFor(json).parameters);
   return folder;
 }
 
@@ -93,7 +94,7 @@ export function adapterFolder(family, changes = {}, base = familyFolder(family))
   const blueprint = blueprintFor(FAMILIES[family]);
   const targets = Array.isArray(json.target_modules) ? json.target_modules : undefined;
   const folder = scratch({ 'adapter_config.json': JSON.stringify(json, null, 2) });
-  const { blocks } = loraBlueprintOf(blueprint, resolveLora({ rank: 3, targets }, blueprint));
-  writeRandom(join(folder, 'adapter_model.safetensors'), blocks);
+  const { parameters } = loraBlueprintOf(blueprint, resolveLora({ rank: 3, targets }, blueprint));
+  writeRandom(join(folder, 'adapter_model.safetensors'), parameters);
   return folder;
 }

@@ -4,8 +4,9 @@ import { test } from 'node:test';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { availableCores } from '../../dist/device/cpu/machine.js';
 import { cpuMemory } from '../../dist/device/cpu/memory.js';
-import { countParameters } from '../../dist/nn/blueprint.js';
-import { planMemory } from '../../dist/policy/memory.js';
+import { countParameters } from '../../dist/families/catalog.js';
+import { paddedKvWidth, qkvWidth } from '../../dist/device/memory.js';
+import { memoryBudget, planMemory } from '../../dist/policy/memory.js';
 import { scratch } from '../support/scratch.js';
 
 const SMOLLM2 = {
@@ -50,6 +51,33 @@ test('a tighter budget shrinks micro-batches, then recomputes, then refuses; the
     /needs at least 2\.\d+ GB of memory \(2\.42 GB for weights and optimizer state\).*a smaller model/,
   );
   assert.throws(() => plan(3, { frozenCopies: 1 }), /no KL term/);
+});
+
+test('a GPU that computes in bfloat16 is planned for by its own costs and sizes', () => {
+  const memory = {
+    gpu: { bytes: 80e9 },
+    bytesPerWeight: { plain: 4, projection: 6, frozen: 2 },
+    bytesPerTrainedWeight: 12,
+    bytesPerActivation: 2,
+    workingFactor: 2,
+    efficientMicroBatch: 16384,
+    cacheBytes: (shape) => 2 * paddedKvWidth(shape),
+    savedAttentionBytes: (shape) => 2 * qkvWidth(shape) + 4 * shape.heads,
+    mostReplies: () => 1024,
+    headElements: (spare) => Math.min(600e6, Math.floor(spare / 60)),
+    overheadBytes: ({ chunkLogits }) => 1e9 + 6 * chunkLogits,
+  };
+  const { limits } = planMemory(SMOLLM2, WORK, { budget: memoryBudget(undefined, memory), memory });
+  assert.deepEqual([limits.microBatch, limits.replies, limits.headElements], [16384, 1024, 600e6]);
+
+  // By hand: 35,136 of the weights are gains, and a chunk has 12,208 rows.
+  const spare = 64e9 - (18 * 134_515_008 - 2 * 35_136) - 1e9 - 6 * 12_208 * 49152;
+  const layer = 2 * (576 + 960 + 576 + 576 + 3072) + 4 * 9;
+  assert.equal(limits.largestMicroBatch, Math.floor(spare / (1.05 * 32 * layer)));
+  assert.equal(limits.cacheTokens, Math.floor((spare - 8 * 400 * 2 * layer) / (30 * 2 * 2 * 3 * 64)));
+
+  const small = planMemory(SMOLLM2, WORK, { budget: 5e9, memory });
+  assert.ok(small.limits.headElements < 50e6 && small.expectedPeak <= 5e9);
 });
 
 test("the thread count follows a container's quota", () => {

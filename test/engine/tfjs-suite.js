@@ -9,7 +9,7 @@ import { openModelSource } from '../../dist/checkpoint/source.js';
 import { range } from '../../dist/util/collections.js';
 import { Random } from '../../dist/util/random.js';
 import { assertClose, relativeError } from '../support/numbers.js';
-import { transpose } from '../../dist/nn/blueprint.js';
+import { transpose } from '../../dist/nn/parameters.js';
 import { adapterFolder, familyFolder } from './families.js';
 import {
   ADAMW,

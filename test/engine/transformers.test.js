@@ -66,7 +66,7 @@ function sketch(values) {
  * size times that, and a log-probability is a difference of two. Gradients inherit the probabilities' error.
  */
 function tolerances(model, largestLogit) {
-  const { layers, mlpWidth } = model.transformer.config;
+  const { layers, mlpWidth } = model.assembly.base.source.config;
   const arithmetic = model.transformer.device.description.split(' ').at(-1);
   const product = Math.SQRT2 * Math.max(ROUNDING[arithmetic], Math.sqrt(mlpWidth) * ROUNDING.float32);
   const forward = product * Math.sqrt(4 * layers + 1);

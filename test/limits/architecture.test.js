@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { Linter } from 'eslint';
+import { FAMILIES } from '../../dist/families/catalog.js';
 import { PARTS } from '../../dist/parts/catalog.js';
 import { builtInNames } from '../../dist/recipe/library.js';
 import { importDirection, LAYERS } from '../../scripts/import-direction.js';
@@ -49,6 +50,47 @@ test('the linter refuses an import that runs up or sideways, however it is writt
   ])
     assert.equal(faults('model/a.ts', code), 1, code);
   assert.equal(faults('unlisted/a.ts', ''), 1);
+});
+
+const sourcesIn = (folders) =>
+  folders.flatMap((folder) =>
+    readdirSync(join(root, 'src', folder), { recursive: true })
+      .filter((file) => file.endsWith('.ts'))
+      .map((file) => join('src', folder, file)),
+  );
+
+test('no code outside families/ asks which family a model is', () => {
+  const names = FAMILIES.flatMap(({ name, classes }) => [name, ...Object.values(classes)]);
+  function questionsIn(source) {
+    const code = source.replace(/\/\*.*?\*\/|\/\/[^\n]*/gs, '');
+    const asked = /[cC]onfig\)?\.family\b|\{[^{}]*\bfamily\b[^{}]*\}(?: = [\w.]*|: \w*)[cC]onfig\b/g;
+    const imported = /families\/(?!(?:catalog|config|family)\.js)[\w-]+/g;
+    return [...names.filter((name) => code.includes(`'${name}'`)), ...code.matchAll(asked), ...code.matchAll(imported)];
+  }
+  for (const planted of [
+    "if (name === 'qwen3') return;",
+    "const architectures = ['GPT2LMHeadModel'];",
+    'return TABLE[source.config.family];',
+    'const { width, family } = source.config;',
+    'const f = ({ family }: TransformerConfig) => 1;',
+    "import { gpt2 } from '../families/gpt2.js';",
+  ])
+    assert.equal(questionsIn(planted).length, 1, planted);
+
+  // llama.cpp names kinds of tokenizer after the families that first had them.
+  const tokenizers = 'src/export/gguf/vocabulary.ts';
+  for (const file of sourcesIn(LAYERS.flat().filter((folder) => folder !== 'families')))
+    if (file !== tokenizers) assert.deepEqual(questionsIn(read(file)).map(String), [], file);
+});
+
+test("the engine's files import each other in no circle, counting types", () => {
+  const files = sourcesIn(['policy', 'checkpoint', 'inference', 'families', 'nn']);
+  const importsOf = (file) =>
+    [...read(file).matchAll(/(?:from |import\()'(\.[^']*)\.js'/g)].map(([, path]) => join(dirname(file), `${path}.ts`));
+  const left = new Map(files.map((file) => [file, importsOf(file)]));
+  const isFree = (file) => left.get(file).every((other) => !left.has(other));
+  for (let file; (file = [...left.keys()].find(isFree));) left.delete(file);
+  assert.deepEqual([...left.keys()], []);
 });
 
 test("the manual's table of folders is the linter's, and has them all", () => {

@@ -10,7 +10,7 @@ import { loadTask } from '../../dist/data/task.js';
 import { gradeMath } from '../../dist/grade/math.js';
 import { loadRecipe } from '../../dist/index.js';
 import { compileTemplate } from '../../dist/model/chat-template.js';
-import { parseConfig } from '../../dist/families/config.js';
+import { parseConfig } from '../../dist/families/catalog.js';
 import { openSafetensors, writeSafetensors } from '../../dist/checkpoint/safetensors.js';
 import { range } from '../../dist/util/collections.js';
 import { fileWith, isolate, jsonl, quiet, userError } from '../data/helpers.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { labelledStepsOf } from '../../dist/data/ratings.js';
 import { loadRecipe, resume, score, train } from '../../dist/index.js';
-import { countParameters } from '../../dist/nn/blueprint.js';
+import { countParameters } from '../../dist/families/catalog.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { openSafetensors } from '../../dist/checkpoint/safetensors.js';
 import { placeScores } from '../../dist/parts/scorer/places.js';

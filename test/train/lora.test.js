@@ -6,7 +6,7 @@ import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { addon } from '../../dist/device/native.js';
 import { dryRun, evaluate, loadRecipe, resume, train } from '../../dist/index.js';
 import { loadAdapterBase } from '../../dist/policy/assembly.js';
-import { countParameters } from '../../dist/nn/blueprint.js';
+import { countParameters } from '../../dist/families/catalog.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { openFolder } from '../../dist/checkpoint/source.js';
 import { withPlans } from '../../dist/train/plan.js';

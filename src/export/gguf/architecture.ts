@@ -1,6 +1,7 @@
 // A model's dimensions and tensors, as llama.cpp names them and lays them out.
-import { blueprintOf, transpose } from '../../nn/blueprint.js';
-import type { Block, TensorReader, TensorSpec } from '../../nn/blueprint.js';
+import { blueprintOf, familyOf } from '../../families/catalog.js';
+import { transpose } from '../../nn/parameters.js';
+import type { ParameterSpec, TensorReader, TensorSpec } from '../../nn/parameters.js';
 import type { TransformerConfig } from '../../families/config.js';
 import { scaled } from '../../nn/rotary.js';
 import { UserError } from '../../util/errors.js';
@@ -9,44 +10,16 @@ import { bufferedReader } from '../tensors.js';
 import type { OutputTensor } from '../tensors.js';
 import type { Metadata } from './format.js';
 
-/** By Hugging Face's module, without its model and layer. */
-const MODULES: Record<string, string> = {
-  embed_tokens: 'token_embd',
-  input_layernorm: 'attn_norm',
-  'self_attn.q_proj': 'attn_q',
-  'self_attn.k_proj': 'attn_k',
-  'self_attn.v_proj': 'attn_v',
-  'self_attn.q_norm': 'attn_q_norm',
-  'self_attn.k_norm': 'attn_k_norm',
-  'self_attn.o_proj': 'attn_output',
-  post_attention_layernorm: 'ffn_norm',
-  'mlp.gate_proj': 'ffn_gate',
-  'mlp.up_proj': 'ffn_up',
-  'mlp.down_proj': 'ffn_down',
-  norm: 'output_norm',
-  lm_head: 'output',
-  wte: 'token_embd',
-  wpe: 'position_embd',
-  ln_1: 'attn_norm',
-  'attn.c_attn': 'attn_qkv',
-  'attn.c_proj': 'attn_output',
-  ln_2: 'ffn_norm',
-  'mlp.c_fc': 'ffn_up',
-  'mlp.c_proj': 'ffn_down',
-  ln_f: 'output_norm',
-};
-const TENSOR_NAME = /^(?:model\.|transformer\.)?(?:(?:layers|h)\.(\d+)\.)?(.+)\.(weight|bias)$/;
+const TENSOR_NAME = /^(.+)\.(weight|bias)$/;
+const LAYER_NUMBER = /(?<=\.)\d+(?=\.)/;
 
 export function architectureMetadata(config: TransformerConfig): Metadata {
-  const { family, width, heads, headSize, rope, biases } = config;
-  if ((family === 'qwen3' && biases.attentionOut) || (family === 'qwen2' && heads * headSize !== width)) {
-    const feature = family === 'qwen3' ? 'attention_bias' : 'a head_dim of its own';
-    throw new UserError(`llama.cpp cannot run a ${family} model with ${feature}. Export it without --gguf.`);
-  }
-  if (rope?.scaling && family !== 'llama')
-    throw new UserError(
-      `llama.cpp cannot run a ${family} model with Llama 3's rotary scaling. Export it without --gguf.`,
-    );
+  const { width, heads, headSize, rope } = config;
+  const { gguf } = familyOf(config);
+  const { architecture } = gguf;
+  const feature = gguf.unsupported?.(config);
+  if (feature)
+    throw new UserError(`llama.cpp cannot run a ${architecture} model with ${feature}. Export it without --gguf.`);
   const own: Metadata = {
     block_count: ['uint32', config.layers],
     context_length: ['uint32', config.contextLength],
@@ -56,15 +29,15 @@ export function architectureMetadata(config: TransformerConfig): Metadata {
     'attention.head_count_kv': ['uint32', config.kvHeads],
     'attention.key_length': ['uint32', headSize],
     'attention.value_length': ['uint32', headSize],
-    [`attention.layer_norm_${family === 'gpt2' ? '' : 'rms_'}epsilon`]: ['float32', config.normEpsilon],
+    [gguf.epsilonKey]: ['float32', config.normEpsilon],
     'rope.freq_base': rope && ['float32', rope.base],
     'rope.dimension_count': rope && ['uint32', headSize],
   };
-  const prefixed = Object.entries(own).map(([key, value]) => [`${family}.${key}`, value] as const);
-  return { 'general.architecture': ['string', family], ...Object.fromEntries(prefixed) };
+  const prefixed = Object.entries(own).map(([key, value]) => [`${architecture}.${key}`, value] as const);
+  return { 'general.architecture': ['string', architecture], ...Object.fromEntries(prefixed) };
 }
 
-/** transformers rotates row i of a head with row i + headSize / 2; llama.cpp's `llama` rotates neighbours. */
+/** transformers rotates row i of a head with row i + headSize / 2; for some families, llama.cpp rotates neighbours. */
 function interleaveHalves(values: Float32Array, rows: number, headSize: number): Float32Array {
   const [columns, half] = [values.length / rows, headSize / 2];
   const result = new Float32Array(values.length);
@@ -93,19 +66,22 @@ export function ggufTensors(
   read: TensorReader,
   dtype: Dtype,
 ): OutputTensor[] {
-  const { blocks, embedding, head, positions } = blueprintOf(config);
+  const { parameters, embedding, head } = blueprintOf(config);
+  const { modules, interleaved } = familyOf(config).gguf;
   const valuesOf = bufferedReader(read);
-  const convert = (tensor: TensorSpec, block: Block): OutputTensor => {
-    const [, layer, module, kind] = TENSOR_NAME.exec(tensor.name)!;
-    const name = `${layer === undefined ? '' : `blk.${layer}.`}${MODULES[module!]}.${kind}`;
+  const convert = (tensor: TensorSpec, spec: ParameterSpec): OutputTensor => {
+    const [, whole, kind] = TENSOR_NAME.exec(tensor.name)!;
+    const module = whole!.replace(LAYER_NUMBER, '#');
+    const name = `${modules[module]!.replace('#', LAYER_NUMBER.exec(whole!)?.[0] ?? '')}.${kind}`;
     const [rows, columns] = tensor.shape as [number, number];
     // What llama.cpp adds, rather than multiplies by, must be float32.
-    const own = { name, shape: tensor.shape, dtype: block.use === 'vector' || block === positions ? 'float32' : dtype };
-    if (block === embedding || block === head)
+    const added = spec.use === 'vector' || spec === embedding.positions;
+    const own = { name, shape: tensor.shape, dtype: added ? 'float32' : dtype };
+    if (spec === embedding.table || spec === head)
       return { ...own, shape: [tokens, columns], values: () => valuesOf(tensor).subarray(0, tokens * columns) };
-    if (config.family === 'llama' && /\.[qk]_proj$/.test(module!))
+    if (interleaved?.includes(module))
       return { ...own, values: () => interleaveHalves(valuesOf(tensor), rows, config.headSize) };
-    if (!block.transposed) return { ...own, values: () => valuesOf(tensor) };
+    if (!spec.transposed) return { ...own, values: () => valuesOf(tensor) };
     const transposed = (): Float32Array => {
       const values = new Float32Array(rows * columns);
       transpose(valuesOf(tensor), rows, columns, values);
@@ -113,5 +89,8 @@ export function ggufTensors(
     };
     return { ...own, shape: [columns, rows], values: transposed };
   };
-  return [...ropeDivisors(config), ...blocks.flatMap((block) => block.tensors.map((tensor) => convert(tensor, block)))];
+  return [
+    ...ropeDivisors(config),
+    ...parameters.flatMap((spec) => spec.tensors.map((tensor) => convert(tensor, spec))),
+  ];
 }

@@ -1,6 +1,7 @@
 // A model as one GGUF file, with a Modelfile for Ollama beside it.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { familyOf } from '../../families/catalog.js';
 import type { Supervision } from '../../util/reporter.js';
 import { DTYPES } from '../dtypes.js';
 import type { Dtype } from '../dtypes.js';
@@ -29,7 +30,7 @@ export function planGguf(
     'general.type': ['string', 'model'],
     'general.name': ['string', name],
     'general.file_type': ['uint32', DTYPES[dtype].ggufFile],
-    [`${config.family}.vocab_size`]: ['uint32', tokenizer.size],
+    [`${familyOf(config).gguf.architecture}.vocab_size`]: ['uint32', tokenizer.size],
     ...vocabulary.metadata,
   };
   return async (folder) => {

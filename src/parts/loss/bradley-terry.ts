@@ -1,5 +1,5 @@
 import { numberAt } from '../../data/ratings.js';
-import type { Scorer } from '../../checkpoint/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';

@@ -1,4 +1,4 @@
-import type { Scorer } from '../../checkpoint/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import { range } from '../../util/collections.js';
 import { sigmoid } from '../../util/logistic.js';
 import { mean } from '../../util/numbers.js';

@@ -1,4 +1,4 @@
-import type { Scorer } from '../../checkpoint/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import { range } from '../../util/collections.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';

@@ -1,6 +1,6 @@
 import { numberAt } from '../../data/ratings.js';
-import { outputsOf } from '../../checkpoint/scorer.js';
-import type { Scorer } from '../../checkpoint/scorer.js';
+import { outputsOf } from '../../model/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import { UserError } from '../../util/errors.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';

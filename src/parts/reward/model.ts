@@ -1,5 +1,5 @@
 import type { Static } from '@sinclair/typebox';
-import type { Scorer } from '../../checkpoint/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import { groupBy, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { sigmoid } from '../../util/logistic.js';

@@ -3,7 +3,7 @@ import { questionOf, withQuestion } from '../../data/chat.js';
 import { fillTemplate, placeholdersOf } from '../../data/template.js';
 import type { Problem } from '../../data/types.js';
 import { sharedLength } from '../../inference/prefix-tree.js';
-import type { Scorer } from '../../checkpoint/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import type { Continuation, Tokenizer } from '../../model/types.js';
 import { UserError } from '../../util/errors.js';
 

@@ -1,7 +1,7 @@
 // What the losses of a reward-model or prm stage train on, and the work that they share.
 import type { Problem } from '../../data/types.js';
-import { outputsOf } from '../../checkpoint/scorer.js';
-import type { Scorer } from '../../checkpoint/scorer.js';
+import { outputsOf } from '../../model/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import type { Objective } from '../../model/types.js';
 import { groupBy, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';

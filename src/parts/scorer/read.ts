@@ -1,6 +1,6 @@
 // Runs a scorer, and picks its heads' values out of the outputs.
-import { outputsOf } from '../../checkpoint/scorer.js';
-import type { Scorer } from '../../checkpoint/scorer.js';
+import { outputsOf } from '../../model/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import type { ModelHandle } from '../../model/types.js';
 import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';

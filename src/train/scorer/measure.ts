@@ -1,5 +1,5 @@
 // What is measured of a scorer on held-out examples.
-import type { Scorer } from '../../checkpoint/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import type { TokenOutputs } from '../../model/types.js';
 import { comparisonsOf, ReplyScores } from '../../parts/scorer/example.js';
 import type { ScorerExample } from '../../parts/scorer/example.js';

@@ -1,6 +1,6 @@
 // The model of a stage, with the heads that the stage trains.
 import { newHead, withPadding } from '../../checkpoint/scorer.js';
-import type { ScorerCard } from '../../checkpoint/scorer.js';
+import type { ScorerCard } from '../../model/scorer.js';
 import type { ModelSource } from '../../checkpoint/source.js';
 import type { ScorerStage, Stage } from '../../recipe/schema.js';
 import { trainsScorer } from '../../recipe/schema.js';

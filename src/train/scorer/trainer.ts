@@ -1,5 +1,5 @@
 // One step of a reward-model or prm stage.
-import type { Scorer } from '../../checkpoint/scorer.js';
+import type { Scorer } from '../../model/scorer.js';
 import { readoutFor } from '../../parts/loss/combine.js';
 import { scorerNamed } from '../../parts/scorer/read.js';
 import type { ScorerStage } from '../../recipe/schema.js';

@@ -1,0 +1,46 @@
+// The families that rlr runs, and the way from a config.json to its blocks.
+import type { Blueprint } from '../nn/blueprint.js';
+import { countWeights } from '../nn/parameters.js';
+import { suggest } from '../util/suggest.js';
+import type { TransformerConfig } from './config.js';
+import type { Family } from './family.js';
+import { Fields } from './fields.js';
+import { gpt2 } from './gpt2.js';
+import { llama } from './llama.js';
+import { qwen2 } from './qwen2.js';
+import { qwen3 } from './qwen3.js';
+
+export { configOfShape } from './llama.js';
+
+export const FAMILIES: readonly Family[] = [llama, qwen2, qwen3, gpt2];
+
+export const findFamily = (modelType: unknown): Family | undefined => FAMILIES.find(({ name }) => name === modelType);
+
+export const familyOf = (config: TransformerConfig): Family => findFamily(config.family)!;
+
+export const blueprintOf = (config: TransformerConfig): Blueprint => familyOf(config).blueprint(config);
+
+export const countParameters = (config: TransformerConfig): number => countWeights(blueprintOf(config).parameters);
+
+function readFamily(fields: Fields): Family {
+  const { model_type: type, architectures } = fields.json;
+  const family = findFamily(type);
+  if (!family) {
+    const names = FAMILIES.map(({ name }) => name);
+    fields.refuse('model_type', `unsupported architecture ${JSON.stringify(type)}.${suggest(String(type), names)}`);
+  }
+  const expected = family.classes.languageModel;
+  const [architecture = expected] = Array.isArray(architectures) ? (architectures as unknown[]) : [];
+  if (architecture !== expected)
+    fields.refuse('architectures', `unsupported architecture ${JSON.stringify(architecture)}. rlr runs ${expected}.`);
+  return family;
+}
+
+/** Reads a Hugging Face config.json, whose `text` gives errors their line. */
+export function parseConfig(json: Record<string, unknown>, text: string, file: string): TransformerConfig {
+  const fields = new Fields(json, text, file);
+  const family = readFamily(fields);
+  if (json.quantization_config)
+    fields.refuse('quantization_config', 'models with "quantization_config" are not supported.');
+  return { family: family.name, ...family.read(fields) };
+}

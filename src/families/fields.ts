@@ -1,0 +1,45 @@
+// Checked reading of a config.json.
+import { isRecord } from '../util/collections.js';
+import { UserError } from '../util/errors.js';
+
+const MOST_LAYERS = 1024;
+
+/** One map of the file. Its errors name the line of the key. */
+export class Fields {
+  constructor(
+    readonly json: Record<string, unknown>,
+    private readonly text: string,
+    private readonly file: string,
+  ) {}
+
+  refuse(key: string, problem: string): never {
+    const line = this.text.split('\n').findIndex((content) => content.includes(`"${key}"`)) + 1;
+    throw new UserError(problem, { file: this.file, line: line || undefined });
+  }
+
+  within(key: string): Fields {
+    return new Fields(isRecord(this.json[key]) ? this.json[key] : {}, this.text, this.file);
+  }
+
+  positive(key: string, fallback?: unknown): number {
+    const value = this.json[key] ?? fallback;
+    return typeof value === 'number' && value > 0 ? value : this.refuse(key, `"${key}" must be a positive number.`);
+  }
+
+  whole(key: string, fallback?: number): number {
+    const value = this.positive(key, fallback);
+    const fits = Number.isInteger(value) && value <= 2 ** 24;
+    return fits ? value : this.refuse(key, `"${key}" must be a whole number below 2^24.`);
+  }
+
+  layers(key: string, fallback?: number): number {
+    const value = this.whole(key, fallback);
+    return value <= MOST_LAYERS ? value : this.refuse(key, `a model may have at most ${MOST_LAYERS} layers.`);
+  }
+
+  /** The first of `allowed` is the default. */
+  require(key: string, ...allowed: unknown[]): void {
+    const value = this.json[key] ?? allowed[0];
+    if (!allowed.includes(value)) this.refuse(key, `models with "${key}": ${JSON.stringify(value)} are not supported.`);
+  }
+}

@@ -1,0 +1,41 @@
+// Llama 2 and 3, and SmolLM2.
+import type { Shape } from '../model/spec.js';
+import { classesOf } from './family.js';
+import type { Family } from './family.js';
+import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readLlamaLike } from './llama-like.js';
+
+export const llama: Family = {
+  name: 'llama',
+  classes: classesOf('Llama'),
+  gguf: {
+    ...LLAMA_LIKE_GGUF,
+    architecture: 'llama',
+    interleaved: ['model.layers.#.self_attn.q_proj', 'model.layers.#.self_attn.k_proj'],
+  },
+  read(fields) {
+    fields.require('use_sliding_window', false);
+    const biased = fields.json.attention_bias === true;
+    return readLlamaLike(fields, { qkv: biased, attentionOut: biased, mlp: fields.json.mlp_bias === true });
+  },
+  blueprint: (config) => llamaLikeBlueprint(config),
+};
+
+/** The config.json of a new model, which is a Llama. */
+export function configOfShape(shape: Shape, vocabulary: number, endId: number): Record<string, unknown> {
+  return {
+    architectures: [llama.classes.languageModel],
+    model_type: llama.name,
+    num_hidden_layers: shape.layers,
+    hidden_size: shape.width,
+    num_attention_heads: shape.heads,
+    num_key_value_heads: shape.kv_heads ?? shape.heads,
+    intermediate_size: shape.mlp,
+    vocab_size: vocabulary,
+    max_position_embeddings: shape.context,
+    rope_theta: shape.rope_base,
+    rms_norm_eps: 1e-5,
+    tie_word_embeddings: shape.tied,
+    bos_token_id: null,
+    eos_token_id: endId,
+  };
+}

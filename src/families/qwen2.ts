@@ -1,0 +1,18 @@
+// Qwen2 and Qwen2.5: Llama with a bias on the queries, keys and values.
+import { classesOf } from './family.js';
+import type { Family } from './family.js';
+import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readLlamaLike } from './llama-like.js';
+import { unsupportedInGguf, withWindows } from './qwen-like.js';
+
+export const qwen2: Family = {
+  name: 'qwen2',
+  classes: classesOf('Qwen2'),
+  gguf: {
+    ...LLAMA_LIKE_GGUF,
+    architecture: 'qwen2',
+    unsupported: (config) =>
+      config.heads * config.headSize !== config.width ? 'a head_dim of its own' : unsupportedInGguf(config),
+  },
+  read: (fields) => withWindows(fields, readLlamaLike(fields, { qkv: true, attentionOut: false, mlp: false })),
+  blueprint: (config) => llamaLikeBlueprint(config),
+};

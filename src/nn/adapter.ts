@@ -1,0 +1,29 @@
+// What a LoRA adapter consists of.
+import type { ParameterSpec } from './parameters.js';
+import type { Weights } from './weights.js';
+
+export interface LoraSettings {
+  rank: number;
+  scale: number;
+  /** Whole module names, such as `model.layers.0.self_attn.q_proj`. */
+  modules: string[];
+}
+
+/** The adapter of one module, whose outputs are the columns of its stack from `first` on. */
+export interface LoraPair {
+  module: string;
+  first: number;
+  a: ParameterSpec;
+  b: ParameterSpec;
+}
+
+export interface LoraBlueprint extends LoraSettings {
+  /** By the weight of each projection. */
+  pairs: Map<ParameterSpec, LoraPair[]>;
+  parameters: ParameterSpec[];
+}
+
+export interface Adapter {
+  blueprint: LoraBlueprint;
+  weights: Weights;
+}

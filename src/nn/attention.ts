@@ -1,0 +1,92 @@
+import { qkvWidth } from '../device/memory.js';
+import type { Memory } from '../device/memory.js';
+import type { AttentionShape, Device, ForestLayout, KvCache, Tensor } from '../device/types.js';
+import type { AttentionSpec } from './attention-shapes.js';
+import type { Activations, Block, BlockCache, TokenCost } from './block.js';
+import type { Linear, NormedLinear } from './linear.js';
+import { vectorSpec } from './parameters.js';
+import type { ParameterSpec } from './parameters.js';
+import { consume } from './runtime.js';
+import type { Runtime } from './runtime.js';
+
+/** An RMS norm of each query head and each key head, by their Hugging Face modules. */
+export interface HeadNormSpec {
+  queries: string;
+  keys: string;
+  epsilon: number;
+}
+
+class KeysAndValues implements BlockCache {
+  pages?: KvCache;
+
+  constructor(
+    private readonly device: Device,
+    private readonly shape: AttentionShape,
+  ) {}
+
+  reserve(pageCount: number): void {
+    if (!this.pages || this.pages.pageCount < pageCount)
+      this.pages = this.device.createCache(this.shape, pageCount, this.pages);
+  }
+
+  release(): void {
+    if (this.pages) this.device.release(this.pages);
+  }
+}
+
+/** Causal self-attention over a forest. */
+export class Attention implements Block<KeysAndValues> {
+  readonly parameters: ParameterSpec[];
+  readonly linears: Linear[];
+  private readonly headNorm?: { gain: ParameterSpec; epsilon: number };
+
+  /** `input` gives the query, key and value heads, in that order. */
+  constructor(
+    readonly attention: AttentionSpec,
+    private readonly input: NormedLinear,
+    private readonly out: Linear,
+    headNorm?: HeadNormSpec,
+  ) {
+    this.headNorm = headNorm && {
+      gain: vectorSpec([headNorm.queries, headNorm.keys].map((module) => [`${module}.weight`, attention.headSize])),
+      epsilon: headNorm.epsilon,
+    };
+    this.parameters = [...input.parameters, ...(this.headNorm ? [this.headNorm.gain] : []), ...out.parameters];
+    this.linears = [input.linear, out];
+  }
+
+  cost(memory: Memory): TokenCost {
+    const { attention } = this;
+    const { heads, kvHeads, headSize } = attention;
+    const elements = this.input.norm.width + (this.headNorm ? qkvWidth(attention) : 0) + heads * headSize;
+    return {
+      kept: memory.bytesPerActivation * elements + memory.savedAttentionBytes(attention),
+      cached: memory.cacheBytes(attention),
+      widest: { activation: qkvWidth(attention), cache: 2 * kvHeads * headSize },
+    };
+  }
+
+  createCache({ device, shapes }: Runtime): KeysAndValues {
+    return new KeysAndValues(device, shapes.of(this.attention));
+  }
+
+  forward(runtime: Runtime, x: Tensor, layout: ForestLayout, cache?: KeysAndValues): Activations {
+    const { device, weights } = runtime;
+    const { input, out, headNorm } = this;
+    const shape = runtime.shapes.of(this.attention);
+    const qkv = input.forward(runtime, x);
+    const norm = headNorm && ([qkv, shape, weights.of(headNorm.gain), headNorm.epsilon] as const);
+    const attended = device.attention(norm ? device.normHeads(...norm) : qkv, shape, layout, cache?.pages);
+    return {
+      output: () => out.forward(runtime, attended.output, x),
+      backward(dy) {
+        const dAttended = out.backward(runtime, attended.output, dy);
+        let dQkv = consume(runtime, dAttended, () => device.attentionBackward(attended, dAttended));
+        if (norm) dQkv = consume(runtime, dQkv, (dHeads) => device.normHeadsBackward(...norm, dHeads));
+        return input.backward(runtime, x, dQkv, dy);
+      },
+      // Attention consumed what it was given.
+      release: () => device.release(attended, ...(norm ? [qkv] : [])),
+    };
+  }
+}
