@@ -41,7 +41,7 @@ constexpr int kPageTokens = 16;
 
 // A run of tokens in a forest. Segments come in depth-first order, so the queries below one are a contiguous range.
 struct Segment {
-  int32_t firstPage;  // index into Attention::pageTable
+  int32_t start;  // of its first token: its page's index in Attention::pageTable * kPageTokens + its offset there
   int32_t length;
   int32_t position;  // of its first token
   int32_t queryBegin;
@@ -53,6 +53,8 @@ struct Attention {
   int heads;
   int kvHeads;
   int headSize;
+  int rotarySize;  // how many of a head's elements are rotated, from its first on
+  int window;      // how many positions a token sees, its own among them; 0 for all
   int pageCount;
   int segmentCount;
   int longestPath;
@@ -60,7 +62,7 @@ struct Attention {
   const int32_t* pageTable;
   const int32_t* positions;  // [tokens]
   const int32_t* slots;      // [tokens]: page * kPageTokens + offset, where the token's key and value go
-  const float* rotary;       // [position][cos, then sin: headSize / 2 each]
+  const float* rotary;       // [position][cos, then sin: rotarySize / 2 each]
 };
 
 // A page holds, for each key head, keys as [headSize][kPageTokens] and values as [kPageTokens][paddedHeadSize].

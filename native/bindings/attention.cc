@@ -8,9 +8,9 @@ namespace {
 constexpr int kMostHeads = 1024, kLargestHead = 4096, kMostPages = 1 << 26;
 constexpr size_t kSegmentFields = sizeof(Segment) / sizeof(int32_t);
 
-void checkSegment(const Segment& segment, const Attention& plan, int64_t pageTableLength) {
-  const int64_t pages = (int64_t(segment.length) + kPageTokens - 1) / kPageTokens;
-  Arguments::check(segment.length > 0 && segment.firstPage >= 0 && segment.firstPage + pages <= pageTableLength,
+void checkSegment(const Segment& segment, const Attention& plan, int64_t listedTokens) {
+  const int64_t end = int64_t(segment.start) + segment.length;
+  Arguments::check(segment.length > 0 && segment.start >= 0 && end <= listedTokens,
                    "a segment's pages are outside the page table");
   Arguments::check(segment.position >= 0 && segment.position < plan.longestPath, "a segment starts past every query");
   Arguments::check(segment.queryBegin >= 0 && segment.queryBegin < segment.queryEnd && segment.queryEnd <= plan.tokens,
@@ -23,21 +23,27 @@ Attention readPlan(Arguments& in) {
   plan.heads = in.integer("heads", 1, kMostHeads);
   plan.kvHeads = in.integer("kvHeads", 1, plan.heads);
   plan.headSize = in.integer("headSize", 2, kLargestHead);
+  plan.rotarySize = in.integer("rotarySize", 0, plan.headSize);
+  plan.window = in.integer("window", 0, Arguments::kLargestSize);
   Arguments::check(plan.heads % plan.kvHeads == 0, "heads must be a multiple of kvHeads");
   Arguments::check(plan.headSize % 2 == 0, "headSize must be even");
+  Arguments::check(plan.rotarySize % 2 == 0, "rotarySize must be even");
   plan.pageCount = in.integer("pageCount", 1, kMostPages);
   plan.segmentCount = in.size("segmentCount");
-  const int pageTableLength = in.size("pageTableLength");
+  const int pageTableLength = in.integer("pageTableLength", 1, kMostPages);
+  const int64_t listedTokens = int64_t(pageTableLength) * kPageTokens;
 
   const auto rotary = in.span<float>("rotary");
   plan.rotary = rotary.data;
-  const int64_t knownPositions = std::min<size_t>(rotary.length / plan.headSize, Arguments::kLargestSize);
+  // Every token on a path is in the page table.
+  int64_t knownPositions = std::min<int64_t>(listedTokens, Arguments::kLargestSize);
+  if (plan.rotarySize > 0) knownPositions = std::min<int64_t>(knownPositions, rotary.length / plan.rotarySize);
   plan.positions = in.indices("positions", plan.tokens, knownPositions);
   plan.longestPath = *std::max_element(plan.positions, plan.positions + plan.tokens) + 1;
   plan.slots = in.indices("slots", plan.tokens, int64_t(plan.pageCount) * kPageTokens);
   plan.pageTable = in.indices("pageTable", pageTableLength, plan.pageCount);
   plan.segments = reinterpret_cast<const Segment*>(in.array<int32_t>("segments", plan.segmentCount, kSegmentFields));
-  for (int index = 0; index < plan.segmentCount; index++) checkSegment(plan.segments[index], plan, pageTableLength);
+  for (int index = 0; index < plan.segmentCount; index++) checkSegment(plan.segments[index], plan, listedTokens);
   return plan;
 }
 

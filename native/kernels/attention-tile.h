@@ -52,13 +52,25 @@ void smallProduct(Strided a, const float* b, size_t bStride, int rows, int colum
 // Rotates a head to its position and scales it. A `direction` of -1 rotates back.
 RLR_INLINE void rotate(const Attention& plan, int token, const float* __restrict in, float scale, float direction,
                        float* __restrict out) {
-  const int half = plan.headSize / 2;
-  const float* cosines = plan.rotary + size_t(plan.positions[token]) * plan.headSize;
+  const int half = plan.rotarySize / 2;
+  const float* cosines = plan.rotary + size_t(plan.positions[token]) * plan.rotarySize;
   for (int at = 0; at < half; at++) {
     const float cosine = cosines[at] * scale, sine = cosines[half + at] * (scale * direction);
     out[at] = in[at] * cosine - in[half + at] * sine;
     out[half + at] = in[half + at] * cosine + in[at] * sine;
   }
+  for (int at = plan.rotarySize; at < plan.headSize; at++) out[at] = in[at] * scale;
+}
+
+// Positions from `begin` to `end` - 1.
+struct Span {
+  int begin, end;
+  int length() const { return end - begin; }
+};
+
+RLR_INLINE Span seenBy(const Attention& plan, int token) {
+  const int end = plan.positions[token] + 1;
+  return {plan.window > 0 ? larger(0, end - plan.window) : 0, end};
 }
 
 // Two vectors for each token and key head: one stored in columns, for dot products, and one in rows, for mixing.
@@ -114,41 +126,60 @@ struct QueryTile {
   // A page's scores may spill past the end of the longest path.
   static size_t scoreStride(const Attention& plan) { return roundUp(plan.longestPath, 16) + 2 * kPageTokens; }
 
-  int pathLength(int first, int last) const {
-    int length = 0;
-    for (int token = first; token < last; token++) length = larger(length, plan.positions[token] + 1);
-    return length;
+  // Covers what each of these tokens sees.
+  Span reach(int first, int last) const {
+    Span all = seenBy(plan, first);
+    for (int token = first + 1; token < last; token++) {
+      const Span own = seenBy(plan, token);
+      all = {smaller(all.begin, own.begin), larger(all.end, own.end)};
+    }
+    return all;
   }
 
-  // Calls body(segment, first row, rows, keys) for each segment that some rows see, ancestors first.
+  // Calls body(segment, first row, rows, keys) for each segment that some rows see, ancestors first. `keys` counts from
+  // the segment's first token.
   template <class Body>
   RLR_INLINE void forSegments(Body body) const {
     for (int index = firstSegment; index < endSegment && plan.segments[index].queryBegin < end; index++) {
       const Segment& segment = plan.segments[index];
       const int first = larger(begin, segment.queryBegin), last = smaller(end, segment.queryEnd);
       if (first >= last) continue;
-      const int keys = smaller(segment.length, pathLength(first, last) - segment.position);
-      body(segment, (first - begin) * rowsPerToken, (last - first) * rowsPerToken, keys);
+      const Span seen = reach(first, last);
+      const Span keys{larger(0, seen.begin - segment.position), smaller(segment.length, seen.end - segment.position)};
+      if (keys.length() > 0) body(segment, (first - begin) * rowsPerToken, (last - first) * rowsPerToken, keys);
     }
+  }
+
+  // Keys that lie side by side in one page, and the rows that see them.
+  struct PageRun {
+    const int32_t* page;  // in the page table
+    int offset, keys, position, row, rows;
+    bool continues;  // in the table's next page
+  };
+
+  template <class Body>
+  RLR_INLINE void forPages(Body body) const {
+    forSegments([&](const Segment& segment, int row, int rows, Span keys) {
+      for (int key = keys.begin, count; key < keys.end; key += count) {
+        const int place = segment.start + key, offset = place % kPageTokens;
+        count = smaller(kPageTokens - offset, keys.end - key);
+        body(PageRun{plan.pageTable + place / kPageTokens, offset, count, segment.position + key, row, rows,
+                     key + count < keys.end});
+      }
+    });
   }
 
   // scores[row][position] = vectors[row] . the column stored for that position
   void dotWithColumns(const float* vectors, const Pages& pages, float* scores) const {
     const size_t pitch = paddedHeadSize(plan.headSize), stride = scoreStride(plan);
-    forSegments([&](const Segment& segment, int row, int rows, int keys) {
-      for (int key = 0; key < keys; key += kPageTokens) {
-        const int page = plan.pageTable[segment.firstPage + key / kPageTokens];
-        if (rows <= kSmallRows) {
-          if (key + kPageTokens < keys) {
-            const int next = plan.pageTable[segment.firstPage + key / kPageTokens + 1];
-            Pages::prefetch(pages.columns(next, kvHead), plan.headSize * kPageTokens);
-          }
-          Pages::prefetch(pages.rows(page, kvHead), pitch * smaller(kPageTokens, keys - key));
-        }
-        smallProduct({vectors + row * pitch, pitch, 1}, pages.columns(page, kvHead), kPageTokens, rows,
-                     smaller(kPageTokens, keys - key), plan.headSize, scores + row * stride + segment.position + key,
-                     stride, false);
+    forPages([&](const PageRun& run) {
+      if (run.rows <= kSmallRows) {
+        if (run.continues) Pages::prefetch(pages.columns(run.page[1], kvHead), plan.headSize * kPageTokens);
+        Pages::prefetch(pages.rows(*run.page, kvHead) + run.offset * pitch, pitch * run.keys);
       }
+      // A vector that starts inside the page's last line of columns ends among its rows. Those lanes are spill.
+      smallProduct({vectors + run.row * pitch, pitch, 1}, pages.columns(*run.page, kvHead) + run.offset, kPageTokens,
+                   run.rows, run.keys, plan.headSize, scores + run.row * stride + run.position, stride, false);
     });
   }
 
@@ -156,31 +187,37 @@ struct QueryTile {
   void mixRows(const float* weights, const Pages& pages, float* mixed) const {
     const size_t pitch = paddedHeadSize(plan.headSize), stride = scoreStride(plan);
     __builtin_memset(mixed, 0, (end - begin) * rowsPerToken * pitch * sizeof(float));
-    forSegments([&](const Segment& segment, int row, int rows, int keys) {
-      for (int key = 0; key < keys; key += kPageTokens) {
-        const int page = plan.pageTable[segment.firstPage + key / kPageTokens];
-        smallProduct({weights + row * stride + segment.position + key, stride, 1}, pages.rows(page, kvHead), pitch,
-                     rows, plan.headSize, smaller(kPageTokens, keys - key), mixed + row * pitch, pitch, true);
-      }
+    forPages([&](const PageRun& run) {
+      smallProduct({weights + run.row * stride + run.position, stride, 1},
+                   pages.rows(*run.page, kvHead) + run.offset * pitch, pitch, run.rows, plan.headSize, run.keys,
+                   mixed + run.row * pitch, pitch, true);
     });
   }
 
-  // Turns each row's scores into probabilities, with zeros past its own position.
+  // Sets a row to value(position) where it sees, a vector at a time, and to zero in the rest of the tile's reach.
+  template <class Value>
+  RLR_INLINE static void fillRow(float* row, Span seen, Span all, Value value) {
+    for (int at = all.begin; at < seen.begin; at++) row[at] = 0;
+    for (int at = seen.begin; at < all.end; at += kLanes)
+      store(row + at, at < seen.end ? select(firstLanes(seen.end - at), value(at), Vec{}) : Vec{});
+  }
+
+  // Turns each row's scores into probabilities.
   void softmax(float* scores) const {
-    const int tileLength = pathLength(begin, end);
+    const Span all = reach(begin, end);
     for (int token = begin; token < end; token++) {
-      const int length = plan.positions[token] + 1;
+      const Span seen = seenBy(plan, token);
       for (int head = 0; head < rowsPerToken; head++, scores += scoreStride(plan)) {
-        const float peak = largest(scores, length);
+        float* own = scores + seen.begin;
+        const float peak = largest(own, seen.length());
         Vec total{};
-        forVectors(length, [&](int at, int count) {
-          const Vec weight = select(firstLanes(count), exponential(load(scores + at) - peak), Vec{});
-          store(scores + at, weight);
+        forVectors(seen.length(), [&](int at, int count) {
+          const Vec weight = select(firstLanes(count), exponential(load(own + at) - peak), Vec{});
+          store(own + at, weight);
           total += weight;
         });
         const float scale = 1.0f / sumOfLanes(total);
-        for (int at = 0; at < tileLength; at += kLanes)
-          store(scores + at, at < length ? load(scores + at) * scale : Vec{});
+        fillRow(scores, seen, all, [&](int at) { return load(scores + at) * scale; });
       }
     }
   }

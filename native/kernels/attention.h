@@ -105,27 +105,26 @@ class AttentionBackward {
     tile.softmax(weights);
     tile.dotWithColumns(incoming, valuesThenKeys_, dScores);
 
-    const int tileLength = tile.pathLength(tile.begin, tile.end);
+    const Span all = tile.reach(tile.begin, tile.end);
     for (int token = tile.begin, row = 0; token < tile.end; token++, row++) {
-      const int length = plan_.positions[token] + 1;
+      const Span seen = seenBy(plan_, token);
       const float* weight = weights + row * stride;
       float* dScore = dScores + row * stride;
-      const float expected = dot(weight, dScore, length);
-      for (int at = 0; at < tileLength; at += kLanes) {
-        store(dScore + at, select(firstLanes(length - at), load(weight + at) * (load(dScore + at) - expected), Vec{}));
-      }
+      const float expected = dot(weight + seen.begin, dScore + seen.begin, seen.length());
+      QueryTile::fillRow(dScore, seen, all, [&](int at) { return load(weight + at) * (load(dScore + at) - expected); });
     }
 
     tile.mixRows(dScores, valuesThenKeys_, dQueries);
     for (int token = tile.begin, row = 0; token < tile.end; token++, row++) {
       rotate(plan_, token, dQueries + row * pitch_, scale, -1, dQkv_ + token * qkvWidth(plan_) + head * size);
     }
-    tile.forSegments([&](const Segment& segment, int row, int rows, int keys) {
-      const size_t from = row * stride + segment.position, to = gradientOf(head, segment.queryBegin);
-      smallProduct({dScores + from, 1, stride}, queries + row * pitch_, pitch_, keys, size, rows, dKeys_ + to, pitch_,
-                   true);
-      smallProduct({weights + from, 1, stride}, incoming + row * pitch_, pitch_, keys, size, rows, dValues_ + to,
+    tile.forSegments([&](const Segment& segment, int row, int rows, Span keys) {
+      const size_t from = row * stride + segment.position + keys.begin;
+      const size_t to = gradientOf(head, segment.queryBegin + keys.begin);
+      smallProduct({dScores + from, 1, stride}, queries + row * pitch_, pitch_, keys.length(), size, rows, dKeys_ + to,
                    pitch_, true);
+      smallProduct({weights + from, 1, stride}, incoming + row * pitch_, pitch_, keys.length(), size, rows,
+                   dValues_ + to, pitch_, true);
     });
   }
 

@@ -7,9 +7,9 @@ type Floats = Float32Array;
 
 // prettier-ignore
 export type AttentionPlan = [
-  tokens: number, heads: number, kvHeads: number, headSize: number, pageCount: number, segmentCount: number,
-  pageTableLength: number, rotary: Floats, positions: Int32Array, slots: Int32Array, pageTable: Int32Array,
-  segments: Int32Array,
+  tokens: number, heads: number, kvHeads: number, headSize: number, rotarySize: number, window: number,
+  pageCount: number, segmentCount: number, pageTableLength: number, rotary: Floats, positions: Int32Array,
+  slots: Int32Array, pageTable: Int32Array, segments: Int32Array,
 ];
 export type SoftmaxPlan = [rows: number, width: number, vocabulary: number, temperature: number];
 type LinearShape = [rows: number, inputs: number, outputs: number];

@@ -1,88 +1,154 @@
-import { PAGE_TOKENS } from '../device/types.js';
+import { PAGE_TOKENS, SEGMENT_FIELDS } from '../device/types.js';
 import type { ForestBatch } from '../device/types.js';
-
-/** A run of tokens that continues its parent. */
-export interface Branch {
-  readonly parent: Branch | undefined;
-  readonly children: Set<Branch>;
-  /** Of its first token. */
-  readonly position: number;
-  readonly pages: number[];
-  /** Counts the pending tokens too. */
-  length: number;
-  /** Appended, but not yet run through the model. */
-  pending: number[];
-  /** The row of its first new token in the latest batch. */
-  firstRow: number;
-}
 
 export const pagesFor = (tokens: number): number => Math.ceil(tokens / PAGE_TOKENS);
 
+/** A run of tokens that continues its parent. Only its forest changes it. */
+export class Branch {
+  readonly children = new Set<Branch>();
+  /** Of its first token. */
+  position: number;
+  pages: number[] = [];
+  /** Where its first token lies in its first page. The tokens before it there are its ancestors'. */
+  offset = 0;
+  /** How many of its tokens have been laid out for the model. The rest are pending. */
+  computed = 0;
+  /** Whether tokens may be pending in or below it. */
+  due = false;
+  /** The row of its first new token in the latest batch. */
+  firstRow = -1;
+
+  constructor(
+    public parent: Branch | undefined,
+    public tokens: number[],
+  ) {
+    this.position = parent ? parent.position + parent.length : 0;
+  }
+
+  get length(): number {
+    return this.tokens.length;
+  }
+
+  get pending(): number {
+    return this.tokens.length - this.computed;
+  }
+}
+
 /**
  * Token trees with no padding, and the cache pages that hold their keys and values. Training lays out a whole forest
- * at once; generation keeps one alive, appending to it and releasing branches as they end. A branch with nothing
- * pending simply sits out a batch.
+ * at once; generation keeps one alive, appending to it and releasing branches. A branch with nothing pending simply
+ * sits out a batch.
  */
 export class TokenForest {
-  private readonly roots = new Set<Branch>();
+  readonly roots = new Set<Branch>();
   private readonly freePages: number[] = [];
-  private pageCount = 0;
+  /** For each page, how many branches lie in it. */
+  private readonly holders: number[] = [];
+
+  get pagesInUse(): number {
+    return this.holders.length - this.freePages.length;
+  }
 
   fork(parent: Branch | undefined, tokens: readonly number[]): Branch {
-    const position = parent ? parent.position + parent.length : 0;
-    const branch: Branch = { parent, children: new Set(), position, pages: [], length: 0, pending: [], firstRow: -1 };
+    const branch = new Branch(parent, tokens.slice());
     (parent?.children ?? this.roots).add(branch);
-    for (const token of tokens) this.append(branch, token);
+    this.reserve(branch, 0);
+    markDue(branch);
     return branch;
   }
 
   append(branch: Branch, token: number): void {
     if (branch.children.size > 0) throw new Error('a branch cannot grow once it has been forked');
-    if (branch.length++ % PAGE_TOKENS === 0) branch.pages.push(this.freePages.pop() ?? this.pageCount++);
-    branch.pending.push(token);
+    branch.tokens.push(token);
+    this.reserve(branch, 0);
+    markDue(branch);
+  }
+
+  /** Leaves it with just the pages for its tokens and `more`. */
+  reserve(branch: Branch, more: number): void {
+    const { pages } = branch;
+    const wanted = pagesFor(branch.offset + branch.length + more);
+    while (pages.length > wanted) this.letGo(pages.pop()!);
+    while (pages.length < wanted) {
+      const page = this.freePages.pop() ?? this.holders.length;
+      this.holders[page] = 1;
+      pages.push(page);
+    }
+  }
+
+  /** Cuts a branch after `count` tokens, which go to its new parent. Nothing moves in the cache. Returns that parent. */
+  split(branch: Branch, count: number): Branch {
+    const head = new Branch(branch.parent, branch.tokens.splice(0, count));
+    const end = branch.offset + count;
+    head.pages = branch.pages.slice(0, pagesFor(end));
+    head.offset = branch.offset;
+    head.computed = Math.min(count, branch.computed);
+    head.due = branch.due;
+    head.children.add(branch);
+    const siblings = branch.parent?.children ?? this.roots;
+    siblings.delete(branch);
+    siblings.add(head);
+
+    branch.parent = head;
+    branch.position += count;
+    branch.pages.splice(0, Math.floor(end / PAGE_TOKENS));
+    branch.offset = end % PAGE_TOKENS;
+    branch.computed -= head.computed;
+    if (branch.offset > 0) this.holders[branch.pages[0]!]!++;
+    return head;
   }
 
   release(branch: Branch): void {
     if (branch.children.size > 0) throw new Error('a branch cannot be released before its children');
     (branch.parent?.children ?? this.roots).delete(branch);
-    this.freePages.push(...branch.pages);
+    for (const page of branch.pages) this.letGo(page);
+  }
+
+  private letGo(page: number): void {
+    if (--this.holders[page]! === 0) this.freePages.push(page);
   }
 
   /** Lays out the pending tokens, which the caller must then run through the model. */
   takeBatch(): ForestBatch {
-    const ids: number[] = [];
-    const positions: number[] = [];
-    const slots: number[] = [];
-    const segments: number[] = [];
-    const pageTable: number[] = [];
-
+    const listed: Branch[] = [];
+    const ends: number[] = [];
+    let [rows, pages] = [0, 0];
     const visit = (branch: Branch): void => {
-      const [segment, firstPage] = [segments.length, pageTable.length];
-      branch.firstRow = ids.length;
-      let offset = branch.length - branch.pending.length;
-      for (const token of branch.pending) {
-        ids.push(token);
-        positions.push(branch.position + offset);
-        slots.push(branch.pages[Math.floor(offset / PAGE_TOKENS)]! * PAGE_TOKENS + (offset++ % PAGE_TOKENS));
-      }
-      branch.pending = [];
-      const endField = segments.push(firstPage, branch.length, branch.position, branch.firstRow, 0) - 1;
-      pageTable.push(...branch.pages);
-      branch.children.forEach(visit);
-      segments[endField] = ids.length;
-      if (ids.length === branch.firstRow) [segments.length, pageTable.length] = [segment, firstPage];
+      if (!branch.due) return;
+      branch.due = false;
+      branch.firstRow = rows;
+      rows += branch.pending;
+      const index = listed.push(branch) - 1;
+      ends.push(0);
+      for (const child of branch.children) visit(child);
+      ends[index] = rows;
+      if (rows === branch.firstRow) listed.length = ends.length = index;
+      else pages += branch.pages.length;
     };
-    this.roots.forEach(visit);
+    for (const root of this.roots) visit(root);
 
-    return {
-      ids: new Int32Array(ids),
-      layout: {
-        positions: new Int32Array(positions),
-        slots: new Int32Array(slots),
-        segments: new Int32Array(segments),
-        pageTable: new Int32Array(pageTable),
-        pageCount: this.pageCount,
-      },
-    };
+    const [ids, positions, slots] = [new Int32Array(rows), new Int32Array(rows), new Int32Array(rows)];
+    const [segments, pageTable] = [new Int32Array(listed.length * SEGMENT_FIELDS), new Int32Array(pages)];
+    let [field, entry] = [0, 0];
+    listed.forEach((branch, index) => {
+      const { tokens, position, offset, firstRow, pages: own } = branch;
+      for (let at = branch.computed, row = firstRow; at < tokens.length; at++, row++) {
+        ids[row] = tokens[at]!;
+        positions[row] = position + at;
+        slots[row] = own[Math.floor((offset + at) / PAGE_TOKENS)]! * PAGE_TOKENS + ((offset + at) % PAGE_TOKENS);
+      }
+      branch.computed = tokens.length;
+      segments[field++] = entry * PAGE_TOKENS + offset;
+      segments[field++] = tokens.length;
+      segments[field++] = position;
+      segments[field++] = firstRow;
+      segments[field++] = ends[index]!;
+      for (const page of own) pageTable[entry++] = page;
+    });
+    return { ids, layout: { positions, slots, segments, pageTable, pageCount: this.holders.length } };
   }
+}
+
+function markDue(branch: Branch | undefined): void {
+  for (; branch && !branch.due; branch = branch.parent) branch.due = true;
 }

@@ -180,7 +180,7 @@ export class Generator {
 
   private async sampleNext(caches: Caches, { temperature, topK, topP }: GenerateOptions): Promise<void> {
     const { device } = this.transformer;
-    const lastOffsets = this.running.map(({ branch }) => branch.pending.length - 1);
+    const lastOffsets = this.running.map(({ branch }) => branch.pending - 1);
     const hidden = await this.transformer.infer(this.forest.takeBatch(), caches);
     const last = device.gatherRows(
       hidden,

@@ -9,6 +9,7 @@ test('every entry point throws on a wrong size, type or index, and none crashes 
   const kernels = addon().instructionSets[0].mixed;
   const floats = (count) => new Float32Array(count);
   const { plan, qkv, pages, y } = runAttention(kernels, 2, 1, 4);
+  const unrotated = runAttention(kernels, 2, 1, 4, { rotarySize: 0, window: 5 });
   const logits = [2, 5, 4, 1, floats(10), Int32Array.of(0, 1, 2), Int32Array.of(3, 0)];
   const rowMap = [2, 3, 2, Int32Array.of(2, 0), floats(6), floats(4)];
   const lossTokens = [2, floats(2), floats(2), floats(2), floats(2)];
@@ -53,7 +54,11 @@ test('every entry point throws on a wrong size, type or index, and none crashes 
     klEstimates: [2, floats(2), floats(2), 3, floats(2)],
   };
   const random = new Random('damage');
-  for (const [name, valid] of Object.entries(calls)) {
+  const windowed = [
+    ['attention', [...unrotated.plan, qkv, pages, y]],
+    ['attentionBackward', [...unrotated.plan, qkv, y, floats(qkv.length)]],
+  ];
+  for (const [name, valid] of [...Object.entries(calls), ...windowed]) {
     const call = kernels[name] ?? addon()[name];
     const callWith = (position, value) => call(...valid.map((argument, at) => (at === position ? value : argument)));
     const named = new RegExp(`^Error: ${name}: `);
@@ -61,7 +66,7 @@ test('every entry point throws on a wrong size, type or index, and none crashes 
     assert.throws(() => call(), named);
     valid.forEach((argument, position) => {
       assert.throws(() => callWith(position, 'text'), named);
-      if (typeof argument !== 'number')
+      if (argument.length > 0)
         assert.throws(() => callWith(position, argument.slice(0, 1)), named, `${name} ${position}`);
       // These may happen to be valid. The sanitizers would catch one that got through and went out of bounds.
       const extremes = [-1, 0, 1, 7, 39, 2 ** 31 - 1, -(2 ** 31)];
@@ -70,7 +75,8 @@ test('every entry point throws on a wrong size, type or index, and none crashes 
           ? [...extremes, NaN, Infinity, 0.5]
           : range(argument instanceof Int32Array ? 150 : 2).map(() => {
               const copy = argument.slice();
-              copy[random.integer(0, copy.length - 1)] = argument instanceof Int32Array ? random.pick(extremes) : NaN;
+              copy[random.integer(0, Math.max(0, copy.length - 1))] =
+                argument instanceof Int32Array ? random.pick(extremes) : NaN;
               return copy;
             });
       for (const value of damaged) {

@@ -24,14 +24,17 @@ export function runLinear(kernels, rows, inputs, outputs) {
   return { x, weight, residual, dy, before, packed, y, dx, dWeight };
 }
 
-/** Two trees with forks inside and at the edge of pages. `parents` is for the twin. */
-function sampleForest() {
+/** Two trees with forks inside and at the edge of pages, and segments that start inside one. `parents` is for the twin. */
+export function sampleForest() {
   const forest = new TokenForest();
   const grow = (parent, size) => forest.fork(parent, range(size));
   const root = grow(undefined, 19);
   const trunk = grow(root, 16);
   const other = grow(undefined, 1);
-  const branches = [root, trunk, grow(trunk, 3), grow(trunk, 1), grow(root, 21), other, grow(other, 5)];
+  const long = grow(root, 21);
+  const branches = [root, trunk, grow(trunk, 3), grow(trunk, 1), long, other, grow(other, 5)];
+  const cuts = [forest.split(root, 5), forest.split(long, 3), forest.split(long, 12)];
+  branches.push(...cuts, grow(cuts[0], 2));
   const { layout } = forest.takeBatch();
   const parents = [];
   for (const { firstRow, length, parent } of branches) {
@@ -42,32 +45,27 @@ function sampleForest() {
   return { layout, parents };
 }
 
-function attentionPlan({ heads, kvHeads, headSize, rotary }, { positions, slots, pageTable, segments, pageCount }) {
-  return [
-    positions.length,
-    heads,
-    kvHeads,
-    headSize,
-    pageCount,
-    segments.length / 5,
-    pageTable.length,
-    rotary,
-    positions,
-    slots,
-    pageTable,
-    segments,
-  ];
+function attentionPlan(shape, { positions, slots, pageTable, segments, pageCount }) {
+  const { heads, kvHeads, headSize, rotarySize, window = 0, rotary } = shape;
+  const sizes = [positions.length, heads, kvHeads, headSize, rotarySize, window, pageCount, segments.length / 5];
+  return [...sizes, pageTable.length, rotary, positions, slots, pageTable, segments];
 }
 
-export function runAttention(kernels, heads, kvHeads, headSize) {
-  const shape = { heads, kvHeads, headSize, rotary: randomFloats(40 * headSize, 6, 0.7) };
+/** Seeded inputs to attention over the sample forest. */
+export function attentionCase(heads, kvHeads, headSize, { rotarySize = headSize, window } = {}) {
+  const shape = { heads, kvHeads, headSize, rotarySize, window, rotary: randomFloats(40 * rotarySize, 6, 0.7) };
   const { layout, parents } = sampleForest();
   const [qkv, dy] = [
     randomFloats(parents.length * (heads + 2 * kvHeads) * headSize, 7),
     randomFloats(parents.length * heads * headSize, 8),
   ];
+  return { shape, layout, parents, qkv, dy };
+}
+
+export function runAttention(kernels, ...sizes) {
+  const { shape, layout, parents, qkv, dy } = attentionCase(...sizes);
   const [plan, y, dQkv] = [attentionPlan(shape, layout), dirty(dy.length), dirty(qkv.length)];
-  const pages = dirty(layout.pageCount * kernels.pageFloats(kvHeads, headSize));
+  const pages = dirty(layout.pageCount * kernels.pageFloats(shape.kvHeads, shape.headSize));
   kernels.attention(...plan, qkv, pages, y);
   kernels.attentionBackward(...plan, qkv, dy, dQkv);
   return { shape, parents, plan, pages, qkv, dy, y, dQkv };

@@ -245,12 +245,16 @@ for (const set of addon().instructionSets) {
     });
 
     test('attention over a forest, and its gradient', () => {
-      for (const [heads, kvHeads, headSize, probes] of [
+      for (const [heads, kvHeads, headSize, probes, options] of [
         [2, 2, 6, 20],
         [3, 1, 24, 8],
         [2, 1, 80, 2],
+        [2, 1, 10, 20, { window: 7, rotarySize: 4 }],
+        [1, 1, 6, 10, { window: 18, rotarySize: 0 }],
+        [2, 2, 4, 4, { window: 1 }],
+        [1, 1, 256, 1, { window: 20, rotarySize: 64 }],
       ]) {
-        const { shape, parents, qkv, dy, y, dQkv } = runAttention(kernels, heads, kvHeads, headSize);
+        const { shape, parents, qkv, dy, y, dQkv } = runAttention(kernels, heads, kvHeads, headSize, options);
         assertClose(y, twin.attention(qkv, parents, shape), 2e-5);
         assertSlopes(dQkv, (input) => twin.attention(input, parents, shape), qkv, dy, 1e-4, probes);
       }

@@ -57,25 +57,26 @@ export function logSoftmax(values) {
 }
 
 /** `parents[token]` is the token before it on its path, or -1. */
-export function attention(qkv, parents, { heads, kvHeads, headSize, rotary }) {
+export function attention(qkv, parents, { heads, kvHeads, headSize, rotarySize, rotary, window = Infinity }) {
   const tokens = rowsOf(qkv, (heads + 2 * kvHeads) * headSize).map((row) => rowsOf(row, headSize));
   const paths = [];
   const pathTo = (token) => (token < 0 ? [] : (paths[token] ??= [...pathTo(parents[token]), token]));
-  const half = headSize / 2;
+  const half = rotarySize / 2;
   const rotate = (vector, position) =>
     vector.map((value, at) => {
-      const cos = rotary[position * headSize + (at % half)];
-      const sin = rotary[position * headSize + half + (at % half)];
+      if (at >= rotarySize) return value;
+      const cos = rotary[position * rotarySize + (at % half)];
+      const sin = rotary[position * rotarySize + half + (at % half)];
       return value * cos + (at < half ? -vector[at + half] : vector[at - half]) * sin;
     });
   const keys = tokens.map((row, token) =>
     range(kvHeads).map((head) => rotate(row[heads + head], pathTo(token).length - 1)),
   );
   return tokens.flatMap((row, token) => {
-    const path = pathTo(token);
+    const path = pathTo(token).slice(-window);
     return range(heads).flatMap((head) => {
       const kvHead = Math.floor(head / (heads / kvHeads));
-      const query = rotate(row[head], path.length - 1);
+      const query = rotate(row[head], pathTo(token).length - 1);
       const weights = logSoftmax(path.map((key) => dot(query, keys[key][kvHead]) / Math.sqrt(headSize))).map(Math.exp);
       const mixed = Array(headSize).fill(0);
       path.forEach((key, position) =>

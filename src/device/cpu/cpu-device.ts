@@ -43,13 +43,14 @@ function findInstructionSet(name: string | undefined): InstructionSet {
 }
 
 function attentionPlan(
-  { heads, kvHeads, headSize, rotary }: AttentionShape,
+  { heads, kvHeads, headSize, rotarySize, window = 0, rotary }: AttentionShape,
   layout: ForestLayout,
   pages: number,
 ): AttentionPlan {
   const { positions, slots, pageTable, segments } = layout;
+  const shape = [heads, kvHeads, headSize, rotarySize, window] as const;
   const counts = [pages, segments.length / SEGMENT_FIELDS, pageTable.length] as const;
-  return [positions.length, heads, kvHeads, headSize, ...counts, rotary, positions, slots, pageTable, segments];
+  return [positions.length, ...shape, ...counts, rotary, positions, slots, pageTable, segments];
 }
 
 function softmaxPlan(logits: Tensor, { vocabulary, temperature }: Softmax): SoftmaxPlan {
@@ -128,8 +129,13 @@ export class CpuDevice implements Types.Device {
     );
   }
 
-  createCache({ kvHeads, headSize }: AttentionShape, pageCount: number): Cache {
-    return { pageCount, data: this.arena.take(pageCount * this.kernels.pageFloats(kvHeads, headSize)) };
+  createCache({ kvHeads, headSize }: AttentionShape, pageCount: number, from?: Cache): Cache {
+    const data = this.arena.take(pageCount * this.kernels.pageFloats(kvHeads, headSize));
+    if (from) {
+      data.set(from.data);
+      this.release(from);
+    }
+    return { pageCount, data };
   }
 
   release(...held: (Tensor | Parameter | Cache | Attended | Head)[]): void {

@@ -4,8 +4,10 @@ import { SEGMENT_FIELDS } from '../types.js';
 import type { AttentionShape, ForestLayout } from '../types.js';
 
 export interface Segment {
-  firstPage: number;
+  /** Its first token's place in the page table, counted in tokens. */
+  start: number;
   length: number;
+  position: number;
   /** How many of its tokens earlier batches put in the cache. */
   cached: number;
   /** The new tokens that lie in or below it. */
@@ -48,8 +50,8 @@ const costOf = ({ queries, keys }: Extent): number => keys * (queries + GATHER_C
 function* runsOf({ segments, positions }: ForestLayout, mostScores: number): Generator<Block> {
   const path: Segment[] = [];
   for (let at = 0; at < segments.length; at += SEGMENT_FIELDS) {
-    const [firstPage = 0, length = 0, position = 0, begin = 0, end = 0] = segments.subarray(at, at + SEGMENT_FIELDS);
-    const segment = { firstPage, length, begin, end, cached: Math.min(length, positions[begin]! - position) };
+    const [start = 0, length = 0, position = 0, begin = 0, end = 0] = segments.subarray(at, at + SEGMENT_FIELDS);
+    const segment = { start, length, position, begin, end, cached: Math.min(length, positions[begin]! - position) };
     while (path.length > 0 && path.at(-1)!.end <= begin) path.pop();
     const most = Math.max(1, Math.min(MOST_QUERIES, Math.floor(mostScores / (position + length))));
     const fresh = length - segment.cached;

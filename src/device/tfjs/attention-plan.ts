@@ -28,7 +28,12 @@ export interface PlannedBatch {
 }
 
 export class AttentionPlan {
-  /** [token * head][half][headSize / 2]. They also scale the queries, and leave the values alone. */
+  /** Where only part of a head is rotated: the element that each one turns with. */
+  readonly partners?: Handle;
+  /**
+   * [token * head][half][headSize / 2], or with `partners` [token * head][headSize]. They also scale the queries, and
+   * leave the values alone.
+   */
   readonly cosines: Handle;
   readonly sines: Handle;
   readonly batches: PlannedBatch[];
@@ -46,7 +51,11 @@ export class AttentionPlan {
     cached: boolean,
     limits: BatchLimits,
   ) {
-    const { heads, kvHeads } = shape;
+    const { heads, kvHeads, headSize, rotarySize } = shape;
+    if (rotarySize > 0 && rotarySize < headSize) {
+      const partnerOf = (at: number): number => (at < rotarySize ? (at + rotarySize / 2) % rotarySize : at);
+      this.partners = this.holdRows(Int32Array.from(range(headSize), partnerOf));
+    }
     [this.cosines, this.sines] = this.rotation();
     const batches = batchesOf(layout, shape, limits);
     const scores = sum(batches.map(({ blocks, queries, keys }) => blocks.length * queries * keys));
@@ -80,31 +89,48 @@ export class AttentionPlan {
 
   private rotation(): [cosines: Handle, sines: Handle] {
     const { ops } = this;
-    const { heads, kvHeads, headSize, rotary } = this.shape;
+    const { heads, kvHeads, headSize, rotarySize, rotary } = this.shape;
     const { positions } = this.layout;
-    const angles = new Float32Array(positions.length * headSize);
-    positions.forEach((position, token) =>
-      angles.set(rotary.subarray(position * headSize, (position + 1) * headSize), token * headSize),
-    );
-    const [cosines, sines] = ops.split(ops.floats([positions.length, 2, headSize / 2], angles), [1, 1]);
-    const perHalf = (name: string, signs: number[], [query, key, value]: [number, number, number]): Handle =>
+    const half = rotarySize / 2;
+    const angles = new Float32Array(positions.length * 2 * headSize);
+    positions.forEach((position, token) => {
+      const [from, cosines, sines] = [position * rotarySize, 2 * token * headSize, (2 * token + 1) * headSize];
+      for (let pair = 0; pair < half; pair++) {
+        angles[cosines + pair] = angles[cosines + half + pair] = rotary[from + pair]!;
+        angles[sines + pair] = -(angles[sines + half + pair] = rotary[from + half + pair]!);
+      }
+      angles.fill(1, cosines + rotarySize, sines);
+    });
+    const [cosines, sines] = ops.split(ops.floats([positions.length, 2, headSize], angles), [1, 1]);
+    const perHead = (name: string, query: number, key: number, value: number): Handle =>
       ops.constant(`${name} ${heads} ${kvHeads} ${headSize}`, () => {
-        const factors = range(heads + 2 * kvHeads).flatMap((head) =>
-          signs.map((sign) => sign * (head < heads ? query : head < heads + kvHeads ? key : value)),
-        );
-        return ops.floats([factors.length, 1], Float32Array.from(factors));
+        const factorOf = (head: number): number => (head < heads ? query : head < heads + kvHeads ? key : value);
+        return ops.floats([heads + 2 * kvHeads, 1], Float32Array.from(range(heads + 2 * kvHeads), factorOf));
       });
-    const turned: [number, number, number] = [1 / Math.sqrt(headSize), 1, 0];
-    const tables = [
-      ops.add(ops.mul(cosines, perHalf('cosines', [1, 1], turned)), perHalf('values', [1, 1], [0, 0, 1])),
-      ops.mul(sines, perHalf('sines', [-1, 1], turned)),
-    ];
-    return tables.map((table) => this.hold(ops.reshape(table, [-1, 2, headSize / 2]))) as [Handle, Handle];
+    const turned = perHead('turned', 1 / Math.sqrt(headSize), 1, 0);
+    const tables = [ops.add(ops.mul(cosines, turned), perHead('values', 0, 0, 1)), ops.mul(sines, turned)];
+    const shape = this.partners ? [-1, headSize] : [-1, 2, headSize / 2];
+    return tables.map((table) => this.hold(ops.reshape(table, shape))) as [Handle, Handle];
+  }
+
+  /** [block][query][key]: below 0 where the key has left the query's window. */
+  private windowMargin({ blocks, keys }: Batch, tokens: Int32Array, shape: number[], window: number): () => Handle {
+    const { ops } = this;
+    const lastSeenFrom = new Float32Array(blocks.length * keys);
+    blocks.forEach(({ sources }, block) => {
+      let at = block * keys;
+      for (const [{ position }, count] of sources)
+        for (let key = 0; key < count; key++) lastSeenFrom[at++] = position + key + window - 1;
+    });
+    const positions = Float32Array.from(tokens, (token) => this.layout.positions[token]!);
+    const ends = this.hold(ops.floats([blocks.length, 1, keys], lastSeenFrom));
+    const queries = this.hold(ops.floats(shape, positions));
+    return () => ops.sub(ends, queries);
   }
 
   private planBatch(batch: Batch, cached: boolean, keepMask: boolean): PlannedBatch {
     const { ops } = this;
-    const { heads, kvHeads } = this.shape;
+    const { heads, kvHeads, window } = this.shape;
     const [count, group] = [batch.blocks.length, heads / kvHeads];
     const [queries, keys] = [queriesOf(batch, group), keysOf(batch, this.layout, cached)];
     const queryShape = [count, group * batch.queries, 1];
@@ -125,9 +151,11 @@ export class AttentionPlan {
 
     const tokens = this.hold(ops.floats(queryShape, Float32Array.from(queries.tokens)));
     const [first, last] = [keys.first, keys.last].map((ends) => this.hold(ops.floats([count, 1, batch.keys], ends)));
+    const inWindow = window ? this.windowMargin(batch, queries.tokens, queryShape, window) : undefined;
     const computeMask = (): Handle =>
       ops.tidy(() => {
-        const margin = ops.run('Minimum', [ops.sub(tokens, first!), ops.sub(last!, tokens)]);
+        const onPath = ops.run('Minimum', [ops.sub(tokens, first!), ops.sub(last!, tokens)]);
+        const margin = inWindow ? ops.run('Minimum', [onPath, inWindow()]) : onPath;
         return ops.mul(ops.run('Minimum', [margin, 0]), 1e30);
       });
     const mask = keepMask ? this.hold(computeMask()) : undefined;
@@ -163,8 +191,9 @@ function keysOf({ blocks, keys }: Batch, { pageTable }: ForestLayout, cached: bo
       for (let key = 0; key < count; key++, at++) {
         first[at] = segment.begin + Math.max(0, key - segment.cached);
         last[at] = segment.end - 1;
-        const page = pageTable[segment.firstPage + Math.floor(key / PAGE_TOKENS)]!;
-        places[at] = cached ? page * PAGE_TOKENS + (key % PAGE_TOKENS) : segment.begin + key;
+        const place = segment.start + key;
+        const page = pageTable[Math.floor(place / PAGE_TOKENS)]!;
+        places[at] = cached ? page * PAGE_TOKENS + (place % PAGE_TOKENS) : segment.begin + key;
       }
     }
     places.fill(places[at - 1]!, at, (block + 1) * keys);

@@ -4,13 +4,16 @@ import type { Handle } from './binding.js';
 import type { Ops } from './ops.js';
 import type { Variable } from './variable.js';
 
-const swapHalves = (ops: Ops, x: Handle): Handle => ops.run('ReverseV2', [x, ops.sizes([1])]);
+/** Puts in each element's place the one that it turns with. */
+const swapPairs = (ops: Ops, x: Handle, { partners }: AttentionPlan): Handle =>
+  partners ? ops.run('GatherV2', [x, partners, ops.sizes(1)]) : ops.run('ReverseV2', [x, ops.sizes([1])]);
 
 /** [token * head][headSize] */
-function rotate(ops: Ops, qkv: Handle, { cosines, sines, shape }: AttentionPlan): Handle {
+function rotate(ops: Ops, qkv: Handle, plan: AttentionPlan): Handle {
+  const { cosines, sines, shape } = plan;
   return ops.tidy(() => {
     const x = ops.reshape(qkv, cosines.shape);
-    return ops.reshape(ops.add(ops.mul(x, cosines), ops.mul(swapHalves(ops, x), sines)), [-1, shape.headSize]);
+    return ops.reshape(ops.add(ops.mul(x, cosines), ops.mul(swapPairs(ops, x, plan), sines)), [-1, shape.headSize]);
   });
 }
 
@@ -60,7 +63,10 @@ export function attendBackward(ops: Ops, qkv: Handle, plan: AttentionPlan, dy: H
       ops.free(before);
     }
     const dHeads = ops.reshape(total!, plan.cosines.shape);
-    return ops.reshape(ops.add(ops.mul(dHeads, plan.cosines), swapHalves(ops, ops.mul(dHeads, plan.sines))), qkv.shape);
+    return ops.reshape(
+      ops.add(ops.mul(dHeads, plan.cosines), swapPairs(ops, ops.mul(dHeads, plan.sines), plan)),
+      qkv.shape,
+    );
   } finally {
     ops.free(total);
   }

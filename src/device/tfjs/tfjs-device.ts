@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../util/errors.js';
 import type { Memory } from '../memory.js';
 import { PAGE_TOKENS } from '../types.js';
@@ -41,7 +42,7 @@ export class TfjsDevice implements Types.Device {
   readonly batchInvariant = false;
   readonly format = 'float32';
   readonly memory: Memory;
-  private plan?: AttentionPlan;
+  private readonly plans: AttentionPlan[] = [];
 
   constructor(
     readonly ops: Ops,
@@ -83,10 +84,14 @@ export class TfjsDevice implements Types.Device {
     ops.scope(() => target.set('value', ops.add(ops.mul(target.value, 1 - share), ops.mul(source.value, share))));
   }
 
-  createCache({ kvHeads, headSize }: AttentionShape, pageCount: number): Cache {
+  createCache({ kvHeads, headSize }: AttentionShape, pageCount: number, from?: Cache): Cache {
     const { ops } = this;
-    const shape = [pageCount * PAGE_TOKENS * 2 * kvHeads, headSize];
-    return { pageCount, rows: ops.scope(() => new Variable(ops, ops.zeros(shape))) };
+    const rows = ops.scope(() => {
+      const added = ops.zeros([(pageCount - (from?.pageCount ?? 0)) * PAGE_TOKENS * 2 * kvHeads, headSize]);
+      return new Variable(ops, from ? ops.concat([from.rows.value, added], 0) : added);
+    });
+    if (from) this.release(from);
+    return { pageCount, rows };
   }
 
   release(...held: (Tensor | Parameter | Cache | Attended | Head)[]): void {
@@ -96,7 +101,7 @@ export class TfjsDevice implements Types.Device {
       else if ('sample' in item) item.free();
       else {
         (item instanceof Parameter ? item : item.rows).free();
-        this.dropPlan();
+        this.dropPlans();
       }
     }
   }
@@ -206,17 +211,17 @@ export class TfjsDevice implements Types.Device {
     return this.compute(() => layers.gateBackward(this.ops, x.data, dy.data));
   }
 
-  /** Every layer of a pass, forward and backward, has the same layout, so the latest plan is kept. */
+  /** Every layer of a pass, forward and backward, has the same layout, so the latest one's plans are kept. */
   private planFor(shape: AttentionShape, layout: ForestLayout, cached: boolean): AttentionPlan {
-    const { plan, ops } = this;
-    if (plan?.layout === layout && plan.shape === shape && cached === Boolean(plan.stored)) return plan;
-    this.dropPlan();
-    return (this.plan = ops.scope(() => new AttentionPlan(ops, shape, layout, cached, this.limits)));
+    const { ops, plans } = this;
+    if (plans.some((plan) => plan.layout !== layout || cached !== Boolean(plan.stored))) this.dropPlans();
+    let plan = plans.find((known) => isDeepStrictEqual(known.shape, shape));
+    if (!plan) plans.push((plan = ops.scope(() => new AttentionPlan(ops, shape, layout, cached, this.limits))));
+    return plan;
   }
 
-  private dropPlan(): void {
-    this.plan?.free();
-    this.plan = undefined;
+  private dropPlans(): void {
+    for (const plan of this.plans.splice(0)) plan.free();
   }
 
   attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: Cache): Attended {
