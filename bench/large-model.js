@@ -1,44 +1,95 @@
-// The shape of Qwen2.5-1.5B, with random bfloat16 weights and SmolLM2's tokenizer.
-import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+// Models of Qwen2.5's shapes with random bfloat16 weights, made on the spot.
+import { appendFileSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { blueprintOf } from '../dist/families/catalog.js';
-import { sizeOf, tensorsIn } from '../dist/nn/parameters.js';
-import { parseConfig } from '../dist/families/catalog.js';
 import { safetensorsHeader } from '../dist/checkpoint/safetensors.js';
+import { BYTE_END_ID, BYTE_TOKENIZER_FILES } from '../dist/model/byte-tokenizer.js';
+import { range } from '../dist/util/collections.js';
 import { Random } from '../dist/util/random.js';
 import { scratch } from './support.js';
-import { openModel } from './workloads.js';
 
-const CONFIG = {
-  model_type: 'qwen2',
-  num_hidden_layers: 28,
-  hidden_size: 1536,
-  num_attention_heads: 12,
-  num_key_value_heads: 2,
-  intermediate_size: 8960,
-  vocab_size: 151_936,
-  max_position_embeddings: 32_768,
-  rope_theta: 1e6,
-  tie_word_embeddings: true,
+export const QWEN_SHAPES = {
+  '0.5b': { layers: 24, hidden: 896, heads: 14, kvHeads: 2, mlp: 4864, vocabulary: 151_936 },
+  '1.5b': { layers: 28, hidden: 1536, heads: 12, kvHeads: 2, mlp: 8960, vocabulary: 151_936 },
+  tiny: { layers: 2, hidden: 128, heads: 2, kvHeads: 1, mlp: 200, vocabulary: 1200 },
 };
 
-/** Returns its folder. */
-export async function writeLargeModel() {
-  const folder = join(scratch, 'qwen2.5-1.5b-shape');
-  mkdirSync(folder);
-  const files = { ...(await openModel()).files, 'config.json': JSON.stringify(CONFIG) };
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+/** Mean and deviation. Gains and biases matter, and neither attention nor the head is near uniform. */
+const SPREADS = { gain: [1, 0.2], bias: [0, 0.3], wide: [0, 0.04], usual: [0, 0.02] };
+/** A tensor is a stretch of an endless repetition of this many draws. A prime, so that no two rows are alike. */
+const PERIOD = 1_000_003;
 
-  const random = new Random('large');
-  const bfloat16 = (values) => new Uint16Array(values.buffer).filter((_, at) => at % 2 === 1);
-  const noise = bfloat16(new Float32Array(1_000_003).map(() => 0.02 * random.normal()));
-  const ones = bfloat16(new Float32Array(CONFIG.hidden_size).fill(1));
-  const tensors = tensorsIn(blueprintOf(parseConfig(CONFIG, '', 'config.json')).parameters);
-  const file = join(folder, 'model.safetensors');
-  writeFileSync(file, safetensorsHeader(tensors, 'BF16'));
-  for (const tensor of tensors) {
-    const values = tensor.name.endsWith('norm.weight') ? ones : noise;
-    for (let left = sizeOf(tensor); left > 0; left -= values.length) appendFileSync(file, values.subarray(0, left));
+export function qwenTensors({ layers, hidden, heads, kvHeads, mlp, vocabulary }) {
+  const kv = (hidden / heads) * kvHeads;
+  const layer = [
+    ['input_layernorm.weight', 'gain', hidden],
+    ['post_attention_layernorm.weight', 'gain', hidden],
+    ...Object.entries({ q: hidden, k: kv, v: kv }).flatMap(([name, rows]) => [
+      [`self_attn.${name}_proj.weight`, 'wide', rows, hidden],
+      [`self_attn.${name}_proj.bias`, 'bias', rows],
+    ]),
+    ['self_attn.o_proj.weight', 'usual', hidden, hidden],
+    ['mlp.gate_proj.weight', 'usual', mlp, hidden],
+    ['mlp.up_proj.weight', 'usual', mlp, hidden],
+    ['mlp.down_proj.weight', 'usual', hidden, mlp],
+  ];
+  return [
+    ['embed_tokens.weight', 'wide', vocabulary, hidden],
+    ...range(layers).flatMap((index) => layer.map(([name, ...rest]) => [`layers.${index}.${name}`, ...rest])),
+    ['norm.weight', 'gain', hidden],
+  ].map(([name, spread, ...shape]) => ({ name: `model.${name}`, spread, shape }));
+}
+
+/** The byte tokenizer, and then " a", " b", ... " aa" and so on until every row of the head has a token. */
+function wordTokenizer(vocabulary) {
+  const tokenizer = JSON.parse(BYTE_TOKENIZER_FILES['tokenizer.json']);
+  const { vocab, merges } = tokenizer.model;
+  vocab[tokenizer.added_tokens[0].content] = BYTE_END_ID;
+  const words = ['Ġ'];
+  for (let made = 0; BYTE_END_ID + 1 + made < vocabulary; made++) {
+    const merge = [words[Math.floor(made / 26)], String.fromCharCode(97 + (made % 26))];
+    merges.push(merge);
+    words.push(merge.join(''));
+    vocab[words.at(-1)] = BYTE_END_ID + 1 + made;
   }
+  tokenizer.pre_tokenizer.use_regex = true;
+  return { ...BYTE_TOKENIZER_FILES, 'tokenizer.json': JSON.stringify(tokenizer) };
+}
+
+function writeWeights(file, tensors) {
+  const random = new Random('large');
+  const normal = new Float32Array(PERIOD).map(() => random.normal());
+  const draws = {};
+  for (const [name, [mean, deviation]] of Object.entries(SPREADS)) {
+    const bits = new Uint32Array(normal.map((value) => mean + deviation * value).buffer);
+    draws[name] = new Uint16Array(bits.map((value) => value >>> 16));
+  }
+  writeFileSync(file, safetensorsHeader(tensors, 'BF16'));
+  for (const { shape, spread } of tensors) {
+    let left = shape.reduce((a, b) => a * b);
+    for (let start = random.integer(0, PERIOD - 1); left > 0; left -= PERIOD - start, start = 0)
+      appendFileSync(file, draws[spread].subarray(start, start + left));
+  }
+}
+
+/** Returns its folder. rlr samples and scores only the ids that the tokenizer in `files` has. */
+export function writeQwenShape(shape, files = wordTokenizer(shape.vocabulary)) {
+  const folder = mkdtempSync(join(scratch, 'qwen-'));
+  const config = {
+    architectures: ['Qwen2ForCausalLM'],
+    model_type: 'qwen2',
+    num_hidden_layers: shape.layers,
+    hidden_size: shape.hidden,
+    num_attention_heads: shape.heads,
+    num_key_value_heads: shape.kvHeads,
+    intermediate_size: shape.mlp,
+    vocab_size: shape.vocabulary,
+    max_position_embeddings: 32_768,
+    rope_theta: 1e6,
+    rms_norm_eps: 1e-6,
+    tie_word_embeddings: true,
+  };
+  for (const [name, text] of Object.entries({ ...files, 'config.json': JSON.stringify(config) }))
+    writeFileSync(join(folder, name), text);
+  writeWeights(join(folder, 'model.safetensors'), qwenTensors(shape));
   return folder;
 }

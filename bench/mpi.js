@@ -1,10 +1,7 @@
 // The sections on several ranks. Their figures are in docs/mpi.md.
-import { spawn } from 'node:child_process';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { availableCores } from '../dist/device/cpu/machine.js';
 import { hasMpi, MPI_NEEDS, mpirun } from '../test/support/mpi.js';
-import { inNode, median, root, scratch, show, showAtLeast, Skipped } from './support.js';
+import { inNode, median, pacedRun, scratch, show, showAtLeast, Skipped } from './support.js';
 import { openModel, REFERENCE, writeRecipe } from './workloads.js';
 
 const ROUNDS = 3;
@@ -12,24 +9,10 @@ const RANK_COUNTS = [1, 2, 4, 8, 16, 32];
 const GIGABITS = [1, 10, 100];
 const megabytes = (bytes) => `${(bytes / 1e6).toPrecision(3)} MB`;
 
-/** A run that takes its first step at once, as a warm-up, and then one for each call of `step`. */
-function pacedRun(ranks, recipe) {
-  const request = { recipe, threads: 1, device: 'cpu', folder: scratch, paced: true };
-  const [command, ...args] = [
-    ...(ranks > 1 ? mpirun(ranks, ['--bind-to', 'core']) : []),
-    ...[process.execPath, join(root, 'bench/time-training.js'), JSON.stringify(request)],
-  ];
+function pacedRanks(ranks, recipe) {
+  const launcher = ranks > 1 ? mpirun(ranks, ['--bind-to', 'core']) : [];
   // The ranks have no network, so the model has been fetched.
-  const child = spawn(command, args, { env: { ...process.env, HF_HUB_OFFLINE: '1' } });
-  let errors = '';
-  child.stderr.on('data', (text) => (errors += text));
-  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-  async function next() {
-    const { value, done } = await lines.next();
-    if (done) throw new Error(`the run on ${ranks} ranks failed:\n${errors.slice(-3000)}`);
-    return JSON.parse(value);
-  }
-  return { warm: next(), step: () => (child.stdin.write('.'), next()), end: () => child.stdin.end() };
+  return pacedRun({ recipe, threads: 1, device: 'cpu', folder: scratch }, launcher, { HF_HUB_OFFLINE: '1' });
 }
 
 const describe = ({ seconds, generate, update }) =>
@@ -40,7 +23,7 @@ export async function twoRanks() {
   if (!hasMpi() || availableCores() < 2) throw new Skipped(`this needs two cores, ${MPI_NEEDS}`);
   const recipe = await writeRecipe(REFERENCE, { steps: 100 });
   await (await openModel()).openWeights();
-  const runs = [1, 1, 2].map((ranks) => pacedRun(ranks, recipe));
+  const runs = [1, 1, 2].map((ranks) => pacedRanks(ranks, recipe));
   await Promise.all(runs.map(({ warm }) => warm));
   const [single, twin, pair] = runs;
   const speedUps = [];

@@ -9,13 +9,15 @@ import { dryRun } from '../dist/index.js';
 import { range } from '../dist/util/collections.js';
 import { algorithms, ppo } from './algorithms.js';
 import { probes, tree } from './branches.js';
+import { gpu } from './gpu.js';
 import { history } from './history.js';
 import { kernels } from './kernels.js';
 import { dataset } from './large-dataset.js';
-import { writeLargeModel } from './large-model.js';
+import { QWEN_SHAPES, writeQwenShape } from './large-model.js';
 import { estimateScaling, twoRanks } from './mpi.js';
 import { search } from './search.js';
 import {
+  gigabytes,
   inNode,
   inPython,
   median,
@@ -29,10 +31,18 @@ import {
   Skipped,
 } from './support.js';
 import { tfjsSection } from './tfjs.js';
-import { LONG_PROMPT, MODEL, openModel, operationsOf, REFERENCE, writePrompts, writeRecipe } from './workloads.js';
+import {
+  LONG_PROMPT,
+  MODEL,
+  openModel,
+  operationsOf,
+  REFERENCE,
+  requireWholeSteps,
+  writePrompts,
+  writeRecipe,
+} from './workloads.js';
 
 const rlr = (args, env) => run(process.execPath, [join(root, 'bin/rlr.js'), ...args], env);
-const gigabytes = (bytes) => `${(bytes / 1e9).toFixed(2)} GB`;
 const chosenSet = (name = process.env.RLR_ISA) => addon().instructionSets.find((set) => !name || set.name === name);
 
 /** Operations a second on all cores with nothing but multiplications in registers: the best of many short bursts. */
@@ -49,10 +59,7 @@ function peakOf(kernels) {
 async function timeStep(workload, steps, { threads, device, env, changes, ...train } = {}) {
   const recipe = await writeRecipe(workload, { steps, ...train }, changes);
   const result = inNode('time-training.js', { recipe, threads, device, folder: scratch }, env);
-  const whole = workload.prompts * (workload.promptTokens + workload.group * (workload.replyTokens - 1));
-  // Replies that happen to begin alike share those tokens; more than that would make the step cheaper than it claims.
-  if (result.steps.some(({ metrics }) => metrics.trained_tokens < 0.99 * whole))
-    throw new Error('a step skipped rollouts');
+  requireWholeSteps(result.steps, workload);
   const timed = result.steps.slice(steps > 1 ? 1 : 0);
   const middle = median(timed.map(({ seconds }) => seconds));
   return { ...timed.find(({ seconds }) => seconds === middle), peakBytes: result.peakBytes, recipe };
@@ -129,13 +136,16 @@ export const SECTIONS = {
   },
 
   async lora() {
-    const changes = { model: { source: await writeLargeModel(), chat: false }, lora: {}, algorithm: { kl: 0.02 } };
+    const source = writeQwenShape(QWEN_SHAPES['1.5b'], (await openModel()).files);
+    const changes = { model: { source, chat: false }, lora: {}, algorithm: { kl: 0.02 } };
     // One of the reference step's groups fills a micro-batch, and more of them would only come one after another.
     const step = await timeStep({ ...REFERENCE, prompts: 1 }, 1, { changes });
     show("Qwen2.5-1.5B's shape, with KL, one group", describeStep(step));
     showUnder('peak resident memory', step.peakBytes / 1e9, 8, ' GB');
     await showMemory(step);
   },
+
+  gpu,
 
   tfjs: () => tfjsSection({ timeStep, describeStep }),
 

@@ -12,13 +12,13 @@ export const MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 export const REFERENCE = { prompts: 4, promptTokens: 96, group: 8, replyTokens: 96 };
 export const LONG_PROMPT = { prompts: 4, promptTokens: 512, group: 16, replyTokens: 64 };
 
-export const openModel = () => openModelSource({ source: MODEL, chat: false }, 0, { reporter: silentReporter });
+export const openModel = (source = MODEL) => openModelSource({ source, chat: false }, 0, { reporter: silentReporter });
 
 /** Random one-token words, so that prompts have an exact length and share no prefix. */
-export async function writePrompts({ prompts, promptTokens }) {
-  const { tokenizer } = await openModel();
+export async function writePrompts({ model, prompts, promptTokens }) {
+  const { tokenizer } = await openModel(model);
   const isWord = (text) => /^ [a-z]{3,}$/.test(text) && tokenizer.encode(text).length === 1;
-  const words = range(8000)
+  const words = range(Math.min(8000, tokenizer.size))
     .map((id) => tokenizer.decode([id]))
     .filter(isWord);
   const random = new Random('bench');
@@ -36,7 +36,7 @@ export async function writePrompts({ prompts, promptTokens }) {
 /** The maths grader runs for its cost; the two coin tosses give every rollout an advantage. */
 export async function writeRecipe(workload, train, changes = {}) {
   const recipe = {
-    model: { source: MODEL, chat: false },
+    model: { source: workload.model ?? MODEL, chat: false },
     dataset: await writePrompts(workload),
     algorithm: 'grpo',
     rewards: ['math', 'random', { type: 'random', name: 'tie-break', weight: Math.SQRT1_2 }],
@@ -47,6 +47,13 @@ export async function writeRecipe(workload, train, changes = {}) {
   const file = join(scratch, 'step.yaml');
   writeFileSync(file, JSON.stringify(recipe));
   return file;
+}
+
+/** Replies that happen to begin alike share those tokens; more than that would make a step cheaper than it claims. */
+export function requireWholeSteps(steps, { prompts, promptTokens, group, replyTokens }) {
+  const whole = prompts * (promptTokens + group * (replyTokens - 1));
+  const least = Math.min(...steps.map(({ metrics }) => metrics.trained_tokens));
+  if (!(least >= 0.99 * whole)) throw new Error(`a step skipped rollouts: it trained ${least} of ${whole} tokens`);
 }
 
 /** The least that a step needs with each prompt computed once: a pass to generate, one to score and two to go back. */
