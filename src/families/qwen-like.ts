@@ -20,7 +20,7 @@ function readSliding(fields: Fields, layers: number, hasWindow: boolean): boolea
 }
 
 export function withWindows(fields: Fields, dimensions: Dimensions): Dimensions {
-  fields.require('use_sliding_window', false);
+  fields.require('use_sliding_window', false, true);
   const hasWindow = fields.json.use_sliding_window === true && fields.json.sliding_window !== null;
   const sliding = readSliding(fields, dimensions.layers, hasWindow);
   if (!sliding.includes(true)) return dimensions;

@@ -21,8 +21,7 @@ export class AttentionShapes {
     const distinct = new Map<string, AttentionShape>();
     for (const spec of specs) {
       const [key, { rotary, ...rest }] = [canonicalJson(spec), spec];
-      if (!distinct.has(key))
-        distinct.set(key, { ...rest, rotarySize: rotary?.size ?? spec.headSize, rotary: new Float32Array() });
+      if (!distinct.has(key)) distinct.set(key, { ...rest, rotarySize: rotary?.size ?? 0, rotary: new Float32Array() });
       this.bySpec.set(spec, distinct.get(key)!);
     }
   }
@@ -41,12 +40,7 @@ export class AttentionShapes {
     this.positions = 2 * positions;
     const tables = new Map<string, Float32Array>();
     for (const [{ rotary }, shape] of this.bySpec) {
-      if (!rotary) {
-        // Angles of 0 leave the queries and keys as they are.
-        const size = shape.rotarySize;
-        shape.rotary = new Float32Array(this.positions * size).map((_, at) => Number(at % size < size / 2));
-        continue;
-      }
+      if (!rotary) continue;
       const key = canonicalJson(rotary);
       if (!tables.has(key)) tables.set(key, rotaryTable(rotary, this.positions));
       shape.rotary = tables.get(key)!;

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
+import { parseConfig } from '../../dist/families/catalog.js';
 import { readVocabulary } from '../../dist/export/gguf/vocabulary.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { replyText } from '../../dist/model/reply-text.js';
@@ -15,6 +16,7 @@ import { range } from '../../dist/util/collections.js';
 import { UserError } from '../../dist/util/errors.js';
 import { scratch } from '../support/scratch.js';
 import { serve } from '../support/server.js';
+import { FAMILIES } from './families.js';
 import { LIMITS, listTensors, quiet, SMALL, smallModel } from './models.js';
 
 const original = await smallModel({ shape: { ...SMALL, mlp: 1000 } });
@@ -108,6 +110,28 @@ test('a model that would be computed wrongly is refused, naming file and line', 
       message,
     });
   }
+});
+
+test("Qwen's sliding windows are read as transformers reads them", () => {
+  const windowsOf = (change) => parseConfig({ ...FAMILIES.qwen2, ...change }, '', 'config.json').windows;
+  const [on, types] = [{ use_sliding_window: true }, ['sliding_attention', 'full_attention']];
+  assert.deepEqual(windowsOf({ ...on, max_window_layers: 0 }), [4096, 4096]);
+  assert.deepEqual(windowsOf({ ...on, max_window_layers: 1, sliding_window: 5 }), [undefined, 5]);
+  assert.deepEqual(windowsOf({ ...on, max_window_layers: 1, sliding_window: 5, layer_types: types }), [5, undefined]);
+  for (const none of [
+    on,
+    { max_window_layers: 0, sliding_window: 5 },
+    { ...on, max_window_layers: 0, sliding_window: null },
+  ])
+    assert.equal(windowsOf(none), undefined);
+  for (const [change, message] of [
+    [{ layer_types: types }, /needs "use_sliding_window": true/],
+    [{ ...on, layer_types: types.slice(1) }, /for each of the 2 layers/],
+    [{ ...on, layer_types: ['linear_attention', 'full_attention'] }, /for each of the 2 layers/],
+    [{ ...on, max_window_layers: 'all' }, /"max_window_layers" must be a whole number/],
+    [{ ...on, max_window_layers: 0, sliding_window: 0 }, /"sliding_window" must be a positive number/],
+  ])
+    assert.throws(() => windowsOf(change), { name: 'UserError', message });
 });
 
 const tokenizerJson = JSON.parse(FILES['tokenizer.json']);

@@ -34,6 +34,7 @@ const CHATS = [
 ];
 const REPLIES = ['12 - 5 = 7. The answer is 7.<|im_end|>', '12 apples, less 5, leaves 8', 'Four'];
 
+const WINDOW = { use_sliding_window: true, sliding_window: 7 };
 const tiny = (source, saveAs) => ({ spec: { source }, steps: 3, saveAs });
 const CASES = {
   untied: { spec: { shape: SMALL }, steps: 5 },
@@ -41,6 +42,11 @@ const CASES = {
   llama3: tiny(familyFolder('llama3'), 'bfloat16'),
   qwen2: tiny(familyFolder('qwen2'), 'float16'),
   qwen3: tiny(familyFolder('qwen3'), 'bfloat16'),
+  'qwen2-window': tiny(familyFolder('qwen2', { ...WINDOW, max_window_layers: 1 }), 'float32'),
+  'qwen3-window': tiny(
+    familyFolder('qwen3', { ...WINDOW, layer_types: ['sliding_attention', 'full_attention'] }),
+    'float32',
+  ),
   gpt2: tiny(familyFolder('gpt2'), 'float32'),
   'biased-lora': tiny(adapterFolder('llama-biased'), 'float32'),
   'qwen3-lora': tiny(adapterFolder('qwen3', { target_modules: ['k_proj', 'up_proj'], use_rslora: true }), 'float32'),

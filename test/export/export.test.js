@@ -150,3 +150,13 @@ test('a damaged checkpoint, and a tokenizer that GGUF cannot express, are refuse
     /cannot express this model's tokenizer \(Lowercase, ByteLevel\)/,
   );
 });
+
+test('GGUF refuses a sliding window, unless the whole context fits in it', async () => {
+  const sliding = (family, window) =>
+    familyFolder(family, { use_sliding_window: true, max_window_layers: 1, sliding_window: window });
+  for (const family of ['qwen2', 'qwen3']) {
+    const message = `llama.cpp cannot run a ${family} model with a sliding window. Export it without --gguf.`;
+    await assert.rejects(exported(sliding(family, 127), { gguf: true }), { message });
+    await assert.doesNotReject(exported(sliding(family, 128), { gguf: true }));
+  }
+});

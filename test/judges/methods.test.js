@@ -186,6 +186,7 @@ test("a judge's keys and values get no more bytes than the policy's", () => {
   const shape = (layers, kvHeads) => ({
     biases: {},
     layers,
+    family: 'llama',
     kvHeads,
     heads: 4,
     headSize: 64,
