@@ -1,6 +1,8 @@
 import { openDevice } from '../device/open.js';
 import type { DeviceOptions } from '../device/open.js';
 import type { Device } from '../device/types.js';
+import { describeShrinking } from '../inference/fitting.js';
+import type { Limits } from '../inference/limits.js';
 import { LocalModel } from '../policy/local-model.js';
 import { memoryBudget, planMemory } from '../policy/memory.js';
 import type { Demand } from '../policy/memory.js';
@@ -23,5 +25,6 @@ export async function loadFrozen(
   const { memory } = device;
   const budget = memoryBudget(train?.memory, memory);
   const { limits } = planMemory(source.config, { generations, frozenCopies: 0, lora }, { budget, memory });
-  return { model: await LocalModel.load(source, device, limits, { fixed: true, lora }), device };
+  const onShrink = (changes: Partial<Limits>): void => options.reporter?.warn(describeShrinking(changes));
+  return { model: await LocalModel.load(source, device, limits, { fixed: true, lora, onShrink }), device };
 }

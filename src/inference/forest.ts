@@ -45,6 +45,12 @@ export class TokenForest {
   /** For each page, how many branches lie in it. */
   private readonly holders: number[] = [];
 
+  /** Tokens that the next batch will hold. */
+  pending = 0;
+
+  /** `makeRoom` is called before a page is taken, and may release other branches. */
+  constructor(private readonly makeRoom?: () => void) {}
+
   get pagesInUse(): number {
     return this.holders.length - this.freePages.length;
   }
@@ -53,6 +59,7 @@ export class TokenForest {
     const branch = new Branch(parent, tokens.slice());
     (parent?.children ?? this.roots).add(branch);
     this.reserve(branch, 0);
+    this.pending += tokens.length;
     markDue(branch);
     return branch;
   }
@@ -61,7 +68,13 @@ export class TokenForest {
     if (branch.children.size > 0) throw new Error('a branch cannot grow once it has been forked');
     branch.tokens.push(token);
     this.reserve(branch, 0);
+    this.pending++;
     markDue(branch);
+  }
+
+  /** For a token that a decoder fed back in, on pages that were reserved for it. */
+  appendComputed(branch: Branch, token: number): void {
+    branch.computed = branch.tokens.push(token);
   }
 
   /** Leaves it with just the pages for its tokens and `more`. */
@@ -70,6 +83,7 @@ export class TokenForest {
     const wanted = pagesFor(branch.offset + branch.length + more);
     while (pages.length > wanted) this.letGo(pages.pop()!);
     while (pages.length < wanted) {
+      this.makeRoom?.();
       const page = this.freePages.pop() ?? this.holders.length;
       this.holders[page] = 1;
       pages.push(page);
@@ -101,6 +115,7 @@ export class TokenForest {
   release(branch: Branch): void {
     if (branch.children.size > 0) throw new Error('a branch cannot be released before its children');
     (branch.parent?.children ?? this.roots).delete(branch);
+    this.pending -= branch.pending;
     for (const page of branch.pages) this.letGo(page);
   }
 
@@ -126,6 +141,7 @@ export class TokenForest {
       else pages += branch.pages.length;
     };
     for (const root of this.roots) visit(root);
+    this.pending = 0;
 
     const [ids, positions, slots] = [new Int32Array(rows), new Int32Array(rows), new Int32Array(rows)];
     const [segments, pageTable] = [new Int32Array(listed.length * SEGMENT_FIELDS), new Int32Array(pages)];

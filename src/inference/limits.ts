@@ -12,7 +12,15 @@ export interface Limits {
   replies: number;
   /** The logits in a chunk of the language head. Limits that version 0.2.0 stored have none. */
   headElements?: number;
+  /** The new context tokens that a step of generation aims for. By default, `microBatch`. */
+  prefill?: number;
+  /** The KV cache grows to this many tokens for the sake of later calls. By default, `cacheTokens`. */
+  keptTokens?: number;
+  /** What activations and the KV caches of all models share. Without it, a cache lasts only until other work starts. */
+  sharedBytes?: number;
 }
+
+export const mostPrefill = ({ prefill, microBatch }: Limits): number => prefill ?? microBatch;
 
 export const DEFAULT_HEAD_ELEMENTS = 20e6;
 

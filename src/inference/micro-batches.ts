@@ -1,4 +1,5 @@
 import type { ForestBatch, Targets } from '../device/types.js';
+import { sum } from '../util/numbers.js';
 import { TokenForest } from './forest.js';
 import type { Branch } from './forest.js';
 import type { Limits } from './limits.js';
@@ -66,36 +67,41 @@ export function buildMicroBatch(sequences: readonly Continuation[], members: rea
   for (const node of tree.nodes) branches.set(node, forest.fork(branches.get(node.parent), node.tokens));
   const batch = forest.takeBatch();
 
-  const forEachTarget = (visit: (row: number, sequence: number, token: number) => void): void =>
-    members.forEach((sequence, member) => {
-      const { context, tokens } = sequences[sequence]!;
-      let branch = branches.get(tree.ends[member])!;
-      for (let token = tokens.length - 1; token >= 0; token--) {
-        const position = context.length - 1 + token;
-        if (position < branch.position) branch = branch.parent!;
-        visit(branch.firstRow + position - branch.position, sequence, token);
-      }
-    });
-
-  // A counting sort by row.
+  // The row that predicts each token, by member; then a counting sort by that row.
+  const rowOf = new Int32Array(sum(members.map((sequence) => sequences[sequence]!.tokens.length)));
   const cursors = new Int32Array(batch.ids.length);
-  forEachTarget((row) => cursors[row]!++);
-  const rows: number[] = [];
-  const offsets = [0];
-  cursors.forEach((count, row) => {
-    if (count === 0) return;
-    cursors[row] = offsets.at(-1)!;
-    rows.push(row);
-    offsets.push(cursors[row] + count);
-  });
-  const total = offsets.at(-1)!;
-  const ids = new Int32Array(total);
-  const owners = { sequence: new Int32Array(total), token: new Int32Array(total) };
-  forEachTarget((row, sequence, token) => {
-    const at = cursors[row]!++;
-    ids[at] = sequences[sequence]!.tokens[token]!;
-    owners.sequence[at] = sequence;
-    owners.token[at] = token;
-  });
-  return { ...batch, rows: new Int32Array(rows), targets: { offsets: new Int32Array(offsets), ids }, owners };
+  let [next, rowCount] = [0, 0];
+  for (const [member, sequence] of members.entries()) {
+    const { context, tokens } = sequences[sequence]!;
+    let branch = branches.get(tree.ends[member])!;
+    for (let token = tokens.length - 1; token >= 0; token--) {
+      const position = context.length - 1 + token;
+      if (position < branch.position) branch = branch.parent!;
+      const row = (rowOf[next + token] = branch.firstRow + position - branch.position);
+      if (cursors[row]!++ === 0) rowCount++;
+    }
+    next += tokens.length;
+  }
+
+  const [rows, offsets] = [new Int32Array(rowCount), new Int32Array(rowCount + 1)];
+  for (let row = 0, at = 0; row < cursors.length; row++) {
+    if (cursors[row] === 0) continue;
+    rows[at] = row;
+    offsets[at + 1] = offsets[at]! + cursors[row]!;
+    cursors[row] = offsets[at++]!;
+  }
+
+  const ids = new Int32Array(rowOf.length);
+  const owners = { sequence: new Int32Array(ids.length), token: new Int32Array(ids.length) };
+  next = 0;
+  for (const sequence of members) {
+    const { tokens } = sequences[sequence]!;
+    for (let token = 0; token < tokens.length; token++) {
+      const at = cursors[rowOf[next++]!]!++;
+      ids[at] = tokens[token]!;
+      owners.sequence[at] = sequence;
+      owners.token[at] = token;
+    }
+  }
+  return { ...batch, rows, targets: { offsets, ids }, owners };
 }

@@ -6,8 +6,6 @@ export type Path = readonly number[];
 export interface PrefixNode {
   parent: PrefixNode | undefined;
   tokens: Path;
-  /** How many paths run through it. */
-  users: number;
 }
 
 export interface PrefixTree {
@@ -15,14 +13,13 @@ export interface PrefixTree {
   nodes: PrefixNode[];
   /** Each path's last node; undefined for an empty path. */
   ends: (PrefixNode | undefined)[];
-  /** The paths' indices, depth first. */
-  order: number[];
 }
 
-export function sharedLength(a: Path, b: Path): number {
-  const limit = Math.min(a.length, b.length);
+/** Of `a`, and `b` from `from` on. */
+export function sharedLength(a: Path, b: Path, from = 0): number {
+  const limit = Math.min(a.length, b.length - from);
   let length = 0;
-  while (length < limit && a[length] === b[length]) length++;
+  while (length < limit && a[length] === b[from + length]) length++;
   return length;
 }
 
@@ -37,7 +34,7 @@ export function dictionaryOrder(paths: readonly Path[]): number[] {
 export function buildPrefixTree(paths: readonly Path[]): PrefixTree {
   const order = dictionaryOrder(paths);
   const sorted = order.map((index) => paths[index]!);
-  const tree: PrefixTree = { nodes: [], ends: paths.map(() => undefined), order };
+  const tree: PrefixTree = { nodes: [], ends: paths.map(() => undefined) };
 
   // sorted[begin] to sorted[end - 1] all run through `parent`, which ends at `depth`.
   const branchOut = (parent: PrefixNode | undefined, depth: number, begin: number, end: number): void => {
@@ -47,7 +44,7 @@ export function buildPrefixTree(paths: readonly Path[]): PrefixTree {
       let stop = begin + 1;
       while (stop < end && sorted[stop]![depth] === first[depth]) stop++;
       const shared = sharedLength(first, sorted[stop - 1]!);
-      const node = { parent, tokens: first.slice(depth, shared), users: stop - begin };
+      const node = { parent, tokens: first.slice(depth, shared) };
       tree.nodes.push(node);
       branchOut(node, shared, begin, stop);
       begin = stop;

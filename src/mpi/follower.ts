@@ -6,6 +6,9 @@ import type { Device, Parameter } from '../device/types.js';
 import { blueprintOf } from '../families/catalog.js';
 import type { ParameterSpec } from '../nn/parameters.js';
 import { loraBlueprintOf } from '../nn/lora.js';
+import { describeShrinking } from '../inference/fitting.js';
+import type { Limits } from '../inference/limits.js';
+import { dropCaches } from '../inference/prefix-cache.js';
 import { LocalPasses } from '../policy/passes.js';
 import { tokenizerIn } from '../checkpoint/source.js';
 import { Weights } from '../nn/weights.js';
@@ -29,6 +32,11 @@ export function followerWork(
 
   const parameterOf = (id: number): Parameter => parameters.get(id)!.parameter;
   const deviceOf = (id: number): Device => parameters.get(id)!.device;
+  /** For a change to a parameter: keys and values of the old weights are of no more use. */
+  const changing = (id: number): Device => {
+    dropCaches(deviceOf(id));
+    return deviceOf(id);
+  };
 
   async function assemble({ device: deviceId, base, adapter, valueHead, ...layout }: ModelLayout) {
     const device = devices.get(deviceId)!;
@@ -42,6 +50,7 @@ export function followerWork(
       adapter: lora && { blueprint: lora, weights: weightsOf(lora.parameters, adapter) },
       valueHead: valueHead && weightsOf(valueHead.specs, valueHead),
       tokenizer: await tokenizerIn('the model', layout.files, false),
+      onShrink: (changes: Partial<Limits>) => options.reporter.warn(describeShrinking(changes)),
     };
     await device.prepare?.(blueprint.attentionShapes());
     return new LocalPasses(device, network);
@@ -66,18 +75,25 @@ export function followerWork(
       const device = devices.get(deviceId)!;
       parameters.set(id, { device, parameter: device.createParameter(...shape) });
     },
-    makeTrainable: (id) => deviceOf(id).makeTrainable(parameterOf(id)),
-    write: (id, slot) => deviceOf(id).write(parameterOf(id), slot, (values) => mpi.broadcast(values)),
-    blend: (target, source, share) => deviceOf(target).blend(parameterOf(target), parameterOf(source), share),
+    makeTrainable: (id) => changing(id).makeTrainable(parameterOf(id)),
+    write: (id, slot) => changing(id).write(parameterOf(id), slot, (values) => mpi.broadcast(values)),
+    blend: (target, source, share) => changing(target).blend(parameterOf(target), parameterOf(source), share),
     zeroGradients: (ids) => deviceOf(ids[0]!).zeroGradients(ids.map(parameterOf)),
-    adamw: (ids, step) => deviceOf(ids[0]!).adamw(ids.map(parameterOf), step),
+    adamw: (ids, step) => changing(ids[0]!).adamw(ids.map(parameterOf), step),
     release(id) {
       deviceOf(id).release(parameterOf(id));
       parameters.delete(id);
     },
 
     openModel: (model, layout) => void models.set(model, assemble(layout)),
-    closeModel: (model) => void models.delete(model),
+    closeModel(model) {
+      // Whoever used a model that failed to open has been told.
+      models.get(model)!.then(
+        (passes) => passes.dispose(),
+        () => {},
+      );
+      models.delete(model);
+    },
     generate: (job, model, share, { dialogue, ...sampling }) =>
       run(job, model, async (passes, signal) => {
         await passes.generate(share, {

@@ -1,5 +1,6 @@
 // Calls from one rank to another's functions, with plain data both ways.
 import { deserialize, serialize } from 'node:v8';
+import { OutOfMemory } from '../device/out-of-memory.js';
 import { onEveryBreath } from '../util/breathe.js';
 import { Interrupted, messageOf, RunError, UserError } from '../util/errors.js';
 import type { Mpi } from './addon.js';
@@ -14,7 +15,7 @@ type Message =
 
 // A longer message moves only while its sender is inside MPI, and rank 0 is about to compute.
 const EAGER_BYTES = 4000;
-const EXPLAINED: Record<string, new (message: string) => Error> = { UserError, RunError, Interrupted };
+const EXPLAINED: Record<string, new (message: string) => Error> = { UserError, RunError, Interrupted, OutOfMemory };
 
 export class Link<Theirs extends Functions<Theirs>> {
   private readonly awaited = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();

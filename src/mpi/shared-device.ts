@@ -38,6 +38,7 @@ export async function shareDevice(team: Team, device: Device, precision: Precisi
 
   const repeated: Partial<SharedDevice> = {
     ranks: team.size,
+    own: device,
     share(local) {
       const model = team.newId();
       team.tellAll('openModel', model, layoutOf(local.network));

@@ -114,6 +114,7 @@ export class SharedPasses implements Passes {
   }
 
   dispose(): void {
+    this.local.dispose();
     this.team.tellAll('closeModel', this.model);
   }
 

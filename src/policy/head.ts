@@ -29,9 +29,9 @@ function* chunksOf({ rows, targets, owners }: MicroBatch, mostRows: number): Gen
   for (let begin = 0; begin < rows.length; begin += size) {
     const end = Math.min(rows.length, begin + size);
     const [first, last] = [targets.offsets[begin]!, targets.offsets[end]!];
-    const offsets = targets.offsets.slice(begin, end + 1).map((offset) => offset - first);
-    const rowOf = new Int32Array(last - first);
+    const [offsets, rowOf] = [new Int32Array(end - begin + 1), new Int32Array(last - first)];
     for (let row = 0; row < end - begin; row++) {
+      offsets[row + 1] = targets.offsets[begin + row + 1]! - first;
       for (let at = offsets[row]!; at < offsets[row + 1]!; at++) rowOf[at] = row;
     }
     const slice = { sequence: owners.sequence.subarray(first, last), token: owners.token.subarray(first, last) };
@@ -42,16 +42,16 @@ function* chunksOf({ rows, targets, owners }: MicroBatch, mostRows: number): Gen
 /** From [row][width] to [token][width]. */
 function spread({ rowOf }: Chunk, byRow: Float32Array, width: number): Float32Array {
   const byToken = new Float32Array(rowOf.length * width);
-  for (let at = 0; at < byToken.length; at++)
-    byToken[at] = byRow[rowOf[Math.floor(at / width)]! * width + (at % width)]!;
+  for (let token = 0, at = 0; token < rowOf.length; token++)
+    for (let column = 0; column < width; column++) byToken[at++] = byRow[rowOf[token]! * width + column]!;
   return byToken;
 }
 
 /** The backward pass of `spread`. */
 function collect({ rows, rowOf }: Chunk, byToken: Float32Array, width: number): Float32Array {
   const byRow = new Float32Array(rows.length * width);
-  for (let at = 0; at < byToken.length; at++)
-    byRow[rowOf[Math.floor(at / width)]! * width + (at % width)]! += byToken[at]!;
+  for (let token = 0, at = 0; token < rowOf.length; token++)
+    for (let column = 0; column < width; column++) byRow[rowOf[token]! * width + column]! += byToken[at++]!;
   return byRow;
 }
 
@@ -73,7 +73,7 @@ class ChunkPass {
   constructor(
     private readonly heads: Heads,
     hidden: Tensor,
-    private readonly chunk: Chunk,
+    readonly chunk: Chunk,
     private readonly readout: Readout,
   ) {
     this.input = heads.device.gatherRows(hidden, chunk.rows);
@@ -116,15 +116,10 @@ class ChunkPass {
   }
 
   zeroGradients(): TokenOutputs {
-    const { logProbs, entropies, alternativeLogProbs, hidden, values } = this.outputs;
-    const zeros = (like?: Float32Array): Float32Array | undefined => like && new Float32Array(like.length);
-    return {
-      logProbs: zeros(logProbs)!,
-      entropies: zeros(entropies)!,
-      alternativeLogProbs: zeros(alternativeLogProbs),
-      hidden: zeros(hidden),
-      values: zeros(values),
-    };
+    const gradients = {} as TokenOutputs;
+    for (const key of ['logProbs', 'entropies', 'alternativeLogProbs', 'hidden', 'values'] as const)
+      if (this.outputs[key]) gradients[key] = new Float32Array(this.outputs[key].length);
+    return gradients;
   }
 
   release(): void {
@@ -170,18 +165,44 @@ export interface HeadRequest {
   readout: Readout;
 }
 
-export async function scoreHeads(
+/** Hands `use` each chunk with its outputs. A GPU computes the next chunk meanwhile, and so holds the logits of two. */
+async function eachChunk(
   heads: Heads,
   { hidden, batch, sequences, readout }: HeadRequest,
+  use: (pass: ChunkPass) => Promise<void> | void,
+): Promise<void> {
+  const chunks = [...chunksOf(batch, heads.chunkRows)];
+  const ahead = heads.device.memory.gpu ? 1 : 0;
+  const started: Promise<ChunkPass>[] = [];
+  const settled: Promise<unknown>[] = [];
+  try {
+    for (let at = 0; at < chunks.length; at++) {
+      for (const chunk of chunks.slice(settled.length, at + 1 + ahead)) {
+        const pass = new ChunkPass(heads, hidden, chunk, readout);
+        const reading = pass.read(sequences).then(() => pass);
+        started.push(reading);
+        settled.push(reading.then(ignore, ignore));
+      }
+      await use(await started.shift()!);
+      await breathe();
+    }
+  } finally {
+    // A failed pass is cleared away once it ends, so nothing may still be running then.
+    await Promise.all(settled);
+  }
+}
+
+const ignore = (): void => {};
+
+export function scoreHeads(
+  heads: Heads,
+  request: HeadRequest,
   receive: (slice: TokenSlice, outputs: TokenOutputs) => void,
 ): Promise<void> {
-  for (const chunk of chunksOf(batch, heads.chunkRows)) {
-    const pass = new ChunkPass(heads, hidden, chunk, readout);
-    await pass.read(sequences);
+  return eachChunk(heads, request, (pass) => {
     pass.release();
-    receive(chunk.slice, pass.outputs);
-    await breathe();
-  }
+    receive(pass.chunk.slice, pass.outputs);
+  });
 }
 
 /** An objective that may be computed in another process. */
@@ -190,41 +211,40 @@ export type AwaitedObjective = (...slice: Parameters<Objective>) => number | Pro
 /** Takes each chunk forward, through the objective and straight back, so that its logits are computed once. */
 export async function differentiateHeads(
   heads: Heads,
-  { hidden, batch, sequences, readout }: HeadRequest,
-  objective: AwaitedObjective,
+  request: HeadRequest,
+  differentiate: (...slice: Parameters<Objective>) => Promise<void>,
 ): Promise<Tensor> {
   const { device } = heads;
-  let dHidden = device.zeros(hidden.rows, hidden.columns);
-  for (const chunk of chunksOf(batch, heads.chunkRows)) {
-    const pass = new ChunkPass(heads, hidden, chunk, readout);
-    await pass.read(sequences);
+  let dHidden = device.zeros(request.hidden.rows, request.hidden.columns);
+  await eachChunk(heads, request, async (pass) => {
     const gradients = pass.zeroGradients();
-    await objective(chunk.slice, pass.outputs, gradients);
+    await differentiate(pass.chunk.slice, pass.outputs, gradients);
     await breathe();
     for (const share of pass.backward(gradients)) {
-      dHidden = device.addRows(dHidden, chunk.rows, share);
+      dHidden = device.addRows(dHidden, pass.chunk.rows, share);
       device.release(share);
     }
-    await breathe();
-  }
+  });
   return dHidden;
 }
 
 /** Copies a slice's outputs to their places in each sequence's. */
 export function scatterOutputs(
-  slice: TokenSlice,
+  { sequence, token }: TokenSlice,
   outputs: TokenOutputs,
   results: TokenOutputs[],
   sequences: readonly Continuation[],
 ): void {
   for (const [key, from] of Object.entries(outputs) as [keyof TokenOutputs, Float32Array][]) {
-    const width = from.length / slice.token.length;
+    const width = from.length / token.length;
     const Kind = from.constructor as Float32ArrayConstructor;
-    for (let at = 0; at < slice.token.length && width > 0; at++) {
-      const [sequence, token] = [slice.sequence[at]!, slice.token[at]!];
-      const result = results[sequence] as Partial<Record<typeof key, Float32Array>>;
-      if (!result[key]?.length) result[key] = new Kind(sequences[sequence]!.tokens.length * width);
-      for (let column = 0; column < width; column++) result[key][token * width + column] = from[at * width + column]!;
+    for (let at = 0; at < token.length && width > 0;) {
+      const owner = sequence[at]!;
+      const result = results[owner] as Partial<Record<typeof key, Float32Array>>;
+      if (!result[key]?.length) result[key] = new Kind(sequences[owner]!.tokens.length * width);
+      const to = result[key];
+      for (; sequence[at] === owner; at++)
+        for (let column = 0; column < width; column++) to[token[at]! * width + column] = from[at * width + column]!;
     }
   }
 }

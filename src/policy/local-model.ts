@@ -3,8 +3,9 @@ import type { Device, Parameter, Slot } from '../device/types.js';
 import { assemble, hashTensor } from './assembly.js';
 import type { Assembly, AssemblyOptions } from './assembly.js';
 import type { Limits } from '../inference/limits.js';
+import { dropCaches } from '../inference/prefix-cache.js';
 import { isShared, LocalPasses } from './passes.js';
-import type { Passes } from './passes.js';
+import type { Network, Passes } from './passes.js';
 import { loadMoments, saveModel, saveMoments } from './save.js';
 import type { Scorer } from '../model/scorer.js';
 import type { ModelSource } from '../checkpoint/source.js';
@@ -13,6 +14,8 @@ import type { Transformer } from '../nn/transformer.js';
 import type * as Types from '../model/types.js';
 import type { Continuation, Objective, Readout } from '../model/types.js';
 import type { NamedTensor, Weights } from '../nn/weights.js';
+
+export type ModelOptions = AssemblyOptions & Pick<Network, 'onShrink'>;
 
 /** A model whose weights this process holds and changes. On a shared device, other processes compute with it. */
 export class LocalModel implements Types.ModelHandle {
@@ -39,7 +42,7 @@ export class LocalModel implements Types.ModelHandle {
     private readonly device: Device,
     limits: Limits,
     readonly assembly: Assembly,
-    private readonly options: AssemblyOptions,
+    private readonly options: ModelOptions,
   ) {
     const { config, tokenizer, files } = source;
     const local = new LocalPasses(device, {
@@ -49,6 +52,7 @@ export class LocalModel implements Types.ModelHandle {
       files,
       limits,
       frozenTrunk: options.frozenTrunk,
+      onShrink: options.onShrink,
     });
     this.passes = isShared(device) ? device.share(local) : local;
     this.tokenizer = tokenizer;
@@ -64,8 +68,10 @@ export class LocalModel implements Types.ModelHandle {
     source: ModelSource,
     device: Device,
     limits: Limits,
-    options: AssemblyOptions = {},
+    options: ModelOptions = {},
   ): Promise<LocalModel> {
+    // Loading passes through memory that they may hold.
+    dropCaches(device);
     await device.prepare?.(blueprintOf(source.config).attentionShapes());
     return new LocalModel(source, device, limits, await assemble(source, device, options), options);
   }
@@ -94,7 +100,7 @@ export class LocalModel implements Types.ModelHandle {
     return this.inTurn(() => this.passes.layerLogits(sequences, signal));
   }
 
-  /** Adds the objective's gradient to the weights' own. */
+  /** Leaves the objective's gradient in the weights, whose own must be zero. */
   async accumulateGradients(
     sequences: readonly Continuation[],
     objective: Objective,
@@ -133,7 +139,7 @@ export class LocalModel implements Types.ModelHandle {
       const { clip, weightDecay, ...settings } = options.optimizer;
       const gradientScale = clip > 0 ? Math.min(1, clip / (result.gradNorm + 1e-6)) : 1;
       const step = { ...settings, gradientScale, step: ++this.updates };
-      this.changes++;
+      this.willChange();
       // Gains and biases are not decayed, as in transformers' Trainer.
       const vectors = new Set(this.optimised.flatMap((weights) => weights.vectors()));
       const matrices = this.parameters.filter((parameter) => !vectors.has(parameter));
@@ -167,6 +173,7 @@ export class LocalModel implements Types.ModelHandle {
       return await work();
     } finally {
       await this.inTurn(() => {
+        dropCaches(device);
         for (const [parameter, before] of saved) device.write(parameter, 'value', (values) => values.set(before));
       });
     }
@@ -184,7 +191,7 @@ export class LocalModel implements Types.ModelHandle {
         throw new Error('only models of one shape can be blended');
       if (this.options.fixed || other.options.fixed) throw new Error('a frozen model cannot be blended');
       if (other !== this) await other.queue;
-      this.changes++;
+      this.willChange();
       this.parameters.forEach((parameter, at) => this.device.blend(parameter, other.parameters[at]!, share));
     });
   }
@@ -194,13 +201,19 @@ export class LocalModel implements Types.ModelHandle {
       const weight = this.assembly.valueHead!.all()[0]!;
       const values = (await this.device.read(weight, 'value')).slice();
       change(values);
-      this.changes++;
+      this.willChange();
       this.device.write(weight, 'value', (held) => held.set(values));
     });
   }
 
+  private willChange(): void {
+    this.changes++;
+    dropCaches(this.device);
+  }
+
   private makeTrainable(): void {
     if (this.options.fixed) throw new Error('a frozen model cannot be trained');
+    dropCaches(this.device);
     for (const parameter of this.parameters) this.device.makeTrainable(parameter);
   }
 
@@ -248,7 +261,7 @@ export class LocalModel implements Types.ModelHandle {
   }
 
   dispose(): void {
-    this.passes.dispose?.();
+    this.passes.dispose();
     const { base, own } = this.assembly;
     for (const weights of new Set([...own, base.weights]))
       if (weights !== this.options.sharedBase?.weights) weights.dispose();

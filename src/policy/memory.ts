@@ -39,6 +39,8 @@ export interface Workload {
   lora?: LoraSettings;
   /** The policy's scalar head alone is trained. */
   frozenTrunk?: boolean;
+  /** A step generates in several rounds, so the KV cache should hold all that it generates. */
+  rounds?: boolean;
 }
 
 export interface MemoryPlan {
@@ -70,7 +72,7 @@ export function memoryBudget(setting: string | undefined, { gpu }: Pick<Memory, 
 }
 
 /** What the blocks take for each token. */
-function bytesPerToken({ layers, blocks, finalNorm }: Blueprint, memory: Memory) {
+export function bytesPerToken({ layers, blocks, finalNorm }: Blueprint, memory: Memory) {
   const keptByLayer = layers.map((layer) => sum(layer.map((block) => block.cost(memory).kept)));
   const largest = Math.max(...keptByLayer);
   const working = memory.workingFactor * largest;
@@ -186,7 +188,9 @@ export function limitsBeside(
 ): Limits {
   const cachedBy = (config: TransformerConfig): number => bytesPerToken(blueprintOf(config), memory).cached;
   const share = Math.min(1, cachedBy(planned) / cachedBy(other));
-  return { ...limits, cacheTokens: Math.max(PAGE_TOKENS, Math.floor(share * limits.cacheTokens)) };
+  const { cacheTokens, keptTokens = cacheTokens } = limits;
+  const scaled = (tokens: number): number => Math.max(PAGE_TOKENS, Math.floor(share * tokens));
+  return { ...limits, cacheTokens: scaled(cacheTokens), keptTokens: scaled(keptTokens) };
 }
 
 export function planMemory(config: TransformerConfig, work: Workload, options: MemoryOptions): MemoryPlan {
@@ -224,6 +228,15 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const limits = { microBatch, largestMicroBatch, recompute, cacheTokens, replies, headElements };
 
   const whileTraining = training ? largestMicroBatchOf(training, limits) * trainingToken : 0;
-  const whileGenerating = mostOf((demand) => cachedTokensOf(demand, limits)) * perToken.cached + prefill;
-  return { limits, expectedPeak: Math.round(fixed + Math.max(whileTraining, whileGenerating, whileLoading)) };
+  // Each branch ends inside a page.
+  const wholeStep =
+    training && work.rounds ? training.prompts * (treeOf(training) + (1 + training.repliesPerPrompt) * PAGE_TOKENS) : 0;
+  const cached = Math.max(
+    Math.min(cacheTokens, wholeStep),
+    mostOf((demand) => cachedTokensOf(demand, limits)),
+  );
+  const sharedBytes = Math.ceil(Math.max(whileTraining, cached * perToken.cached + prefill, whileLoading));
+  // What earlier calls computed may stay in whatever room the peak has anyway.
+  const keptTokens = Math.min(cacheTokens, Math.floor((sharedBytes - prefill) / perToken.cached));
+  return { limits: { ...limits, keptTokens, sharedBytes }, expectedPeak: Math.round(fixed + sharedBytes) };
 }

@@ -21,6 +21,8 @@ export interface StageInputs {
   code: Record<string, string>;
   device: string;
   limits: Limits;
+  /** By model: the limits that were lowered when the GPU ran out of memory. */
+  shrunk?: Record<string, Partial<Limits>>;
   /** A hash of each validation bench with its settings. The best checkpoint is chosen on these. */
   validation?: string[];
   /** Of an earlier stage that has finished: its folder in the cache's `stages`. */

@@ -1,12 +1,15 @@
 // The loop of any stage: step, record, checkpoint, evaluate.
 import { basename } from 'node:path';
+import { OutOfMemory } from '../device/out-of-memory.js';
 import { runBench } from '../eval/run-bench.js';
+import { describeShrinking } from '../inference/fitting.js';
+import type { Limits } from '../inference/limits.js';
 import type { LocalModel } from '../policy/local-model.js';
 import { bestStep } from '../store/best.js';
 import { listCheckpoints, pruneCheckpoints, restoreCheckpoint, saveCheckpoint } from '../store/checkpoints.js';
 import { attachEvaluation, readEvaluations } from '../store/evaluations.js';
 import { memoOf } from '../store/memo.js';
-import { setWeights } from '../store/runs.js';
+import { requireRun, setInputs, setWeights } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import { dropStepsAfter, readSteps, recordStep } from '../store/steps.js';
 import type { StepRecord } from '../store/steps.js';
@@ -155,7 +158,8 @@ class StageLoop {
   /** Keeps the steps that were done, unless the failure was of the weights or the disk, or came between two updates. */
   private async saveAfter(error: unknown): Promise<void> {
     if (error instanceof Interrupted) return void (await this.save());
-    if (error instanceof RunError || this.changes() !== this.committedChanges) return;
+    const isFinal = error instanceof RunError && !(error instanceof OutOfMemory);
+    if (isFinal || this.changes() !== this.committedChanges) return;
     const { run, reporter } = this.session;
     try {
       if (await this.save())
@@ -214,6 +218,24 @@ class StageLoop {
   }
 }
 
+/** A resume begins with the smaller limits. The planned ones stay on record, since they name a stage's cache folder. */
+function recordShrinking(plan: StagePlan, session: Session, model: string, changes: Partial<Limits>): void {
+  const { store, run, reporter } = session;
+  const { stage, inputs } = plan;
+  inputs.shrunk = { ...inputs.shrunk, [model]: { ...inputs.shrunk?.[model], ...changes } };
+  setInputs(store, run, { ...requireRun(store, run.name).inputs, [stage.name]: inputs });
+  reporter.warn(describeShrinking(changes));
+}
+
+function memoryAdvice({ stage, lora }: StagePlan, { run }: Session): string {
+  const shorter = stage.type === 'rl' ? 'a lower rollout.max_tokens or rollout.max_prompt_tokens' : 'shorter examples';
+  const remedies = [shorter, ...(lora ? [] : ['LoRA (lora: {})']), 'a smaller model'];
+  return (
+    `Close other programs that use the GPU (\`rlr doctor\` shows what is free), and continue with: rlr resume ${run.name}. ` +
+    `Or train again with ${remedies.join(', or ')}.`
+  );
+}
+
 /** Trains a stage from its latest checkpoint, or from its start, and hands the finished policy to `finish`. */
 export async function runStage(
   plan: StagePlan,
@@ -221,12 +243,16 @@ export async function runStage(
   finish?: (policy: LocalModel) => Promise<void>,
 ): Promise<void> {
   const checkpoint = listCheckpoints(session.checkpoints).at(-1);
-  const models = new StageModels(plan, session.finished, session, checkpoint);
+  const models = new StageModels(plan, session.finished, session, checkpoint, (model, changes) =>
+    recordShrinking(plan, session, model, changes),
+  );
   try {
     if (checkpoint) plan.rack.restore(await restoreCheckpoint(checkpoint, () => models.learning()));
     const learning = await models.learning();
     await new StageLoop(plan, session, models, learning, checkpoint?.step ?? 0).run();
     await finish?.(learning.get('policy')!);
+  } catch (error) {
+    throw error instanceof OutOfMemory ? new RunError(`${error.message} ${memoryAdvice(plan, session)}`) : error;
   } finally {
     await models.dispose();
   }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { openAsTrained } from '../eval/named-models.js';
+import type { Limits } from '../inference/limits.js';
 import { loadAdapterBase } from '../policy/assembly.js';
 import type { AssemblyOptions, Base } from '../policy/assembly.js';
 import { LocalModel } from '../policy/local-model.js';
@@ -28,7 +29,8 @@ export class StageModels {
     private readonly plan: StagePlan,
     private readonly finished: ReadonlyMap<string, string>,
     private readonly supervision: Supervision,
-    private readonly checkpoint?: Checkpoint,
+    private readonly checkpoint: Checkpoint | undefined,
+    private readonly onShrink: (model: string, changes: Partial<Limits>) => void,
   ) {}
 
   get(name: string): Promise<LocalModel> {
@@ -44,8 +46,8 @@ export class StageModels {
   }
 
   /** The policy as the stage began, also after a resume. */
-  private async loadFromStart(options: AssemblyOptions): Promise<LocalModel> {
-    const { stage, source, device, inputs, lora } = this.plan;
+  private async loadFromStart(name: string, options: AssemblyOptions): Promise<LocalModel> {
+    const { stage, source, inputs, lora } = this.plan;
     const folder = this.finished.get(stage.model.source ?? '');
     const start = await (this.start ??= folder
       ? openFolder(folder, stage.model.chat, this.supervision)
@@ -53,7 +55,13 @@ export class StageModels {
     const sharedBase = lora && (await (this.sharedBase ??= this.loadBase(start)));
     const frozenTrunk = trainsScorer(stage) && stage.scorer.frozen_trunk;
     const assembly = { ...options, lora, sharedBase, frozenTrunk, seed: stage.seed };
-    return LocalModel.load(withHeads(start, stage), device, inputs.limits, assembly);
+    return this.place(name, withHeads(start, stage), inputs.limits, assembly);
+  }
+
+  private place(name: string, source: ModelSource, planned: Limits, options: AssemblyOptions): Promise<LocalModel> {
+    const { device, inputs } = this.plan;
+    const limits = { ...planned, ...inputs.shrunk?.[name] };
+    return LocalModel.load(source, device, limits, { ...options, onShrink: (changes) => this.onShrink(name, changes) });
   }
 
   /** A checkpoint's own base comes first: an earlier stage that was trained again may not have the same weights. */
@@ -66,14 +74,14 @@ export class StageModels {
 
   private async load(name: string): Promise<LocalModel> {
     const { device, inputs, rack } = this.plan;
-    if (name === 'reference') return this.loadFromStart({ fixed: true });
+    if (name === 'reference') return this.loadFromStart(name, { fixed: true });
     const learner = rack.learners.get(name);
     const changes = name === 'policy' || learner !== undefined;
     const saved = changes && this.checkpoint ? savedModelFolder(this.checkpoint.folder, name) : undefined;
-    if (changes && learner?.source === undefined) return this.loadFromStart({ values: learner?.values, saved });
+    if (changes && learner?.source === undefined) return this.loadFromStart(name, { values: learner?.values, saved });
     const source = await this.openOther(learner?.source ?? name);
     const limits = limitsBeside(inputs.limits, this.plan.source.config, source.config, device.memory);
-    return LocalModel.load(source, device, limits, { fixed: !changes, saved, lora: source.adapter?.settings });
+    return this.place(name, source, limits, { fixed: !changes, saved, lora: source.adapter?.settings });
   }
 
   /** A model that shares nothing with the policy. */

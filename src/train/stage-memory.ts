@@ -36,9 +36,10 @@ export function planStageMemory(
   };
   const samples = rl || (trainsScorer(stage) && samplesReplies(stage));
   const generations = [...(samples ? [training] : []), ...benches.map((bench) => demandOf(bench, source))];
+  const rounds = rl && (stage.rollout.type !== 'groups' || training.repliesPerPrompt > stage.rollout.group);
   return planMemory(
     source.config,
-    { training, generations, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },
+    { training, generations, rounds, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },
     {
       budget: memoryBudget(memory, device.memory),
       memory: device.memory,

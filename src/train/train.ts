@@ -137,7 +137,10 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
 
 /** Holds a resumed run to what it began with, and gives its stages their recorded batch limits. */
 function reconcile(run: Run, plans: StagePlan[], force: boolean, { reporter }: Supervision): void {
-  for (const { stage, inputs } of plans) inputs.limits = run.inputs[stage.name]!.limits;
+  for (const { stage, inputs } of plans) {
+    const { limits, shrunk } = run.inputs[stage.name]!;
+    Object.assign(inputs, { limits, shrunk });
+  }
   keepFinishedStages(plans, run);
   const changes: string[] = [];
   for (const { stage, inputs } of plans) {

@@ -22,7 +22,7 @@ export class UserError extends Error {
 
 /** A failure that rlr understands but the input did not cause. Printed without a stack trace; exits 1. */
 export class RunError extends Error {
-  override readonly name = 'RunError';
+  override readonly name: string = 'RunError';
 }
 
 /** Thrown when work stops for Ctrl-C or SIGTERM. Exits 130. */

@@ -33,14 +33,14 @@ test('probes compute their rollout once, and read what a pass of their own would
   }
 });
 
-async function grow(model) {
-  const tree = await partOf('rollout', { type: 'tree', forks: 2, branches: 3 });
+async function grow(model, rounds = 1) {
+  const tree = await partOf('rollout', { type: 'tree', forks: 2, branches: 3, rounds });
   const prompt = { problem: { prompt: 'Q?' }, context: [1, 2, 3], group: 0 };
   const settings = { group: 1, max_tokens: 40, temperature: 1, top_k: 0, top_p: 1, ignore_stop: true };
   return tree.rollOut([prompt], settings, { step: 1, task: labTask(), model: async () => model, log() {} });
 }
 
-test('a tree forks before its least likely tokens, and a round computes the trunk once more', async (t) => {
+test('a tree forks before its least likely tokens, and its trunk is computed once', async (t) => {
   const model = await smallModel();
   const { result, tokens } = await countTokens(t, model, () => grow(model));
   const [root, ...branches] = result;
@@ -54,9 +54,16 @@ test('a tree forks before its least likely tokens, and a round computes the trun
     forks.flatMap((at) => [at, at, at]),
   );
   branches.forEach(({ tokens }, at) => assert.deepEqual(tokens.slice(0, starts[at]), root.tokens.slice(0, starts[at])));
-  // Each sampled token costs one row, and each round computes its longest context but for the last token.
+  // Each sampled token costs one row, and so does the prompt but for its last token.
   const sampled = 40 + sum(starts.map((start) => 40 - start));
-  assert.equal(tokens, sampled + 2 + (2 + Math.max(...forks)));
+  assert.equal(tokens, sampled + 2);
+});
+
+test("a tree's later rounds compute nothing but the tokens that they sample", async (t) => {
+  const model = await smallModel();
+  const { result, tokens } = await countTokens(t, model, () => grow(model, 3));
+  assert.equal(result.length, 1 + 3 * 6);
+  assert.equal(tokens, model.generated.tokens + 2);
 });
 
 test('a tree with more leaves than the cache holds comes out the same', async () => {

@@ -1,6 +1,7 @@
 // The TensorFlow device on the back end that needs no download.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { OutOfMemory } from '../../dist/device/out-of-memory.js';
 import { javascriptDevice } from '../../dist/device/tfjs/load.js';
 import { Ops } from '../../dist/device/tfjs/ops.js';
 import { deviceSuite } from './tfjs-suite.js';
@@ -38,9 +39,9 @@ test("a live tensor is never mistaken for a result when the binding's counter co
   assert.deepEqual([...held.values()], [0, 600, 1200, 1800]);
 });
 
-test('running out of memory is explained', () => {
+test('running out of memory is told from other failures', () => {
   const executeOp = () => {
     throw new Error('Invalid TF_Status: 8\nMessage: OOM when allocating tensor');
   };
-  assert.throws(() => new Ops({ executeOp }).run('Exp', []), { name: 'RunError', message: /Set train\.memory/ });
+  assert.throws(() => new Ops({ executeOp }).run('Exp', []), OutOfMemory);
 });

@@ -41,15 +41,15 @@ export class AttentionPlan {
   readonly resultRows: Handle;
   /** With a cache: the rows of the new keys and values in qkv, and in the cache. */
   readonly stored?: { from: Handle; to: Handle };
-  private readonly held: Handle[] = [];
 
-  /** Call it within a scope. */
+  /** Call it within a scope. It lists in `held` what it keeps, for the caller to free, even if it throws. */
   constructor(
     private readonly ops: Ops,
     readonly shape: AttentionShape,
     readonly layout: ForestLayout,
     cached: boolean,
     limits: BatchLimits,
+    private readonly held: Handle[],
   ) {
     const { heads, kvHeads, headSize, rotarySize } = shape;
     if (rotarySize > 0 && rotarySize < headSize) {
@@ -72,10 +72,6 @@ export class AttentionPlan {
       }
     });
     this.stored = { from: this.holdRows(from), to: this.holdRows(to) };
-  }
-
-  free(): void {
-    for (const handle of this.held) this.ops.free(handle);
   }
 
   private hold(handle: Handle): Handle {

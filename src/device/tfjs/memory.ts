@@ -19,7 +19,9 @@ export const tfjsMemory = (attentionElements: number, gpu?: Memory['gpu']): Memo
   overheadBytes({ chunkLogits, sampledLogits, attentionScores, headGradient }) {
     const [scores, logits] = [Math.min(attentionElements, attentionScores), Math.max(chunkLogits, sampledLogits)];
     // A gradient is added to by making two more of its size.
-    const transient = Math.max(6 * scores, 6 * logits, 3 * logits + 2 * headGradient);
+    const busiest = Math.max(6 * scores, 6 * logits, 3 * logits + 2 * headGradient);
+    // On a GPU the next chunk's logits and log-probabilities are held too.
+    const transient = busiest + (gpu ? 2 * chunkLogits : 0);
     return FLOAT * transient + LIBRARY_BYTES[gpu ? 'gpu' : 'host'];
   },
 });

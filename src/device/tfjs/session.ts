@@ -1,5 +1,6 @@
 // Owns a binding's tensors: what an operation makes is freed when its scope ends, unless it is kept.
-import { messageOf, RunError } from '../../util/errors.js';
+import { messageOf } from '../../util/errors.js';
+import { OutOfMemory } from '../out-of-memory.js';
 import { DATA_TYPE } from './binding.js';
 import type { Attribute, Binding, Handle, Operation } from './binding.js';
 
@@ -131,7 +132,5 @@ export class Session {
 
 function explained(error: unknown): unknown {
   if (!RESOURCE_EXHAUSTED.test(messageOf(error))) return error;
-  return new RunError(
-    'TensorFlow ran out of memory. Set train.memory below what is free (`rlr doctor` shows it), and train again.',
-  );
+  return new OutOfMemory('TensorFlow ran out of memory.', { cause: error });
 }

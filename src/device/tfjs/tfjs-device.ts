@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../util/errors.js';
 import type { Memory } from '../memory.js';
+import { PassQueue } from '../pass.js';
 import { PAGE_TOKENS } from '../types.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
@@ -33,6 +34,8 @@ interface Cache extends Types.KvCache {
   rows: Variable;
 }
 
+type Held = Tensor | Parameter | Cache | Attended | Head;
+
 // A processor is fastest on batches that fit its cache. A card computes far more in the time of starting an operation.
 const ON_PROCESSOR: BatchLimits = { elements: 2 ** 22, overhead: 2 ** 16 };
 const ON_CARD: BatchLimits = { elements: 2 ** 25, overhead: 2 ** 22 };
@@ -42,7 +45,10 @@ export class TfjsDevice implements Types.Device {
   readonly batchInvariant = false;
   readonly format = 'float32';
   readonly memory: Memory;
+  private readonly passes = new PassQueue<Held>((item) => this.release(item));
   private readonly plans: AttentionPlan[] = [];
+  /** What they hold. */
+  private readonly planned: Handle[] = [];
 
   constructor(
     readonly ops: Ops,
@@ -56,7 +62,14 @@ export class TfjsDevice implements Types.Device {
   private compute(operation: () => Handle, ...consumed: Tensor[]): Tensor {
     const data = this.ops.tidy(operation);
     this.release(...consumed);
-    return { rows: data.shape[0]!, columns: data.shape[1]!, format: this.format, data };
+    return this.passes.made({ rows: data.shape[0]!, columns: data.shape[1]!, format: this.format, data });
+  }
+
+  pass<T>(work: () => Promise<T>): Promise<T> {
+    return this.passes.run(work).catch((error: unknown) => {
+      this.dropPlans();
+      throw error;
+    });
   }
 
   createParameter(rows: number, columns: number): Parameter {
@@ -94,8 +107,9 @@ export class TfjsDevice implements Types.Device {
     return { pageCount, rows };
   }
 
-  release(...held: (Tensor | Parameter | Cache | Attended | Head)[]): void {
+  release(...held: Held[]): void {
     for (const item of held) {
+      this.passes.released(item);
       if ('data' in item) this.ops.free(item.data);
       else if ('output' in item) this.release(item.output, ...(item.saved ? [item.saved.qkv] : []));
       else if ('sample' in item) item.free();
@@ -216,12 +230,14 @@ export class TfjsDevice implements Types.Device {
     const { ops, plans } = this;
     if (plans.some((plan) => plan.layout !== layout || cached !== Boolean(plan.stored))) this.dropPlans();
     let plan = plans.find((known) => isDeepStrictEqual(known.shape, shape));
-    if (!plan) plans.push((plan = ops.scope(() => new AttentionPlan(ops, shape, layout, cached, this.limits))));
+    if (!plan)
+      plans.push((plan = ops.scope(() => new AttentionPlan(ops, shape, layout, cached, this.limits, this.planned))));
     return plan;
   }
 
   private dropPlans(): void {
-    for (const plan of this.plans.splice(0)) plan.free();
+    this.plans.length = 0;
+    for (const handle of this.planned.splice(0)) this.ops.free(handle);
   }
 
   attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: Cache): Attended {
@@ -236,14 +252,14 @@ export class TfjsDevice implements Types.Device {
 
   head(x: Tensor, weight: Parameter, softmax: Softmax): Head {
     const { ops } = this;
-    let logits: Handle | undefined = this.linear(x, weight).data;
+    let logits: Handle | undefined = ops.tidy(() => ops.matMul(x.data, weight.value, 'b'));
     let logProbs: Handle | undefined;
     let asked: [Types.Targets, entropies: Float32Array];
     const free = (): void => {
       for (const handle of [logits, logProbs]) ops.free(handle);
       logits = logProbs = undefined;
     };
-    return {
+    return this.passes.made<Head>({
       free,
       logProbs(targets) {
         logProbs ??= head.logSoftmax(ops, logits!, softmax);
@@ -264,7 +280,7 @@ export class TfjsDevice implements Types.Device {
       },
       topIds: (count) => Promise.resolve(ops.scope(() => head.topIds(ops, logits!, softmax, count))),
       sample: (draw) => Promise.resolve(ops.scope(() => head.sample(ops, logits!, softmax, draw))),
-    };
+    });
   }
 
   zeroGradients(parameters: readonly Parameter[]): void {

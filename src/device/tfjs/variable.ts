@@ -24,8 +24,9 @@ export class Variable {
     private readonly ops: Ops,
     initial: Handle,
   ) {
-    this.resource = ops.keep(ops.run('VarHandleOp', [], ANY_MATRIX));
+    this.resource = ops.run('VarHandleOp', [], ANY_MATRIX);
     this.assign(initial);
+    ops.keep(this.resource);
   }
 
   /** Shares the variable's memory, and is valid until that changes. */

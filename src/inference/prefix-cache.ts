@@ -1,0 +1,230 @@
+// A model's keys and values. They outlast a call, so that a later context that begins alike is not computed again.
+import { PAGE_TOKENS } from '../device/types.js';
+import type { Device } from '../device/types.js';
+import type { Caches, Transformer } from '../nn/transformer.js';
+import { sum } from '../util/numbers.js';
+import { pagesFor, TokenForest } from './forest.js';
+import type { Branch } from './forest.js';
+import { mostPrefill } from './limits.js';
+import type { Limits } from './limits.js';
+import { sharedLength } from './prefix-tree.js';
+import type { Path } from './prefix-tree.js';
+
+/** Those that hold memory, least recently used first. */
+const onDevice = new WeakMap<Device, Set<PrefixCache>>();
+
+/** For when weights change, or the memory is needed. One that is in use goes when its call ends. Returns whether any went. */
+export function dropCaches(device: Device): boolean {
+  return [...(onDevice.get(device) ?? [])].filter((cache) => cache.drop()).length > 0;
+}
+
+/** Drops caches that are not in use, until the rest fit in the plan beside work that takes `bytes`. */
+export function makeRoom(device: Device, bytes: number, { sharedBytes = 0 }: Limits, beside?: PrefixCache): void {
+  const others = [...(onDevice.get(device) ?? [])].filter((cache) => cache !== beside);
+  for (const cache of others)
+    if (!cache.inUse && bytes + sum(others.map((other) => other.bytes)) > sharedBytes) cache.clear();
+}
+
+/** What a reply asks of the cache. */
+export interface Claim {
+  /** All of its context but the last token, which it feeds in itself to have its own row of logits. */
+  prefix: Path;
+  maxTokens: number;
+}
+
+/** The cached beginning of a path: `length` tokens, the last of them in `branch`. */
+export interface Match {
+  branch?: Branch;
+  length: number;
+}
+
+export interface CacheSize {
+  /** The most tokens in one step. The rest are in pages. */
+  stepTokens: number;
+  /** For the largest reply alone. */
+  least: number;
+  /** For the replies that may run at once. */
+  live: number;
+  /** With what earlier calls left, and what this one will leave. */
+  wanted: number;
+  most: number;
+}
+
+/** A branch that starts inside a page shares it with its parent. */
+const ownPages = ({ pages, offset }: Branch): number => pages.length - Number(offset > 0);
+
+export class PrefixCache {
+  forest = this.newForest();
+  caches?: Caches;
+  inUse = false;
+  private stale = false;
+  /** The branches of the replies that have not ended, with the pages that each may come to hold. */
+  private readonly growing = new Map<Branch, number>();
+  /** For each branch above those, how many lie below it. */
+  private readonly users = new Map<Branch, number>();
+  /** All others, least recently used first. A branch comes before its parent. */
+  private readonly idle = new Set<Branch>();
+  /** Pages that replies hold or may yet need, so that a running one never finds the cache full. */
+  private promised = 0;
+
+  constructor(
+    readonly transformer: Transformer,
+    private readonly bytesPerToken: { cached: number; working: number },
+  ) {}
+
+  get bytes(): number {
+    return this.bytesOf(this.caches?.pageCount ?? 0);
+  }
+
+  private bytesOf(pages: number): number {
+    return pages * PAGE_TOKENS * this.bytesPerToken.cached;
+  }
+
+  private newForest(): TokenForest {
+    return new TokenForest(() => {
+      for (const oldest of this.idle) {
+        if (this.forest.pagesInUse < this.caches!.pageCount) return;
+        this.idle.delete(oldest);
+        this.forest.release(oldest);
+      }
+    });
+  }
+
+  /** `claims` are in dictionary order. What they will reuse counts as just used. */
+  sizeFor(claims: readonly Claim[], limits: Limits): CacheSize {
+    let [least, afresh, added, longest, missing] = [1, 0, 0, 0, 0];
+    claims.forEach(({ prefix, maxTokens }, at) => {
+      const shared = at === 0 ? 0 : sharedLength(claims[at - 1]!.prefix, prefix);
+      const match = this.match(prefix);
+      this.hold(match.branch, 1);
+      this.hold(match.branch, -1);
+      const own = pagesFor(maxTokens);
+      least = Math.max(least, pagesFor(prefix.length) + own);
+      afresh += pagesFor(prefix.length - shared) + own;
+      const lacking = prefix.length - Math.max(shared, match.length);
+      added += pagesFor(lacking) + own;
+      longest = Math.max(longest, lacking);
+      missing += lacking;
+    });
+    const allowed = Math.floor(limits.cacheTokens / PAGE_TOKENS);
+    const live = Math.max(least, Math.min(afresh, allowed, limits.replies * least));
+    const most = Math.max(live, Math.min(allowed, pagesFor(limits.keptTokens ?? Infinity)));
+    const wanted = Math.max(least, Math.min(most, this.forest.pagesInUse + added));
+    const stepTokens = Math.min(missing, mostPrefill(limits) + longest) + Math.min(claims.length, limits.replies);
+    return { stepTokens, least, live, wanted, most };
+  }
+
+  /** Begins a call. The caches are not replaced again until `close` or `clear`. */
+  open({ stepTokens, live, wanted, most }: CacheSize, limits: Limits): void {
+    const { transformer, caches } = this;
+    let pages = wanted;
+    if (caches && caches.pageCount < wanted) {
+      // Growing holds one block's old pages beside the new ones.
+      const room = most - Math.ceil(caches.pageCount / caches.byBlock.size);
+      if (Math.max(room, caches.pageCount) >= live) pages = Math.min(room, Math.max(wanted, 2 * caches.pageCount));
+      else this.clear();
+    }
+    this.inUse = true;
+    if (!onDevice.has(transformer.device)) onDevice.set(transformer.device, new Set());
+    onDevice.get(transformer.device)!.delete(this);
+    onDevice.get(transformer.device)!.add(this);
+    const bytes = Math.max(this.bytes, this.bytesOf(pages)) + stepTokens * this.bytesPerToken.working;
+    makeRoom(transformer.device, bytes, limits, this);
+    if (pages > (this.caches?.pageCount ?? 0)) this.caches = transformer.createCaches(pages, this.caches);
+  }
+
+  /** Ends a call in which every reply ended. */
+  close(): void {
+    this.inUse = false;
+    if (this.stale) this.clear();
+  }
+
+  drop(): boolean {
+    this.stale = true;
+    if (this.inUse) return false;
+    this.clear();
+    return true;
+  }
+
+  /** Forgets everything, and frees the memory. */
+  clear(): void {
+    onDevice.get(this.transformer.device)?.delete(this);
+    this.caches?.release();
+    this.caches = undefined;
+    this.inUse = this.stale = false;
+    this.forget();
+  }
+
+  private forget(): void {
+    this.forest = this.newForest();
+    for (const branches of [this.growing, this.users, this.idle]) branches.clear();
+    this.promised = 0;
+  }
+
+  /** Replies to one context may begin alike, so more than one child can lead on. */
+  match(path: Path, from: Match = { length: 0 }): Match {
+    let best = from;
+    if (from.length === path.length) return best;
+    for (const branch of from.branch?.children ?? this.forest.roots) {
+      if (branch.tokens[0] !== path[from.length] || this.growing.has(branch)) continue;
+      const shared = sharedLength(branch.tokens, path, from.length);
+      const own = { branch, length: from.length + shared };
+      const found = shared === branch.length ? this.match(path, own) : own;
+      if (found.length > best.length) best = found;
+    }
+    return best;
+  }
+
+  /** Starts a reply with `tokens` pending, after what `match` lacks of its prefix. Returns nothing while it does not fit. */
+  admit(claim: Claim, { branch: found, length }: Match, tokens: Path): Branch | undefined {
+    const { prefix, maxTokens } = claim;
+    let parent = found && length < found.position + found.length ? this.split(found, length - found.position) : found;
+    this.hold(parent, 1);
+    if (this.promised + pagesFor(prefix.length - length) + pagesFor(maxTokens) > this.caches!.pageCount) {
+      this.hold(parent, -1);
+      if (this.growing.size > 0) return undefined;
+      // A path of many short branches takes more pages than one that is computed afresh.
+      this.forget();
+      return this.admit(claim, { length: 0 }, tokens);
+    }
+    if (length < prefix.length) {
+      parent = this.forest.fork(parent, prefix.slice(length));
+      this.users.set(parent, 1);
+      this.promised += ownPages(parent);
+    }
+    const branch = this.forest.fork(parent, tokens);
+    this.growing.set(branch, pagesFor(maxTokens));
+    this.promised += pagesFor(maxTokens);
+    return branch;
+  }
+
+  /** What the reply computed stays until its pages are needed. */
+  retire(branch: Branch): void {
+    this.promised -= this.growing.get(branch)!;
+    this.growing.delete(branch);
+    this.forest.reserve(branch, 0);
+    this.idle.add(branch);
+    this.hold(branch.parent, -1);
+  }
+
+  private split(branch: Branch, count: number): Branch {
+    const head = this.forest.split(branch, count);
+    if (this.users.has(branch)) this.users.set(head, this.users.get(branch)!);
+    return head;
+  }
+
+  /** Adds a user to a branch and its ancestors, or takes one away. */
+  private hold(branch: Branch | undefined, change: 1 | -1): void {
+    for (; branch; branch = branch.parent) {
+      const before = this.users.get(branch) ?? 0;
+      if (before === 0 || before + change === 0) this.promised += change * ownPages(branch);
+      if (before + change > 0) {
+        this.users.set(branch, before + change);
+        this.idle.delete(branch);
+      } else {
+        this.users.delete(branch);
+        this.idle.add(branch);
+      }
+    }
+  }
+}
