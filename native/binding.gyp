@@ -29,6 +29,14 @@
         ['target_arch=="arm64"', {'sources': ['isa/neon.cc']}],
       ],
     },
+    {
+      # It opens NVIDIA's libraries at run time, so it builds without them.
+      'target_name': 'cuda',
+      'sources': ['cuda/host/compiler.cc', 'cuda/host/driver.cc', 'cuda/host/products.cc'],
+      'include_dirs': ["<!(node -p \"require('node-addon-api').include_dir\")"],
+      'defines': ['NAPI_VERSION=8', 'NAPI_CPP_EXCEPTIONS'],
+      'conditions': [['OS=="linux"', {'libraries': ['-ldl']}]],
+    },
   ],
   'conditions': [
     ['target_arch=="x64"', {

@@ -59,7 +59,9 @@ export function engineCommand(name: string, description: string): Command {
   return command(name, description)
     .optionsGroup('Common options:')
     .addOption(
-      new Option('--device <device>', 'what to compute on').choices(['auto', 'cpu', 'gpu', 'tfjs']).default('auto'),
+      new Option('--device <device>', 'what to compute on')
+        .choices(['auto', 'cpu', 'cuda', 'gpu', 'tfjs'])
+        .default('auto'),
     )
     .option('--threads <n>', 'processor threads (default: the available cores)', threadCount)
     .optionsGroup('Options:');

@@ -9,7 +9,7 @@ import type { Card } from './nvidia.js';
 import type { Device, Precision } from './types.js';
 
 export interface DeviceOptions {
-  device?: 'auto' | 'cpu' | 'gpu' | 'tfjs';
+  device?: 'auto' | 'cpu' | 'cuda' | 'gpu' | 'tfjs';
   /** By default, the cores that this process may use. */
   threads?: number;
   /** Under MPI, joins the device to those of the other ranks. */
@@ -45,6 +45,7 @@ async function openGpu(card: Card, options: OpenOptions, precision: Precision): 
 async function openOwn(options: OpenOptions, precision: Precision): Promise<Device> {
   const { device = 'auto', threads, reporter } = options;
   const card = device === 'cpu' ? undefined : chooseCard(listCards());
+  if (device === 'cuda') return (await import('./cuda/open.js')).openCuda(precision, card?.id);
   if (device === 'tfjs') return openTfjs(card, options, precision);
   if (device === 'gpu') {
     if (card) return openGpu(card, options, precision);

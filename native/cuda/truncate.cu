@@ -1,0 +1,148 @@
+// Top-k and top-p with no sort: a radix search among the ids near the peak. A block takes a row. Probabilities are
+// added as whole numbers, so that atomics give the same sums in any order.
+#include "softmax.h"
+
+constexpr int kSearchThreads = 256, kDigitBits = 6, kDigits = 1 << kDigitBits, kIdBits = 28;
+constexpr float kWholeMass = 0x1p48f;
+
+struct Amount {
+  Unsigned64 count, mass;
+};
+
+struct Tallies {
+  Amount found, digits[kDigits];
+};
+
+// The ids whose keys are at least `key`.
+struct Cut {
+  Unsigned64 key;
+  Amount kept;
+};
+
+class Search {
+ public:
+  Distribution distribution;
+  Amount all;
+
+  // Widens a window below the peak until it holds `count` ids and `mass`. `candidates` has room for the vocabulary.
+  DEVICE Search(const Logits& row, int* candidates, Amount wanted)
+      : distribution(row.distribution()), row_(row), candidates_(candidates), tallies_(*sharedMemory<Tallies>()) {
+    if (threadIdx.x == 0) tallies_.found = {};
+    float ceiling = infinity();
+    for (float nats = 4;; nats = nats < 16 ? nats + 4 : infinity()) {
+      const float floor = distribution.peak - nats / row.coldness;
+      syncBlock();
+      gather(floor, ceiling);
+      syncBlock();
+      all = tallies_.found;
+      if (nats == infinity() || (all.count >= wanted.count && all.mass >= wanted.mass)) return;
+      ceiling = floor;
+    }
+  }
+
+  // Larger for a larger logit, and of equal logits, for the lower id.
+  DEVICE Unsigned64 keyOf(int id) const {
+    const unsigned bits = __float_as_uint(row_.values[id] + 0.0f);
+    return Unsigned64(bits >> 31 ? ~bits : bits | 1u << 31) << kIdBits | idOf(id);
+  }
+
+  DEVICE static int idOf(Unsigned64 key) { return ~key & ((1 << kIdBits) - 1); }
+
+  template <class Body>
+  DEVICE void forCandidates(Body body) const {
+    for (int at = threadIdx.x; at < int(all.count); at += kSearchThreads) body(candidates_[at]);
+  }
+
+  // The fewest of the most probable ids whose count, or else mass, reaches `target`: at least 1, and at most that of
+  // all.
+  DEVICE Cut cut(bool byCount, Unsigned64 target) const {
+    Cut result = {};
+    for (int shift = 32 + kIdBits - kDigitBits; shift >= 0; shift -= kDigitBits) {
+      syncBlock();
+      if (threadIdx.x < kDigits) tallies_.digits[threadIdx.x] = {};
+      syncBlock();
+      forCandidates([&](int id) {
+        const Unsigned64 key = keyOf(id) >> shift;
+        if (key >> kDigitBits != result.key) return;
+        atomicAdd(&tallies_.digits[key % kDigits].count, 1ull);
+        atomicAdd(&tallies_.digits[key % kDigits].mass, massOf(id));
+      });
+      syncBlock();
+      for (int digit = kDigits - 1; digit >= 0; digit--) {
+        const Amount own = tallies_.digits[digit], more = {result.kept.count + own.count, result.kept.mass + own.mass};
+        const bool reaches = (byCount ? more.count : more.mass) >= target;
+        if (!reaches || shift == 0) result.kept = more;
+        if (!reaches) continue;
+        result.key = result.key << kDigitBits | digit;
+        break;
+      }
+    }
+    return result;
+  }
+
+ private:
+  DEVICE Unsigned64 massOf(int id) const {
+    return fmaxf(0.0f, fastExp(distribution.logProb(row_.values[id], row_.coldness))) * kWholeMass;
+  }
+
+  DEVICE void gather(float floor, float ceiling) {
+    for (int stretch = warp(); stretch < row_.count; stretch += kSearchThreads / kWarp) {
+      if (!(row_.stretches[stretch].peak >= floor)) continue;
+      for (int id = stretch * kStretch + lane(); id < min(row_.vocabulary, (stretch + 1) * kStretch); id += kWarp) {
+        if (!(row_.values[id] >= floor && row_.values[id] < ceiling)) continue;
+        candidates_[atomicAdd(&tallies_.found.count, 1ull)] = id;
+        atomicAdd(&tallies_.found.mass, massOf(id));
+      }
+    }
+  }
+
+  const Logits& row_;
+  int* candidates_;
+  Tallies& tallies_;
+};
+
+DEVICE Unsigned64 within(Unsigned64 target, Unsigned64 most) { return target < 1 ? 1 : target < most ? target : most; }
+
+// Top-p applies to what top-k left, as in transformers and vLLM. The draw walks the ids from the most probable down.
+KERNEL(sampleTruncated, kSearchThreads, sizeof(Tallies))
+(const float* logits, const Stretch* stretches, int pitch, int vocabulary, float coldness, int topK, double topP,
+ int* candidates, const double* uniforms, Sample* samples) {
+  awaitInputs();
+  const Logits row(logits, stretches, pitch, vocabulary, coldness, blockIdx.x);
+  const Amount wanted = {Unsigned64(topK), topK > 0 ? 0 : Unsigned64(topP * kWholeMass)};
+  const Search search(row, candidates + size_t(blockIdx.x) * vocabulary, wanted);
+  int id = 0;
+  // With no mass, no logit is a number. The caller sees that in the log-probability.
+  if (Unsigned64 mass = search.all.mass) {
+    if (topK > 0) mass = search.cut(true, within(topK, search.all.count)).kept.mass;
+    if (topP < 1) mass = search.cut(false, within(topK > 0 ? topP * mass : wanted.mass, mass)).kept.mass;
+    id = Search::idOf(search.cut(false, within(uniforms[blockIdx.x] * mass + 1, mass)).key);
+  }
+  const Distribution& distribution = search.distribution;
+  if (threadIdx.x == 0)
+    samples[blockIdx.x] = {id, distribution.logProb(row.values[id], coldness), distribution.entropy};
+}
+
+// ids[row][count], in falling order. `unsorted` is as large, and both begin as zeros.
+KERNEL(topIds, kSearchThreads, sizeof(Tallies))
+(const float* logits, const Stretch* stretches, int pitch, int vocabulary, float coldness, int count, int* candidates,
+ int* unsorted, int* ids) {
+  awaitInputs();
+  const Logits row(logits, stretches, pitch, vocabulary, coldness, blockIdx.x);
+  const Search search(row, candidates + size_t(blockIdx.x) * vocabulary, {Unsigned64(count), 0});
+  if (search.all.count < Unsigned64(count)) return;
+  const Unsigned64 least = search.cut(true, count).key;
+  unsorted += size_t(blockIdx.x) * count;
+  Unsigned64* filled = &sharedMemory<Tallies>()->found.count;
+  if (threadIdx.x == 0) *filled = 0;
+  syncBlock();
+  search.forCandidates([&](int id) {
+    if (search.keyOf(id) >= least) unsorted[atomicAdd(filled, 1ull)] = id;
+  });
+  syncBlock();
+  for (int at = threadIdx.x; at < count; at += kSearchThreads) {
+    int rank = 0;
+    for (int other = 0; other < count; other++) rank += search.keyOf(unsorted[other]) > search.keyOf(unsorted[at]);
+    ids[size_t(blockIdx.x) * count + rank] = unsorted[at];
+  }
+}

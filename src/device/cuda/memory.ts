@@ -1,0 +1,30 @@
+import type { Memory } from '../memory.js';
+import type { Format } from '../types.js';
+import { paddedHead } from './attention.js';
+import { SCRATCH_BYTES } from './gpu.js';
+import { BYTES } from './tensors.js';
+
+// The context, the libraries' kernels and the graphs.
+const DRIVER_BYTES = 700e6;
+// A chunk of the head, with its gradient, and the next chunk's logits.
+const bytesPerLogit = (format: Format): number => 2 * BYTES.float32 + BYTES[format];
+
+export function cudaMemory(format: Format, bytes: number): Memory {
+  const [size, master] = [BYTES[format], format === 'float32' ? 0 : BYTES.float32];
+  return {
+    gpu: { bytes },
+    bytesPerWeight: { plain: size + master, projection: size + master, frozen: size },
+    bytesPerTrainedWeight: 3 * BYTES.float32,
+    bytesPerActivation: size,
+    workingFactor: 2,
+    // Each micro-batch reads and writes every gradient, and attention needs many runs to fill the GPU.
+    efficientMicroBatch: 24576,
+    cacheBytes: ({ kvHeads, headSize }) => size * 2 * kvHeads * paddedHead(headSize),
+    savedAttentionBytes: ({ heads, kvHeads, headSize }) =>
+      size * (heads + 2 * kvHeads) * paddedHead(headSize) + BYTES.float32 * heads,
+    mostReplies: () => 1024,
+    headElements: (spare) => Math.round(Math.max(4e6, Math.min(640e6, spare / 8 / bytesPerLogit(format)))),
+    overheadBytes: ({ chunkLogits, sampledLogits }) =>
+      DRIVER_BYTES + SCRATCH_BYTES + Math.max(bytesPerLogit(format) * chunkLogits, BYTES.float32 * sampledLogits),
+  };
+}
