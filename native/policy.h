@@ -1,15 +1,23 @@
 // Advantages and policy losses. They work on plain arrays, and so serve every device. Sums are in float64 and in a
 // fixed order, so no result depends on the number of threads.
+//
+// policy/*.h define them, and include nothing. policy-tasks.cc, for the processor, and cuda/policy.cu first supply:
+//   Vec, Ints                      floats and conditions for some tokens, with the operations of kernels/simd.h
+//   powerOfTwo(n + kRoundingBias)  2^n
+//   forPieces, sumPieces           call body(begin, end) for each piece of some tokens; the second adds up the results
+//   sumSequences                   the same, where each piece is a sequence
+//   forSequences                   calls body(index, begin, end) for each sequence, on one thread
+//   forTokens                      calls body(at, count) for each Vec of a piece
+//   Total, Tally                   add up a piece's Vecs, and count where its Ints hold
+//   Stage::of(begin, end, valueAt) stands for valueAt on a piece, and may compute all its values first
 #pragma once
-
-#include <cstdint>
 
 namespace rlr {
 
 // Member i holds the elements from offsets[i] to offsets[i + 1] - 1.
 struct Ragged {
   int count;
-  const int32_t* offsets;
+  const int* offsets;
 };
 
 enum class Baseline { kMean, kLeaveOneOut, kLengthWeighted };
@@ -39,9 +47,9 @@ struct LossTokens {
   float* gradients;
 };
 
-struct LossSum {
+struct Sum {
   double value;
-  int clippedTokens;
+  int tokens;  // from a loss, those that were clipped
 };
 
 struct ClipRange {
@@ -51,25 +59,25 @@ struct ClipRange {
   const float* slack;  // added to `low` and `high` for each token; may be null
 };
 
-LossSum clippedLoss(LossTokens, const float* advantages, ClipRange);
+Sum clippedLoss(LossTokens, const float* advantages, ClipRange);
 
 // The same, where each token takes the mean log-ratio of its sequence's weighted tokens.
-LossSum sequenceClippedLoss(Ragged sequences, LossTokens, const float* advantages, ClipRange);
+Sum sequenceClippedLoss(Ragged sequences, LossTokens, const float* advantages, ClipRange);
 
 // -A exp(mean log-ratio), where a token's log-ratio earns nothing outside [-low, high].
-LossSum geometricLoss(Ragged sequences, LossTokens, const float* advantages, float low, float high);
+Sum geometricLoss(Ragged sequences, LossTokens, const float* advantages, float low, float high);
 
 // -A log p, times a constant: the ratio held within [least, most].
-LossSum clippedWeightLoss(LossTokens, const float* advantages, float least, float most);
+Sum clippedWeightLoss(LossTokens, const float* advantages, float least, float most);
 
 // -A (4 / t) sigmoid(t (ratio - 1)), with t by the advantage's sign.
-LossSum softClippedLoss(LossTokens, const float* advantages, float positive, float negative);
+Sum softClippedLoss(LossTokens, const float* advantages, float positive, float negative);
 
 // Half the larger squared error of the value, and of the value held within `clip` of its anchor.
-LossSum valueLoss(LossTokens, const float* targets, float clip);
+Sum valueLoss(LossTokens, const float* targets, float clip);
 
 // Schulman's estimators k1, k2 and k3 of KL(policy || anchor).
-LossSum klLoss(LossTokens, int estimator);
+Sum klLoss(LossTokens, int estimator);
 void klEstimates(int count, const float* logProbs, const float* anchors, int estimator, float* estimates);
 
 }  // namespace rlr

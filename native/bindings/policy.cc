@@ -56,10 +56,10 @@ ClipRange readClipRange(Arguments& in, int count) {
           in.optionalArray("slack", count)};
 }
 
-Napi::Value toObject(Arguments& in, LossSum loss) {
+Napi::Value toObject(Arguments& in, Sum loss) {
   Napi::Object result = Napi::Object::New(in.env());
   result.Set("value", loss.value);
-  result.Set("clippedTokens", loss.clippedTokens);
+  result.Set("clippedTokens", loss.tokens);
   return result;
 }
 

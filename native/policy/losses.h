@@ -1,12 +1,12 @@
-#include <cmath>
-
-#include "policy-tasks.h"
+// The losses of policy.h, for the processor and the GPU alike.
+#pragma once
 
 namespace rlr {
 namespace {
 
 // exp() of a wilder log-ratio would overflow float32 gradients. verl uses the same limit.
 constexpr float kLogRatioLimit = 20;
+constexpr float kLargestFloat = 3.4028234e38f;
 
 // Some tokens' losses before weighting, and their derivatives.
 struct Terms {
@@ -25,7 +25,7 @@ RLR_INLINE Vec changeAt(const LossTokens& tokens, int at, int count) {
 
 // Weighs and adds up termsAt(at, count). A token of weight 0 adds nothing, whatever it holds.
 template <class TermsAt>
-LossSum sumRange(const LossTokens tokens, int begin, int end, const TermsAt termsAt) {
+Sum sumRange(const LossTokens tokens, int begin, int end, const TermsAt termsAt) {
   Total value;
   Tally clipped;
   forTokens(begin, end, [&](int at, int count) RLR_LAMBDA {
@@ -38,22 +38,9 @@ LossSum sumRange(const LossTokens tokens, int begin, int end, const TermsAt term
   return {value.get(), clipped.get()};
 }
 
-LossSum addUp(const std::vector<LossSum>& pieces) {
-  LossSum all{};
-  for (const LossSum& piece : pieces) all = {all.value + piece.value, all.clippedTokens + piece.clippedTokens};
-  return all;
-}
-
 template <class TermsAt>
-LossSum sumTokens(LossTokens tokens, const TermsAt& termsAt) {
-  return addUp(mapPieces(tokens.count, [&](int begin, int end) { return sumRange(tokens, begin, end, termsAt); }));
-}
-
-template <class SumOf>
-LossSum sumSequences(Ragged sequences, const SumOf& sumOf) {
-  std::vector<LossSum> sums(sequences.count);
-  forSequences(sequences, [&](size_t index, int begin, int end) { sums[index] = sumOf(begin, end); });
-  return addUp(sums);
+Sum sumTokens(LossTokens tokens, const TermsAt& termsAt) {
+  return sumPieces(tokens.count, [&](int begin, int end) { return sumRange(tokens, begin, end, termsAt); });
 }
 
 // The mean of valueAt(at, count) over the tokens whose weight is not 0.
@@ -66,7 +53,7 @@ float meanOfWeighted(const LossTokens tokens, int begin, int end, const ValueAt 
     total.add(select(counts, valueAt(at, count), Vec{}));
     tally.add(counts);
   });
-  return total.get() / std::max(1, tally.get());
+  return total.get() / larger(1, tally.get());
 }
 
 // exp(x) = scale (1 + rest + tail), for x within 87 of 0. `scale` is a power of 2, and near 0 it is 1 and `rest` is x.
@@ -76,7 +63,7 @@ struct Exponential {
 
   RLR_INLINE explicit Exponential(Vec x) {
     const Vec biased = x * 1.44269504f + kRoundingBias, n = biased - kRoundingBias;
-    scale = (Vec)(((Words)biased + 127) << 23);
+    scale = powerOfTwo(biased);
     rest = (x - n * 0.693145751953125f) - n * 1.42860682e-6f;
     const Vec square = rest * rest;
     const Vec high = (1.0f / 24 + rest * (1.0f / 120)) + square * (1.0f / 720 + rest * (1.0f / 5040));
@@ -98,7 +85,7 @@ RLR_INLINE Ratio ratioOf(Vec logRatio, float logLimit = kLogRatioLimit) {
 
 RLR_INLINE Terms clipTerms(Ratio ratio, const float* advantages, const ClipRange& range, int at, int count) {
   const Vec advantage = load(advantages + at, count), slack = range.slack ? load(range.slack + at, count) : Vec{};
-  const Vec cap = splat(range.dual > 0 ? range.dual : INFINITY);
+  const Vec cap = splat(range.dual > 0 ? range.dual : kLargestFloat);
   const Vec held = select(advantage > 0, minimum(1 + range.high + slack, ratio.value),
                           clamp(ratio.value, 1 - range.low - slack, cap));
   const Ints stopped = (held != ratio.value) | ratio.limited;
@@ -118,13 +105,13 @@ RLR_INLINE Terms klTerms(Vec x, int estimator) {
 
 }  // namespace
 
-LossSum clippedLoss(LossTokens tokens, const float* advantages, ClipRange range) {
+Sum clippedLoss(LossTokens tokens, const float* advantages, ClipRange range) {
   return sumTokens(tokens, [=](int at, int count) RLR_LAMBDA {
     return clipTerms(ratioOf(changeAt(tokens, at, count), range.logLimit), advantages, range, at, count);
   });
 }
 
-LossSum sequenceClippedLoss(Ragged sequences, LossTokens tokens, const float* advantages, ClipRange range) {
+Sum sequenceClippedLoss(Ragged sequences, LossTokens tokens, const float* advantages, ClipRange range) {
   return sumSequences(sequences, [=](int begin, int end) {
     const auto logRatioAt = [=](int at, int count) RLR_LAMBDA { return changeAt(tokens, at, count); };
     const Ratio ratio = ratioOf(splat(meanOfWeighted(tokens, begin, end, logRatioAt)), range.logLimit);
@@ -133,7 +120,7 @@ LossSum sequenceClippedLoss(Ragged sequences, LossTokens tokens, const float* ad
   });
 }
 
-LossSum geometricLoss(Ragged sequences, LossTokens tokens, const float* advantages, float low, float high) {
+Sum geometricLoss(Ragged sequences, LossTokens tokens, const float* advantages, float low, float high) {
   const auto advantageAt = [=](int at, int count) RLR_LAMBDA { return load(advantages + at, count); };
   const auto heldAt = [=](int at, int count) RLR_LAMBDA {
     const Vec logRatio = changeAt(tokens, at, count);
@@ -149,7 +136,7 @@ LossSum geometricLoss(Ragged sequences, LossTokens tokens, const float* advantag
   });
 }
 
-LossSum clippedWeightLoss(LossTokens tokens, const float* advantages, float least, float most) {
+Sum clippedWeightLoss(LossTokens tokens, const float* advantages, float least, float most) {
   return sumTokens(tokens, [=](int at, int count) RLR_LAMBDA {
     const Vec advantage = load(advantages + at, count), ratio = ratioOf(changeAt(tokens, at, count)).value;
     const Vec held = clamp(ratio, splat(least), splat(most)), slope = -advantage * held;
@@ -157,30 +144,28 @@ LossSum clippedWeightLoss(LossTokens tokens, const float* advantages, float leas
   });
 }
 
-LossSum softClippedLoss(LossTokens tokens, const float* advantages, float positive, float negative) {
+Sum softClippedLoss(LossTokens tokens, const float* advantages, float positive, float negative) {
   const auto bySign = [=](int at, int count, float above, float below)
                           RLR_LAMBDA { return select(load(advantages + at, count) > 0, splat(above), splat(below)); };
-  return addUp(mapPieces(tokens.count, [=](int begin, int end) {
-    // One exponential feeds the other. In one loop the processor would spend most of its time waiting on them.
-    float ratios[kTokensPerTask], odds[kTokensPerTask];
-    forTokens(begin, end, [&](int at, int count) RLR_LAMBDA {
-      store(ratios + (at - begin), ratioOf(changeAt(tokens, at, count)).value);
-    });
-    forTokens(begin, end, [&](int at, int count) RLR_LAMBDA {
-      const Vec exponent = bySign(at, count, positive, negative) * (1 - load(ratios + (at - begin)));
-      store(odds + (at - begin), Exponential(limit(exponent, 80)).value());
+  return sumPieces(tokens.count, [=](int begin, int end) {
+    // One exponential feeds the other. In one loop a processor would spend most of its time waiting on them.
+    Stage ratios, odds;
+    const auto ratioAt =
+        ratios.of(begin, end, [&](int at, int count) RLR_LAMBDA { return ratioOf(changeAt(tokens, at, count)).value; });
+    const auto oddsAt = odds.of(begin, end, [&](int at, int count) RLR_LAMBDA {
+      return Exponential(limit(bySign(at, count, positive, negative) * (1 - ratioAt(at, count)), 80)).value();
     });
     return sumRange(tokens, begin, end, [&](int at, int count) RLR_LAMBDA {
-      const Vec against = load(odds + (at - begin)), gate = 1 / (1 + against), logRatio = changeAt(tokens, at, count);
+      const Vec against = oddsAt(at, count), gate = 1 / (1 + against), logRatio = changeAt(tokens, at, count);
       const Vec scaled = -4 * load(advantages + at, count) * gate;
-      const Vec slope = scaled * (against * gate) * load(ratios + (at - begin));
+      const Vec slope = scaled * (against * gate) * ratioAt(at, count);
       return Terms{scaled * bySign(at, count, 1 / positive, 1 / negative),
                    unless(limit(logRatio, kLogRatioLimit) != logRatio, slope), Ints{}};
     });
-  }));
+  });
 }
 
-LossSum valueLoss(LossTokens tokens, const float* targets, float clip) {
+Sum valueLoss(LossTokens tokens, const float* targets, float clip) {
   return sumTokens(tokens, [=](int at, int count) RLR_LAMBDA {
     const Vec value = load(tokens.outputs + at, count), anchor = load(tokens.anchors + at, count);
     const Vec target = load(targets + at, count);
@@ -191,14 +176,16 @@ LossSum valueLoss(LossTokens tokens, const float* targets, float clip) {
   });
 }
 
-LossSum klLoss(LossTokens tokens, int estimator) {
+Sum klLoss(LossTokens tokens, int estimator) {
   return sumTokens(tokens,
                    [=](int at, int count) RLR_LAMBDA { return klTerms(changeAt(tokens, at, count), estimator); });
 }
 
 void klEstimates(int tokens, const float* logProbs, const float* anchors, int estimator, float* estimates) {
-  forVectors(tokens, [=](int at, int count) {
-    store(estimates + at, klTerms(load(logProbs + at, count) - load(anchors + at, count), estimator).value, count);
+  forPieces(tokens, [=](int begin, int end) {
+    forTokens(begin, end, [=](int at, int count) RLR_LAMBDA {
+      store(estimates + at, klTerms(load(logProbs + at, count) - load(anchors + at, count), estimator).value, count);
+    });
   });
 }
 
