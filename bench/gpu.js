@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { chooseCard, listCards } from '../dist/device/nvidia.js';
+import { chooseGpu, listGpus } from '../dist/device/nvidia.js';
 import { runs, show as showRun } from '../dist/index.js';
 import { QWEN_SHAPES, writeQwenShape } from './large-model.js';
 import { gigabytes, median, pacedRun, requirePython, root, run, scratch, show, Skipped } from './support.js';
@@ -20,7 +20,7 @@ export const TRL_SETTINGS = { generate: { continuous: false }, 'continuous batch
  * Asking can hold the driver up, so no time is taken from `work`.
  */
 async function peakGpuBytesDuring(work) {
-  const gpu = chooseCard(listCards());
+  const gpu = chooseGpu(listGpus());
   if (!gpu?.totalBytes) return void (await work());
   const flags = [`--id=${gpu.id}`, '--query-gpu=memory.used', '--format=csv,noheader,nounits'];
   const used = async () => 2 ** 20 * Number((await promisify(execFile)('nvidia-smi', flags)).stdout);
@@ -95,7 +95,7 @@ export const describeStep = ({ seconds, generate, update }) =>
   `${seconds.toFixed(2)} s (generate ${generate.toFixed(2)}, update ${update.toFixed(2)})`;
 
 export async function gpu() {
-  if (!chooseCard(listCards())) throw new Skipped('this needs an NVIDIA GPU');
+  if (!chooseGpu(listGpus())) throw new Skipped('this needs an NVIDIA GPU');
   const workload = { ...GPU_STEP, model: writeQwenShape(QWEN_SHAPES['0.5b']) };
   const own = await timeGpuStep(workload);
   show(`rlr, ${own.device}`, `${describeStep(own)}, logprob_gap ${own.logprobGap}`);

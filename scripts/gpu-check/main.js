@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 import { Argument, program } from 'commander';
 import { table } from '../../dist/cli/output.js';
 import { wholeNumber } from '../../dist/cli/flags.js';
-import { listCards } from '../../dist/device/nvidia.js';
+import { listGpus } from '../../dist/device/nvidia.js';
 import { scratch } from '../../test/support/scratch.js';
 import { SECTIONS } from './sections.js';
 
@@ -28,7 +28,7 @@ const asked = Object.keys(SECTIONS).filter((name) =>
 const folder = scratch();
 const started = performance.now();
 const secondsSince = (start) => (performance.now() - start) / 1000;
-const [gpus, results, running] = [listCards(), new Map(), new Set()];
+const [gpus, results, running] = [listGpus(), new Map(), new Set()];
 mkdirSync(out, { recursive: true });
 
 /** A section and all that it started are one process group. */

@@ -5,10 +5,14 @@ import { messageOf } from '../util/errors.js';
 import { VERSION } from '../util/version.js';
 import { CpuDevice } from './cpu/cpu-device.js';
 import { availableCores, availableMemory } from './cpu/machine.js';
+import { cudaVersionName, DRIVER_ADVICE } from './cuda/libraries.js';
+import { probeCuda, refusalForAge } from './cuda/probe.js';
+import type { CudaProbe } from './cuda/probe.js';
+import { isEmulated } from './cuda/runtime.js';
 import { addon } from './native.js';
+import { chooseGpu, hasNvidiaHardware, listGpus, mismatch } from './nvidia.js';
+import type { NvidiaGpu } from './nvidia.js';
 import { findInstallation, LINK_ADVICE } from './tfjs/installation.js';
-import { chooseCard, listCards, mismatch } from './nvidia.js';
-import type { Card } from './nvidia.js';
 import { probeTensorflow } from './tfjs/probe.js';
 import type { Probe } from './tfjs/probe.js';
 
@@ -24,7 +28,7 @@ export interface Diagnosis {
     arithmetic: string | null;
     instruction_sets: string[];
   };
-  /** In bytes, as is a card's. */
+  /** In bytes, as is a GPU's. */
   memory: number;
   gpus: {
     name: string;
@@ -34,6 +38,16 @@ export interface Diagnosis {
     free_memory: number | null;
     chosen: boolean;
   }[];
+  /** The CUDA device. Null where there is no GPU to try it on. A field is null where the trial did not get that far. */
+  cuda: {
+    works: boolean;
+    emulated: boolean;
+    /** The newest CUDA that the driver supports, such as 13.0. */
+    driver_cuda: string | null;
+    nvrtc: string | null;
+    cublaslt: string | null;
+    error: string | null;
+  } | null;
   /** Null without a native binding. */
   tensorflow: {
     binding: string;
@@ -45,6 +59,8 @@ export interface Diagnosis {
   } | null;
   /** What `--device auto` takes. */
   device: 'cpu' | 'gpu';
+  /** What that computes with. */
+  backend: 'cpu' | 'cuda' | 'tensorflow';
   problems: Problem[];
 }
 
@@ -53,7 +69,7 @@ interface Problem {
   fix: string;
 }
 
-const RELINK = `Install a libtensorflow with CUDA that suits the card, and ${LINK_ADVICE}.`;
+const RELINK = `Install a libtensorflow with CUDA that suits the GPU, and ${LINK_ADVICE}.`;
 
 function examineProcessor(problems: Problem[]): Diagnosis['processor'] {
   const processor = { model: cpus()[0]?.model.trim() || 'unknown', cores: availableCores() };
@@ -69,50 +85,80 @@ function examineProcessor(problems: Problem[]): Diagnosis['processor'] {
   }
 }
 
-function* gpuProblems(cards: readonly Card[], card: Card | undefined, probe: Probe | undefined): Generator<Problem> {
-  if (probe?.error) yield { problem: `TensorFlow does not work: ${probe.error}.`, fix: RELINK };
-  if (!card) {
-    if (cards.length > 0) yield { problem: 'CUDA_VISIBLE_DEVICES hides every card.', fix: 'Unset it.' };
+function* tensorflowProblems(gpu: NvidiaGpu | undefined, probe: Probe): Generator<Problem> {
+  if (probe.error) yield { problem: `TensorFlow does not work: ${probe.error}.`, fix: RELINK };
+  if (!gpu || !probe.version) return;
+  if (!probe.gpu) {
+    const cause = probe.log.length > 0 ? `It logged: ${probe.log.join(' | ')}` : 'It may have been built without CUDA.';
+    yield { problem: `TensorFlow ${probe.version} cannot use the ${gpu.name}. ${cause}`, fix: RELINK };
+  }
+  const tooOld = mismatch(gpu, probe.version);
+  if (tooOld) yield { problem: tooOld, fix: RELINK };
+}
+
+/** TensorFlow matters only where cuda cannot run, and cuda not on a GPU that is too old for it and has TensorFlow. */
+function* deviceProblems(gpu: NvidiaGpu | undefined, cuda?: CudaProbe, tensorflow?: Probe): Generator<Problem> {
+  if (cuda?.works) return;
+  if (cuda && !refusalForAge(gpu)) yield { problem: cuda.problem, fix: cuda.fix };
+  else if (cuda && !tensorflow)
+    yield { problem: `${cuda.problem} It needs TensorFlow, which is not installed.`, fix: RELINK };
+  if (tensorflow) yield* tensorflowProblems(gpu, tensorflow);
+}
+
+function* gpuProblems(gpus: readonly NvidiaGpu[], gpu: NvidiaGpu | undefined, cuda?: CudaProbe): Generator<Problem> {
+  if (!gpu) {
+    if (gpus.length > 0) yield { problem: 'CUDA_VISIBLE_DEVICES hides every GPU.', fix: 'Unset it.' };
+    else if (hasNvidiaHardware()) {
+      const fix = `In a container, start it with --gpus all. Otherwise: ${DRIVER_ADVICE}`;
+      yield { problem: 'This machine has an NVIDIA GPU, but no driver answers.', fix };
+    }
     return;
   }
-  if (!probe) yield { problem: `The ${card.name} needs TensorFlow, which is not installed.`, fix: RELINK };
-  if (probe?.version && !probe.gpu) {
-    const cause = probe.log.length > 0 ? `It logged: ${probe.log.join(' | ')}` : 'It may have been built without CUDA.';
-    yield { problem: `TensorFlow ${probe.version} cannot use the ${card.name}. ${cause}`, fix: RELINK };
-  }
-  const tooOld = probe?.version && mismatch(card, probe.version);
-  if (tooOld) yield { problem: tooOld, fix: RELINK };
-  const { totalBytes, freeBytes } = card;
+  const { totalBytes, freeBytes } = gpu;
   if (totalBytes === undefined) {
-    yield { problem: "The driver does not tell the card's memory.", fix: 'Set train.memory in the recipe.' };
+    // The CUDA device asks the driver itself.
+    if (!cuda?.works)
+      yield { problem: "nvidia-smi does not tell the GPU's memory.", fix: 'Set train.memory in the recipe.' };
   } else if (freeBytes !== undefined && freeBytes < 0.8 * totalBytes) {
-    const problem = `Only ${formatBytes(freeBytes)} of the card's ${formatBytes(totalBytes)} is free.`;
+    const problem = `Only ${formatBytes(freeBytes)} of the GPU's ${formatBytes(totalBytes)} is free.`;
     yield { problem, fix: 'Stop what else uses it, or set train.memory below what is free.' };
   }
 }
 
+const describeCuda = (cuda: CudaProbe): Diagnosis['cuda'] => ({
+  works: cuda.works,
+  emulated: isEmulated(),
+  driver_cuda: cuda.driverVersion === undefined ? null : cudaVersionName(cuda.driverVersion),
+  nvrtc: cuda.libraries?.nvrtc ?? null,
+  cublaslt: cuda.libraries?.cublasLt ?? null,
+  error: cuda.works ? null : cuda.problem,
+});
+
 export function doctor(): Diagnosis {
   const problems: Problem[] = [];
   const processor = examineProcessor(problems);
-  const cards = listCards();
-  const card = chooseCard(cards);
+  const gpus = listGpus();
+  const gpu = chooseGpu(gpus);
+  const cuda = gpu || isEmulated() ? probeCuda(gpu) : undefined;
   const installation = findInstallation();
   const probe = installation && probeTensorflow(installation);
-  problems.push(...gpuProblems(cards, card, probe));
+  problems.push(...deviceProblems(gpu, cuda, probe), ...gpuProblems(gpus, gpu, cuda));
+  const backend = cuda?.works ? 'cuda' : probe?.gpu ? 'tensorflow' : 'cpu';
   return {
     rlr: VERSION,
     node: process.versions.node,
     platform: `${process.platform} ${process.arch}`,
     processor,
     memory: availableMemory(),
-    gpus: cards.map((listed) => ({
+    gpus: gpus.map((listed) => ({
       name: listed.name,
       driver: listed.driver ?? null,
       compute_capability: listed.capability ?? null,
       memory: listed.totalBytes ?? null,
       free_memory: listed.freeBytes ?? null,
-      chosen: listed === card,
+      chosen: listed === gpu,
     })),
+    cuda: cuda ? describeCuda(cuda) : null,
     tensorflow: probe
       ? {
           binding: installation.binding,
@@ -123,7 +169,8 @@ export function doctor(): Diagnosis {
           error: probe.error ?? null,
         }
       : null,
-    device: probe?.gpu ? 'gpu' : 'cpu',
+    device: backend === 'cpu' ? 'cpu' : 'gpu',
+    backend,
     problems,
   };
 }

@@ -1,8 +1,9 @@
-// What the NVIDIA driver says of this machine's cards, without loading TensorFlow.
+// What the NVIDIA driver says of this machine's GPUs, without starting CUDA.
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 
-export interface Card {
+export interface NvidiaGpu {
   /** As CUDA_VISIBLE_DEVICES takes it. */
   id: string;
   name: string;
@@ -24,7 +25,7 @@ function query(fields: readonly string[]): string[][] {
 }
 
 /** In the driver's order. Empty without a driver. */
-export function listCards(): Card[] {
+export function listGpus(): NvidiaGpu[] {
   const rows = query(FIELDS);
   // Some containers have the driver without its tools.
   if (rows.length === 0) return existsSync('/dev/nvidiactl') ? [{ id: '0', name: 'NVIDIA GPU' }] : [];
@@ -40,19 +41,33 @@ export function listCards(): Card[] {
   }));
 }
 
+/** Whether an NVIDIA GPU is plugged in, with or without its driver. */
+export function hasNvidiaHardware(devices = '/sys/bus/pci/devices'): boolean {
+  try {
+    const field = (slot: string, name: string): string => readFileSync(join(devices, slot, name), 'utf8');
+    // NVIDIA's number, and the class of display controllers.
+    return readdirSync(devices).some((slot) => /^0x10de\s+0x03/.test(field(slot, 'vendor') + field(slot, 'class')));
+  } catch {
+    return false;
+  }
+}
+
 /** The first that CUDA_VISIBLE_DEVICES names or, if it is unset, the one with the most free memory. */
-export function chooseCard(cards: readonly Card[], visible = process.env.CUDA_VISIBLE_DEVICES): Card | undefined {
-  if (visible === undefined) return cards.toSorted((a, b) => (b.freeBytes ?? 0) - (a.freeBytes ?? 0))[0];
+export function chooseGpu(
+  gpus: readonly NvidiaGpu[],
+  visible = process.env.CUDA_VISIBLE_DEVICES,
+): NvidiaGpu | undefined {
+  if (visible === undefined) return gpus.toSorted((a, b) => (b.freeBytes ?? 0) - (a.freeBytes ?? 0))[0];
   const first = visible.split(',')[0]!.trim();
-  if (cards.length === 0 || first === '' || first.startsWith('-')) return undefined;
-  const listed = /^\d+$/.test(first) ? cards[Number(first)] : cards.find(({ id }) => id.startsWith(first));
-  // A slice of a card is not listed, nor is anything without nvidia-smi. Only CUDA can tell whether those exist.
-  const unlisted = first.startsWith('MIG-') || cards[0]!.driver === undefined;
+  if (gpus.length === 0 || first === '' || first.startsWith('-')) return undefined;
+  const listed = /^\d+$/.test(first) ? gpus[Number(first)] : gpus.find(({ id }) => id.startsWith(first));
+  // A slice of a GPU is not listed, nor is anything without nvidia-smi. Only CUDA can tell whether those exist.
+  const unlisted = first.startsWith('MIG-') || gpus[0]!.driver === undefined;
   return listed ?? (unlisted ? { id: first, name: 'NVIDIA GPU' } : undefined);
 }
 
-/** Why this TensorFlow may not serve this card: see tensorflow/tensorflow#62320 for Hopper, and #99592 for Blackwell. */
-export function mismatch({ name, capability = 0 }: Card, tensorflow: string): string | undefined {
+/** Why this TensorFlow may not serve this GPU: see tensorflow/tensorflow#62320 for Hopper, and #99592 for Blackwell. */
+export function mismatch({ name, capability = 0 }: NvidiaGpu, tensorflow: string): string | undefined {
   const [major = 0, minor = 0] = tensorflow.split('.').map(Number);
   const lastFailing = capability >= 10 ? 20 : capability >= 9 ? 15 : -1;
   if (major > 2 || minor > lastFailing) return undefined;

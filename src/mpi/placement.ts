@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { availableCores, availableMemory } from '../device/cpu/machine.js';
-import { listCards } from '../device/nvidia.js';
-import { range } from '../util/collections.js';
+import { chooseGpu, listGpus } from '../device/nvidia.js';
+import { groupBy, range } from '../util/collections.js';
 
 export interface Placement {
   host: string;
@@ -11,6 +11,8 @@ export interface Placement {
   affinity: bigint;
   cores: number;
   memory: number;
+  /** The ids of the GPUs that it may take, in the order of `gpuFor`. */
+  gpus: string[];
 }
 
 export interface Allotment {
@@ -30,11 +32,19 @@ function affinity(): bigint {
   }
 }
 
-export const ownPlacement = (): Placement => ({
+/** By their own ids, since Slurm may show each rank another GPU as number 0. */
+function visibleGpus(): string[] {
+  const listed = listGpus();
+  const named = process.env.CUDA_VISIBLE_DEVICES?.split(',').flatMap((name) => chooseGpu(listed, name) ?? []);
+  return (named ?? listed).map(({ id }) => id);
+}
+
+export const ownPlacement = (usesGpu: boolean): Placement => ({
   host: hostname(),
   affinity: affinity(),
   cores: availableCores(),
   memory: availableMemory(),
+  gpus: usesGpu ? visibleGpus() : [],
 });
 
 /** Rank 0 plans the batches of all, so all get the memory of the one with the least. */
@@ -47,12 +57,16 @@ export function allot(placements: readonly Placement[]): Allotment[] {
   });
 }
 
-/** What to set CUDA_VISIBLE_DEVICES to, so that the ranks of a machine take its visible cards in turn. */
-export function cardFor(
-  seat: number,
-  visible = process.env.CUDA_VISIBLE_DEVICES,
-  count = listCards,
-): string | undefined {
-  const cards = visible?.split(',') ?? range(count().length).map(String);
-  return cards[seat % cards.length];
+/** The most ranks that one GPU has to hold. */
+export function ranksPerGpu(placements: readonly Placement[], allotments: readonly Allotment[]): number {
+  const taken = placements.flatMap(({ host, gpus }, rank) =>
+    gpus.length > 0 ? [`${host} ${gpus[allotments[rank]!.seat % gpus.length]}`] : [],
+  );
+  return Math.max(1, ...[...groupBy(taken, (gpu) => gpu).values()].map(({ length }) => length));
+}
+
+/** What to set CUDA_VISIBLE_DEVICES to, so that the ranks of a machine take its visible GPUs in turn. */
+export function gpuFor(seat: number, visible = process.env.CUDA_VISIBLE_DEVICES, count = listGpus): string | undefined {
+  const gpus = visible?.split(',') ?? range(count().length).map(String);
+  return gpus[seat % gpus.length];
 }

@@ -11,7 +11,7 @@ import type { Mpi } from './addon.js';
 import { followerWork } from './follower.js';
 import { hideLaunchFromChildren, launchedRanks, patienceSeconds } from './launch.js';
 import { Link } from './link.js';
-import { allot, cardFor, ownPlacement } from './placement.js';
+import { allot, gpuFor, ownPlacement, ranksPerGpu } from './placement.js';
 import type { Allotment } from './placement.js';
 import type { Follower, Introduction, Leader } from './protocol.js';
 import { shareDevice } from './shared-device.js';
@@ -32,12 +32,16 @@ export interface Ranks extends Required<Pick<DeviceOptions, 'share'>> {
 
 const SEPARATE_RUNS = 'If each is meant to work alone, set RLR_MPI=0.';
 
-const introduce = ({ command }: RankOptions): Introduction => ({ ...ownPlacement(), version: VERSION, command });
+const introduce = ({ command, device }: RankOptions): Introduction => ({
+  ...ownPlacement(device !== 'cpu'),
+  version: VERSION,
+  command,
+});
 
 function settle({ cores, memory, seat }: Allotment, { device, threads }: DeviceOptions): number {
   limitMachine({ cores, memory });
-  const card = device === 'cpu' ? undefined : cardFor(seat);
-  if (card !== undefined) process.env.CUDA_VISIBLE_DEVICES = card;
+  const gpu = device === 'cpu' ? undefined : gpuFor(seat);
+  if (gpu !== undefined) process.env.CUDA_VISIBLE_DEVICES = gpu;
   return threads ?? availableCores();
 }
 
@@ -88,7 +92,12 @@ async function lead(mpi: Mpi, size: number, options: RankOptions, work: (ranks: 
     sayOnLoss('', all);
     await work({
       signal: controller.signal,
-      share: (device, precision) => shareDevice(team, device, precision),
+      share(device, precision) {
+        // Rank 0 plans the batches of all, so it plans for the smallest share of a GPU.
+        const { gpu } = device.memory;
+        if (gpu?.bytes) gpu.bytes = Math.floor(gpu.bytes / ranksPerGpu(all, allotments));
+        return shareDevice(team, device, precision);
+      },
       adviseOnLoss: (advice) => sayOnLoss(advice, all),
     });
   } finally {

@@ -19,19 +19,21 @@ export interface Demand {
   /** Bytes, for the hungriest run. */
   expectedPeak: number;
   onProcessor: boolean;
+  /** On a GPU, it is that memory which the runs share. */
+  gpuBytes?: number;
 }
 
 /** `threads` is for the whole sweep, and comes back as each run's share. */
 export function shareMachine(
-  { runs, expectedPeak, onProcessor }: Demand,
+  { runs, expectedPeak, onProcessor, gpuBytes }: Demand,
   { jobs: asked, threads = availableCores(), reporter }: DeviceOptions & Supervision & { jobs?: number },
-  budget = memoryBudget(undefined),
+  budget = memoryBudget(undefined, gpuBytes ? { gpu: { bytes: gpuBytes } } : {}),
 ): { jobs: number; threads: number } {
   const fitting = Math.max(1, Math.floor(budget / expectedPeak));
   const jobs = Math.max(1, Math.min(runs, asked ?? (onProcessor ? Math.min(threads, fitting) : 1)));
   if (jobs > fitting) {
     reporter.warn(
-      `${jobs} runs at once may need ${formatBytes(jobs * expectedPeak)} of memory, and the budget is ${formatBytes(budget)}.`,
+      `${jobs} runs at once may need ${formatBytes(jobs * expectedPeak)} of ${gpuBytes ? 'GPU ' : ''}memory, and the budget is ${formatBytes(budget)}.`,
     );
   }
   return { jobs, threads: Math.max(1, Math.floor(threads / jobs)) };

@@ -88,7 +88,8 @@ async function runLocally(slots: readonly Slot[], options: SweepOptions & Superv
   const toDo = slots.filter(({ action }) => action !== 'skip');
   const inputs = slots.flatMap(({ variant }) => Object.values(variant.inputs));
   const onProcessor = inputs.every(({ device }) => /^cpu/.test(device));
-  const { jobs, threads } = shareMachine({ runs: toDo.length, expectedPeak: peakOf(slots), onProcessor }, options);
+  const demand = { runs: toDo.length, expectedPeak: peakOf(slots), onProcessor, gpuBytes: slots[0]?.variant.gpuBytes };
+  const { jobs, threads } = shareMachine(demand, options);
   const engine = { store: options.store, device: options.device, threads };
   return { jobs, threads, outcomes: await runQueue(options.dryRun ? [] : toDo, engine, jobs, options) };
 }

@@ -38,6 +38,8 @@ export interface Variant {
   fingerprint: string;
   inputs: Run['inputs'];
   expectedPeak: number;
+  /** The memory of the GPU that it was planned for, if any. */
+  gpuBytes?: number;
   control?: Control;
 }
 
@@ -74,13 +76,17 @@ function stemsOf({ recipes, name }: VariantRequest, labels: readonly string[]): 
   });
 }
 
-function inspect(loaded: LoadedRecipe, options: EngineOptions): Promise<Pick<Variant, 'inputs' | 'expectedPeak'>> {
+function inspect(
+  loaded: LoadedRecipe,
+  options: EngineOptions,
+): Promise<Pick<Variant, 'inputs' | 'expectedPeak' | 'gpuBytes'>> {
   return withPlans(loaded, options, async (plans) => {
     for (const { stage, task, problems } of plans)
       await atPlace(placeAt(stage, ['dataset', 'source']), () => requireSomeProblems(stage, task, problems));
     return {
       inputs: Object.fromEntries(plans.map(({ stage, inputs }) => [stage.name, inputs])),
       expectedPeak: Math.max(...plans.map(({ memory }) => memory.expectedPeak)),
+      gpuBytes: plans.at(-1)!.device.memory.gpu?.bytes,
     };
   });
 }

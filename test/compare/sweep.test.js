@@ -50,6 +50,15 @@ test('the default number of jobs respects cores and memory', () => {
   assert.match(warnings[0], /16.00 GB/);
 });
 
+test('on a GPU, runs go one at a time, and more are measured against its memory', () => {
+  const warnings = [];
+  const machine = { threads: 8, reporter: { warn: (text) => warnings.push(text) } };
+  const share = (jobs) => shareMachine({ runs: 20, expectedPeak: 3e12, gpuBytes: 10e12 }, { ...machine, jobs }).jobs;
+  assert.deepEqual([share(), share(2), warnings], [1, 2, []]);
+  assert.equal(share(3), 3);
+  assert.match(warnings[0], /3 runs at once may need .* of GPU memory/);
+});
+
 test('a bad variant stops everything before any run, and a dry run stores nothing', async () => {
   await assert.rejects(sweep({ ...tiny, grid: ['train.lr=1e-3,fast'] }), /--grid train.lr=1e-3,fast: /);
   await assert.rejects(sweep({ ...tiny, seeds: [1, 1] }), /repeated/);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { isFollower, launchedRanks, patienceSeconds, warningWithoutMpi } from '../../dist/mpi/launch.js';
-import { allot, cardFor } from '../../dist/mpi/placement.js';
+import { allot, gpuFor, ranksPerGpu } from '../../dist/mpi/placement.js';
 import { divide } from '../../dist/mpi/shares.js';
 import { workspace } from '../support/cli.js';
 
@@ -43,7 +43,7 @@ test('a group stays on one rank, unless a rank would be idle', () => {
   assert.deepEqual(divide(prompts, 4, [9, 9, 9, 9]), [[0], [2], [1], [3]]);
 });
 
-test("ranks divide their machine's cores, memory and cards", () => {
+test("ranks divide their machine's cores, memory and GPUs", () => {
   const on = (host, affinity, cores, memory) => ({ host, affinity, cores, memory });
   assert.deepEqual(allot([on('a', 0xffn, 8, 64), on('a', 0xffn, 8, 64), on('b', 0x3n, 2, 48), on('b', 0xcn, 2, 48)]), [
     { cores: 4, memory: 24, seat: 0 },
@@ -52,9 +52,16 @@ test("ranks divide their machine's cores, memory and cards", () => {
     { cores: 2, memory: 24, seat: 1 },
   ]);
   assert.deepEqual(
-    [0, 1, 2].map((seat) => cardFor(seat, '5,7')),
+    [0, 1, 2].map((seat) => gpuFor(seat, '5,7')),
     ['5', '7', '5'],
   );
+  const crowding = (...ranks) => {
+    const placements = ranks.map(([host, ...gpus]) => ({ ...on(host, 1n, 1, 1), gpus }));
+    return ranksPerGpu(placements, allot(placements));
+  };
+  const both = ['a', 'GPU-1', 'GPU-2'];
+  assert.deepEqual([crowding(both, both), crowding(both, both, both), crowding(['a'], ['a'])], [1, 2, 1]);
+  assert.deepEqual([crowding(['a', 'GPU-1'], ['a', 'GPU-2']), crowding(['a', '0'], ['b', '0'])], [1, 1]);
 });
 
 test('only a launcher that speaks MPI makes a process a rank', () => {

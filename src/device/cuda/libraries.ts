@@ -27,6 +27,8 @@ export class CudaUnavailable extends UserError {
   }
 }
 
+export const DRIVER_ADVICE = "Install NVIDIA's driver, version 525 or later. On Ubuntu: sudo ubuntu-drivers install";
+
 const WHEELS = { 13: ['nvidia-cuda-nvrtc', 'nvidia-cublas'], 12: ['nvidia-cuda-nvrtc-cu12', 'nvidia-cublas-cu12'] };
 const WHEEL_FOLDERS = ['cu13', 'cuda_nvrtc', 'cublas'].map((name) => join('nvidia', name, 'lib'));
 
@@ -108,7 +110,7 @@ export function findLibraries(driverVersion: number): CudaLibraries {
   const [newest] = majors;
   if (!newest) {
     const problem = `The NVIDIA driver supports CUDA ${cudaVersionName(driverVersion)}, and rlr needs 12.0 or later.`;
-    throw new CudaUnavailable(problem, 'Install version 525 or later of the driver.');
+    throw new CudaUnavailable(problem, DRIVER_ADVICE);
   }
   const folders = libraryFolders();
   const missing: string[] = [];

@@ -5,7 +5,7 @@ import type { Precision } from '../types.js';
 import type { Binding } from './binding.js';
 import { lacksPreload, LINK_ADVICE, PACKAGE, require } from './installation.js';
 import type { Installation } from './installation.js';
-import type { Card } from '../nvidia.js';
+import type { NvidiaGpu } from '../nvidia.js';
 import { Ops } from './ops.js';
 import { TfjsDevice } from './tfjs-device.js';
 
@@ -13,13 +13,13 @@ export interface Tensorflow {
   ops: Ops;
   version: string;
   /** Only if TensorFlow really uses it. */
-  card?: Card;
+  card?: NvidiaGpu;
   /** Whether matrix products round their operands to TF32's 11 bits. */
   tf32: boolean;
 }
 
 export interface LoadOptions {
-  card?: Card;
+  card?: NvidiaGpu;
   threads?: number;
   precision: Precision;
 }
@@ -27,7 +27,7 @@ export interface LoadOptions {
 let native: Tensorflow | undefined;
 let javascript: Ops | undefined;
 
-function requireBinding(installation: Installation, card: Card | undefined): Binding {
+function requireBinding(installation: Installation, card: NvidiaGpu | undefined): Binding {
   if (lacksPreload(installation))
     throw new UserError(`this TensorFlow needs Node to be started with LD_PRELOAD=${installation.preload}`);
   const { env } = process;

@@ -1,15 +1,14 @@
-// The process that probe.ts starts. It reports on descriptor 3, which TensorFlow does not write to.
-import { writeSync } from 'node:fs';
+// The process that probe.ts starts.
 import { messageOf } from '../../util/errors.js';
 import { loadTensorflow } from './load.js';
-import { chooseCard, listCards } from '../nvidia.js';
+import { chooseGpu, listGpus } from '../nvidia.js';
+import { reportFromTrial } from '../trial.js';
 import type { Probe } from './probe.js';
 
-const found: Omit<Probe, 'log'> = { gpu: false };
-const report = (news: Partial<Probe>): number => writeSync(3, `${JSON.stringify(Object.assign(found, news))}\n`);
+const report = reportFromTrial<Probe>;
 
 try {
-  const settings = { card: chooseCard(listCards()), threads: 1, precision: 'float32' } as const;
+  const settings = { card: chooseGpu(listGpus()), threads: 1, precision: 'float32' } as const;
   const { ops, version, card } = loadTensorflow({ binding: process.argv[2]! }, settings);
   report({ version, gpu: card !== undefined });
   // A product needs cuBLAS, and the rest need kernels that were built for this card.

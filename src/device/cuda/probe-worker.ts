@@ -1,0 +1,22 @@
+// The process that probe.ts starts. Its argument, if any, names the GPU.
+import { messageOf } from '../../util/errors.js';
+import { reportFromTrial } from '../trial.js';
+import { checkGeneral } from './check.js';
+import { CudaUnavailable } from './libraries.js';
+import { openCuda } from './open.js';
+import type { CudaFindings } from './probe.js';
+import { openRuntime } from './runtime.js';
+
+const report = reportFromTrial<CudaFindings>;
+
+try {
+  const { driverVersion, libraries } = (await openRuntime(process.argv[2])).facts;
+  report({ driverVersion, libraries });
+  const device = await openCuda('mixed');
+  await device.prepare([{ heads: 1, kvHeads: 1, headSize: 64, rotarySize: 0, rotary: new Float32Array() }]);
+  // Opening computes nothing once the kernels have passed their check.
+  await checkGeneral(device);
+} catch (error) {
+  if (error instanceof CudaUnavailable) report({ problem: error.problem, fix: error.fix });
+  else report({ problem: `A trial of the CUDA device failed: ${messageOf(error)}.` });
+}
