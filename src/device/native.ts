@@ -86,14 +86,9 @@ export interface InstructionSet {
   mixed: Kernels;
 }
 
+/** native/policy.h describes them. `baseline` and `spread` count along its enumerations. */
 // prettier-ignore
-export interface Addon {
-  /** Those that this processor can run, fastest first. */
-  instructionSets: InstructionSet[];
-  setThreads(threads: number): void;
-  /** Uninitialised. */
-  allocate(floats: number): Floats;
-  // native/policy.h describes the rest. `baseline` and `spread` count along its enumerations.
+export interface PolicyKernels {
   groupAdvantages(
     ...call: [
       ...Ragged, rewards: Float64Array, lengths: Float64Array, baseline: number, spread: number, epsilon: number,
@@ -115,6 +110,14 @@ export interface Addon {
   valueLoss(...call: [...LossTokens, targets: Floats, clip: number]): LossSum;
   klLoss(...call: [...LossTokens, estimator: number]): LossSum;
   klEstimates(count: number, logProbs: Floats, anchors: Floats, estimator: number, estimates: Floats): void;
+}
+
+export interface Addon extends PolicyKernels {
+  /** Those that this processor can run, fastest first. */
+  instructionSets: InstructionSet[];
+  setThreads(threads: number): void;
+  /** Uninitialised. */
+  allocate(floats: number): Floats;
 }
 
 let loaded: Addon | undefined;
