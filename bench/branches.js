@@ -14,12 +14,8 @@ export function probes() {
 }
 
 export function tree() {
-  const { first, second, again } = inNode('time-branches.js', {
+  const { first, second } = inNode('time-branches.js', {
     tree: { ...ROLLOUTS, group: 6, forks: 2, branches: 2 },
   });
   show('6 replies of 256 tokens, then 24 branches', `${first.toFixed(1)} s, then ${second.toFixed(1)} s`);
-  show(
-    'computing their trunks again',
-    `${again.toFixed(1)} s, ${((100 * again) / (first + second)).toFixed(0)}% of both`,
-  );
 }

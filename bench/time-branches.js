@@ -37,7 +37,6 @@ async function timeProbes({ promptTokens, group, replyTokens, count, cueTokens, 
   return timed;
 }
 
-/** The first token of each branch costs what is computed again, and one step of generation. */
 async function timeTree({ promptTokens, group, replyTokens, forks, branches }) {
   const settings = { temperature: 1, top_k: 0, top_p: 1, max_tokens: replyTokens, ignore_stop: true };
   const context = randomIds(promptTokens);
@@ -48,8 +47,7 @@ async function timeTree({ promptTokens, group, replyTokens, forks, branches }) {
   const slots = roots
     .flatMap((root) => places.flatMap((at) => range(branches).map(() => firstTokens(root, at))))
     .map((prefix, index) => ({ context, prefix, seed: group + index }));
-  const second = await cpuSeconds(() => sample(slots));
-  return { first, second, again: await cpuSeconds(() => sample(slots.map((slot) => ({ ...slot, maxTokens: 1 })))) };
+  return { first, second: await cpuSeconds(() => sample(slots)) };
 }
 
 console.log(JSON.stringify(probes ? await timeProbes(probes) : await timeTree(tree)));

@@ -55,7 +55,7 @@ async function converse(model) {
   const respond = async (request, turn) => {
     turns[request].push(turn);
     // Some answers come a few steps late.
-    for (const _ of range(request % 3)) await new Promise(setImmediate);
+    for (let wait = request % 3; wait > 0; wait--) await new Promise(setImmediate);
     return turn.room > 4 ? [60, 61] : null;
   };
   const options = { dialogue: { stops: [], turnTokens: 5, respond }, onFinish: (_, at) => finished.push(at) };

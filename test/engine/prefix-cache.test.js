@@ -15,7 +15,11 @@ import { CountingDevice, ScarceDevice, withDecoder } from './stand-ins.js';
 const SAMPLING = { temperature: 1, topK: 0, topP: 1, ignoreStop: true };
 const UPDATE = { temperature: 1, optimizer: { ...ADAMW, lr: 0.05 } };
 const batch = sampleBatch().slice(0, 3);
-const ask = (first, length = 40, maxTokens = 8) => ({ context: range(length).map((at) => first + at), maxTokens, seed: 1 });
+const ask = (first, length = 40, maxTokens = 8) => ({
+  context: range(length).map((at) => first + at),
+  maxTokens,
+  seed: 1,
+});
 
 /** The replies, and how many tokens were computed besides one for each sampled token. */
 async function generate(model, requests, options) {

@@ -7,6 +7,7 @@ import { before, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TINY, workspace } from '../support/cli.js';
 import { CROWDED, mca, mpirun, needsMpi, onTwoHosts } from '../support/mpi.js';
+import { assertClose } from '../support/numbers.js';
 import { assertSameRun, jsonOn, launch } from './support.js';
 
 const FILES = {
@@ -135,6 +136,18 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
       'rollout={prompts: 1, group: 2, max_tokens: 48}',
     );
     assert.ok(several.steps.every(({ metrics }) => metrics.turns > 1));
+  });
+
+  test('no rank goes on from keys and values of weights that have changed', async () => {
+    const rollout = 'rollout={type: forgetting, entropy: 100, lr: 3, prompts: 3, group: 4, max_tokens: 8}';
+    // With no weight on the rewards no update follows, so only undoing the forgetting step changes the weights.
+    const args = [...TRAIN, ...settings(rollout, 'rewards=[{type: regex, pattern: "^never$"}]')];
+    const runs = [
+      await jsonOn(space, mpirun(2), ...args, '--name', 'forgetting'),
+      await workspace(FILES).json(...args),
+    ];
+    assert.ok(runs[0].steps.every(({ metrics }) => metrics['rollout/forgot'] === 1));
+    assertClose(...runs.map(({ steps }) => steps.map(({ metrics }) => metrics.entropy)), 1e-5);
   });
 
   test('bad input is told once, and ends all ranks', async () => {
