@@ -23,11 +23,12 @@ const RL = {
   rewards: ['math', 'random'],
   rollout: { prompts: 4, group: 4, max_tokens: 32 },
 };
+const PAIRS = { dataset: { source: 'lab', limit: 200 }, train: { batch: 4 }, eval: { limit: 8 } };
 const STAGES = {
   lora: { ...RL, lora: { rank: 4 }, algorithm: { type: 'grpo', kl: 0.02 } },
   ppo: { ...RL, algorithm: 'ppo' },
-  dpo: { type: 'dpo', dataset: { source: 'lab', limit: 200 } },
-  'reward model': { type: 'reward-model', dataset: { source: 'lab', limit: 200 } },
+  dpo: { type: 'dpo', ...PAIRS },
+  'reward model': { type: 'reward-model', ...PAIRS },
   'tool episode': {
     ...RL,
     rollout: { ...RL.rollout, max_tokens: 64 },
@@ -73,7 +74,10 @@ const difference = ({ metrics: own }, { metrics: cpu }) =>
   );
 
 async function runStage(recipe, device, precision) {
-  const space = spaceFor({ ...recipe, train: { steps: section.rehearse ? 2 : 4, lr: 3e-4, precision } });
+  const space = spaceFor({
+    ...recipe,
+    train: { steps: section.rehearse ? 2 : 4, lr: 3e-4, precision, ...recipe.train },
+  });
   const { steps } = await train(space, device);
   if (!steps.every(({ metrics }) => metrics.grad_norm > 0))
     throw new Error(`a step on ${device} had no finite gradient`);
@@ -81,22 +85,26 @@ async function runStage(recipe, device, precision) {
   return { steps, replies: rollouts.filter(({ step }) => step === 1).map(({ text }) => text) };
 }
 
+/** Rounding to bfloat16 can tip a draw, and other replies have another gradient. */
+function compare(name, precision, own, cpu) {
+  const check = `${name}, ${precision} against cpu`;
+  const details = { cuda: own.steps[0].metrics, cpu: cpu.steps[0].metrics };
+  if (precision === 'mixed' && !isDeepStrictEqual(own.replies, cpu.replies))
+    report(check, 'other replies were drawn', { details });
+  else atMost(check, difference(own.steps[0], cpu.steps[0]), TOLERANCES[precision], details);
+}
+
 async function checkStage(name, recipe) {
-  const cpu = await runStage(recipe, 'cpu', 'float32');
-  const runs = { mixed: await runStage(recipe, 'cuda', 'mixed'), float32: await runStage(recipe, 'cuda', 'float32') };
-  if (recipe.tools && !runs.mixed.steps.some(({ metrics }) => metrics.tool_calls > 0))
-    throw new Error('no tool was called');
-  if (recipe.rollout) atMost(`${name}, logprob_gap`, largestGap([...runs.mixed.steps, ...runs.float32.steps]), 0);
-  for (const [precision, { steps, replies }] of Object.entries(runs)) {
-    const [check, details] = [
-      `${name}, ${precision} against cpu`,
-      { cuda: steps[0].metrics, cpu: cpu.steps[0].metrics },
-    ];
-    // Rounding to bfloat16 can tip a draw, and other replies have another gradient.
-    if (precision === 'mixed' && !isDeepStrictEqual(replies, cpu.replies))
-      report(check, 'other replies were drawn', { details });
-    else atMost(check, difference(steps[0], cpu.steps[0]), TOLERANCES[precision], details);
-  }
+  const [cpu, mixed] = await Promise.all([runStage(recipe, 'cpu', 'float32'), runStage(recipe, 'cuda', 'mixed')]);
+  const float32 = await runStage(recipe, 'cuda', 'float32');
+  compare(name, 'float32', float32, cpu);
+  if (!recipe.rollout) return compare(name, 'mixed', mixed, cpu);
+  if (recipe.tools && !mixed.steps.some(({ metrics }) => metrics.tool_calls > 0)) throw new Error('no tool was called');
+  atMost(`${name}, logprob_gap`, largestGap([...mixed.steps, ...float32.steps]), 0);
+  if (recipe.tools) return compare(name, 'mixed', mixed, cpu);
+  // Of a reply's first two tokens, only one is in doubt, so both devices draw the same.
+  const short = { ...recipe, rollout: { ...recipe.rollout, max_tokens: 2 }, train: { steps: 1 } };
+  compare(name, 'mixed', ...(await Promise.all([runStage(short, 'cuda', 'mixed'), runStage(short, 'cpu', 'float32')])));
 }
 
 /** Both devices draw from the same uniforms, so few of their replies differ. */
