@@ -4,10 +4,11 @@
 #   native/check.sh sanitize     AddressSanitizer and UBSan, on every instruction set that this processor has
 #   native/check.sh avx512       the same, with the AVX-512 kernels' 16 lanes and bfloat16 emulated in plain C++
 #   native/check.sh arm <root>   NEON, cross-compiled and run under qemu-user; <root> holds an arm64 usr/bin/node
+#   native/check.sh cuda         the CUDA kernels on the emulator, under the sanitizers, with copies that land late
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mode=${1:?name a mode: sanitize, avx512 or arm}
+mode=${1:?name a mode: sanitize, avx512, arm or cuda}
 out=native/build/$mode
 compiler=${CXX:-c++}
 flags=(-std=gnu++20 -fPIC -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wall -Wextra -Werror -Wno-psabi
@@ -34,6 +35,13 @@ arm)
   flags+=(-O3)
   sets=(neon.cc)
   run=(qemu-aarch64 -L "${2:?name the folder that holds an arm64 Node}" "$2/usr/bin/node")
+  ;;
+cuda)
+  # The emulator's fibers keep their frames on their own stacks.
+  run[1]+=:detect_stack_use_after_return=0
+  RLR_TEST_STRICT=1 RLR_EMULATE_SANITIZE=1 RLR_EMULATE_COPIES=late "${run[@]}" --test --test-concurrency=2 \
+    test/cuda/{kernels,model,policy}.test.js
+  exit
   ;;
 *)
   echo "unknown mode: $mode" >&2

@@ -10,6 +10,8 @@ const NODE = [process.execPath, '--test-reporter=tap'];
 /** cuBLASLt's kernels are not ours to check, and racecheck would spend its time on them. */
 const LIBRARY_KERNELS = ['nvjet', 'cutlass', 'xmma', 'cublas', 'gemv', 'splitKreduce'];
 
+const SANITIZED = { memcheck: ['kernels', 'policy', 'model'], racecheck: ['kernels', 'policy'] };
+
 /** Tests that all skip, for want of a GPU, have not passed. */
 async function runTests([command, ...args], label = '') {
   const env = { ...process.env, RLR_CUDA: section.rehearse ? 'emulate' : 'gpu' };
@@ -42,16 +44,16 @@ function findSanitizer() {
   return found;
 }
 
-async function sanitize(sanitizer, tool) {
+async function sanitize(sanitizer, tool, file) {
   // A call that fails is no fault here: running out of memory is one.
   const flags = ['--tool', tool, '--error-exitcode', '9', '--print-limit', '20', '--report-api-errors', 'no'];
   if (tool === 'racecheck') flags.push(...LIBRARY_KERNELS.flatMap((name) => ['--kernel-name-exclude', `kns=${name}`]));
-  const command = [sanitizer, ...flags, ...NODE, 'test/cuda/kernels.test.js'];
-  const { output, figure, met, details } = await runTests(command, `${tool}: `);
+  const command = [sanitizer, ...flags, ...NODE, `test/cuda/${file}.test.js`];
+  const { output, figure, met, details } = await runTests(command, `${tool} of ${file}: `);
   const summaries = [...output.matchAll(/(?:ERROR|RACECHECK) SUMMARY: (\d+) (errors?|hazards?)/g)];
   const found = summaries.map(([, count, what]) => `${count} ${what}`).join(', ') || 'no summary';
   const clean = summaries.length > 0 && summaries.every(([, count]) => count === '0');
-  report(tool, `${found}; ${figure}`, { limit: 'none', met: met && clean, details });
+  report(`${tool} of ${file}`, `${found}; ${figure}`, { limit: 'none', met: met && clean, details });
 }
 
 export default {
@@ -64,6 +66,9 @@ export default {
   async sanitizer() {
     if (section.rehearse) throw new Skipped('compute-sanitizer needs a real GPU');
     const sanitizer = findSanitizer();
-    await Promise.all(['memcheck', 'racecheck'].map((tool) => attempt(tool, () => sanitize(sanitizer, tool))));
+    const runs = Object.entries(SANITIZED).flatMap(([tool, files]) =>
+      files.map((file) => attempt(`${tool} of ${file}`, () => sanitize(sanitizer, tool, file))),
+    );
+    await Promise.all(runs);
   },
 };

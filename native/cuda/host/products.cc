@@ -10,7 +10,7 @@ namespace {
 
 RLR_PRODUCT_CALLS(RLR_DECLARE)
 
-constexpr int kCompute32 = 68, kNotSupported = 15;
+constexpr int kCompute32 = 68, kInvalidValue = 7, kNotSupported = 15;
 
 Handle context;
 
@@ -84,7 +84,7 @@ int suggestAlgorithms(Bytes call, Bytes algorithms) {
   const int status = cublasLtMatmulAlgoGetHeuristic(context, product.operation.get(), product.first.get(),
                                                     product.second.get(), product.result.get(), product.result.get(),
                                                     preference.get(), found.size(), found.data(), &count);
-  if (status == kNotSupported) return 0;
+  if (status == kNotSupported || status == kInvalidValue) return 0;
   check(status);
   for (int at = 0; at < count; at++)
     std::memcpy(algorithms.data + at * sizeof(Algorithm), &found[at], sizeof(Algorithm));

@@ -53,7 +53,7 @@ export class CudaDevice implements Types.Device {
   }
 
   pass<T>(work: () => Promise<T>): Promise<T> {
-    return this.runtime.gpu.pass(work);
+    return this.runtime.gpu.passes.run(work);
   }
 
   createParameter(rows: number, columns: number, storage: Types.Storage): Parameter {

@@ -3,6 +3,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { formatBytes } from '../../util/bytes.js';
 import { OutOfMemory } from '../out-of-memory.js';
+import { PassQueue } from '../pass.js';
 import type { CudaAddon, HostArray } from './addon.js';
 
 /** A place in the GPU's memory. */
@@ -34,9 +35,8 @@ export class Gpu {
   inUse = 0;
   private mostInUse = 0;
   private readonly live = new Set<Allocation>();
-  private ofPass?: Set<Allocation>;
   private pool?: Pool;
-  private passes: Promise<unknown> = Promise.resolve();
+  readonly passes = new PassQueue<Allocation>((allocation) => this.free(allocation));
 
   /** For the backward products, and the optimizer's table. */
   readonly scratch: Allocation;
@@ -69,10 +69,7 @@ export class Gpu {
 
   /** Uninitialised. */
   allocate(bytes: number): Allocation {
-    if (this.pool) return this.pool.take(bytes);
-    const allocation = this.allocateLasting(bytes);
-    this.ofPass?.add(allocation);
-    return allocation;
+    return this.pool ? this.pool.take(bytes) : this.passes.made(this.allocateLasting(bytes));
   }
 
   /** What a failed pass has freed may be freed again. */
@@ -80,7 +77,7 @@ export class Gpu {
     for (const allocation of allocations) {
       if (allocation && !this.live.delete(allocation)) this.pool?.giveBack(allocation);
       else if (allocation) {
-        this.ofPass?.delete(allocation);
+        this.passes.released(allocation);
         this.inUse -= allocation.bytes;
         this.addon.release(allocation.address);
       }
@@ -94,23 +91,6 @@ export class Gpu {
     } finally {
       this.pool = undefined;
     }
-  }
-
-  /** See `Device.pass`. */
-  pass<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.passes.then(async () => {
-      const own = (this.ofPass = new Set());
-      try {
-        return await work();
-      } catch (error) {
-        this.free(...own);
-        throw error;
-      } finally {
-        this.ofPass = undefined;
-      }
-    });
-    this.passes = result.catch(() => {});
-    return result;
   }
 
   clear(allocation: Allocation): Allocation {

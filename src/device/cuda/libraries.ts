@@ -104,14 +104,17 @@ function installCommand(major: Major, driverVersion: number): string {
   return `pip install --target '${target}' --upgrade --no-deps ${wheels.join(' ')}`;
 }
 
+export function requireDriver(driverVersion: number): void {
+  if (driverVersion >= 12000) return;
+  const problem = `The NVIDIA driver supports CUDA ${cudaVersionName(driverVersion)}, and rlr needs 12.0 or later.`;
+  throw new CudaUnavailable(problem, 'Install version 525 or later of the driver.');
+}
+
 /** Of the newest major version that is here whole and that the driver supports. */
 export function findLibraries(driverVersion: number): CudaLibraries {
+  requireDriver(driverVersion);
   const majors = ([13, 12] as const).filter((major) => driverVersion >= major * 1000);
-  const [newest] = majors;
-  if (!newest) {
-    const problem = `The NVIDIA driver supports CUDA ${cudaVersionName(driverVersion)}, and rlr needs 12.0 or later.`;
-    throw new CudaUnavailable(problem, DRIVER_ADVICE);
-  }
+  const newest = majors[0]!;
   const folders = libraryFolders();
   const missing: string[] = [];
   for (const major of majors) {

@@ -10,7 +10,7 @@ import type { KernelSet, Toolchain } from './compile.js';
 import { buildEmulator } from './emulator.js';
 import { Gpu } from './gpu.js';
 import { Kernels } from './kernels.js';
-import { CudaUnavailable, findLibraries } from './libraries.js';
+import { CudaUnavailable, findLibraries, requireDriver } from './libraries.js';
 import type { CudaLibraries } from './libraries.js';
 
 const AMPERE = 80;
@@ -91,12 +91,13 @@ async function start(gpuId: string | undefined): Promise<Runtime> {
   const addon = cudaAddon();
   const emulator = isEmulated() ? await buildEmulator() : undefined;
   const driverVersion = openDriver(addon, emulator?.library ?? 'libcuda.so.1', gpuId);
-  const libraries = emulator ? undefined : findLibraries(driverVersion);
+  requireDriver(driverVersion);
   const [name, capability] = [addon.gpuName(), addon.capability()];
   if (capability < AMPERE) {
     const problem = `The ${name} has compute capability ${capability / 10}, and bfloat16 needs 8.0 (Ampere) or later.`;
     throw new CudaUnavailable(problem, 'Use TensorFlow on it: see docs/gpu.md.');
   }
+  const libraries = emulator ? undefined : findLibraries(driverVersion);
   const crowded = 'See with `nvidia-smi` whether other programs hold it.';
   explained(() => addon.openContext(), `The ${name} could not be opened`, crowded);
   const cublasLt = emulator?.library ?? libraries!.cublasLt;
