@@ -1,4 +1,4 @@
-// The GPU device's code on the real binding, held to the processor, beside TRL in the same arithmetic.
+// The TensorFlow device on the real binding, held to the processor, beside TRL in the same arithmetic.
 import { environmentFor, findInstallation } from '../dist/device/tfjs/installation.js';
 import { inPython, show, showAtLeast, Skipped } from './support.js';
 import { MODEL, REFERENCE, writePrompts } from './workloads.js';

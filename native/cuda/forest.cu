@@ -38,7 +38,7 @@ KERNEL(advance, kPackThreads, 0)
   const int step = steps[row]++;
   history[step * capacity + row] = samples[row];
   if (step + 1 == counts[row]) {
-    slots[row] = -1;
+    uniforms[row] = slots[row] = -1;
     return;
   }
   ids[row] = samples[row].id;

@@ -6,7 +6,16 @@ constexpr int kSearchThreads = 256, kDigitBits = 6, kDigits = 1 << kDigitBits, k
 constexpr float kWholeMass = 0x1p48f;
 
 struct Amount {
-  Unsigned64 count, mass;
+  Unsigned64 mass;
+  unsigned count;
+
+  // Returns the count before. Shared memory has no atomic of 64 bits, so the mass goes in halves.
+  DEVICE unsigned add(Unsigned64 more) {
+    unsigned* halves = reinterpret_cast<unsigned*>(&mass);
+    const unsigned low = more, high = (more >> 32) + (atomicAdd(halves, low) + low < low);
+    if (high) atomicAdd(halves + 1, high);
+    return atomicAdd(&count, 1u);
+  }
 };
 
 struct Tallies {
@@ -64,12 +73,11 @@ class Search {
       forCandidates([&](int id) {
         const Unsigned64 key = keyOf(id) >> shift;
         if (key >> kDigitBits != result.key) return;
-        atomicAdd(&tallies_.digits[key % kDigits].count, 1ull);
-        atomicAdd(&tallies_.digits[key % kDigits].mass, massOf(id));
+        tallies_.digits[key % kDigits].add(massOf(id));
       });
       syncBlock();
       for (int digit = kDigits - 1; digit >= 0; digit--) {
-        const Amount own = tallies_.digits[digit], more = {result.kept.count + own.count, result.kept.mass + own.mass};
+        const Amount own = tallies_.digits[digit], more = {result.kept.mass + own.mass, result.kept.count + own.count};
         const bool reaches = (byCount ? more.count : more.mass) >= target;
         if (!reaches || shift == 0) result.kept = more;
         if (!reaches) continue;
@@ -90,8 +98,7 @@ class Search {
       if (!(row_.stretches[stretch].peak >= floor)) continue;
       for (int id = stretch * kStretch + lane(); id < min(row_.vocabulary, (stretch + 1) * kStretch); id += kWarp) {
         if (!(row_.values[id] >= floor && row_.values[id] < ceiling)) continue;
-        candidates_[atomicAdd(&tallies_.found.count, 1ull)] = id;
-        atomicAdd(&tallies_.found.mass, massOf(id));
+        candidates_[tallies_.found.add(massOf(id))] = id;
       }
     }
   }
@@ -104,12 +111,14 @@ class Search {
 DEVICE Unsigned64 within(Unsigned64 target, Unsigned64 most) { return target < 1 ? 1 : target < most ? target : most; }
 
 // Top-p applies to what top-k left, as in transformers and vLLM. The draw walks the ids from the most probable down.
+// A row whose uniform is below 0 is idle.
 KERNEL(sampleTruncated, kSearchThreads, sizeof(Tallies))
 (const float* logits, const Stretch* stretches, int pitch, int vocabulary, float coldness, int topK, double topP,
  int* candidates, const double* uniforms, Sample* samples) {
   awaitInputs();
+  if (uniforms[blockIdx.x] < 0) return;
   const Logits row(logits, stretches, pitch, vocabulary, coldness, blockIdx.x);
-  const Amount wanted = {Unsigned64(topK), topK > 0 ? 0 : Unsigned64(topP * kWholeMass)};
+  const Amount wanted = {topK > 0 ? 0 : Unsigned64(topP * kWholeMass), unsigned(topK)};
   const Search search(row, candidates + size_t(blockIdx.x) * vocabulary, wanted);
   int id = 0;
   // With no mass, no logit is a number. The caller sees that in the log-probability.
@@ -129,15 +138,15 @@ KERNEL(topIds, kSearchThreads, sizeof(Tallies))
  int* unsorted, int* ids) {
   awaitInputs();
   const Logits row(logits, stretches, pitch, vocabulary, coldness, blockIdx.x);
-  const Search search(row, candidates + size_t(blockIdx.x) * vocabulary, {Unsigned64(count), 0});
-  if (search.all.count < Unsigned64(count)) return;
+  const Search search(row, candidates + size_t(blockIdx.x) * vocabulary, {0, unsigned(count)});
+  if (search.all.count < unsigned(count)) return;
   const Unsigned64 least = search.cut(true, count).key;
   unsorted += size_t(blockIdx.x) * count;
-  Unsigned64* filled = &sharedMemory<Tallies>()->found.count;
+  unsigned* filled = &sharedMemory<Tallies>()->found.count;
   if (threadIdx.x == 0) *filled = 0;
   syncBlock();
   search.forCandidates([&](int id) {
-    if (search.keyOf(id) >= least) unsorted[atomicAdd(filled, 1ull)] = id;
+    if (search.keyOf(id) >= least) unsorted[atomicAdd(filled, 1u)] = id;
   });
   syncBlock();
   for (int at = threadIdx.x; at < count; at += kSearchThreads) {

@@ -35,9 +35,7 @@ inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigne
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 
-inline unsigned long long atomicAdd(unsigned long long* total, unsigned long long value) {
-  return std::exchange(*total, *total + value);
-}
+inline unsigned atomicAdd(unsigned* total, unsigned value) { return std::exchange(*total, *total + value); }
 
 inline void awaitInputs() {}
 

@@ -4,7 +4,7 @@ import type { CommonFlags } from './flags.js';
 import { print } from './output.js';
 
 export function linkTensorflowCommand(): Command {
-  return command('link-tensorflow', "build the GPU device's binding against a libtensorflow")
+  return command('link-tensorflow', "build the TensorFlow device's binding against a libtensorflow")
     .argument('<folder>', "a libtensorflow with include/ and lib/, or the Python package's tensorflow folder")
     .action(async (libtensorflow: string, flags: CommonFlags) => {
       const [{ linkTensorflow }, { TerminalReporter }] = await Promise.all([

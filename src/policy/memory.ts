@@ -148,7 +148,8 @@ function overheadBytes(
     );
   const onDevice = memory.overheadBytes({
     chunkLogits: vocabulary * Math.min(headChunkRows(vocabulary, headElements), rows),
-    sampledLogits: vocabulary * replies,
+    sampledLogits:
+      vocabulary * Math.min(replies, Math.max(0, ...generations.map((one) => one.prompts * one.repliesPerPrompt))),
     attentionScores: Math.max(0, ...[...generations, ...(training ? [training] : [])].flatMap(scoresOf)),
     headGradient: training && !lora ? vocabulary * width : 0,
   });

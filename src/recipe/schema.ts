@@ -101,7 +101,8 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
       }),
       precision: Choice(['mixed', 'float32'], {
         default: 'mixed',
-        description: '`mixed` multiplies matrices in 16 bits where that is faster, or in TF32 on a GPU.',
+        description:
+          '`mixed` multiplies matrices in 16 bits where that is faster. On a GPU, activations are bfloat16 too.',
       }),
       memory: Type.Optional(
         Type.String({

@@ -100,13 +100,17 @@ void trim() {
   check(cuMemPoolTrimTo(pool, 0));
 }
 
+template <class Call>
+int withRoom(Call call) {
+  const int status = call();
+  if (status != kOutOfMemory) return status;
+  trim();
+  return call();
+}
+
 Address allocate(size_t bytes) {
   Address address;
-  int status = cuMemAllocAsync(&address, bytes, stream);
-  if (status == kOutOfMemory) {
-    trim();
-    status = cuMemAllocAsync(&address, bytes, stream);
-  }
+  const int status = withRoom([&] { return cuMemAllocAsync(&address, bytes, stream); });
   if (status == kOutOfMemory) return 0;
   check(status);
   return address;
@@ -215,7 +219,7 @@ void launch(Kernel* kernel, Bytes call) {
   LaunchAttribute overlap{kOverlapsEarlierKernel, 0, {1}};
   LaunchConfig config{{}, {kernel->launch[0], 1, 1}, kernel->launch[1], stream, &overlap, kernel->overlaps};
   std::copy_n(numbers, 3, config.grid);
-  check(cuLaunchKernelEx(&config, kernel->function, pointers, nullptr));
+  check(withRoom([&] { return cuLaunchKernelEx(&config, kernel->function, pointers, nullptr); }));
 }
 
 // In the relaxed mode, since a library may set itself up meanwhile.
@@ -224,10 +228,15 @@ void beginGraph() { check(cuStreamBeginCapture_v2(stream, 2)); }
 Handle endGraph() {
   Handle recorded, graph;
   check(cuStreamEndCapture(stream, &recorded));
-  const int status = cuGraphInstantiateWithFlags(&graph, recorded, 0);
+  const int status = withRoom([&] { return cuGraphInstantiateWithFlags(&graph, recorded, 0); });
   cuGraphDestroy(recorded);
   check(status);
   return graph;
+}
+
+void abandonGraph() {
+  Handle recorded;
+  if (cuStreamEndCapture(stream, &recorded) == 0) cuGraphDestroy(recorded);
 }
 
 void launchGraph(Handle graph) { check(cuGraphLaunch(graph, stream)); }
@@ -240,7 +249,8 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   RLR_EXPORT(readNow), RLR_EXPORT(startRead), RLR_EXPORT(finishRead);
   RLR_EXPORT(synchronize), RLR_EXPORT(startStopwatch), RLR_EXPORT(stopStopwatch);
   RLR_EXPORT(loadModule), RLR_EXPORT(findKernel), RLR_EXPORT(launch);
-  RLR_EXPORT(beginGraph), RLR_EXPORT(endGraph), RLR_EXPORT(launchGraph), RLR_EXPORT(releaseGraph);
+  RLR_EXPORT(beginGraph), RLR_EXPORT(endGraph), RLR_EXPORT(abandonGraph);
+  RLR_EXPORT(launchGraph), RLR_EXPORT(releaseGraph);
   exportProducts(exports);
   exportCompiler(exports);
   return exports;

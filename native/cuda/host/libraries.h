@@ -40,7 +40,7 @@ enum { kCapabilityMajor = 75, kCapabilityMinor = 76 };
 enum { kReleaseThreshold = 4, kMostReserved = 6 };
 enum { kMostSharedBytes = 8, kOverlapsEarlierKernel = 6 };
 enum { kTransposeFirst = 3, kTransposeSecond = 4, kEpilogue = 7, kBiasPointer = 8, kBiasEpilogue = 4 };
-enum { kMostWorkspace = 1 };
+enum { kMostWorkspace = 1, kReductions = 3, kReduceInFloat32 = 2 };
 
 // Each returns 0 or an error's number.
 #define RLR_DRIVER_CALLS(X)                                           \

@@ -14,6 +14,8 @@ constexpr int kCompute32 = 68, kInvalidValue = 7, kNotSupported = 15;
 
 Handle context;
 
+bool declines(int status) { return status == kNotSupported || status == kInvalidValue; }
+
 void check(int status) {
   if (status != 0) throw std::runtime_error("cuBLASLt failed with status " + std::to_string(status));
 }
@@ -79,12 +81,14 @@ int suggestAlgorithms(Bytes call, Bytes algorithms) {
   const Owned preference = create(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy);
   const uint64_t workspace = product.workspaceBytes;
   check(cublasLtMatmulPreferenceSetAttribute(preference.get(), kMostWorkspace, &workspace, sizeof workspace));
+  const uint32_t reductions = kReduceInFloat32;
+  check(cublasLtMatmulPreferenceSetAttribute(preference.get(), kReductions, &reductions, sizeof reductions));
   std::vector<Heuristic> found(algorithms.size / sizeof(Algorithm));
   int count = 0;
   const int status = cublasLtMatmulAlgoGetHeuristic(context, product.operation.get(), product.first.get(),
                                                     product.second.get(), product.result.get(), product.result.get(),
                                                     preference.get(), found.size(), found.data(), &count);
-  if (status == kNotSupported || status == kInvalidValue) return 0;
+  if (declines(status)) return 0;
   check(status);
   for (int at = 0; at < count; at++)
     std::memcpy(algorithms.data + at * sizeof(Algorithm), &found[at], sizeof(Algorithm));
@@ -102,7 +106,7 @@ bool multiply(Bytes call, Bytes chosen) {
       cublasLtMatmul(context, product.operation.get(), &one, product.b, product.first.get(), product.a,
                      product.second.get(), &beta, product.added ? product.added : product.y, product.result.get(),
                      product.y, product.result.get(), &algorithm, product.workspace, product.workspaceBytes, stream);
-  if (status == kNotSupported) return false;
+  if (declines(status)) return false;
   check(status);
   return true;
 }

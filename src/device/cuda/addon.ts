@@ -41,6 +41,7 @@ export interface CudaAddon {
   launch(kernel: number, call: Float64Array): void;
   beginGraph(): void;
   endGraph(): number;
+  abandonGraph(): void;
   launchGraph(graph: number): void;
   releaseGraph(graph: number): void;
 

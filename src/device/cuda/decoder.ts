@@ -109,7 +109,7 @@ export class Decoder implements Types.Decoder {
     const values = { counts, steps: [], ids, positions: layout.positions, slots: layout.slots };
     STATE.forEach((name, index) => state.set(values[name], index * capacity));
     context.gpu.addon.upload(at.counts.address, state);
-    const padded = new Float64Array((uniforms.length / replies) * capacity);
+    const padded = new Float64Array((uniforms.length / replies) * capacity).fill(-1);
     for (let step = 0; step * replies < uniforms.length; step++)
       padded.set(uniforms.subarray(step * replies, (step + 1) * replies), step * capacity);
     context.gpu.addon.upload(at.uniforms.address, padded);
@@ -127,6 +127,8 @@ export class Decoder implements Types.Decoder {
   private runAndRecord(rows: number): void {
     const { context, attention, plan, at, pool } = this;
     const { gpu, kernels } = context;
+    // Smaller graphs can use a larger one's blocks, but not the reverse.
+    if (rows > Math.max(...this.graphs.keys())) this.dropGraphs();
     const batch = this.standIn(rows);
     const step = (): void => {
       const head = plan.step(batch) as Head;
@@ -163,10 +165,15 @@ export class Decoder implements Types.Decoder {
     return { ids, layout };
   }
 
-  release(): void {
+  private dropGraphs(): void {
     const { gpu } = this.context;
     for (const graph of this.graphs.values()) gpu.addon.releaseGraph(graph);
     this.graphs.clear();
-    gpu.free(this.buffer, ...this.pool.blocks, ...this.lists.allocations());
+    gpu.free(...this.pool.blocks.splice(0));
+  }
+
+  release(): void {
+    this.dropGraphs();
+    this.context.gpu.free(this.buffer, ...this.lists.allocations());
   }
 }

@@ -120,7 +120,7 @@ export class Gpu {
     try {
       work();
     } catch (error) {
-      this.addon.releaseGraph(this.addon.endGraph());
+      this.addon.abandonGraph();
       throw error;
     }
     return this.addon.endGraph();

@@ -6,6 +6,8 @@ import { BYTES } from './tensors.js';
 
 // The context, the libraries' kernels and the graphs.
 const DRIVER_BYTES = 700e6;
+// A logit and its place among top-p's candidates, in the decoder's blocks and again in a step that admits new prompts.
+const SAMPLED_LOGIT_BYTES = 16;
 // A chunk of the head, with its gradient, and the next chunk's logits.
 const bytesPerLogit = (format: Format): number => 2 * BYTES.float32 + BYTES[format];
 
@@ -22,9 +24,9 @@ export function cudaMemory(format: Format, bytes: number): Memory {
     cacheBytes: ({ kvHeads, headSize }) => size * 2 * kvHeads * paddedHead(headSize),
     savedAttentionBytes: ({ heads, kvHeads, headSize }) =>
       size * (heads + 2 * kvHeads) * paddedHead(headSize) + BYTES.float32 * heads,
-    mostReplies: () => 1024,
+    mostReplies: () => (bytes > 32e9 ? 1024 : 256),
     headElements: (spare) => Math.round(Math.max(4e6, Math.min(640e6, spare / 8 / bytesPerLogit(format)))),
     overheadBytes: ({ chunkLogits, sampledLogits }) =>
-      DRIVER_BYTES + SCRATCH_BYTES + Math.max(bytesPerLogit(format) * chunkLogits, BYTES.float32 * sampledLogits),
+      DRIVER_BYTES + SCRATCH_BYTES + Math.max(bytesPerLogit(format) * chunkLogits, SAMPLED_LOGIT_BYTES * sampledLogits),
   };
 }

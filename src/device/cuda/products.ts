@@ -1,6 +1,7 @@
 // Matrix products. A forward product must give a row the same bits in any batch, which cuBLASLt does not promise. So
 // native/cuda/product.cu defines those bits, and the fastest of the library's algorithms that reproduces them is used.
 import { range } from '../../util/collections.js';
+import { offset } from './gpu.js';
 import type { Allocation, Pointer } from './gpu.js';
 import { BYTES } from './tensors.js';
 import type { Context } from './tensors.js';
@@ -117,37 +118,31 @@ export class Products {
     try {
       // A language head is too large to hold twice, and its float32 result shows any difference.
       const isHead = wide && columns * depth > LARGEST_PROBE_WEIGHT;
+      const height = Math.max(rows, PROBE_PERIOD);
       const probe: Product = {
         ...real,
-        a: { ...real.a, data: filled(PROBE.input, rows, depth) },
+        a: { ...real.a, data: filled(PROBE.input, height, depth) },
         b: isHead ? real.b : { ...real.b, data: filled(PROBE.weight, columns, depth, columns) },
-        added: real.added && filled(PROBE.added, rows, yStride),
+        added: real.added && filled(PROBE.added, height, yStride),
         bias: real.bias && filled(PROBE.added, 1, columns),
       };
       const words = wide ? 2 : 1;
-      const [expected, differs] = [take(PROBE_PERIOD * yStride * 2 * words), gpu.clear(take(4 * candidates.length))];
-      this.run({ ...probe, rows: Math.min(rows, PROBE_PERIOD), y: expected }, null);
-      const usable = candidates.map((algorithm, at) => {
-        if (!gpu.addon.multiply(this.fields(probe), algorithm)) return false;
-        const flag = { address: differs.address + 4 * at };
-        kernels.overMatrix(
-          'compareProbe',
-          rows,
-          columns * words,
-          probe.y,
-          expected,
-          PROBE_PERIOD,
-          yStride * words,
-          flag,
-        );
-        return true;
-      });
+      const period = (): Product => ({ ...probe, rows: PROBE_PERIOD, y: take(PROBE_PERIOD * yStride * 2 * words) });
+      const [expected, small, differs] = [period(), period(), gpu.clear(take(4 * candidates.length))];
+      this.run(expected, null);
+      // It will serve other numbers of rows too, and a library is most apt to split the depth where they are few.
+      const usable = candidates.map((algorithm, at) =>
+        [small, probe].every((trial) => {
+          if (!gpu.addon.multiply(this.fields(trial), algorithm)) return false;
+          const compared = [trial.y, expected.y, PROBE_PERIOD, yStride * words, offset(differs, 4 * at)];
+          kernels.overMatrix('compareProbe', trial.rows, columns * words, ...compared);
+          return true;
+        }),
+      );
       const verdicts = new Int32Array(candidates.length);
       gpu.addon.readNow(verdicts, differs.address);
-      return this.fastest(
-        probe,
-        candidates.filter((_, at) => usable[at] && verdicts[at] === 0),
-      );
+      const faithful = candidates.filter((_, at) => usable[at] && verdicts[at] === 0);
+      return this.fastest(probe, faithful);
     } finally {
       gpu.free(...held);
     }
