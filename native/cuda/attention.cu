@@ -20,8 +20,11 @@ KERNEL(rotate, kPackThreads, 0)
   });
 }
 
+// Decoding waits on memory, so it wants all its blocks on the GPU at once.
+constexpr int kResidentBlocks = sizeof(Real) * HEAD <= 128 ? 4 : sizeof(Real) * HEAD <= 256 ? 3 : 1;
+
 // The grid is runs by key heads. `scale` is log2(e) / sqrt(headSize). `logSums`, in base 2, may be null.
-KERNEL(attend, kAttentionThreads, 2 * kBlockBytes)
+KERNEL(attend, kAttentionThreads, 2 * kBlockBytes, kResidentBlocks)
 (const QueryRun* runs, const int* positions, const int* slots, const int* paths, const Real* queries,
  const Real* keyStore, Real* y, float* logSums, int group, int headSize, int window, float scale) {
   awaitInputs();

@@ -3,12 +3,13 @@
 
 #define DEVICE __device__ __forceinline__
 
-// The host reads the threads of a block and the bytes of shared memory from `<name>Launch`.
-#define KERNEL(name, threads, sharedBytes)                           \
+// The host reads the threads of a block and the bytes of shared memory from `<name>Launch`. A fourth argument limits
+// the registers, so that as many blocks fit on a multiprocessor.
+#define KERNEL(name, threads, sharedBytes, ...)                      \
   extern "C" {                                                       \
   __device__ int name##Launch[2] = {int(threads), int(sharedBytes)}; \
   }                                                                  \
-  extern "C" __global__ void __launch_bounds__(threads) name
+  extern "C" __global__ void __launch_bounds__(threads, ##__VA_ARGS__) name
 
 // A kernel that begins with this may be launched while the one before it still runs.
 DEVICE void awaitInputs() {

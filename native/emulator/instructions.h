@@ -9,7 +9,7 @@
 
 #define DEVICE inline
 
-#define KERNEL(name, threads, sharedBytes)                \
+#define KERNEL(name, threads, sharedBytes, ...)           \
   extern "C" {                                            \
   int name##Launch[2] = {int(threads), int(sharedBytes)}; \
   }                                                       \

@@ -157,7 +157,11 @@ test('the doctor tries cuda, and does not miss TensorFlow if it works', needsEmu
 
 const OBSTACLES = {
   'an old driver': { cuda: 'openDriver: () => 11080', problem: /supports CUDA 11\.8/, fix: /525 or later/ },
-  'missing libraries': { cuda: 'openDriver: () => 12040', problem: /NVRTC .* or cuBLASLt/, fix: /pip install .*-cu12/ },
+  'missing libraries': {
+    cuda: "openDriver: () => 12040, gpuName: () => 'Large Card', capability: () => 90",
+    problem: /NVRTC .* or cuBLASLt/,
+    fix: /pip install .*-cu12/,
+  },
   'a GPU before Ampere': { env: { CAPABILITY: '7.5' }, problem: /Large Card is older than Ampere/, fix: /TensorFlow/ },
   'kernels that compute wrongly': {
     env: EMULATE,

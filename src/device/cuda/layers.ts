@@ -1,5 +1,4 @@
 // Norms, and the sums over rows that give gains, biases and embeddings their gradients.
-import { groupBy } from '../../util/collections.js';
 import type { AttentionShape, Norm } from '../types.js';
 import { offset } from './gpu.js';
 import type { Allocation, Pointer } from './gpu.js';
@@ -83,13 +82,18 @@ export function sumRows(
 
 /** Row indices[i] of `table` gains row i of x. Rows with one target are added by one thread, in order. */
 export function scatterRows(context: Context, kernel: string, table: Pointer, indices: Int32Array, x: Tensor): void {
-  const sourcesOf = groupBy(indices.keys(), (row) => indices[row]!);
-  const [offsets, sources] = [[0], new Int32Array(indices.length)];
-  for (const rows of sourcesOf.values()) {
-    sources.set(rows, offsets.at(-1));
-    offsets.push(offsets.at(-1)! + rows.length);
-  }
-  context.withIntegers([[...sourcesOf.keys()], offsets, sources], (...lists) =>
-    context.kernels.overMatrix(kernel, sourcesOf.size, x.columns, table, ...lists, x),
+  const { length } = indices;
+  const sorted = new Float64Array(length).map((_, row) => indices[row]! * length + row).sort();
+  const [targets, offsets, sources] = [[] as number[], [] as number[], new Int32Array(length)];
+  sorted.forEach((key, at) => {
+    const target = Math.floor(key / length);
+    sources[at] = key - target * length;
+    if (target === targets.at(-1)) return;
+    targets.push(target);
+    offsets.push(at);
+  });
+  offsets.push(length);
+  context.withIntegers([targets, offsets, sources], (...lists) =>
+    context.kernels.overMatrix(kernel, targets.length, x.columns, table, ...lists, x),
   );
 }
