@@ -10,6 +10,8 @@ import { scratch } from '../support/scratch.js';
 import { sharedCache } from '../support/stage-cache.js';
 
 process.env.RLR_CACHE = sharedCache;
+// A linked TensorFlow may need the process to start again, which a batch of tests cannot do.
+process.env.RLR_TENSORFLOW = scratch();
 const recipe = join(scratch(TINY), 'tiny.yaml');
 const store = scratch();
 

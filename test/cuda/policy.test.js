@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { describe, test } from 'node:test';
+import { before, describe, test } from 'node:test';
 import { checkPolicy, policyCalls } from '../../dist/device/cuda/policy-check.js';
 import { openPolicyKernels } from '../../dist/device/cuda/policy.js';
 import { openRuntime } from '../../dist/device/cuda/runtime.js';
@@ -8,15 +8,17 @@ import { policySuite } from '../engine/policy-suite.js';
 import { assertClose } from '../support/numbers.js';
 import { needsCuda } from './support.js';
 
-describe('the policy kernels on the GPU', needsCuda, async () => {
-  const runtime = await openRuntime();
-  const kernels = await openPolicyKernels(runtime);
+describe('the policy kernels on the GPU', needsCuda, () => {
+  // In a hook, since a suite inside a batch's suite does not wait for tests that are declared after an await.
+  const kernels = {};
+  before(async () => Object.assign(kernels, await openPolicyKernels(await openRuntime())));
   policySuite(kernels);
 
-  test("they pass the check against the processor's, which refuses a wrong one, and leave no memory behind", () => {
-    const before = runtime.gpu.inUse;
+  test("they pass the check against the processor's, which refuses a wrong one, and leave no memory behind", async () => {
+    const { gpu } = await openRuntime();
+    const held = gpu.inUse;
     checkPolicy(kernels);
-    assert.equal(runtime.gpu.inUse, before);
+    assert.equal(gpu.inUse, held);
     for (const name of Object.keys(kernels))
       assert.throws(() => checkPolicy({ ...kernels, [name]() {} }), { message: new RegExp(`refused: ${name} `) });
   });

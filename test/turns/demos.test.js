@@ -10,8 +10,8 @@ import { byTurn } from './episodes.js';
 const SMALL = ['rollout.prompts=12', 'dataset.limit=100'];
 
 /** The first step, whose episodes are the same with and without the method. */
-async function firstStep(method) {
-  const { plain, changed } = await demo(method, { steps: 1, set: SMALL });
+async function firstStep(method, ...set) {
+  const { plain, changed } = await demo(method, { steps: 1, set: [...SMALL, ...set] });
   const [before, after] = [plain.steps[0], changed.steps[0]];
   assert.deepEqual(...[before, after].map(({ rollouts }) => rollouts.map(({ tokens }) => tokens)));
   assert.notEqual(plain.weights, changed.weights);
@@ -59,7 +59,8 @@ test("aem's factors average 1 in a group, and span at most a factor of e", async
 });
 
 test('selaur learns from a group that failed throughout, and keeps wins above losses', async () => {
-  const { after } = await firstStep('selaur');
+  // Which groups fail depends on the processor's rounding. Of so many small ones, about a quarter do.
+  const { after } = await firstStep('selaur', 'rollout.prompts=48', 'rollout.group=3');
   const failed = after.groups.filter((group) => group.every(({ correct }) => !correct));
   assert.ok(failed.some((group) => group.some((rollout) => Math.abs(credit(rollout)[0]) > 0.01)));
   for (const group of after.groups) {
