@@ -82,12 +82,15 @@ async function openOwn(options: OpenOptions, precision: Precision): Promise<Devi
   if (device === 'tfjs') return openTfjs(gpu, options, precision);
   if (!gpu && !isEmulated()) {
     if (device === 'auto') return openCpu(options, precision);
+    const advice = 'Use --device cpu, or see `rlr doctor`.';
     // Only CUDA can tell that there is no driver.
-    if (device === 'cuda' && gpus.length === 0) return openCuda(gpu, precision);
+    if (device === 'cuda' && gpus.length === 0) {
+      const cuda = await orRefusal(openCuda(gpu, precision));
+      if (cuda instanceof UserError) throw new UserError(`${cuda.message}\n${advice}`);
+      return cuda;
+    }
     const cause = gpus.length > 0 ? 'CUDA_VISIBLE_DEVICES hides every GPU' : 'no NVIDIA driver answers here';
-    throw new UserError(
-      `--device ${device} needs an NVIDIA GPU, and ${cause}. Use --device cpu, or see \`rlr doctor\`.`,
-    );
+    throw new UserError(`--device ${device} needs an NVIDIA GPU, and ${cause}. ${advice}`);
   }
   if (device === 'cuda') return openCuda(gpu, precision);
   if (device === 'gpu') return openGpu(gpu, options, precision);

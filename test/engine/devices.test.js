@@ -84,7 +84,10 @@ test('without a driver, auto never loads TensorFlow, and gpu is an error', realD
   const { code, stderr } = await plan('--device', 'gpu');
   assert.equal(code, 2);
   assert.match(stderr, /no NVIDIA driver/);
-  assert.match((await plan('--device', 'cuda')).stderr, /error: The NVIDIA driver did not start/);
+  assert.match(
+    (await plan('--device', 'cuda')).stderr,
+    /error: The NVIDIA driver did not start[^]*--device cpu, or see `rlr doctor`/,
+  );
   assert.equal(settings(), false);
 });
 

@@ -1,6 +1,7 @@
 // Compiles sets of kernels from native/cuda/ on first use, and keeps the binaries.
-import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DiskError } from '../../util/disk.js';
 import { messageOf } from '../../util/errors.js';
 import { hashValue } from '../../util/hash.js';
 import { cachePath, packagePath } from '../../util/paths.js';
@@ -74,6 +75,19 @@ export function compiled(toolchain: Toolchain, set: KernelSet): Promise<string> 
   const texts = withHeaders([...set.files, 'instructions.h'].map((file) => kernelPath(file)));
   const key = hashValue([toolchain.identity, set, [...texts.values()]]).slice(0, 24);
   return cachedFolder(join(toolchain.folder, key), (draft) => toolchain.compile(set, join(draft, BINARY)));
+}
+
+/** Replaces the BINARY in a folder that `compiled` gave, in one step, since other processes may be reading it. */
+export async function compileAgain(toolchain: Toolchain, set: KernelSet, folder: string): Promise<void> {
+  const fresh = `${folder}.${crypto.randomUUID()}`;
+  await publishFolder(fresh, (draft) => toolchain.compile(set, join(draft, BINARY)));
+  try {
+    renameSync(join(fresh, BINARY), join(folder, BINARY));
+  } catch (error) {
+    throw new DiskError(folder, error);
+  } finally {
+    rmSync(fresh, { recursive: true });
+  }
 }
 
 /** With no contraction, so that a formula rounds alike in every kernel that holds it. */

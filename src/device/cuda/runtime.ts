@@ -5,7 +5,7 @@ import { messageOf } from '../../util/errors.js';
 import { canonicalJson, hashValue } from '../../util/hash.js';
 import { cudaAddon } from './addon.js';
 import type { CudaAddon } from './addon.js';
-import { BINARY, compiled, nvrtcToolchain } from './compile.js';
+import { BINARY, compileAgain, compiled, nvrtcToolchain } from './compile.js';
 import type { KernelSet, Toolchain } from './compile.js';
 import { buildEmulator } from './emulator.js';
 import { Gpu } from './gpu.js';
@@ -52,15 +52,23 @@ export class Runtime {
     const { name, capability, driverVersion, cublasVersion } = this.facts;
     const folder = await compiled(this.toolchain, set);
     const overlapping = capability >= HOPPER && driverVersion >= OVERLAP_DRIVER;
-    const kernels = explained(
-      () => new Kernels(this.gpu, set, join(folder, BINARY), overlapping),
-      'The compiled kernels did not load',
-      `Delete ${folder}, and they will be compiled again.`,
-    );
+    const open = (): Kernels => new Kernels(this.gpu, set, join(folder, BINARY), overlapping);
     const passed = join(folder, `checked-${hashValue([name, driverVersion, cublasVersion]).slice(0, 12)}`);
-    if (existsSync(passed)) return kernels;
+    let kernels: Kernels;
+    try {
+      kernels = open();
+      if (existsSync(passed)) return kernels;
+    } catch {
+      await compileAgain(this.toolchain, set, folder);
+      const fix = 'Update the driver, or name the folder of another NVRTC in RLR_CUDA_LIBS.';
+      kernels = explained(open, 'The kernels did not load, even when compiled again', fix);
+    }
     await check(kernels);
-    writeFileSync(passed, '');
+    try {
+      writeFileSync(passed, '');
+    } catch {
+      // The cache may be read-only. The next process then checks again.
+    }
     return kernels;
   }
 }
@@ -69,7 +77,7 @@ function explained<T>(work: () => T, problem: string, fix: string): T {
   try {
     return work();
   } catch (error) {
-    throw new CudaUnavailable(`${problem}: ${messageOf(error)}.`, fix);
+    throw new CudaUnavailable(`${problem}: ${messageOf(error).replace(/\.$/, '')}.`, fix);
   }
 }
 
