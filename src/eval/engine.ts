@@ -1,5 +1,6 @@
 import { openDevice } from '../device/open.js';
 import type { DeviceOptions } from '../device/open.js';
+import { FREE_THE_GPU, OutOfMemory } from '../device/out-of-memory.js';
 import type { Device } from '../device/types.js';
 import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
@@ -9,6 +10,7 @@ import type { Demand } from '../policy/memory.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import type { TrainSettings } from '../recipe/schema.js';
 import type { StoreOptions } from '../store/store.js';
+import { RunError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
 
 /** What every operation that runs a model takes. */
@@ -26,5 +28,10 @@ export async function loadFrozen(
   const budget = memoryBudget(train?.memory, memory);
   const { limits } = planMemory(source.config, { generations, frozenCopies: 0, lora }, { budget, memory });
   const onShrink = (changes: Partial<Limits>): void => options.reporter?.warn(describeShrinking(changes));
-  return { model: await LocalModel.load(source, device, limits, { fixed: true, lora, onShrink }), device };
+  try {
+    return { model: await LocalModel.load(source, device, limits, { fixed: true, lora, onShrink }), device };
+  } catch (error) {
+    if (!(error instanceof OutOfMemory)) throw error;
+    throw new RunError(`${error.message} ${FREE_THE_GPU}, or use a smaller model, or --device cpu.`);
+  }
 }

@@ -25,7 +25,7 @@ function split({ tensors }: ParameterSpec, values: Float32Array): NamedTensor[] 
 }
 
 export class Weights {
-  private readonly parameters: Map<ParameterSpec, Parameter>;
+  private readonly parameters = new Map<ParameterSpec, Parameter>();
 
   /** `held` are their parameters, where they exist already. */
   constructor(
@@ -36,7 +36,12 @@ export class Weights {
   ) {
     const create = (spec: ParameterSpec): Parameter =>
       device.createParameter(spec.rows, spec.columns, storageOf(spec, role));
-    this.parameters = new Map(specs.map((spec, at) => [spec, held?.[at] ?? create(spec)]));
+    try {
+      specs.forEach((spec, at) => this.parameters.set(spec, held?.[at] ?? create(spec)));
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
   }
 
   of(spec: ParameterSpec): Parameter {

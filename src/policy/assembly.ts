@@ -2,11 +2,12 @@
 import { createHash } from 'node:crypto';
 import type { Hash } from 'node:crypto';
 import { join } from 'node:path';
+import { whileAllocating } from '../device/out-of-memory.js';
 import type { Device } from '../device/types.js';
 import { blueprintOf } from '../families/catalog.js';
 import { matrixSpec, vectorSpec } from '../nn/parameters.js';
 import type { Blueprint } from '../nn/blueprint.js';
-import type { TensorReader } from '../nn/parameters.js';
+import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
 import type { Adapter } from '../nn/adapter.js';
 import { loraBlueprintOf, newAdapter } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
@@ -61,47 +62,70 @@ export function hashTensor(hash: Hash, name: string, values: Float32Array): void
   for (const part of [name, ...inPieces(values)]) hash.update(part);
 }
 
-function loadBase(source: ModelSource, read: TensorReader, device: Device, role: Role): Base {
+type Place = (specs: readonly ParameterSpec[], role: Role, read: TensorReader) => Weights;
+
+/** If `work` fails, all the weights that it placed on the device are released. */
+async function placing<T>(device: Device, work: (place: Place) => Promise<T>): Promise<T> {
+  const placed: Weights[] = [];
+  try {
+    return await work((specs, role, read) => {
+      const weights = new Weights(device, specs, role);
+      placed.push(weights);
+      weights.load('value', read);
+      return weights;
+    });
+  } catch (error) {
+    for (const weights of placed) weights.dispose();
+    throw whileAllocating("The model's weights", error);
+  }
+}
+
+function loadBase(source: ModelSource, read: TensorReader, role: Role, place: Place): Base {
   const blueprint = blueprintOf(source.config);
-  const weights = new Weights(device, blueprint.parameters, role);
   const hash = role === 'trained' ? undefined : createHash('sha256');
-  weights.load('value', (tensor, into) => {
+  const weights = place(blueprint.parameters, role, (tensor, into) => {
     read(tensor, into);
     if (hash) hashTensor(hash, tensor.name, into);
   });
   return { source, blueprint, weights, sha256: hash?.digest('hex') };
 }
 
-/** The frozen model that adapters on `source` go on top of. */
-export async function loadAdapterBase(source: ModelSource, device: Device): Promise<Base> {
+async function loadBare(source: ModelSource, place: Place): Promise<Base> {
   const bare = source.adapter?.base ?? source;
-  return loadBase(bare, await bare.openWeights(), device, 'under-adapter');
+  return loadBase(bare, await bare.openWeights(), 'under-adapter', place);
 }
 
-export async function assemble(source: ModelSource, device: Device, options: AssemblyOptions): Promise<Assembly> {
+/** The frozen model that adapters on `source` go on top of. */
+export const loadAdapterBase = (source: ModelSource, device: Device): Promise<Base> =>
+  placing(device, (place) => loadBare(source, place));
+
+export const assemble = (source: ModelSource, device: Device, options: AssemblyOptions): Promise<Assembly> =>
+  placing(device, (place) => loadParts(source, options, place));
+
+async function loadParts(source: ModelSource, options: AssemblyOptions, place: Place): Promise<Assembly> {
   const { fixed, lora, sharedBase, values, saved, seed = 0 } = options;
   const savedIn = (file: string): TensorReader | undefined =>
     saved ? openSafetensors([join(saved, file)]) : undefined;
   const base = lora
-    ? (sharedBase ?? (await loadAdapterBase(source, device)))
-    : loadBase(source, savedIn(MODEL_WEIGHTS) ?? (await source.openWeights()), device, fixed ? 'fixed' : 'trained');
+    ? (sharedBase ?? (await loadBare(source, place)))
+    : loadBase(source, savedIn(MODEL_WEIGHTS) ?? (await source.openWeights()), fixed ? 'fixed' : 'trained', place);
   const assembly: Assembly = { base, own: lora ? [] : [base.weights] };
 
   // A new adapter changes nothing until it is trained.
   if (lora && (!fixed || saved || source.adapter)) {
     const blueprint = loraBlueprintOf(base.blueprint, lora);
-    assembly.adapter = { blueprint, weights: new Weights(device, blueprint.parameters, 'trained') };
-    assembly.adapter.weights.load('value', savedIn(ADAPTER_WEIGHTS) ?? source.adapter?.read ?? newAdapter(seed));
+    const read = savedIn(ADAPTER_WEIGHTS) ?? source.adapter?.read ?? newAdapter(seed);
+    assembly.adapter = { blueprint, weights: place(blueprint.parameters, 'trained', read) };
     assembly.own.push(assembly.adapter.weights);
   }
   if (source.scoring) {
-    assembly.valueHead = new Weights(device, scorerParameters(source.scoring.scorer, source.config.width), 'trained');
-    assembly.valueHead.load('value', savedIn(VALUE_WEIGHTS) ?? (await source.scoring.openHead()));
+    const specs = scorerParameters(source.scoring.scorer, source.config.width);
+    assembly.valueHead = place(specs, 'trained', savedIn(VALUE_WEIGHTS) ?? (await source.scoring.openHead()));
     assembly.own.push(assembly.valueHead);
   } else if (values) {
     const weight = matrixSpec('score.weight', values, source.config.width, 'projection');
-    assembly.valueHead = new Weights(device, [weight, vectorSpec([['score.bias', values]])], 'trained');
-    assembly.valueHead.load('value', savedIn(VALUE_WEIGHTS) ?? ((_, into) => into.fill(0)));
+    const specs = [weight, vectorSpec([['score.bias', values]])];
+    assembly.valueHead = place(specs, 'trained', savedIn(VALUE_WEIGHTS) ?? ((_, into) => into.fill(0)));
     assembly.own.push(assembly.valueHead);
   }
   return assembly;

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { whileAllocating } from '../device/out-of-memory.js';
 import type { Device, Parameter, Slot } from '../device/types.js';
 import { assemble, hashTensor } from './assembly.js';
 import type { Assembly, AssemblyOptions } from './assembly.js';
@@ -214,7 +215,11 @@ export class LocalModel implements Types.ModelHandle {
   private makeTrainable(): void {
     if (this.options.fixed) throw new Error('a frozen model cannot be trained');
     dropCaches(this.device);
-    for (const parameter of this.parameters) this.device.makeTrainable(parameter);
+    try {
+      for (const parameter of this.parameters) this.device.makeTrainable(parameter);
+    } catch (error) {
+      throw whileAllocating("The model's gradients and optimizer state", error);
+    }
   }
 
   /** Those that training changes. */

@@ -67,7 +67,9 @@ export function memoryBudget(setting: string | undefined, { gpu }: Pick<Memory, 
   if (setting !== undefined) return parseBytes(setting);
   const whole = gpu ? gpu.bytes : availableMemory();
   if (whole === undefined)
-    throw new UserError('nvidia-smi does not tell how much memory this GPU has. Set train.memory, such as 16GB.');
+    throw new UserError(
+      'nvidia-smi does not tell how much memory this GPU has. Set train.memory in a recipe, such as 16GB, or use --device cpu.',
+    );
   return Math.round(0.8 * whole);
 }
 
@@ -165,18 +167,22 @@ function mostTokens({ blocks }: Blueprint, memory: Memory): { batch: number; cac
   return { batch: most('activation'), cache: most('cache') };
 }
 
-function refuse(least: number, weights: number, work: Workload, { budget, microBatch }: MemoryOptions): never {
+function refuse(least: number, weights: number, work: Workload, { budget, microBatch, memory }: MemoryOptions): never {
+  const { training, lora, frozenCopies } = work;
+  // Only training has a recipe to change.
+  const settings = training ? ' (rollout.max_prompt_tokens, rollout.max_tokens)' : '';
   const remedies = [
     'a smaller model',
-    ...(work.training && !work.lora ? ['LoRA (lora: {})'] : []),
-    ...(weights < budget ? ['shorter prompts and replies (rollout.max_prompt_tokens, rollout.max_tokens)'] : []),
+    ...(training && !lora ? ['LoRA (lora: {})'] : []),
+    ...(weights < budget ? [`shorter prompts and replies${settings}`] : []),
     ...(microBatch ? ['a smaller train.micro_batch'] : []),
-    ...(work.frozenCopies > 0 && !work.lora ? ['no KL term, which holds a second model'] : []),
+    ...(frozenCopies > 0 && !lora ? ['no KL term, which holds a second model'] : []),
+    ...(!training && memory.gpu ? ['--device cpu'] : []),
   ];
   throw new UserError(
     `this needs at least ${formatBytes(least)} of memory (${formatBytes(weights)} for weights` +
-      `${work.training ? ' and optimizer state' : ''}), but the budget is ${formatBytes(budget)}. ` +
-      `Raise train.memory if the machine has more, or use ${remedies.join(', or ')}.`,
+      `${training ? ' and optimizer state' : ''}), but the budget is ${formatBytes(budget)}. ` +
+      `${training ? 'Raise train.memory if the machine has more, or use' : 'Use'} ${remedies.join(', or ')}.`,
   );
 }
 

@@ -1,6 +1,6 @@
 // The loop of any stage: step, record, checkpoint, evaluate.
 import { basename } from 'node:path';
-import { OutOfMemory } from '../device/out-of-memory.js';
+import { FREE_THE_GPU, ModelTooLarge, OutOfMemory } from '../device/out-of-memory.js';
 import { runBench } from '../eval/run-bench.js';
 import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
@@ -227,13 +227,14 @@ function recordShrinking(plan: StagePlan, session: Session, model: string, chang
   reporter.warn(describeShrinking(changes));
 }
 
-function memoryAdvice({ stage, lora }: StagePlan, { run }: Session): string {
+function memoryAdvice(error: OutOfMemory, { stage, lora }: StagePlan, { run }: Session): string {
   const shorter = stage.type === 'rl' ? 'a lower rollout.max_tokens or rollout.max_prompt_tokens' : 'shorter examples';
-  const remedies = [shorter, ...(lora ? [] : ['LoRA (lora: {})']), 'a smaller model'];
-  return (
-    `Close other programs that use the GPU (\`rlr doctor\` shows what is free), and continue with: rlr resume ${run.name}. ` +
-    `Or train again with ${remedies.join(', or ')}.`
-  );
+  const remedies = [
+    ...(error instanceof ModelTooLarge ? [] : [shorter]),
+    ...(lora ? [] : ['LoRA (lora: {})']),
+    'a smaller model',
+  ];
+  return `${FREE_THE_GPU}, and continue with: rlr resume ${run.name}. Or train again with ${remedies.join(', or ')}.`;
 }
 
 /** Trains a stage from its latest checkpoint, or from its start, and hands the finished policy to `finish`. */
@@ -252,7 +253,8 @@ export async function runStage(
     await new StageLoop(plan, session, models, learning, checkpoint?.step ?? 0).run();
     await finish?.(learning.get('policy')!);
   } catch (error) {
-    throw error instanceof OutOfMemory ? new RunError(`${error.message} ${memoryAdvice(plan, session)}`) : error;
+    if (!(error instanceof OutOfMemory)) throw error;
+    throw new RunError(`${error.message} ${memoryAdvice(error, plan, session)}`);
   } finally {
     await models.dispose();
   }

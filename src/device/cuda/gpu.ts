@@ -54,7 +54,7 @@ export class Gpu {
     if (allocation.address === 0 || (grew && !this.driverHasRoom())) {
       this.free(allocation);
       throw new OutOfMemory(
-        `the GPU has no room for ${formatBytes(bytes)} beside the ${formatBytes(this.inUse)} in use`,
+        `The GPU has no room for ${formatBytes(bytes)} beside the ${formatBytes(this.inUse)} in use.`,
       );
     }
     if (grew) this.mostInUse = this.inUse;
