@@ -86,7 +86,7 @@ export async function timeTrl(workload, setting, limit, device = 'cuda') {
   });
   const [code, signal] = await once(child, 'close');
   const ending = child.killed ? `was stopped after ${limit.toFixed(0)} s` : `ended with ${signal ?? code}`;
-  if (steps.length === 0) throw new Error(`TRL ${ending}, before its first step was done`);
+  if (steps.length === 0) throw new (child.killed ? Skipped : Error)(`TRL ${ending}, before its first step was done`);
   const [fastest] = steps.toSorted((a, b) => a.seconds - b.seconds);
   return { ...fastest, peakBytes: steps.at(-1).peakBytes, steps, ...(steps.length < 2 && { ending }) };
 }

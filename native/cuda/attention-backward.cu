@@ -15,7 +15,7 @@ KERNEL(queryGradients, kAttentionThreads, 2 * kBlockBytes)
  int headSize, int window, float scale) {
   awaitInputs();
   const QueryRun run = runs[blockIdx.x];
-  const QueryRows rows(run, warp(), positions, group);
+  const QueryRows rows(run, positions, group);
   Operand own[kHeadTiles], incoming[kHeadTiles];
   float logSum[2], expected[2];
   UNROLL for (int half = 0; half < 2; half++) {

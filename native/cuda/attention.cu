@@ -30,9 +30,7 @@ KERNEL(attend, kAttentionThreads, 2 * kBlockBytes, kResidentBlocks)
   awaitInputs();
   const QueryRun run = runs[blockIdx.x];
   if (slots && slots[run.begin / group] < 0) return;
-  // In decoding only the first tile has rows. It falls to a different warp from block to block, as each has its own
-  // cores.
-  const QueryRows rows(run, (warp() + (blockIdx.x * 0x9e3779b1u >> 30)) % kAttentionWarps, positions, group);
+  const QueryRows rows(run, positions, group);
   Operand own[kHeadTiles];
   UNROLL for (int half = 0; half < 2; half++)
       loadRow(own, half, queries + rows.head[half] * HEAD, rows.has(half) * HEAD);

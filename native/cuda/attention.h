@@ -72,7 +72,7 @@ struct QueryRows {
   int position[2];
   size_t head[2];
 
-  DEVICE QueryRows(const QueryRun& run, int tile, const int* positions, int group) : begin(run.begin + tile * kTile) {
+  DEVICE QueryRows(const QueryRun& run, const int* positions, int group) : begin(run.begin + warp() * kTile) {
     const int base = positions[run.begin / group] - run.begin / group;
     any = begin < run.end;
     firstPosition = base + begin / group;

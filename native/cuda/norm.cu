@@ -7,35 +7,47 @@
 constexpr int kNormThreads = 128;
 
 struct NormRow {
-  size_t start;
   int width;
 
-  template <int N, class Body>
-  DEVICE void each(Body body) const {
-    _Pragma("unroll 4") for (int column = lane() * N; column < width; column += kWarp * N) body(start + column, column);
+  // Calls body(column, a pack of each source) along the row. Several packs are loaded before the first is used, since a
+  // small batch takes as long as its longest chain of loads.
+  template <int N, class Body, class... Source>
+  DEVICE void each(Body body, const Source*... sources) const {
+    constexpr int kParts = 4, kStep = kWarp * N;
+    for (int first = lane() * N; first < width; first += kParts * kStep) {
+      const auto loaded = [&](auto* source) {
+        Array<Floats<N>, kParts> parts;
+        UNROLL for (int part = 0; part < kParts; part++) parts[part] =
+            load<N>(source + min(first + part * kStep, width - N));
+        return parts;
+      };
+      [&](const auto&... parts) {
+        UNROLL for (int part = 0; part < kParts; part++) {
+          if (first + part * kStep < width) body(first + part * kStep, parts[part]...);
+        }
+      }(loaded(sources)...);
+    }
   }
 
   // The mean that is taken off, and the scale.
   template <int N>
   DEVICE Floats<2> moments(const Real* x, float epsilon, bool centred) const {
     float mean = 0, squares = 0;
+    const auto add = [&](int, Floats<N> input) { UNROLL for (int i = 0; i < N; i++) mean += input[i]; };
+    const auto addSquares = [&](int, Floats<N> input) {
+      UNROLL for (int i = 0; i < N; i++) squares = fmaf(input[i] - mean, input[i] - mean, squares);
+    };
     if (centred) {
-      each<N>([&](size_t at, int) {
-        const Floats<N> input = load<N>(x + at);
-        UNROLL for (int i = 0; i < N; i++) mean += input[i];
-      });
+      each<N>(add, x);
       mean = sumOfLanes(mean) / width;
     }
-    each<N>([&](size_t at, int) {
-      const Floats<N> input = load<N>(x + at);
-      UNROLL for (int i = 0; i < N; i++) squares = fmaf(input[i] - mean, input[i] - mean, squares);
-    });
+    each<N>(addSquares, x);
     return {{mean, 1 / sqrtf(sumOfLanes(squares) / width + epsilon)}};
   }
 
   template <int N>
   DEVICE void copy(const Real* from, Real* to) const {
-    each<N>([&](size_t at, int) { store(to + at, load<N>(from + at)); });
+    each<N>([&](int column, Floats<N> values) { store(to + column, values); }, from);
   }
 };
 
@@ -45,18 +57,18 @@ KERNEL(normalise, kNormThreads, 0)
   awaitInputs();
   const int index = blockIdx.x * (kNormThreads / kWarp) + warp();
   if (index >= rows) return;
-  const NormRow row = {size_t(index) * width, width};
+  const NormRow row = {width};
+  x += size_t(index) * width, y += size_t(index) * width;
   if (index % period >= queries) gain += width;
   withPack(width, [&](auto pack) {
     constexpr int N = pack.size;
     if (index % period >= normed) return row.copy<N>(x, y);
     const Floats<2> moment = row.moments<N>(x, epsilon, centred);
-    row.each<N>([&](size_t at, int column) {
-      Floats<N> values = load<N>(x + at);
-      const Floats<N> gains = load<N>(gain + column);
+    const auto scale = [&](int column, Floats<N> values, Floats<N> gains) {
       UNROLL for (int i = 0; i < N; i++) values[i] = (values[i] - moment[0]) * moment[1] * gains[i];
-      store(y + at, values);
-    });
+      store(y + column, values);
+    };
+    row.each<N>(scale, x, gain);
   });
 }
 
@@ -67,7 +79,9 @@ KERNEL(normaliseBackward, kNormThreads, 0)
   awaitInputs();
   const int index = blockIdx.x * (kNormThreads / kWarp) + warp();
   if (index >= rows) return;
-  const NormRow row = {size_t(index) * width, width};
+  const NormRow row = {width};
+  const size_t start = size_t(index) * width;
+  x += start, dy += start, dx += start;
   if (index % period >= queries) gain += width;
   withPack(width, [&](auto pack) {
     constexpr int N = pack.size;
@@ -77,22 +91,22 @@ KERNEL(normaliseBackward, kNormThreads, 0)
     if (passes) return row.copy<N>(dy, dx);
 
     float along = 0, level = 0;
-    row.each<N>([&](size_t at, int column) {
-      const Floats<N> input = load<N>(x + at), incoming = load<N>(dy + at), gains = load<N>(gain + column);
+    const auto project = [&](int, Floats<N> input, Floats<N> incoming, Floats<N> gains) {
       UNROLL for (int i = 0; i < N; i++) {
         along = fmaf(incoming[i] * gains[i], input[i] - moment[0], along);
         level = fmaf(incoming[i], gains[i], level);
       }
-    });
+    };
+    row.each<N>(project, x, dy, gain);
     along = sumOfLanes(along) / width * moment[1] * moment[1];
     level = centred ? sumOfLanes(level) / width : 0;
-    row.each<N>([&](size_t at, int column) {
-      const Floats<N> input = load<N>(x + at), incoming = load<N>(dy + at), gains = load<N>(gain + column);
-      Floats<N> total = carried ? load<N>(carried + at) : Floats<N>{};
+    const auto finish = [&](int column, Floats<N> input, Floats<N> incoming, Floats<N> gains, Floats<N> total) {
       UNROLL for (int i = 0; i < N; i++) {
-        total[i] = fmaf(incoming[i] * gains[i] - level - (input[i] - moment[0]) * along, moment[1], total[i]);
+        total[i] =
+            fmaf(incoming[i] * gains[i] - level - (input[i] - moment[0]) * along, moment[1], carried ? total[i] : 0);
       }
-      store(dx + at, total);
-    });
+      store(dx + column, total);
+    };
+    row.each<N>(finish, x, dy, gain, carried ? carried + start : dy);
   });
 }

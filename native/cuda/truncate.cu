@@ -2,7 +2,7 @@
 // added as whole numbers, so that atomics give the same sums in any order.
 #include "softmax.h"
 
-constexpr int kSearchThreads = 256, kDigitBits = 6, kDigits = 1 << kDigitBits, kIdBits = 28;
+constexpr int kSearchThreads = 512, kDigitBits = 6, kDigits = 1 << kDigitBits, kIdBits = 28;
 constexpr float kWholeMass = 0x1p48f;
 
 struct Amount {
@@ -38,7 +38,7 @@ class Search {
       : distribution(row.distribution()), row_(row), candidates_(candidates), tallies_(*sharedMemory<Tallies>()) {
     if (threadIdx.x == 0) tallies_.found = {};
     float ceiling = infinity();
-    for (float nats = 4;; nats = nats < 16 ? nats + 4 : infinity()) {
+    for (float nats = 1;; nats = nats < 4 ? 2 * nats : nats < 16 ? nats + 2 : infinity()) {
       const float floor = distribution.peak - nats / row.coldness;
       syncBlock();
       gather(floor, ceiling);
@@ -50,16 +50,28 @@ class Search {
   }
 
   // Larger for a larger logit, and of equal logits, for the lower id.
-  DEVICE Unsigned64 keyOf(int id) const {
-    const unsigned bits = __float_as_uint(row_.values[id] + 0.0f);
+  DEVICE static Unsigned64 keyOf(int id, float logit) {
+    const unsigned bits = __float_as_uint(logit + 0.0f);
     return Unsigned64(bits >> 31 ? ~bits : bits | 1u << 31) << kIdBits | idOf(id);
   }
 
   DEVICE static int idOf(Unsigned64 key) { return ~key & ((1 << kIdBits) - 1); }
 
+  // Calls body(id, logit). A flat distribution has many, so several loads are under way at once.
   template <class Body>
   DEVICE void forCandidates(Body body) const {
-    for (int at = threadIdx.x; at < int(all.count); at += kSearchThreads) body(candidates_[at]);
+    constexpr int kParts = 4;
+    const int count = all.count;
+    for (int first = threadIdx.x; first < count; first += kParts * kSearchThreads) {
+      int ids[kParts];
+      float logits[kParts];
+      UNROLL for (int part = 0; part < kParts; part++) ids[part] =
+          candidates_[min(first + part * kSearchThreads, count - 1)];
+      UNROLL for (int part = 0; part < kParts; part++) logits[part] = row_.values[ids[part]];
+      UNROLL for (int part = 0; part < kParts; part++) {
+        if (first + part * kSearchThreads < count) body(ids[part], logits[part]);
+      }
+    }
   }
 
   // The fewest of the most probable ids whose count, or else mass, reaches `target`: at least 1, and at most that of
@@ -70,10 +82,10 @@ class Search {
       syncBlock();
       if (threadIdx.x < kDigits) tallies_.digits[threadIdx.x] = {};
       syncBlock();
-      forCandidates([&](int id) {
-        const Unsigned64 key = keyOf(id) >> shift;
+      forCandidates([&](int id, float logit) {
+        const Unsigned64 key = keyOf(id, logit) >> shift;
         if (key >> kDigitBits != result.key) return;
-        tallies_.digits[key % kDigits].add(massOf(id));
+        tallies_.digits[key % kDigits].add(massOf(logit));
       });
       syncBlock();
       for (int digit = kDigits - 1; digit >= 0; digit--) {
@@ -89,8 +101,8 @@ class Search {
   }
 
  private:
-  DEVICE Unsigned64 massOf(int id) const {
-    return fmaxf(0.0f, fastExp(distribution.logProb(row_.values[id], row_.coldness))) * kWholeMass;
+  DEVICE Unsigned64 massOf(float logit) const {
+    return fmaxf(0.0f, fastExp(distribution.logProb(logit, row_.coldness))) * kWholeMass;
   }
 
   DEVICE void gather(float floor, float ceiling) {
@@ -98,7 +110,7 @@ class Search {
       if (!(row_.stretches[stretch].peak >= floor)) continue;
       for (int id = stretch * kStretch + lane(); id < min(row_.vocabulary, (stretch + 1) * kStretch); id += kWarp) {
         if (!(row_.values[id] >= floor && row_.values[id] < ceiling)) continue;
-        candidates_[tallies_.found.add(massOf(id))] = id;
+        candidates_[tallies_.found.add(massOf(row_.values[id]))] = id;
       }
     }
   }
@@ -145,13 +157,14 @@ KERNEL(topIds, kSearchThreads, sizeof(Tallies))
   unsigned* filled = &sharedMemory<Tallies>()->found.count;
   if (threadIdx.x == 0) *filled = 0;
   syncBlock();
-  search.forCandidates([&](int id) {
-    if (search.keyOf(id) >= least) unsorted[atomicAdd(filled, 1u)] = id;
+  search.forCandidates([&](int id, float logit) {
+    if (Search::keyOf(id, logit) >= least) unsorted[atomicAdd(filled, 1u)] = id;
   });
   syncBlock();
+  const auto keyAt = [&](int at) { return Search::keyOf(unsorted[at], row.values[unsorted[at]]); };
   for (int at = threadIdx.x; at < count; at += kSearchThreads) {
     int rank = 0;
-    for (int other = 0; other < count; other++) rank += search.keyOf(unsorted[other]) > search.keyOf(unsorted[at]);
+    for (int other = 0; other < count; other++) rank += keyAt(other) > keyAt(at);
     ids[size_t(blockIdx.x) * count + rank] = unsorted[at];
   }
 }

@@ -7,8 +7,6 @@ import { root, Skipped } from '../../bench/support.js';
 import { attempt, report, section } from './report.js';
 
 const NODE = [process.execPath, '--test-reporter=tap'];
-/** cuBLASLt's kernels are not ours to check, and racecheck would spend its time on them. */
-const LIBRARY_KERNELS = ['nvjet', 'cutlass', 'xmma', 'cublas', 'gemv', 'splitKreduce'];
 
 const SANITIZED = { memcheck: ['kernels', 'policy', 'model'], racecheck: ['kernels', 'policy'] };
 
@@ -47,8 +45,9 @@ function findSanitizer() {
 async function sanitize(sanitizer, tool, file) {
   // A call that fails is no fault here: running out of memory is one.
   const flags = ['--tool', tool, '--error-exitcode', '9', '--print-limit', '20', '--report-api-errors', 'no'];
-  if (tool === 'racecheck') flags.push(...LIBRARY_KERNELS.flatMap((name) => ['--kernel-name-exclude', `kns=${name}`]));
-  const command = [sanitizer, ...flags, ...NODE, `test/cuda/${file}.test.js`];
+  // Racecheck is too slow on cuBLASLt's kernels, and crashes if it is told to pass them by. So it goes without them.
+  const products = tool === 'racecheck' ? ['env', 'RLR_TEST_OWN_PRODUCTS=1'] : [];
+  const command = [...products, sanitizer, ...flags, ...NODE, `test/cuda/${file}.test.js`];
   const { output, figure, met, details } = await runTests(command, `${tool} of ${file}: `);
   const summaries = [...output.matchAll(/(?:ERROR|RACECHECK) SUMMARY: (\d+) (errors?|hazards?)/g)];
   const found = summaries.map(([, count, what]) => `${count} ${what}`).join(', ') || 'no summary';

@@ -9,7 +9,7 @@ import { Random } from '../../dist/util/random.js';
 import { sampleForest } from '../engine/kernel-runs.js';
 import * as twin from '../engine/twins.js';
 import { assertClose, relativeError } from '../support/numbers.js';
-import { assertRounded, needsCuda, onCuda, PRECISIONS } from './support.js';
+import { assertRounded, needsCuda, onCuda, PRECISIONS, withLibrary } from './support.js';
 
 const exact = (count, seed, scale = 1) => {
   const values = twin.randomFloats(count, seed, scale);
@@ -135,7 +135,7 @@ check(
       [100, 131],
     ])
       assert.deepEqual(await run(first, rows), whole.slice(first * outputs, (first + rows) * outputs));
-    assert.deepEqual([...device.products.forwardAlgorithms.values()].map(Boolean), [true, true, true, true]);
+    assert.deepEqual([...device.products.forwardAlgorithms.values()].map(Boolean), Array(4).fill(withLibrary));
   },
   ['mixed'],
 );

@@ -1,6 +1,7 @@
 // These tests run on the emulator or, with RLR_CUDA=gpu, on the real GPU.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { cudaAddon } from '../../dist/device/cuda/addon.js';
 import { canEmulate } from '../../dist/device/cuda/emulator.js';
 import { openCuda } from '../../dist/device/cuda/open.js';
 import { needs } from '../support/needs.js';
@@ -13,6 +14,9 @@ export const needsCuda = needs(
   onGpu || (canEmulate() && spawnSync('c++', ['--version']).status === 0),
   'a C++ compiler on Linux and x86-64, for the CUDA emulator',
 );
+
+export const withLibrary = process.env.RLR_TEST_OWN_PRODUCTS !== '1';
+if (!withLibrary) cudaAddon().suggestAlgorithms = () => 0;
 
 export const PRECISIONS = ['mixed', 'float32'];
 

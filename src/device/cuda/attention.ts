@@ -17,7 +17,9 @@ const FACT_BYTES = 16;
 /** HEAD in native/cuda/attention.h. */
 export function paddedHead(headSize: number): number {
   if (headSize > LARGEST_HEAD)
-    throw new UserError(`the cuda device takes heads of up to ${LARGEST_HEAD}, and this model's are ${headSize}.`);
+    throw new UserError(
+      `this model's attention heads have ${headSize} elements, and cuda takes up to ${LARGEST_HEAD}. Use --device cpu or tfjs.`,
+    );
   const step = headSize > 128 ? 32 : 16;
   return step * Math.ceil(headSize / step);
 }
@@ -124,13 +126,15 @@ class PlacedForest implements Held {
   }
 }
 
+// Not a device's own, since it would be collected with the device and never be called.
+const unusedTables = new FinalizationRegistry<{ gpu: Gpu; table: Allocation }>(({ gpu, table }) => gpu.free(table));
+
 export class Attention {
   /** By padded head size. */
   readonly kernels = new Map<number, Kernels>();
   /** The layouts that stand for a decoder's buffers. */
   readonly standIns = new WeakMap<ForestLayout, Placement>();
   private readonly tables = new WeakMap<Float32Array, Allocation>();
-  private readonly unusedTables = new FinalizationRegistry<Allocation>((table) => this.context.gpu.free(table));
   private latest?: PlacedForest;
   /** Gets each rotary table that is used. A graph has to keep its own from being freed. */
   tablesInUse?: Set<Float32Array>;
@@ -165,7 +169,7 @@ export class Attention {
     this.tablesInUse?.add(rotary);
     if (!this.tables.has(rotary)) {
       this.tables.set(rotary, gpu.upload(rotary, gpu.allocateLasting(rotary.byteLength)));
-      this.unusedTables.register(rotary, this.tables.get(rotary)!);
+      unusedTables.register(rotary, { gpu, table: this.tables.get(rotary)! });
     }
     return this.tables.get(rotary)!;
   }
