@@ -56,7 +56,7 @@ const SMALL = {
   eval: { limit: 2 },
 };
 const CASES = {
-  lab: ['lab', { ...RL, rollout: { prompts: onGpu ? 16 : 4, group: 8, max_tokens: 64 }, eval: { limit: 2 } }],
+  lab: ['lab', { ...RL, rollout: { prompts: 16, group: 8, max_tokens: 64 }, eval: { limit: 2 } }],
   'LoRA with a reference': ['lab', { ...SMALL, lora: { rank: 4 }, algorithm: { type: 'grpo', kl: 0.02 } }],
   ppo: ['lab', { ...SMALL, algorithm: 'ppo' }],
   'a tool episode': [

@@ -101,11 +101,11 @@ test("the manual's table of folders is the linter's, and has them all", () => {
   assert.deepEqual(folders.sort(), LAYERS.flat().sort());
 });
 
-test('npm test runs every folder of tests, once', () => {
+test('npm test and test:cuda run every folder of tests, once', () => {
   const batches = readdirSync(join(root, 'test/batches')).map((file) => read(`test/batches/${file}`));
   const named = [
     ...batches.flatMap((text) => [...text.matchAll(/'(\w+)'/g)]),
-    ...JSON.parse(read('package.json')).scripts.test.matchAll(/test\/(\w+)\/\*\.test\.js/g),
+    ...read('package.json').matchAll(/test\/(\w+)\/\*\.test\.js/g),
   ];
   const files = readdirSync(join(root, 'test'), { recursive: true }).filter((file) => file.endsWith('.test.js'));
   assert.deepEqual(named.map(([, folder]) => folder).sort(), [...new Set(files.map((file) => dirname(file)))].sort());
