@@ -1,7 +1,6 @@
 // A CUDA driver whose GPU is this process. RLR_EMULATE_MEMORY sets its bytes.
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -27,7 +26,7 @@ struct Function {
 
 Graph* recording;
 std::unordered_map<Address, size_t> allocations;
-size_t usedBytes, peakBytes;
+size_t usedBytes;
 
 size_t totalBytes() { return getenv("RLR_EMULATE_MEMORY") ? atof(getenv("RLR_EMULATE_MEMORY")) : 8e9; }
 int unlessRecording() { return recording ? kNotWhileRecording : 0; }
@@ -56,7 +55,6 @@ int cuDevicePrimaryCtxRetain(Handle* context, int) { return giveHandle(context);
 int cuCtxSetCurrent(Handle) { return 0; }
 int cuDeviceGetDefaultMemPool(Handle* pool, int) { return giveHandle(pool); }
 int cuMemPoolSetAttribute(Handle, int, void*) { return 0; }
-int cuMemPoolGetAttribute(Handle, int, void* value) { return give(static_cast<size_t*>(value), peakBytes); }
 int cuMemPoolTrimTo(Handle, size_t) { return 0; }
 int cuMemGetInfo_v2(size_t* free, size_t* total) { return give(total, totalBytes()), give(free, *total - usedBytes); }
 
@@ -65,7 +63,7 @@ int cuMemAllocAsync(Address* address, size_t bytes, Handle) {
   if (recording || bytes == 0) return recording ? kNotWhileRecording : kInvalid;
   if (usedBytes + bytes > totalBytes()) return kOutOfMemory;
   *address = reinterpret_cast<Address>(memset(malloc(bytes), -1, bytes));
-  peakBytes = std::max(peakBytes, usedBytes += allocations[*address] = bytes);
+  usedBytes += allocations[*address] = bytes;
   return 0;
 }
 

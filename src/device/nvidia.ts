@@ -66,6 +66,19 @@ export function chooseGpu(
   return listed ?? (unlisted ? { id: first, name: 'NVIDIA GPU' } : undefined);
 }
 
+/** Runs `start` with CUDA_VISIBLE_DEVICES set to `id`, if one is given. The driver reads it once, as it starts. */
+export function withVisibleGpu<T>(id: string | undefined, start: () => T): T {
+  const { env } = process;
+  const visible = env.CUDA_VISIBLE_DEVICES;
+  if (id !== undefined) env.CUDA_VISIBLE_DEVICES = id;
+  try {
+    return start();
+  } finally {
+    if (visible === undefined) delete env.CUDA_VISIBLE_DEVICES;
+    else env.CUDA_VISIBLE_DEVICES = visible;
+  }
+}
+
 /** Why this TensorFlow may not serve this GPU: see tensorflow/tensorflow#62320 for Hopper, and #99592 for Blackwell. */
 export function mismatch({ name, capability = 0 }: NvidiaGpu, tensorflow: string): string | undefined {
   const [major = 0, minor = 0] = tensorflow.split('.').map(Number);

@@ -1,20 +1,10 @@
 // Objectives count as they go, so each must see a token once, even when a batch has to be run again.
+import { pickTokens } from '../model/token-outputs.js';
 import type { Continuation, TokenOutputs, TokenSlice } from '../model/types.js';
 import { scatterOutputs } from './head.js';
 import type { AwaitedObjective } from './head.js';
 
 type Columns = Record<string, Float32Array>;
-
-/** The same arrays, with only these of their `count` tokens. */
-function select<T extends object>(arrays: T, tokens: readonly number[], count: number): T {
-  const selected = Object.entries(arrays as Columns).map(([key, from]) => {
-    const width = from.length / count;
-    const to = from.slice(0, tokens.length * width);
-    tokens.forEach((token, at) => to.set(from.subarray(token * width, (token + 1) * width), at * width));
-    return [key, to];
-  });
-  return Object.fromEntries(selected) as T;
-}
 
 /** Adds up an objective's loss, and answers for it with the gradients that it gave before. */
 export class SeenTokens {
@@ -50,7 +40,7 @@ export class SeenTokens {
     const { sequence, token } = slice;
     const fresh = [...token.keys()].filter((at) => !known.seen[sequence[at]!]![token[at]!]);
     if (fresh.length > 0) {
-      const only = <T extends object>(arrays: T): T => select(arrays, fresh, token.length);
+      const only = <T extends object>(arrays: T): T => pickTokens(arrays, fresh, token.length);
       await this.ask(only(slice), only(outputs), only(gradients));
       this.rewind();
     }

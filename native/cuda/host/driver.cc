@@ -86,12 +86,6 @@ size_t memoryBytes(bool onlyFree) {
   return onlyFree ? free : total;
 }
 
-uint64_t peakBytes() {
-  uint64_t bytes;
-  check(cuMemPoolGetAttribute(pool, kMostReserved, &bytes));
-  return bytes;
-}
-
 void synchronize() { check(cuStreamSynchronize(stream)); }
 
 // Returns unused memory to the driver, which needs some of its own for kernels and graphs.
@@ -244,10 +238,10 @@ void releaseGraph(Handle graph) { check(cuGraphExecDestroy(graph)); }
 
 Napi::Object initialise(Napi::Env, Napi::Object exports) {
   RLR_EXPORT(openDriver), RLR_EXPORT(gpuName), RLR_EXPORT(capability), RLR_EXPORT(openContext);
-  RLR_EXPORT(memoryBytes), RLR_EXPORT(peakBytes), RLR_EXPORT(allocate), RLR_EXPORT(release), RLR_EXPORT(trim);
+  RLR_EXPORT(memoryBytes), RLR_EXPORT(allocate), RLR_EXPORT(release), RLR_EXPORT(trim);
   RLR_EXPORT(clear), RLR_EXPORT(copy), RLR_EXPORT(upload);
   RLR_EXPORT(readNow), RLR_EXPORT(startRead), RLR_EXPORT(finishRead);
-  RLR_EXPORT(synchronize), RLR_EXPORT(startStopwatch), RLR_EXPORT(stopStopwatch);
+  RLR_EXPORT(startStopwatch), RLR_EXPORT(stopStopwatch);
   RLR_EXPORT(loadModule), RLR_EXPORT(findKernel), RLR_EXPORT(launch);
   RLR_EXPORT(beginGraph), RLR_EXPORT(endGraph), RLR_EXPORT(abandonGraph);
   RLR_EXPORT(launchGraph), RLR_EXPORT(releaseGraph);

@@ -37,7 +37,7 @@ struct Heuristic {
 
 // Attributes, by their numbers in cuda.h and cublasLt.h.
 enum { kCapabilityMajor = 75, kCapabilityMinor = 76 };
-enum { kReleaseThreshold = 4, kMostReserved = 6 };
+enum { kReleaseThreshold = 4 };
 enum { kMostSharedBytes = 8, kOverlapsEarlierKernel = 6 };
 enum { kTransposeFirst = 3, kTransposeSecond = 4, kEpilogue = 7, kBiasPointer = 8, kBiasEpilogue = 4 };
 enum { kMostWorkspace = 1, kReductions = 3, kReduceInFloat32 = 2 };
@@ -53,7 +53,6 @@ enum { kMostWorkspace = 1, kReductions = 3, kReduceInFloat32 = 2 };
   X(cuCtxSetCurrent, Handle)                                          \
   X(cuDeviceGetDefaultMemPool, Handle*, int)                          \
   X(cuMemPoolSetAttribute, Handle, int, void*)                        \
-  X(cuMemPoolGetAttribute, Handle, int, void*)                        \
   X(cuMemGetInfo_v2, size_t*, size_t*)                                \
   X(cuMemAllocAsync, Address*, size_t, Handle)                        \
   X(cuMemFreeAsync, Address, Handle)                                  \

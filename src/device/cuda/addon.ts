@@ -15,8 +15,6 @@ export interface CudaAddon {
   openContext(): void;
 
   memoryBytes(onlyFree: boolean): number;
-  /** The most that allocations have held of the GPU. */
-  peakBytes(): number;
   /** 0 if there is no room. */
   allocate(bytes: number): number;
   release(address: number): void;
@@ -30,7 +28,6 @@ export interface CudaAddon {
   /** False while the GPU has not got that far. */
   finishRead(read: number, to: HostArray): boolean;
 
-  synchronize(): void;
   startStopwatch(): void;
   /** In milliseconds of the GPU's time. */
   stopStopwatch(): number;

@@ -3,7 +3,7 @@ import { SEGMENT_FIELDS } from '../types.js';
 import type { ForestLayout } from '../types.js';
 
 // The rows of a query run, and kKeyTokens in native/cuda/attention-backward.cu.
-export const RUN_ROWS = 64;
+const RUN_ROWS = 64;
 export const KEY_TOKENS = 64;
 // A prompt's keys are seen by all its replies. Their rows are cut into runs, which makes about this many blocks more.
 const EXTRA_KEY_BLOCKS = 1024;

@@ -1,6 +1,7 @@
 // Weights with their gradients and moments, and the optimizer over any number of them.
 import type { AdamStep, Slot, Storage } from '../types.js';
-import type { Allocation, Pointer } from './gpu.js';
+import { offset } from './gpu.js';
+import type { Allocation } from './gpu.js';
 import { BYTES, Parameter } from './tensors.js';
 import type { Context } from './tensors.js';
 
@@ -47,7 +48,7 @@ export function write(context: Context, parameter: Parameter, slot: Slot, fill: 
   for (let first = 0; first < values.length; first += PIECE) {
     const piece = values.subarray(first, first + PIECE);
     const wide = gpu.upload(piece);
-    kernels.overMatrix('narrow', 1, piece.length, wide, { address: working.address + first * BYTES[format] });
+    kernels.overMatrix('narrow', 1, piece.length, wide, offset(working, first * BYTES[format]));
     gpu.free(wide);
   }
 }
@@ -83,7 +84,7 @@ function tableOf({ gpu }: Context, parameters: readonly Parameter[]): number {
 
 export async function gradientNorm(context: Context, parameters: readonly Parameter[]) {
   const [blocks, { scratch }] = [tableOf(context, parameters), context.gpu];
-  const sums: Pointer = { address: scratch.address + scratch.bytes - 4 * blocks };
+  const sums = offset(scratch, scratch.bytes - 4 * blocks);
   context.kernels.launch('sumSquares', blocks, scratch, parameters.length, sums);
   return Math.sqrt((await context.gpu.read(sums, new Float32Array(blocks))).reduce((a, b) => a + b, 0));
 }

@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../util/errors.js';
 import { canonicalJson, hashValue } from '../../util/hash.js';
+import { withVisibleGpu } from '../nvidia.js';
 import { cudaAddon } from './addon.js';
 import type { CudaAddon } from './addon.js';
 import { BINARY, compileAgain, compiled, nvrtcToolchain } from './compile.js';
@@ -81,18 +82,13 @@ function explained<T>(work: () => T, problem: string, fix: string): T {
   }
 }
 
-/** The driver reads CUDA_VISIBLE_DEVICES once, as it starts. */
 function openDriver(addon: CudaAddon, library: string, gpuId: string | undefined): number {
-  const { env } = process;
-  const visible = env.CUDA_VISIBLE_DEVICES;
-  if (gpuId !== undefined) env.CUDA_VISIBLE_DEVICES = gpuId;
-  try {
-    const fix = "Install NVIDIA's driver, version 525 or later, or start the container with --gpus all.";
-    return explained(() => addon.openDriver(library), 'The NVIDIA driver did not start', fix);
-  } finally {
-    if (visible === undefined) delete env.CUDA_VISIBLE_DEVICES;
-    else env.CUDA_VISIBLE_DEVICES = visible;
-  }
+  const fix = "Install NVIDIA's driver, version 525 or later, or start the container with --gpus all.";
+  return explained(
+    () => withVisibleGpu(gpuId, () => addon.openDriver(library)),
+    'The NVIDIA driver did not start',
+    fix,
+  );
 }
 
 async function start(gpuId: string | undefined): Promise<Runtime> {

@@ -1,6 +1,7 @@
 // What the CUDA device holds, and what its operations share.
 import type * as Types from '../types.js';
 import type { Format } from '../types.js';
+import { offset } from './gpu.js';
 import type { Allocation, Gpu, Pointer } from './gpu.js';
 import type { Kernels } from './kernels.js';
 
@@ -82,5 +83,5 @@ export function uploadIntegers(
   const all = new Int32Array(end);
   lists.forEach((list, at) => all.set(list, starts[at]));
   const allocation = gpu.upload(all, place(all.byteLength));
-  return { allocation, pointers: starts.map((start) => ({ address: allocation.address + 4 * start })) };
+  return { allocation, pointers: starts.map((start) => offset(allocation, 4 * start)) };
 }

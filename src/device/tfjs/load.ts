@@ -1,6 +1,7 @@
 // Loads TensorFlow. It reads its settings from the environment as it starts, so a process has one for good.
 import { codeOf, messageOf, UserError } from '../../util/errors.js';
 import { availableCores, availableMemory } from '../cpu/machine.js';
+import { withVisibleGpu } from '../nvidia.js';
 import type { Precision } from '../types.js';
 import type { Binding } from './binding.js';
 import { lacksPreload, LINK_ADVICE, PACKAGE, require } from './installation.js';
@@ -30,18 +31,12 @@ let javascript: Ops | undefined;
 function requireBinding(installation: Installation, card: NvidiaGpu | undefined): Binding {
   if (lacksPreload(installation))
     throw new UserError(`this TensorFlow needs Node to be started with LD_PRELOAD=${installation.preload}`);
-  const { env } = process;
-  const visible = env.CUDA_VISIBLE_DEVICES;
-  // With several cards in sight, the binding would keep tensors on the last and compute on the first.
-  env.CUDA_VISIBLE_DEVICES = card?.id ?? '-1';
   try {
-    return require(installation.binding) as Binding;
+    // With several GPUs in sight, the binding would keep tensors on the last and compute on the first.
+    return withVisibleGpu(card?.id ?? '-1', () => require(installation.binding) as Binding);
   } catch (error) {
     const problem = `TensorFlow did not load (${messageOf(error).split('\n')[0]}): ${LINK_ADVICE}.`;
     throw Object.assign(new UserError(problem), { cause: error });
-  } finally {
-    if (visible === undefined) delete env.CUDA_VISIBLE_DEVICES;
-    else env.CUDA_VISIBLE_DEVICES = visible;
   }
 }
 

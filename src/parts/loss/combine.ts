@@ -1,4 +1,5 @@
 // Turns a sum of loss terms, each on its own examples, into one objective for one pass of the model.
+import { pickTokens } from '../../model/token-outputs.js';
 import type { Objective, Readout, TokenOutputs, TokenSlice } from '../../model/types.js';
 import { range } from '../../util/collections.js';
 import { sum } from '../../util/numbers.js';
@@ -7,17 +8,6 @@ import type { Example, Loss, Summand } from '../seams.js';
 type Columns = [key: keyof TokenOutputs, values: Float32Array | Int32Array][];
 
 const columnsOf = (outputs: TokenOutputs): Columns => Object.entries(outputs).filter(([, values]) => values) as Columns;
-
-/** Some tokens' share of each output. */
-function pick(outputs: TokenOutputs, rows: readonly number[], tokens: number): TokenOutputs {
-  const picked = columnsOf(outputs).map(([key, values]) => {
-    const width = values.length / tokens;
-    const own = values.slice(0, rows.length * width);
-    rows.forEach((row, at) => own.set(values.subarray(row * width, (row + 1) * width), at * width));
-    return [key, own];
-  });
-  return Object.fromEntries(picked) as TokenOutputs;
-}
 
 /** `places` gives each sequence of the pass its index among the summand's examples, or -1. */
 function restrict({ term, factor }: Summand, places: Int32Array): Objective {
@@ -30,9 +20,9 @@ function restrict({ term, factor }: Summand, places: Int32Array): Objective {
       sequence: Int32Array.from(rows, (row) => own[row]!),
       token: Int32Array.from(rows, (row) => token[row]!),
     };
-    const shares = pick(gradients, rows, own.length);
+    const shares = pickTokens(gradients, rows, own.length);
     for (const [, values] of columnsOf(shares)) values.fill(0);
-    const value = term.objective(slice, pick(outputs, rows, own.length), shares);
+    const value = term.objective(slice, pickTokens(outputs, rows, own.length), shares);
     for (const [key, values] of columnsOf(shares)) {
       const [total, width] = [gradients[key]!, values.length / rows.length];
       for (let at = 0; at < values.length; at++)
