@@ -16,7 +16,7 @@ export const LAYERS = [
   ['families'],
   ['nn'],
   ['code', 'grade', 'model'],
-  ['device'],
+  ['device', 'inputs'],
   ['util'],
 ];
 

@@ -1,11 +1,11 @@
 // A checkpoint is a Hugging Face model or a PEFT adapter, plus the optimizer's moments and rlr's own state.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { LocalModel } from '../policy/local-model.js';
 import { isRecord } from '../util/collections.js';
 import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
-import { publishFolder, retractFolder } from '../util/publish.js';
+import { publishFolder } from '../util/publish.js';
 
 const FORMAT = 1;
 const STATE_FILE = 'rlr-state.json';
@@ -73,14 +73,6 @@ export async function saveCheckpoint(
     writeFileSync(join(draft, STATE_FILE), JSON.stringify(state));
   });
   models.get('policy')!.assembly.base.keptIn = checkpoint;
-}
-
-/** Leaves the last `keep`, and the one of the step `best`. Call it only once the latest is safely on the disk. */
-export function pruneCheckpoints(folder: string, keep: number, best?: number): void {
-  for (const old of listCheckpoints(folder).slice(0, -keep)) if (old.step !== best) retractFolder(old.folder);
-  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
-    if (/^step-\d+\.incomplete$/.test(name)) rmSync(join(folder, name), { recursive: true });
-  }
 }
 
 function readState({ folder }: Checkpoint): CheckpointState {

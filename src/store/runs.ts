@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Limits } from '../inference/limits.js';
 import type { Recipe } from '../recipe/schema.js';
 import { withoutSecrets } from '../recipe/secrets.js';
 import { UserError } from '../util/errors.js';
@@ -8,28 +7,11 @@ import { isLocked, tryLock } from '../util/lock.js';
 import type { Lock } from '../util/lock.js';
 import { hideSecrets } from '../util/secrets.js';
 import { suggest } from '../util/suggest.js';
+import type { StageInputs } from './inputs.js';
 import { LOCK_FILE } from './store.js';
 import type { Store } from './store.js';
 
 export type RunStatus = 'running' | 'finished' | 'interrupted' | 'failed';
-
-/** What a stage was given, besides its recipe. A resume checks the hashes and reuses the limits. */
-export interface StageInputs {
-  data: string;
-  model: string;
-  /** The user's code by path, and the models that parts name, by that name. */
-  code: Record<string, string>;
-  device: string;
-  limits: Limits;
-  /** By model: the limits that were lowered when the GPU ran out of memory. */
-  shrunk?: Record<string, Partial<Limits>>;
-  /** A hash of each validation bench with its settings. The best checkpoint is chosen on these. */
-  validation?: string[];
-  /** Of an earlier stage that has finished: its folder in the cache's `stages`. */
-  cached?: string;
-  /** The lengths that the stage had before, if it was extended. */
-  extendedFrom?: number[];
-}
 
 export interface NewRun {
   group: string | null;

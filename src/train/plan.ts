@@ -6,7 +6,6 @@ import type { Device, Precision } from '../device/types.js';
 import { benchNamesOf, openBench, overridesOf } from '../eval/benches.js';
 import type { EngineOptions } from '../eval/engine.js';
 import { agentSpecOf } from '../eval/episodes.js';
-import { settingsOf } from '../eval/run-bench.js';
 import { blueprintOf } from '../families/catalog.js';
 import { resolveLora } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
@@ -19,17 +18,17 @@ import { placeAt } from '../recipe/origins.js';
 import type { ResolvedStage } from '../recipe/resolve.js';
 import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
-import { isValidation, kindOf } from '../store/best.js';
-import type { StageInputs } from '../store/runs.js';
+import type { StageInputs } from '../store/inputs.js';
 import { atPlace, UserError } from '../util/errors.js';
-import { hashPath } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
 import { dpoTrainer } from './dpo.js';
+import { identifyInputs } from './inputs.js';
 import { PartModels } from './part-models.js';
+import { preflight } from './preflight.js';
 import { usableProblems } from './problems.js';
 import type { UsableProblems } from './problems.js';
 import { rlTrainer } from './rl.js';
-import { checkReplies, compares } from './scorer/replies.js';
+import { checkReplies } from './scorer/replies.js';
 import { withHeads } from './scorer/source.js';
 import { scorerTrainer } from './scorer/trainer.js';
 import { sftTrainer } from './sft.js';
@@ -123,41 +122,13 @@ async function planStage(
   }
   const trainer = await trainerOf(steering.stage, rack);
   const named = await PartModels.open(rack, source, earlier, options);
-  await rack.preflight({
-    task,
-    problems,
-    tokenizer: source.tokenizer,
-    contextLength: source.config.contextLength,
-    steps: stage.train.steps,
-    rollout: stage.type === 'rl' ? stage.rollout : undefined,
-    episodes: agent !== undefined,
-    maxTurns: agent?.spec.environment.max_turns,
-    rewards: stage.type === 'rl' ? stage.rewards.map(({ name }) => name) : [],
-    sampler: stage.type === 'rl' ? stage.sampler.type : undefined,
-    filters: stage.type === 'rl' ? stage.filters : undefined,
-    stages: earlier.map((plan) => plan.stage.name),
-    scorerOf: (name) => named.sourceOf(name).scoring?.scorer,
-    compares: trainsScorer(stage) && compares(stage),
-  });
+  await preflight({ stage, task, problems, source, agent, rack }, earlier, named);
   const outside = named.outside();
   const memory = await at(['train', 'memory'], () =>
     planStageMemory(stage, prompted, benches, device, problems, rack, { ...named.workload(), lora }),
   );
 
-  const inputs = {
-    data: task.fingerprint,
-    model: parent ? parent.inputs.model : await at(['model', 'source'], () => source.fingerprint()),
-    code: Object.fromEntries(
-      await Promise.all([
-        ...files.map(async (file) => [file, await hashPath(file)] as const),
-        ...[...outside].map(async ([name, model]) => [name, await model.fingerprint()] as const),
-      ]),
-    ),
-    device: device.description,
-    limits: memory.limits,
-    validation: benches.filter(({ name }) => isValidation(name)).map((bench) => kindOf(bench.name, settingsOf(bench))),
-  };
-  return {
+  const plan = {
     stage,
     task,
     problems,
@@ -171,8 +142,8 @@ async function planStage(
     rack,
     steering,
     trainer,
-    inputs,
   };
+  return { ...plan, inputs: await identifyInputs(plan, files, parent) };
 }
 
 /** The first stage of the chain that this one's model comes down. */

@@ -1,12 +1,10 @@
 // `rlr train` and `rlr resume`.
 import { existsSync, rmSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
-import { basename, join } from 'node:path';
-import { sourcesOf } from '../data/spec.js';
+import { join } from 'node:path';
 import type { EngineOptions } from '../eval/engine.js';
 import { loadRecipe, reloadRecipe } from '../recipe/load.js';
 import type { RecipeRequest } from '../recipe/load.js';
-import { placeAt } from '../recipe/origins.js';
 import { listCheckpoints } from '../store/checkpoints.js';
 import { checkRunName, createRun, lockRun, requireRun, setInputs, setLength, setStatus } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
@@ -15,17 +13,18 @@ import type { Store } from '../store/store.js';
 import { summariseRun } from '../store/summary.js';
 import type { RunSummary } from '../store/summary.js';
 import { DiskError } from '../util/disk.js';
-import { atPlace, Interrupted, messageOf, UserError } from '../util/errors.js';
+import { Interrupted, messageOf } from '../util/errors.js';
 import { publishSharedFolder } from '../util/publish.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
 import { lengthened, warnOfSchedules } from './extend.js';
+import { inputsOf, reconcile } from './inputs.js';
 import { runStage } from './loop.js';
 import { withPlans } from './plan.js';
 import type { StagePlan } from './plan.js';
-import { describeLeftOut, requireSomeProblems } from './problems.js';
-import { cacheFolders, checkpointsFor, ensureCached, keepFinishedStages } from './stage-cache.js';
+import { announce } from './preflight.js';
+import { cacheFolders, checkpointsFor, ensureCached } from './stage-cache.js';
 
 interface RunOptions extends EngineOptions {
   /** Gets the run's name before it trains. */
@@ -46,14 +45,6 @@ export interface ResumeOptions extends RunOptions {
   /** Lengthens the last stage, finished or not, to this many steps in all. */
   steps?: number;
 }
-
-const inputsOf = (plans: StagePlan[], finished?: ReadonlyMap<string, string>): Run['inputs'] =>
-  Object.fromEntries(
-    plans.map(({ stage: { name }, inputs }) => [
-      name,
-      finished?.has(name) ? { ...inputs, cached: basename(finished.get(name)!) } : inputs,
-    ]),
-  );
 
 async function runStages(store: Store, run: Run, plans: StagePlan[], supervision: Supervision): Promise<void> {
   const folders = cacheFolders(plans, run);
@@ -104,14 +95,6 @@ async function carryOut(store: Store, run: Run, plans: StagePlan[], supervision:
   return summariseRun(store, requireRun(store, run.name));
 }
 
-async function announce(plans: StagePlan[], { reporter }: Supervision): Promise<void> {
-  for (const { stage, task, problems } of plans) {
-    await atPlace(placeAt(stage, ['dataset', 'source']), () => requireSomeProblems(stage, task, problems));
-    const leftOut = describeLeftOut(stage, task, problems);
-    if (leftOut.length > 0) reporter.warn(`Of the ${task.rows} rows of ${task.name}, ${leftOut.join('; ')}.`);
-  }
-}
-
 export async function train(options: TrainOptions): Promise<RunSummary> {
   if (options.name !== undefined) checkRunName(options.name);
   const loaded = await loadRecipe(options);
@@ -133,37 +116,6 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
       return carryOut(store, run, plans, supervision).finally(() => lock.release());
     });
   });
-}
-
-/** Holds a resumed run to what it began with, and gives its stages their recorded batch limits. */
-function reconcile(run: Run, plans: StagePlan[], force: boolean, { reporter }: Supervision): void {
-  for (const { stage, inputs } of plans) {
-    const { limits, shrunk } = run.inputs[stage.name]!;
-    Object.assign(inputs, { limits, shrunk });
-  }
-  keepFinishedStages(plans, run);
-  const changes: string[] = [];
-  for (const { stage, inputs } of plans) {
-    const before = run.inputs[stage.name]!;
-    if (inputs.data !== before.data)
-      changes.push(
-        `the data in ${sourcesOf(stage.dataset)
-          .map(({ source }) => source)
-          .join(' or ')}`,
-      );
-    if (inputs.model !== before.model) changes.push(`the starting model of the stage ${stage.name}`);
-    changes.push(...Object.keys(inputs.code).filter((file) => inputs.code[file] !== before.code[file]));
-    if (inputs.device !== before.device) {
-      reporter.warn(
-        `The stage ${stage.name} began on ${before.device}, and goes on on ${inputs.device}: results will differ by rounding.`,
-      );
-    }
-  }
-  if (changes.length > 0 && !force) {
-    throw new UserError(
-      `changed since "${run.name}" began: ${[...new Set(changes)].join(', ')}. Put it back, or go on regardless with --force.`,
-    );
-  }
 }
 
 export function resume(options: ResumeOptions): Promise<RunSummary> {

@@ -1,0 +1,42 @@
+// The checks that a stage passes before anything trains.
+import { placeAt } from '../recipe/origins.js';
+import { trainsScorer } from '../recipe/schema.js';
+import { atPlace } from '../util/errors.js';
+import type { Supervision } from '../util/reporter.js';
+import type { PartModels } from './part-models.js';
+import type { StagePlan } from './plan.js';
+import { describeLeftOut, requireSomeProblems } from './problems.js';
+import { compares } from './scorer/replies.js';
+
+type Opened = Pick<StagePlan, 'stage' | 'task' | 'problems' | 'source' | 'agent' | 'rack'>;
+
+export async function preflight(
+  { stage, task, problems, source, agent, rack }: Opened,
+  earlier: readonly StagePlan[],
+  named: PartModels,
+): Promise<void> {
+  await rack.preflight({
+    task,
+    problems,
+    tokenizer: source.tokenizer,
+    contextLength: source.config.contextLength,
+    steps: stage.train.steps,
+    rollout: stage.type === 'rl' ? stage.rollout : undefined,
+    episodes: agent !== undefined,
+    maxTurns: agent?.spec.environment.max_turns,
+    rewards: stage.type === 'rl' ? stage.rewards.map(({ name }) => name) : [],
+    sampler: stage.type === 'rl' ? stage.sampler.type : undefined,
+    filters: stage.type === 'rl' ? stage.filters : undefined,
+    stages: earlier.map((plan) => plan.stage.name),
+    scorerOf: (name) => named.sourceOf(name).scoring?.scorer,
+    compares: trainsScorer(stage) && compares(stage),
+  });
+}
+
+export async function announce(plans: StagePlan[], { reporter }: Supervision): Promise<void> {
+  for (const { stage, task, problems } of plans) {
+    await atPlace(placeAt(stage, ['dataset', 'source']), () => requireSomeProblems(stage, task, problems));
+    const leftOut = describeLeftOut(stage, task, problems);
+    if (leftOut.length > 0) reporter.warn(`Of the ${task.rows} rows of ${task.name}, ${leftOut.join('; ')}.`);
+  }
+}
