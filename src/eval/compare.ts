@@ -15,7 +15,7 @@ import { coverageOf } from './compare/coverage.js';
 import type { Coverage } from './compare/coverage.js';
 import { scoreSide } from './compare/scores.js';
 import type { BenchResult } from './compare/scores.js';
-import { contentsOf, openSide, seedsOf } from './compare/sides.js';
+import { openSide, readOtherContents, seedsOf } from './compare/sides.js';
 import type { Member, Side, Warn } from './compare/sides.js';
 import { describeTraining } from './compare/training.js';
 import type { ComparedSubject } from './compare/training.js';
@@ -103,7 +103,7 @@ function describeDifferences(sides: readonly Side[], warn: Warn): RecipeDifferen
   const runs = sides.map(({ members }) => members[0]!.run);
   const recipes = runs.map(({ recipe }) => recipe);
   const substantial = differencesBesidesSeed(recipes);
-  if (substantial.length === 0 && new Set(runs.map(contentsOf)).size > 1)
+  if (substantial.length === 0 && readOtherContents(runs))
     warn('The recipes agree, but the data or the code that they name was not the same for all of the runs.');
   return sides.some(({ members }) => members.length > 1) ? substantial : recipeDifferences(recipes);
 }

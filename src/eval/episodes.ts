@@ -1,4 +1,5 @@
 // Evaluating with a recipe's environment and tools.
+import { hashPath } from '../inputs/content.js';
 import type { LocalModel } from '../policy/local-model.js';
 import type { Agent, AgentSpec } from '../parts/episode/agent.js';
 import type { Part } from '../parts/part.js';
@@ -6,7 +7,7 @@ import { createPart } from '../parts/registry.js';
 import { resolvePart } from '../recipe/resolve-part.js';
 import type { Stage } from '../recipe/schema.js';
 import { withSecrets } from '../recipe/secrets.js';
-import { hashPath, hashValue } from '../util/hash.js';
+import { hashValue } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
 import type { EngineOptions } from './engine.js';
 import { NamedModels } from './named-models.js';

@@ -13,7 +13,7 @@ export function modelsOf(options: EngineOptions, origin: Rewards['origin']): Nam
   let folders: Promise<Map<string, string>> | undefined;
   const plan = async ({ recipe, run }: NonNullable<typeof origin>) =>
     withPlans(await reloadRecipe(recipe, run?.name ?? 'the rewards'), options, (plans) => {
-      for (const { stage, inputs } of plans) Object.assign(inputs, run?.inputs[stage.name]);
+      for (const plan of plans) plan.inputs = run?.inputs[plan.stage.name] ?? plan.inputs;
       return Promise.resolve(cacheFolders(plans, run));
     });
   return new NamedModels(options, async (name) => {
@@ -21,7 +21,8 @@ export function modelsOf(options: EngineOptions, origin: Rewards['origin']): Nam
     const folder = (await (folders ??= plan(origin))).get(name)!;
     if (existsSync(folder)) return folder;
     throw new UserError(
-      `the stage ${name} is not in the cache. Train the recipe first; --set train.steps=1 is enough.`,
+      `the stage ${name} is not in the cache. Train the recipe first; --set train.steps=1 is enough. ` +
+        'If the stage asks a server that has no revision, take the rewards from that run instead of its recipe.',
     );
   });
 }

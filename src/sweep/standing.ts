@@ -1,11 +1,12 @@
 // Holds a sweep against what the store already has under its names.
 import { recipeDifferences } from '../recipe/differences.js';
+import { stagesOf } from '../recipe/schema.js';
 import { withoutSecrets } from '../recipe/secrets.js';
+import { changedInputs } from '../store/inputs.js';
 import { checkRunName, isOccupied } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
-import { canonicalJson } from '../util/hash.js';
 import type { Variant } from './variants.js';
 
 const ADVICE = 'Choose another --name.';
@@ -18,12 +19,8 @@ function requireSameExperiment(run: Run, { group, recipe, inputs }: Variant, see
   );
   if (changes.length > 0)
     throw new UserError(`the run "${run.name}" of "${group}" has another recipe: ${changes.join('; ')}. ${ADVICE}`);
-  for (const [stage, { data, code }] of Object.entries(inputs)) {
-    const before = run.inputs[stage]!;
-    const edited = before.data !== data ? 'data' : canonicalJson(before.code) !== canonicalJson(code) ? 'code' : null;
-    if (edited)
-      throw new UserError(`the ${edited} of the stage ${stage} has changed since "${run.name}" began. ${ADVICE}`);
-  }
+  const edited = changedInputs(stagesOf(recipe), run.inputs, inputs);
+  if (edited.length > 0) throw new UserError(`changed since "${run.name}" began: ${edited.join(', ')}. ${ADVICE}`);
 }
 
 /** Refuses a group that holds another experiment, or whose name a run would hide. */

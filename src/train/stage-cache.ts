@@ -2,7 +2,9 @@
 import { existsSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withoutPaths } from '../inputs/named.js';
 import { isShared } from '../policy/passes.js';
+import { changedTraining } from '../store/inputs.js';
 import type { Run } from '../store/runs.js';
 import { Interrupted } from '../util/errors.js';
 import { DEFAULT_HEAD_ELEMENTS } from '../inference/limits.js';
@@ -20,7 +22,8 @@ export const WAITING_FOR_STAGE = 'Waiting for another run that is training the s
 function keyOf({ stage, inputs, lora }: StagePlan, keys: ReadonlyMap<string, string>, version: string): string {
   // Names, paths and saving habits decide nothing; the hashes in `inputs` stand for the data and the model.
   const train = { ...stage.train, checkpoint_every: null, keep_checkpoints: null, memory: null };
-  const settings = canonicalJson({ ...stage, name: null, eval: null, dataset: null, model: stage.model.chat, train });
+  const decisions = { ...stage, name: null, eval: null, dataset: null, model: stage.model.chat, train };
+  const settings = canonicalJson(inputs.files ? withoutPaths(decisions, inputs.files) : decisions);
   const named = [...keys].filter(([name]) => stage.model.source === name || settings.includes(JSON.stringify(name)));
   const { microBatch, largestMicroBatch, headElements = DEFAULT_HEAD_ELEMENTS } = inputs.limits;
   // A limit that no batch reaches splits nothing, whatever memory it came from.
@@ -35,24 +38,32 @@ function keyOf({ stage, inputs, lora }: StagePlan, keys: ReadonlyMap<string, str
     inputs.code,
     inputs.device,
     split,
+    ...(inputs.files ? [inputs.files, inputs.unshared] : []),
     // A saved adapter finds its base by this name, so the same weights in another folder will not do.
     ...(lora && !keys.has(stage.model.source!) ? [stage.model.source] : []),
   ];
   return hashValue(decisive).slice(0, 32);
 }
 
-/**
- * The cache folder of each stage but the last, by name. A `run` that another version of rlr began keeps the stages
- * that it finished then, under the version and the recipe of that time.
- */
+/** The cache folder of each stage but the last, by name. */
 export function cacheFolders(plans: readonly StagePlan[], run?: Run): Map<string, string> {
+  if (run) recallKeys(plans, run);
   const keys = new Map<string, string>();
-  for (const plan of plans.slice(0, -1)) {
-    const stage = run?.recipe.stages.find(({ name }) => name === plan.stage.name);
-    const former = run && stage && keyOf({ ...plan, stage }, keys, String(run.environment.rlr));
-    keys.set(plan.stage.name, former && existsSync(cachePath('stages', former)) ? former : keyOf(plan, keys, VERSION));
-  }
+  for (const plan of plans.slice(0, -1)) keys.set(plan.stage.name, plan.inputs.cached ?? keyOf(plan, keys, VERSION));
   return new Map([...keys].map(([name, key]) => [name, cachePath('stages', key)]));
+}
+
+/** Up to the first whose inputs have changed, a run's finished stages keep their keys, whichever version made those. */
+function recallKeys(plans: readonly StagePlan[], run: Run): void {
+  const now = Object.fromEntries(plans.map(({ stage, inputs }) => [stage.name, inputs]));
+  const keys = new Map<string, string>();
+  for (const [at, stage] of run.recipe.stages.entries()) {
+    if (changedTraining(stage, run.inputs, now).length > 0) return;
+    const [plan, inputs] = [plans[at]!, run.inputs[stage.name]!];
+    const key = inputs.cached ?? keyOf({ ...plan, stage, inputs }, keys, String(run.environment.rlr));
+    keys.set(stage.name, key);
+    if (existsSync(cachePath('stages', key))) plan.inputs.cached = key;
+  }
 }
 
 /**

@@ -86,7 +86,7 @@ test('a sweep shares its first stage, equals single runs, and is not repeated or
   await assert.rejects(sweep({ ...tiny, seeds: [9], set: ['train.lr=0.5'] }), /train.lr was 0.001 and is now 0.5/);
   await assert.rejects(sweep({ ...tiny, name: 'alone' }), /name of a run/);
   writeFileSync(file('sums.jsonl'), TINY['sums.jsonl'].replaceAll('?', '='));
-  await assert.rejects(sweep(tiny), /the data of the stage base has changed/);
+  await assert.rejects(sweep(tiny), /changed since .* began: the data in /);
   writeFileSync(file('sums.jsonl'), TINY['sums.jsonl']);
 });
 

@@ -1,16 +1,17 @@
 // The sides of a comparison: which runs, at which step, and what is amiss with them.
 import { differencesBesidesSeed } from '../../recipe/differences.js';
+import { stagesOf } from '../../recipe/schema.js';
 import { listCheckpoints } from '../../store/checkpoints.js';
 import type { Checkpoint } from '../../store/checkpoints.js';
 import { readEvaluations } from '../../store/evaluations.js';
 import type { Evaluation } from '../../store/evaluations.js';
 import { findSubject, resolveSubject } from '../../store/groups.js';
+import { changedInputs } from '../../store/inputs.js';
 import type { Run } from '../../store/runs.js';
 import { lastStep } from '../../store/steps.js';
 import type { Store } from '../../store/store.js';
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
-import { canonicalJson } from '../../util/hash.js';
 import { hasStartingModel } from '../starting-model.js';
 
 /** A run at one step. */
@@ -71,15 +72,13 @@ function latestMembers(store: Store, name: string, runs: readonly Run[], warn: W
   return members;
 }
 
-/** What a run read besides its recipe: a file may have been edited between two runs that name it. */
-export function contentsOf({ inputs }: Run): string {
-  return canonicalJson(Object.values(inputs).map(({ data, code }) => [data, code]));
-}
+/** Of runs with one recipe: a file may have been edited between two runs that name it. */
+export const readOtherContents = ([first, ...others]: readonly Run[]): boolean =>
+  others.some(({ recipe, inputs }) => changedInputs(stagesOf(recipe), first!.inputs, inputs).length > 0);
 
 function checkGroup(name: string, members: readonly Member[], warn: Warn): void {
   const paths = differencesBesidesSeed(members.map(({ run }) => run.recipe)).map(({ path }) => path);
-  const edited = new Set(members.map(({ run }) => contentsOf(run))).size > 1;
-  if (paths.length > 0 || edited) {
+  if (paths.length > 0 || readOtherContents(members.map(({ run }) => run))) {
     const what = paths.join(', ') || 'the contents of their data or code';
     warn(`The runs of ${name} differ in more than the seed (${what}), and are treated as one method all the same.`);
   }

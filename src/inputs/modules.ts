@@ -1,0 +1,70 @@
+// A user's module is its file together with the project's own files that it imports, directly or not.
+import { readFileSync, realpathSync } from 'node:fs';
+import { basename, dirname, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Plugin } from 'esbuild';
+import { hashValue } from '../util/hash.js';
+import { packagePath } from '../util/paths.js';
+import { hashPath } from './content.js';
+
+/** By names that hold wherever the project lies. */
+export type FileHashes = Record<string, string>;
+
+const SCRIPT = /\.[cm]?[jt]sx?$/;
+const isInstalled = (path: string): boolean =>
+  path.split(sep).includes('node_modules') || path.startsWith(packagePath('dist', sep));
+
+/** A bundler follows only the global `require`, so the calls of one that `createRequire` made are turned into that. */
+function withGlobalRequire(source: string): string {
+  const made = /\b(const|let|var)\s+(\w+)\s*=(?=\s*(?:\w+\.)?createRequire\()/g;
+  const names = [...source.matchAll(made)].map(([, , name]) => name!);
+  const callee = [String.raw`createRequire\(import\.meta\.\w+\)`, ...names].join('|');
+  return source
+    .replace(made, '$1 $2$$ =')
+    .replace(new RegExp(String.raw`\b(?:${callee})\((?=\s*['"\`])`, 'g'), 'require(');
+}
+
+async function scriptImports(entry: string): Promise<string[]> {
+  if (!/import|require|\bfrom\b/i.test(readFileSync(entry, 'utf8'))) return [];
+  const found = new Set<string>();
+  const recorder: Plugin = {
+    name: 'own files',
+    setup(build) {
+      build.onResolve({ filter: /^file:/ }, ({ path, kind, resolveDir }) =>
+        build.resolve(fileURLToPath(path), { kind, resolveDir }),
+      );
+      build.onLoad({ filter: /./, namespace: 'file' }, ({ path }) => {
+        const isOwn = path === entry || !isInstalled(path);
+        if (isOwn) found.add(path);
+        if (!isOwn || !SCRIPT.test(path)) return { contents: '', loader: 'empty' };
+        return { contents: withGlobalRequire(readFileSync(path, 'utf8')), loader: 'default' };
+      });
+    },
+  };
+  const { build } = await import('esbuild');
+  const settings = { bundle: true, write: false, platform: 'node', format: 'esm', logLevel: 'silent' } as const;
+  await build({ ...settings, entryPoints: [entry], plugins: [recorder] }).catch((error: unknown) => {
+    // What will not bundle, such as an optional import that is absent, may well run. Every file has been seen by then.
+    if (!found.has(entry)) throw error;
+  });
+  return [...found];
+}
+
+const reported = new Map<string, readonly string[]>();
+
+/** Only the interpreter that has loaded a Python file knows where its imports lead, so its worker says. */
+export const reportImports = (file: string, imports: readonly string[]): void => void reported.set(file, imports);
+
+/** The hashes of a file or a folder, and of what it imports if it is a module. */
+export async function hashWithImports(path: string): Promise<FileHashes> {
+  const hashes: FileHashes = { [basename(path)]: await hashPath(path) };
+  const entry = realpathSync(path);
+  const imports = reported.get(path) ?? (SCRIPT.test(path) ? await scriptImports(entry) : []);
+  for (const file of imports.filter((other) => other !== entry).sort()) {
+    // What lies outside the module's folder may stay behind when the project moves, so the way to it is left out.
+    const name = relative(dirname(entry), file).replace(/^\.\.\/.*\//, '../');
+    const hash = await hashPath(file);
+    hashes[name] = Object.hasOwn(hashes, name) ? hashValue([hashes[name], hash]) : hash;
+  }
+  return hashes;
+}
