@@ -11,7 +11,7 @@ import { importCommand } from './import.js';
 import { initCommand } from './init.js';
 import { linkTensorflowCommand } from './link-tensorflow.js';
 import { listCommand } from './list.js';
-import { printError } from './output.js';
+import { maskOutput, printError } from './output.js';
 import { reportCommand } from './report.js';
 import { resumeCommand } from './resume.js';
 import { rmCommand } from './rm.js';
@@ -77,6 +77,7 @@ function exitDespiteUserCode(): void {
 
 /** Returns the exit code. */
 export async function main(argv: string[]): Promise<number> {
+  maskOutput();
   // `rlr ... | head` closes the pipe early, which is no failure.
   process.stdout.on('error', (error) => {
     if (codeOf(error) !== 'EPIPE') throw error;

@@ -1,5 +1,5 @@
 // Results go to stdout, and everything else to stderr. Text from data or a model never reaches a terminal raw.
-import { hideSecrets } from '../util/secrets.js';
+import { hideSecrets, secretMask } from '../util/secrets.js';
 import { printable } from '../util/terminal-text.js';
 import { shellWord } from '../util/text.js';
 import type { CommonFlags } from './flags.js';
@@ -28,6 +28,19 @@ function render(line: Line): string {
     .join('');
 }
 
+/** Whatever this process prints from now on, a user's own part too, is without secrets. Results are data, and the rest messages. */
+export function maskOutput(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    const write = stream.write.bind(stream) as (chunk: string | Uint8Array, ...rest: unknown[]) => boolean;
+    const hide = (text: string): string => (stream === process.stdout ? secretMask()(text) : hideSecrets(text));
+    stream.write = (chunk: string | Uint8Array, ...rest: unknown[]) =>
+      write(
+        typeof chunk === 'string' ? hide(chunk) : Buffer.from(hide(Buffer.from(chunk).toString('latin1')), 'latin1'),
+        ...rest,
+      );
+  }
+}
+
 /** Prints `result` as JSON under --json, and otherwise the lines that `describe` makes of it. */
 export function print<Result>({ json }: CommonFlags, result: Result, describe: (result: Result) => Line[]): void {
   // JSON leaves some control characters as they are, and a terminal would obey them.
@@ -39,7 +52,7 @@ export function print<Result>({ json }: CommonFlags, result: Result, describe: (
 }
 
 export function printError(message: string): void {
-  process.stderr.write(`${printable(hideSecrets(message))}\n`);
+  process.stderr.write(`${printable(message)}\n`);
 }
 
 /** Aligned columns. The first row is the heading. */

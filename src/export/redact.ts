@@ -3,9 +3,8 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute } from 'node:path';
 import { isRecord } from '../util/collections.js';
+import { HIDDEN, isSecretName } from '../util/secrets.js';
 
-const HIDDEN = '(hidden)';
-const SECRET_NAME = /auth|cookie|credential|key$|passw|secret|token$|^headers$|^env$/i;
 const ADDRESS = /\b(?!hf:)[a-z][a-z\d+]*:\/\/\S+/gi;
 const KNOWN_SECRET = /\b(hf_|sk-|gh[pousr]_)[\w-]{16,}|\bBearer \S+/g;
 const PATH_IN_TEXT = /(?<=^|[\s"'=(])(?:\/[\w.@+-]+)+\/(?=[\w.@+-])/g;
@@ -16,7 +15,7 @@ export function redactText(text: string): string {
   const isPath = isAbsolute(text) && !text.includes('\n') && (/.[/\\]/.test(text) || existsSync(text));
   let safe = isPath ? (text.split(/[/\\]/).findLast(Boolean) ?? text) : text;
   for (const [name, value = ''] of Object.entries(process.env))
-    if (SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET) safe = safe.replaceAll(value, HIDDEN);
+    if (isSecretName(name) && value.length >= SHORTEST_SECRET) safe = safe.replaceAll(value, HIDDEN);
   safe = safe.replace(ADDRESS, HIDDEN).replace(KNOWN_SECRET, HIDDEN).replace(PATH_IN_TEXT, '');
   return homedir().length > 1 ? safe.replaceAll(homedir(), '~') : safe;
 }
@@ -26,7 +25,8 @@ export function redact(value: unknown): unknown {
   if (typeof value === 'string') return redactText(value);
   if (Array.isArray(value)) return value.map(redact);
   if (!isRecord(value)) return value;
-  const isSecret = (key: string, item: unknown): boolean => SECRET_NAME.test(key) && typeof item !== 'boolean';
+  const isSecret = (key: string, item: unknown): boolean =>
+    (isSecretName(key) || /^(headers|env)$/.test(key)) && !['boolean', 'number'].includes(typeof item);
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => [redactText(key), isSecret(key, item) ? HIDDEN : redact(item)]),
   );

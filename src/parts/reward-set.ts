@@ -1,5 +1,6 @@
 import { range } from '../util/collections.js';
 import { atPlace, UserError } from '../util/errors.js';
+import { hideSecrets, secretMask } from '../util/secrets.js';
 import type { Place } from '../util/errors.js';
 import { lookAhead } from './mixture/deferred.js';
 import { isDerived, outcomeOrder, parseRewardFormulas } from './mixture/formulas.js';
@@ -44,7 +45,13 @@ async function rawScores(
     throw new UserError(`the reward "${spec.name}" returned ${returned} for ${own.length} completions.`);
   }
   const all = completions.map((): DetailedScore => ({ value: null, skipped: true }));
-  own.forEach((index, at) => (all[index] = detailed(scores[at] as Score)));
+  const mask = secretMask();
+  own.forEach((index, at) => {
+    const score = detailed(scores[at] as Score);
+    // A reason is stored, and some methods show it to the policy.
+    const reason = typeof score.reason === 'string' && hideSecrets(score.reason, completions[index]!.text, mask);
+    all[index] = reason ? { ...score, reason } : score;
+  });
   return all;
 }
 

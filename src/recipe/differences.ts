@@ -1,6 +1,7 @@
 import { isRecord } from '../util/collections.js';
 import { canonicalJson } from '../util/hash.js';
 import type { Recipe } from './schema.js';
+import { withoutSecretSource } from './secrets.js';
 
 export interface RecipeDifference {
   /** As `--set` takes it, with parts and stages by name. */
@@ -15,6 +16,7 @@ const isNamedList = (value: unknown): value is Named[] =>
   Array.isArray(value) && value.every((entry) => isRecord(entry) && typeof entry.name === 'string');
 
 function differencesAt(path: readonly string[], values: unknown[]): RecipeDifference[] {
+  if (values.every((value) => typeof value === 'string')) values = values.map(withoutSecretSource);
   if (new Set(values.map((value) => canonicalJson(value ?? null))).size < 2) return [];
   if (values.every(isNamedList)) {
     const byName = values.map((list) => Object.fromEntries(list.map((entry) => [entry.name, entry])));

@@ -1,4 +1,5 @@
 // What a report reads from the store.
+import { withoutSecrets } from '../recipe/secrets.js';
 import { countRollouts, readRollouts } from '../store/rollouts.js';
 import type { StoredRollout } from '../store/rollouts.js';
 import type { Run } from '../store/runs.js';
@@ -113,7 +114,7 @@ async function gatherRun(store: Store, run: Run, quota: number): Promise<Reporte
   const summary = summariseRun(store, run);
   return {
     ...summary,
-    recipe: run.recipe,
+    recipe: withoutSecrets(run.recipe),
     warnings: findWarnings(summary, run.recipe),
     storedRollouts: countRollouts(store, run),
     rollouts: (await toSamples(run, sampleRollouts(store, run, summary, quota))).map(abridge),

@@ -1,6 +1,7 @@
 import { closeSync, mkdirSync, openSync, readSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { codeOf, UserError } from '../util/errors.js';
+import { secretMask } from '../util/secrets.js';
 
 const CAUSES = new Map([
   ['EISDIR', 'it is a folder'],
@@ -34,7 +35,7 @@ export function writeOutput(file: string, text: string): string {
     mkdirSync(dirname(path), { recursive: true });
     if (holdsSomethingElse(path, text))
       throw new UserError('this file holds something else, and is left as it is. Give another name.', { file: path });
-    writeFileSync(path, text);
+    writeFileSync(path, secretMask()(text));
   } catch (error) {
     const cause = CAUSES.get(codeOf(error) ?? '');
     throw cause ? new UserError(`cannot write this file: ${cause}.`, { file: path }) : error;

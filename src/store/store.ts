@@ -4,6 +4,7 @@ import type Database from 'better-sqlite3';
 import { DiskError, isUnwritable } from '../util/disk.js';
 import { codeOf, messageOf, RunError } from '../util/errors.js';
 import { flush } from '../util/publish.js';
+import { secretMask } from '../util/secrets.js';
 import { damagedDatabase, explainFailure, isDatabaseError, openCopy, openDatabase } from './database.js';
 
 export const LOCK_FILE = 'lock';
@@ -26,6 +27,8 @@ export class Store {
   private readonly workingCopy: string | undefined;
   private readonly database: Database.Database;
   private readonly statements = new Map<string, Database.Statement>();
+  /** Of the transaction under way, as making one costs more than writing a row. */
+  private mask?: (text: string) => string;
   /** Where a copy is being read, and why the store itself would not open. */
   private copy?: { folder: string; cause: unknown };
 
@@ -35,6 +38,7 @@ export class Store {
     this.file = join(this.folder, DATABASE_FILE);
     this.workingCopy = workingCopy;
     try {
+      this.refuseEmptied();
       if (purpose === 'write') mkdirSync(this.folder, { recursive: true });
       this.database = purpose === 'write' ? openDatabase(workingCopy ?? this.file, this.file) : this.openToRead();
     } catch (error) {
@@ -44,15 +48,18 @@ export class Store {
     }
   }
 
+  /** To SQLite, an empty file is a new database. It is measured again, since the store may be new just now. */
+  private refuseEmptied(): void {
+    const { file, folder } = this;
+    const isEmpty = (): boolean => existsSync(file) && statSync(file).size === 0;
+    if (isEmpty() && readdirSync(folder).some((name) => existsSync(join(folder, name, LOCK_FILE))) && isEmpty())
+      throw damagedDatabase(file, 'it is empty');
+  }
+
   private openToRead(): Database.Database {
-    const { file, folder, workingCopy } = this;
+    const { file, workingCopy } = this;
     if (workingCopy !== undefined) return openDatabase(workingCopy, file);
     if (!existsSync(file)) return openDatabase(':memory:');
-    // To SQLite, an empty file is a new database. The runs are listed first, since the store may be new just now.
-    if (statSync(file).size === 0) {
-      const hasRuns = readdirSync(folder).some((name) => existsSync(join(folder, name, LOCK_FILE)));
-      if (hasRuns && statSync(file).size === 0) throw damagedDatabase(file, 'it is empty');
-    }
     try {
       return openDatabase(file);
     } catch (cause) {
@@ -65,8 +72,20 @@ export class Store {
 
   /** Values only ever reach SQL as bound parameters. */
   sql<Row = unknown>(text: string): Database.Statement<unknown[], Row> {
-    if (!this.statements.has(text)) this.statements.set(text, this.database.prepare(text));
+    if (!this.statements.has(text)) this.statements.set(text, this.prepare(text));
     return this.statements.get(text) as Database.Statement<unknown[], Row>;
+  }
+
+  /** No secret gets into a row. The tables of recipes are apart: `withoutSecrets` keeps a recipe whole enough to resume. */
+  private prepare(text: string): Database.Statement {
+    const statement = this.database.prepare(text);
+    if (!/^\s*(INSERT( OR \w+)? INTO|UPDATE) (?!(main\.)?(runs|rescores)\b)/.test(text)) return statement;
+    const run = statement.run.bind(statement);
+    statement.run = (...values) => {
+      const mask = this.mask ?? secretMask();
+      return run(...values.map((value) => (typeof value === 'string' ? mask(value) : value)));
+    };
+    return statement;
   }
 
   /** Lets SQL call `test` by `name`, which costs far less than fetching each row. It must not use the store. */
@@ -75,7 +94,12 @@ export class Store {
   }
 
   transaction<T>(work: () => T): T {
-    return this.database.transaction(work).immediate();
+    this.mask = secretMask();
+    try {
+      return this.database.transaction(work).immediate();
+    } finally {
+      this.mask = undefined;
+    }
   }
 
   /** Puts every row so far on the disk, so that a power cut cannot leave a checkpoint ahead of its steps. */

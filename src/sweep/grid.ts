@@ -1,4 +1,5 @@
 // `--grid key.path=a,b`: the settings to try, and a short label for each.
+import { conceal } from '../recipe/secrets.js';
 import { UserError } from '../util/errors.js';
 
 /** One value of one key. */
@@ -52,8 +53,8 @@ function keyLabel(key: string, keys: readonly string[]): string {
   return tail(key, count);
 }
 
-/** Values that are too long to read in a name, or that would look alike there, are numbered instead. */
-function valueLabels(values: readonly string[]): string[] {
+/** Values that are too long to read in a name, would look alike there or may be secrets are numbered instead. */
+function valueLabels(key: string, values: readonly string[]): string[] {
   const labels = values.map((value) =>
     value
       .replace(/^[^\s[{]*\//, '')
@@ -62,7 +63,8 @@ function valueLabels(values: readonly string[]): string[] {
   );
   const usable = labels.every((label) => label !== '' && label.length <= LONGEST_VALUE_LABEL);
   const distinct = new Set(labels.map((label) => label.toLowerCase())).size === labels.length;
-  return usable && distinct ? labels : values.map((_, index) => `v${index + 1}`);
+  const open = values.every((value) => conceal({ text: value, path: key.split('.') }).shown === value);
+  return usable && distinct && open ? labels : values.map((_, index) => `v${index + 1}`);
 }
 
 /** Every combination, the last key changing fastest. With no grid there is one, which sets nothing. */
@@ -73,7 +75,7 @@ export function expandGrid(grid: readonly string[]): Setting[][] {
   for (const [index, { key, values, flag }] of axes.entries()) {
     if (keys.indexOf(key) < index)
       throw new UserError(`${key} is in the grid twice. Give all its values in one --grid.`, { file: flag });
-    const settings = valueLabels(values).map((label, position) => ({
+    const settings = valueLabels(key, values).map((label, position) => ({
       override: `${key}=${values[position]}`,
       label: `${keyLabel(key, keys)}=${label}`,
       flag,

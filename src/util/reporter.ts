@@ -1,3 +1,5 @@
+import { hideSecrets } from './secrets.js';
+
 /** A piece of long work. `done` and `total` are in the unit that `Reporter.start` was given. */
 export interface Activity {
   update(done: number, details?: Record<string, string>): void;
@@ -25,5 +27,12 @@ export interface Supervision {
 
 /** The library is silent unless its caller gives a reporter. */
 export function supervise({ reporter = silentReporter, signal }: Partial<Supervision>): Supervision {
-  return { reporter, signal };
+  return {
+    reporter: {
+      info: (message) => reporter.info(hideSecrets(message)),
+      warn: (message) => reporter.warn(hideSecrets(message)),
+      start: (...activity) => reporter.start(...activity),
+    },
+    signal,
+  };
 }

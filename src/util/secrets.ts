@@ -1,29 +1,61 @@
-// Recognises tokens and keys, so that they can be kept out of whatever is stored or printed.
+// Recognises tokens and keys, so that they can be kept out of the store, reports, logs and the policy's context.
+import { existsSync } from 'node:fs';
 
-const SECRET_VARIABLE = /(^|_)(TOKEN|KEY|APIKEY|SECRET|PASSWORD)$/i;
-/** A shorter value, such as "EMPTY" or "changeme", is too likely to turn up by chance. */
-const SHORTEST_SECRET = 12;
-const HIDDEN = '(hidden)';
+export const HIDDEN = '(hidden)';
 
-/** Hugging Face, OpenAI-style and GitHub tokens; the password in an address; a key in its query, unless it is `${NAME}`. */
-const FORMS = [
-  /\b(?:hf_[A-Za-z\d]{30,}|sk-[\w-]{32,}|gh[pousr]_\w{30,})/g,
-  /(?<=:\/\/)[^\s"'\\/:@]{0,200}:[^\s"'\\/@]{1,500}(?=@)/g,
-  /(?<=[?&](?:(?:api|access|auth)[_-]?)?(?:key|token|secret|password)=)(?!\$\{)[^\s"'\\&#]{8,}/gi,
-];
+const SECRET_WORD =
+  /(^|_)([a-z]*(token|secret|passw(or)?d|apikey)|key|pass|pat|auth(orization)?|credential|cookie|sig(nature)?)s?\d*(_|$)/;
+/** As in KEY_FILE: it says where a secret is, or which. */
+const POINTER = /_(file|path|dir|sock|url|name|env|id)$/;
+/** A value that is only named like a secret may be one such as "changeme", which is too likely to turn up by chance. */
+const SHORTEST_GUESSED = 12;
+const SHORTEST_KNOWN = 8;
 
-/** Longest first, as [name, value]. A path names a key's file, and is no secret. */
-function secretVariables(): [string, string][] {
-  return Object.keys(process.env)
-    .filter((name) => SECRET_VARIABLE.test(name))
-    .map((name): [string, string] => [name, process.env[name]!.trim()])
-    .filter(([, value]) => value.length >= SHORTEST_SECRET && !/^[/~.]|^\d+$/.test(value))
-    .sort(([, a], [, b]) => b.length - a.length);
+/** Hugging Face, OpenAI-style and GitHub tokens, and the password in an address. */
+const FORMS =
+  /\b(?:hf_[A-Za-z\d]{30,}|sk-[\w-]{32,}|gh[pousr]_\w{30,})|(?<=:\/\/)[^\s"'\\/:@]{0,200}:[^\s"'\\/@]{1,500}(?=@)/g;
+const QUERY_VALUE = /(?<=[?&]([\w.-]{1,100})=)(?!\$\{)[^\s"'\\&#]{8,}/g;
+
+/** Of a variable, a header or a field of a query, in any of their spellings. */
+export function isSecretName(name: string): boolean {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])|[-.]/g, '_').toLowerCase();
+  return SECRET_WORD.test(words) && !POINTER.test(words);
 }
 
-/** The value of a variable such as OPENAI_API_KEY becomes `${OPENAI_API_KEY}`. JSON stays valid. */
-export function hideSecrets(text: string): string {
-  for (const [name, value] of secretVariables())
-    for (const form of [JSON.stringify(value).slice(1, -1), value]) text = text.split(form).join(`\${${name}}`);
-  return FORMS.reduce((safe, form) => safe.replace(form, HIDDEN), text);
+/** The secrets that this process was given, each with what stands in for it. */
+const noted = new Map<string, string>();
+
+export function noteSecret(value: string, standIn = HIDDEN): void {
+  if (value.length >= SHORTEST_KNOWN) noted.set(value, standIn);
+}
+
+export function secretVariables(): [string, string][] {
+  return Object.keys(process.env)
+    .filter(isSecretName)
+    .map((name): [string, string] => [process.env[name]!.trim(), `\${${name}}`])
+    .filter(([value]) => value.length >= SHORTEST_GUESSED && !existsSync(value));
+}
+
+/**
+ * For data, which must otherwise stay as it is: hides just the values that are known to be secrets now. That of a
+ * variable such as OPENAI_API_KEY becomes `${OPENAI_API_KEY}`. JSON stays valid.
+ */
+export function secretMask(secrets = [...secretVariables(), ...noted]): (text: string) => string {
+  const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const spellings = secrets
+    // A number may well be one of a JSON text's own.
+    .filter(([value]) => Number.isNaN(Number(value)))
+    .flatMap(([value, standIn]) =>
+      [...new Set([value, inJson(value), encodeURIComponent(value)])].map((spelling) => ({ spelling, standIn })),
+    )
+    .sort((a, b) => b.spelling.length - a.spelling.length);
+  return (text) => spellings.reduce((safe, { spelling, standIn }) => safe.replaceAll(spelling, () => standIn), text);
+}
+
+/** For messages: hides what has the form of a secret too, unless it stands in `open`, a text that holds none. */
+export function hideSecrets(text: string, open = '', mask = secretMask()): string {
+  const hide = (match: string): string => (open.includes(match) ? match : HIDDEN);
+  return mask(text)
+    .replace(FORMS, hide)
+    .replace(QUERY_VALUE, (match, name: string) => (isSecretName(name) ? hide(match) : match));
 }

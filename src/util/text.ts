@@ -1,5 +1,8 @@
+import { secretMask } from './secrets.js';
+
 export function excerpt(text: string, limit: number): string {
-  return text.length > limit ? `${text.slice(0, limit)}...` : text;
+  // Half of a secret would no longer be recognised.
+  return text.length > limit ? `${secretMask()(text).slice(0, limit)}...` : text;
 }
 
 /** The source of a regular expression that matches just this text. */

@@ -72,7 +72,7 @@ test('no token reaches the store, a checkpoint, a report or the output, and no e
   const secrets = {
     HF_TOKEN: 'hub-secret-0123456789',
     SCORER_KEY: 'query/secret+0123456789',
-    MY_API_KEY: 'own-secret-0123456789',
+    MY_API_KEY_2: '/own-secret-0123456789',
   };
   const received = new Set();
   const server = await serve(t, async (request, response) => {
@@ -84,10 +84,12 @@ test('no token reaches the store, a checkpoint, a report or the output, and no e
   });
   const space = workspace(
     {
-      'chatty.mjs': `export default (all) => (console.error('using', process.env.MY_API_KEY, '\\x1b[2J'),
-        all.map(({ sample }) => ({ value: sample, reason: 'sent ' + process.env.MY_API_KEY })));`,
-      'fails.mjs': `export default { seam: 'filter', create: () => ({ keep(groups, { step }) {
-        if (step === 2) throw new Error('refused ' + process.env.MY_API_KEY + ' \\x1b[2J');
+      'chatty.mjs': `export default (all) => (console.error('using', process.env.MY_API_KEY_2, '\\x1b[2J'),
+        all.map(({ sample }) => ({ value: sample, reason: 'sent ' + process.env.MY_API_KEY_2 })));`,
+      'fails.mjs': `export default { seam: 'filter', create: () => ({ keep(groups, { step, log }) {
+        console.log('has ' + process.env.MY_API_KEY_2);
+        log('by ' + process.env.MY_API_KEY_2, 1);
+        if (step === 2) throw new Error('refused ' + process.env.MY_API_KEY_2 + ' \\x1b[2J');
         return groups;
       } }) };`,
       'main.yaml': `model: {shape: {layers: 1, width: 16, heads: 2, mlp: 16}}
@@ -107,8 +109,9 @@ eval: {bench: []}
   await report({ store: space.store, subjects: ['main-1'], html: join(space.folder, 'report.html') });
 
   assert.ok(received.has(`Bearer ${secrets.HF_TOKEN}`) && received.has(secrets.SCORER_KEY));
-  assert.match(trained.stderr, /using \$\{MY_API_KEY\} \\x1b\[2J[^]*refused \$\{MY_API_KEY\}/);
-  for (const part of ['key=${SCORER_KEY}', 'sent ${MY_API_KEY}', '\\x1b]0;title\\x07'])
+  assert.match(trained.stderr, /using \$\{MY_API_KEY_2\} \\x1b\[2J[^]*refused \$\{MY_API_KEY_2\}/);
+  assert.match(trained.stdout, /has \$\{MY_API_KEY_2\}/);
+  for (const part of ['key=${SCORER_KEY}', 'sent ${MY_API_KEY_2}', '\\x1b]0;title\\x07'])
     assert.ok(shown.stdout.includes(part), part);
   const printed = trained.stdout + trained.stderr + shown.stdout + shown.stderr;
   assert.doesNotMatch(printed, /[^\P{Cc}\n\t]/u);
@@ -126,7 +129,7 @@ test('a secret in a recipe works, but is not stored, and a resume asks for it by
       recipe: 'lab',
       set: [`rewards=[{type: http, url: "http://127.0.0.1${url}"}]`],
     });
-    assert.match(warnings[0], /^rewards.0.url seems to hold a secret/);
+    assert.match(warnings[0], /^rewards.0.url may hold a secret/);
   }
   const space = workspace({
     ...TINY,
@@ -147,6 +150,73 @@ test('a secret in a recipe works, but is not stored, and a resume asks for it by
   assert.deepEqual(
     filesIn(space.store).filter((path) => readFileSync(path, 'latin1').includes('k0123456789')),
     [],
+  );
+});
+
+test('no header or query value is stored, and a resume reads them from the recipe again', async (t) => {
+  const received = [];
+  const server = await serve(t, async (request, response) => {
+    const { url, headers } = request;
+    const { completions } = JSON.parse(await text(request));
+    received.push(`${url} ${headers['x-who']} ${headers.authorization}`);
+    response.end(JSON.stringify(completions.map(({ sample }) => ({ value: sample, reason: headers.authorization }))));
+  });
+  const recipe = (url, key) => `model: {shape: {layers: 1, width: 16, heads: 2, mlp: 16}}
+dataset: lab
+algorithm: grpo
+rewards: [{type: http, url: "${url}/s?code=plain-one&v=plain-two", headers: {X-Who: plain-three, Authorization: Bearer ${key}}}]
+rollout: {prompts: 1, group: 2, max_tokens: 4}
+train: {steps: 1}
+eval: {bench: []}
+`;
+  const folder = scratch({ 'own.yaml': recipe(server, 'plain-first') });
+  const [file, engine] = [join(folder, 'own.yaml'), { store: join(folder, 'runs'), threads: 1 }];
+  const { run } = await train({ ...engine, recipe: file });
+  await resume({ ...engine, run, steps: 2 });
+  writeFileSync(file, recipe(server, 'plain-renewed'));
+  await resume({ ...engine, run, steps: 3 });
+  assert.deepEqual(
+    [...new Set(received)],
+    ['first', 'renewed'].map((key) => `/s?code=plain-one&v=plain-two plain-three Bearer plain-${key}`),
+  );
+  assert.match(received.at(-1), /renewed/);
+
+  writeFileSync(file, recipe(server, 'plain-renewed').replace('plain-two', 'plain-other'));
+  await assert.rejects(resume({ ...engine, run, steps: 4 }), /no longer has it.*RLR_SECRET_REWARDS_0_URL/);
+  // Another server's key must not go to this one.
+  writeFileSync(file, recipe('http://127.0.0.1:1', 'plain-foreign'));
+  process.env.RLR_SECRET_REWARDS_0_URL = `${server}/s`;
+  await assert.rejects(resume({ ...engine, run, steps: 4 }), /no longer has it.*RLR_SECRET_REWARDS_0_HEADERS_X_WHO/);
+  delete process.env.RLR_SECRET_REWARDS_0_URL;
+  await report({ ...engine, subjects: [run], html: join(engine.store, 'report.html') });
+  assert.deepEqual(
+    filesIn(engine.store).filter((path) => readFileSync(path, 'latin1').includes('plain-')),
+    [],
+  );
+});
+
+test('a secret is known by any usual name of its variable, and nothing else is hidden', () => {
+  const hidden = (name, value) => {
+    process.env[name] = value;
+    const safe = hideSecrets(`${value} ${JSON.stringify(value)} ${encodeURIComponent(value)}`);
+    delete process.env[name];
+    return !safe.includes(value.slice(-6));
+  };
+  for (const name of [
+    'OPENAI_API_KEY_2',
+    'API_KEY2',
+    'PGPASSWORD',
+    'AWS_SECRET_ACCESS_KEY',
+    'KEY_OF_JUDGE',
+    'githubToken',
+  ])
+    for (const value of ['/wJalr/XUtn+FEMI7', '.starts"with-a-dot']) assert.ok(hidden(name, value), `${name}=${value}`);
+  for (const name of ['TOKENIZERS_PARALLELISM', 'API_KEY_FILE', 'KEYBOARD_LAYOUT', 'GIT_AUTHOR_EMAIL'])
+    assert.ok(!hidden(name, 'an-ordinary-value'), name);
+  assert.ok(!hidden('SSH_KEY', process.execPath) && !hidden('MAX_TOKENS', '1000000000000'));
+  assert.equal(
+    hideSecrets('/a?keyword=something&Subscription-Key=something'),
+    '/a?keyword=something&Subscription-Key=(hidden)',
   );
 });
 

@@ -109,10 +109,6 @@ test('secrets come from the environment, and reach neither a reason nor another 
     create(t, 'http', { url, headers: { 'X-Key': '${RLR_TEST_UNSET}' } }),
     userError(/RLR_TEST_UNSET/),
   );
-  await assert.rejects(
-    create(t, 'http', { url, headers: { Authorization: 'Bearer abc' } }),
-    userError(/would be stored/),
-  );
   await assert.rejects(create(t, 'http', { url: url.replace('//', '//me:pass@') }), userError(/credentials/));
   await assert.rejects(create(t, 'http', { url: url.replace('http://', '') }), userError(/starts with http/));
 });

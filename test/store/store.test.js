@@ -95,7 +95,8 @@ test('a damaged database is named and left as it is, with the checkpoints', asyn
     mkdirSync(damaged);
     cpSync(join(store, 'g'), join(damaged, 'g'), { recursive: true });
     writeFileSync(join(damaged, 'rlr.db'), bytes);
-    for (const command of [show, removeRuns])
+    const start = (options) => train({ ...options, recipe: 'lab', threads: 1 });
+    for (const command of [show, removeRuns, start])
       await assert.rejects(
         command({ store: damaged, runs: ['g'] }),
         /rlr\.db is damaged.*checkpoints beside it are untouched/,

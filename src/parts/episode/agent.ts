@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { Problem } from '../../data/types.js';
 import type { GenerateOptions, ModelHandle, Tokenizer } from '../../model/types.js';
 import { Interrupted, UserError } from '../../util/errors.js';
+import { secretMask } from '../../util/secrets.js';
 import { limiter, untilAborted } from '../../util/waiting.js';
 import { deriveSeed } from '../../util/random.js';
 import type { PartSpec } from '../registry.js';
@@ -110,7 +111,7 @@ export class Agent {
       const episode = await this.environment.reset(situation);
       open.add(episode);
       if (failure.signal.aborted) await close(episode);
-      const added = episode.observation && asText(episode.observation, tokenizer);
+      const added = episode.observation && asText(secretMask()(episode.observation), tokenizer);
       const problem = added ? { ...given, prompt: withOpening(given.prompt, added) } : given;
       const context = protocol.encode(problem.prompt);
       const request = { context, seed, maxTokens: Math.min(maxTokens, contextLength - context.length) };

@@ -1,6 +1,7 @@
 // One episode under way: it answers each turn of the policy's, and keeps the record.
 import { replyText } from '../../model/reply-text.js';
 import type { EndedTurn, Finish, Generation, Tokenizer } from '../../model/types.js';
+import { hideSecrets } from '../../util/secrets.js';
 import { asText } from './as-text.js';
 import type { Observation, Protocol } from './protocol.js';
 import type { EpisodeSettings } from './settings.js';
@@ -42,14 +43,18 @@ export class Play {
     this.before = context;
   }
 
-  /** As the policy is to see them: within their limit, and unable to pass for anything but text. */
-  private shown(observations: readonly Observation[]): Observation[] {
+  /** As the policy is to see them: without secrets, within their limit, and unable to pass for anything but text. */
+  private shown(observations: readonly Observation[], turn: string): Observation[] {
     const { tokenizer, protocol, settings } = this.table;
     const results = observations.filter(({ from }) => from === 'tool').length;
+    // What it was asked and what it wrote itself may have the form of a secret, and be none.
+    const open = [JSON.stringify(this.situation.problem.prompt), ...this.turns.map(({ text }) => text), turn].join(
+      '\n',
+    );
     return observations.map(({ from, text }) => {
       const limit = Math.ceil(settings.observation_tokens / (from === 'tool' ? results : 1));
       const fences = { tool: [...protocol.fences, 'think'], environment: protocol.fences, warning: [] }[from];
-      const safe = asText(text.slice(0, LONGEST_TOKEN * limit), tokenizer, fences);
+      const safe = asText(hideSecrets(text, open).slice(0, LONGEST_TOKEN * limit), tokenizer, fences);
       const ids = Buffer.byteLength(safe) > limit ? tokenizer.encode(safe) : [];
       return { from, text: ids.length > limit ? tokenizer.decode(ids.slice(0, limit)).replace(/\ufffd+$/, '') : safe };
     });
@@ -69,12 +74,15 @@ export class Play {
     const fair = isUnjust ? { ...reaction, observation: undefined, warning: undefined } : reaction;
     const { observation, reward = null, done, ...notes } = fair;
 
-    const observations = this.shown([
-      ...calls.map((call): Observation => ({ from: 'tool', text: call.text })),
-      ...(observation === undefined
-        ? []
-        : [{ from: notes.warning ? 'warning' : 'environment', text: observation } as const]),
-    ]);
+    const observations = this.shown(
+      [
+        ...calls.map((call): Observation => ({ from: 'tool', text: call.text })),
+        ...(observation === undefined
+          ? []
+          : [{ from: notes.warning ? 'warning' : 'environment', text: observation } as const]),
+      ],
+      text,
+    );
     const [start, end] = [this.length, this.length + tokens.length];
     this.turns.push({
       ...{ start, end, text, reward, ...notes },

@@ -1,7 +1,7 @@
 import { UserError } from '../../../util/errors.js';
+import { noteSecret } from '../../../util/secrets.js';
 
 const VARIABLE = /\$\{(\w+)\}/g;
-const CREDENTIAL = /authorization|cookie|key|token|secret|password/i;
 
 export interface ResolvedHeaders {
   headers: Headers;
@@ -17,17 +17,12 @@ export function resolveHeaders(templates: Record<string, string>, address = ''):
     template.replace(VARIABLE, (placeholder, variable: string) => {
       const secret = process.env[variable]?.trim();
       if (!secret) throw new UserError(`${user} needs the environment variable ${variable}, which is not set.`);
+      noteSecret(secret, placeholder);
       secrets.set(secret, placeholder).set(encode(secret), placeholder);
       return encode(secret);
     });
   const filledAddress = fill(address, 'the url', encodeURIComponent);
   for (const [header, template] of Object.entries(templates)) {
-    if (CREDENTIAL.test(header) && !template.match(VARIABLE)) {
-      throw new UserError(
-        `the header "${header}" would be stored with the run. Put its secret in an environment variable, and write ` +
-          'it here as "${NAME}".',
-      );
-    }
     const value = fill(template, `the header "${header}"`);
     try {
       headers.set(header, value);

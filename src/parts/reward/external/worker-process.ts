@@ -52,7 +52,10 @@ export class WorkerProcess {
     }
 
     for (const output of [this.child.stdout, this.child.stderr] as Socket[]) {
-      output.setEncoding('utf8').on('data', (text: string) => process.stderr.write(printable(hideSecrets(text))));
+      // By the line, so that no secret comes in two pieces.
+      createInterface({ input: output }).on('line', (line) =>
+        process.stderr.write(`${printable(hideSecrets(line))}\n`),
+      );
       output.unref();
     }
     this.channel = this.child.stdio[CHANNEL] as Socket;
@@ -105,7 +108,7 @@ export class WorkerProcess {
 
   private receive(line: string): void {
     try {
-      this.listener?.({ kind: 'message', message: JSON.parse(hideSecrets(line)) });
+      this.listener?.({ kind: 'message', message: JSON.parse(line) });
     } catch {
       this.end({ kind: 'ended', how: `wrote to descriptor ${CHANNEL}, which is rlr's` });
     }
