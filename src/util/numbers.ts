@@ -1,3 +1,5 @@
+import { safeScale } from './scale.js';
+
 export function sum(values: Iterable<number>): number {
   let total = 0;
   for (const value of values) total += value;
@@ -15,15 +17,20 @@ export function variance(values: readonly number[]): number {
   return values.length < 2 ? NaN : sum(values.map((value) => (value - centre) ** 2)) / (values.length - 1);
 }
 
+function deviation(values: readonly number[], divisor: number): number {
+  const scale = safeScale(values);
+  const centre = mean(values.map((value) => value * scale));
+  return Math.sqrt(sum(values.map((value) => (value * scale - centre) ** 2)) / divisor) / scale;
+}
+
 /** Of a sample, and 0 for fewer than two values. */
 export function standardDeviation(values: readonly number[]): number {
-  return values.length < 2 ? 0 : Math.sqrt(variance(values));
+  return values.length < 2 ? 0 : deviation(values, values.length - 1);
 }
 
 /** Of the values themselves (divisor n). */
 export function populationDeviation(values: readonly number[]): number {
-  const centre = mean(values);
-  return Math.sqrt(mean(values.map((value) => (value - centre) ** 2)));
+  return deviation(values, values.length);
 }
 
 export const clamp = (value: number, low: number, high: number): number => Math.min(high, Math.max(low, value));

@@ -1,6 +1,7 @@
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { mean, standardDeviation } from '../../util/numbers.js';
+import { safelyScaled } from '../../util/scale.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { totalReward } from '../mixer/total.js';
@@ -23,7 +24,7 @@ export default definePart({
       for (const alike of groupBy(rollouts.keys(), (at) =>
         JSON.stringify(rollouts[at]!.problem.columns[column]),
       ).values()) {
-        const rewards = alike.map((at) => totalReward(rollouts[at]!)!);
+        const rewards = safelyScaled(alike.map((at) => totalReward(rollouts[at]!)!));
         if (rewards.every((reward) => reward === rewards[0])) continue;
         const [centre, spread] = [mean(rewards), standardDeviation(rewards) + EPSILON];
         alike.forEach((index, at) => advantages[index]!.fill((rewards[at]! - centre) / spread));

@@ -1,6 +1,7 @@
 import { addon } from '../../device/native.js';
 import { UserError } from '../../util/errors.js';
 import { mean, sum } from '../../util/numbers.js';
+import { safeScale } from '../../util/scale.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { totalReward } from '../mixer/total.js';
@@ -19,6 +20,15 @@ function signalsOf(rollouts: ScoredRollout[], perReward: boolean): { weight: num
     weight,
     values: rollouts.map(({ terms }) => terms![at]!.value),
   }));
+}
+
+/** Rescales, in place, each stretch of `rewards` that is divided by its own deviation. */
+function makeSafe(rewards: Float64Array, offsets: ArrayLike<number>): void {
+  for (let at = 1; at < offsets.length; at++) {
+    const own = rewards.subarray(offsets[at - 1], offsets[at]);
+    const scale = safeScale(own);
+    own.forEach((reward, index) => (own[index] = reward * scale));
+  }
 }
 
 /** Of one rollout's advantages under each reward. It is positive only where both of a pair are. */
@@ -65,10 +75,12 @@ export default definePart({
       const lengths = Float64Array.from(rollouts, ({ tokens, written }) => (written ? sum(written) : tokens.length));
       const settings = [BASELINES.indexOf(baseline), SCALES.indexOf(scale), epsilon] as const;
       const [totals, own] = [new Float64Array(rollouts.length), new Float64Array(rollouts.length)];
+      const offsets = offsetsOf(groups);
       const oriented: Float64Array[] = [];
       for (const { weight, values } of signalsOf(rollouts, perReward)) {
         const rewards = Float64Array.from(values, (value) => value ?? NaN);
-        addon().groupAdvantages(groups.length, offsetsOf(groups), rewards, lengths, ...settings, own);
+        if (scale !== 'none') makeSafe(rewards, scale === 'group' ? offsets : [0, rewards.length]);
+        addon().groupAdvantages(groups.length, offsets, rewards, lengths, ...settings, own);
         own.forEach((advantage, index) => (totals[index]! += weight * advantage));
         if (synergy && weight !== 0) oriented.push(own.map((advantage) => Math.sign(weight) * advantage));
       }

@@ -26,7 +26,7 @@ export default definePart({
       const rollouts = groups.flat();
       if (baseline === 'none') return discounted(rollouts, gamma);
       const byGroup = groupBy(baseline === 'mean' ? rollouts : probes, ({ group }) => group);
-      const baselines = Float32Array.from(rollouts, ({ group }) => {
+      const baselines = rollouts.map(({ group }) => {
         const own = byGroup.get(group);
         if (!own) throw new UserError('the baseline "probe" needs a rollout part that gives each prompt a probe.');
         return mean(own.flatMap((peer) => totalReward(peer) ?? []));

@@ -1,4 +1,5 @@
 import { mean, populationDeviation } from '../../util/numbers.js';
+import { safelyScaled } from '../../util/scale.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { totalReward } from '../mixer/total.js';
@@ -6,7 +7,8 @@ import { requireReward } from '../preflight.js';
 import type { ScoredRollout } from '../seams.js';
 
 /** By the deviation of the values themselves (divisor n). Equal ones give zeros. */
-function standardised(values: readonly number[]): number[] {
+function standardised(scores: readonly number[]): number[] {
+  const values = safelyScaled(scores);
   if (new Set(values).size < 2) return values.map(() => 0);
   const centre = mean(values);
   const deviation = populationDeviation(values);

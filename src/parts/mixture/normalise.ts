@@ -1,14 +1,17 @@
 import { greatest, least, mean, standardDeviation, sum } from '../../util/numbers.js';
+import { safelyScaled } from '../../util/scale.js';
 import type { NORMALISATIONS } from './settings.js';
 
 /** Equal values give exact zeros, however their mean rounds. */
-function zScores(values: number[]): number[] {
+function zScores(scores: number[]): number[] {
+  const values = safelyScaled(scores);
   const [centre, spread] = [mean(values), standardDeviation(values)];
   const constant = values.every((value) => value === values[0]);
   return values.map((value) => (constant ? 0 : (value - centre) / spread));
 }
 
-function minMax(values: number[]): number[] {
+function minMax(scores: number[]): number[] {
+  const values = safelyScaled(scores);
   const [low, high] = [least(values), greatest(values)];
   return values.map((value) => (high === low ? 0.5 : (value - low) / (high - low)));
 }

@@ -1,5 +1,6 @@
 import { addon } from '../../device/native.js';
 import { mean } from '../../util/numbers.js';
+import { safeScale } from '../../util/scale.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { join, offsetsOf, split, writtenMask } from '../ragged.js';
@@ -23,7 +24,10 @@ export default definePart({
     modify(advantages, groups) {
       const rollouts = groups.flat();
       const whitened = (values: Float32Array, mask?: Float32Array): Float32Array => {
-        addon().whiten(values.length, values, mask, variance === 'sample' ? 1 : 0, epsilon, floor);
+        // The kernel squares in float32.
+        const scale = safeScale(values, 32);
+        if (scale !== 1) values = values.map((value) => value * scale);
+        addon().whiten(values.length, values, mask, variance === 'sample' ? 1 : 0, epsilon * scale ** 2, floor * scale);
         return values;
       };
       if (over === 'tokens') return split(whitened(join(advantages), writtenMask(rollouts)), offsetsOf(advantages));
