@@ -19,6 +19,7 @@ import { UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import { benchNamesOf, forEachPart, openBench, overridesOf } from './benches.js';
 import type { BenchOverrides } from './benches.js';
+import { requireCheckable } from './checkable.js';
 import type { EngineOptions } from './engine.js';
 import { agentSpecOf } from './episodes.js';
 import { evaluateRun, evaluateSource, scorerAsPolicy } from './evaluate-model.js';
@@ -88,6 +89,7 @@ export async function openBenches(options: EvaluateOptions, recipe: Recipe | und
       ),
     );
   }
+  requireCheckable(benches, recipe);
   return benches;
 }
 

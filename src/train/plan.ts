@@ -4,6 +4,7 @@ import type { Bench, Task } from '../data/types.js';
 import { openDevice } from '../device/open.js';
 import type { Device, Precision } from '../device/types.js';
 import { benchNamesOf, openBench, overridesOf } from '../eval/benches.js';
+import { requireCheckableStages } from '../eval/checkable.js';
 import type { EngineOptions } from '../eval/engine.js';
 import { agentSpecOf } from '../eval/episodes.js';
 import { blueprintOf } from '../families/catalog.js';
@@ -174,6 +175,7 @@ export async function withPlans<T>(
       racks.push(new PartRack({ seed, steered: new Set(), warn: (message) => supervision.reporter.warn(message) }));
       plans.push(await planStage(resolved, plans, devices.get(train.precision)!, racks.at(-1)!, options));
     }
+    requireCheckableStages(plans);
     noteRanks(plans);
     return await use(plans);
   } finally {
