@@ -5,6 +5,7 @@ import type { Place } from '../util/errors.js';
 import { lookAhead } from './mixture/deferred.js';
 import { isDerived, outcomeOrder, parseRewardFormulas } from './mixture/formulas.js';
 import type { RewardSpec } from './mixture/formulas.js';
+import { settleMissing, shareOutRows, spoiledBy } from './mixture/missing.js';
 import { scoresRow, Shaping } from './mixture/shape.js';
 import type { Member } from './mixture/shape.js';
 import type { Part } from './part.js';
@@ -64,6 +65,8 @@ export class RewardSet {
   private constructor(
     private readonly mixer: Mixer,
     private readonly seed: number,
+    /** The mixer's `missing: zero`. */
+    private readonly missingIsZero: boolean,
   ) {}
 
   /** The specs' common keys are read at each batch. `placeOf` says where in the recipe a spec was written. */
@@ -74,7 +77,8 @@ export class RewardSet {
     placeOf: (spec: PartSpec) => Place | undefined = () => undefined,
   ): Promise<RewardSet> {
     const formulas = await parseRewardFormulas(specs, placeOf);
-    const set = new RewardSet(await atPlace(placeOf(mixer), () => createPart('mixer', mixer, context)), context.seed);
+    const made = await atPlace(placeOf(mixer), () => createPart('mixer', mixer, context));
+    const set = new RewardSet(made, context.seed, mixer.missing === 'zero');
     try {
       for (const [index, spec] of specs.entries()) {
         const reward = await atPlace(placeOf(spec), () => createPart('reward', spec, context));
@@ -97,7 +101,9 @@ export class RewardSet {
 
   private async rawOf(members: typeof this.members, completions: readonly Completion[], context: RewardContext) {
     const scored = members.map(async ({ spec, reward }): Promise<[string, DetailedScore[]]> => {
-      const known = completions.map((completion) => this.known.get(completion)?.get(spec.name));
+      const known = completions.map(
+        (one) => this.known.get(one)?.get(spec.name) ?? (scoresRow(spec, one) ? spoiledBy(one) : undefined),
+      );
       const unknown = completions.filter((_, index) => !known[index]);
       const found = (await rawScores(spec, reward, unknown, context)).values();
       return [spec.name, known.map((score) => score ?? found.next().value!)];
@@ -146,17 +152,24 @@ export class RewardSet {
 
   async score(completions: readonly Completion[], context: RewardContext): Promise<Rewarded[]> {
     const raw = await this.allRawOf(completions, context);
+    shareOutRows(raw, completions);
     const shaping = new Shaping(this.members, raw, completions, context, this.seed);
     const components = shaping.components();
     for (const { name, weight } of components) context.log?.(`weight/${name}`, weight);
-    return this.mixer.mix(components, completions, context).map((mixture, index) => {
+    const mains = completions.map((_, index) => shaping.mainAt(index));
+    const { settled, leftOut } = settleMissing(components, completions, mains, this.missingIsZero);
+    return this.mixer.mix(settled, completions, context).map((mixture, index) => {
       const scores = components.map(({ name, open, scores: shaped }): [string, DetailedScore] => {
         const score = raw.get(name)![index]!;
         if (score === UNASKED) return [name, { ...score, skipped: true }];
         const paid = open[index] === null ? null : open[index] ? shaped[index]!.value : 0;
         return [name, paid === score.value || score.skipped ? score : { ...score, paid }];
       });
-      return { ...mixture, scores: Object.fromEntries(scores), outcome: shaping.outcomeAt(index) };
+      return {
+        ...(leftOut[index] ? { reward: null } : mixture),
+        scores: Object.fromEntries(scores),
+        outcome: shaping.outcomeAt(index),
+      };
     });
   }
 

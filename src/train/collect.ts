@@ -1,6 +1,7 @@
 // The first half of an RL step: choose prompts, roll them out, score and filter, until the batch is full.
 import { taskOf } from '../data/mix.js';
 import type { ProblemList } from '../data/types.js';
+import { spoiledBy } from '../parts/mixture/missing.js';
 import { RewardSet } from '../parts/reward-set.js';
 import { checkEffort, withEffort } from '../parts/rollout/effort.js';
 import type { Group, Prompt, Rollout, SamplingContext, ScoredRollout, StepContext } from '../parts/seams.js';
@@ -39,7 +40,8 @@ export async function batchCollector(
 
   function samplingContext(context: StepContext): SamplingContext {
     const scoring = { ...context, rollout: stage.rollout };
-    async function isCorrect({ text, problem, success }: Rollout): Promise<boolean | null> {
+    async function isCorrect({ text, problem, success, turns }: Rollout): Promise<boolean | null> {
+      if (spoiledBy({ turns })) return null;
       const { check } = taskOf(context.task, problem);
       if (success !== undefined || !check) return success ?? null;
       return ((await check.later?.(text, problem, 'strict', context.signal)) ?? check(text, problem, 'strict')).correct;

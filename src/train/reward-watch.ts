@@ -57,7 +57,7 @@ export class RewardWatch implements Part {
       if (unpaid === 0 || this.warned.has(`paid/${name}`)) continue;
       this.warned.add(`paid/${name}`);
       this.warn(
-        `Step ${step}: the reward "${name}" pays nothing for ${unpaid} of ${rollouts.length} rollouts, where its formula or condition has no value. Check the columns that it reads, or use default(x, fallback).`,
+        `Step ${step}: the reward "${name}" is missing for ${unpaid} of ${rollouts.length} rollouts, where its formula or condition has no value. Check the columns that it reads, or use default(x, fallback).`,
       );
     }
   }

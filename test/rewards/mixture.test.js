@@ -19,15 +19,16 @@ async function mix(rewards, rows, context = {}) {
   const data = rows[0]?.dataset ? ['dataset={mix: {sums: lab, chat: lab}}'] : [];
   const { recipe } = await loadRecipe({ recipe: 'lab', set: [...data, `rewards=${JSON.stringify(rewards)}`] });
   const set = await RewardSet.open(recipe.rewards, recipe.mixer, { seed: 1, warn() {} });
-  const completions = rows.map(({ group = 0, tokens = 1, dataset, ...columns }, sample) => ({
+  const completions = rows.map(({ group = 0, tokens = 1, dataset, turns, ...columns }, sample) => ({
     problem: { columns, dataset },
     text: '',
     tokens: range(tokens),
     finish: 'stop',
+    turns,
     group,
     sample,
   }));
-  return set.score(completions, { step: 1, totalSteps: 1, ...context });
+  return set.score(completions, { step: 1, totalSteps: 1, ...context }).finally(() => set.close());
 }
 const totals = async (...call) => (await mix(...call)).map(({ reward }) => reward);
 const rowsOf = (name, values, more = () => ({})) => values.map((value, at) => ({ [name]: value, ...more(at) }));
@@ -60,7 +61,7 @@ test('formulas read facts, columns, and statistics of the group or the batch', a
     await of('progress + step + max_tokens', { step: 3, totalSteps: 5, maxTokens: 10 }),
     [13.5, 13.5, 13.5, 13.5],
   );
-  assert.deepEqual(await of('1 / a'), [1, 1, null, 0]);
+  assert.deepEqual(await of('1 / a'), [1, 1, null, 1]);
 });
 
 test('a reward is paid only where all of a higher priority pass', async () => {
@@ -145,7 +146,51 @@ test('a mistake in a mixture is named before any work', async () => {
   for (const [rewards, message] of mistakes) await assert.rejects(mix(rewards, []), { name: 'UserError', message });
 });
 
-test('with one rollout of each prompt, one that lacks the main reward is left out, not paid the rest', async () => {
-  const rows = rowsOf('a', [1, null, 0], (group) => ({ group, b: group === 2 ? null : 0.5 }));
-  assert.deepEqual(await totals([own('a'), own('b')], rows), [1.5, null, 0]);
+test('a rollout that lacks its main reward is left out, whether or not the rest of its group has it', async () => {
+  for (const groupOf of [(at) => at, (at) => at >> 1, (at) => at % 2]) {
+    const rows = rowsOf('a', [1, 0, null, null], (at) => ({ group: groupOf(at), b: 0.5 }));
+    assert.deepEqual(await totals([own('a'), own('b')], rows), [1.5, 0.5, null, null]);
+    assert.deepEqual(await totals([own('b'), own('a', { outcome: true, weight: 0 })], rows), [0.5, 0.5, null, null]);
+  }
+  assert.deepEqual(await totals([own('a'), own('b')], rowsOf('b', [1, 0])), [null, null]);
+  const rows = rowsOf('dataset', ['sums', 'chat'], (group) => ({ group, a: 1, c: 1 }));
+  assert.deepEqual(await totals([own('a', { datasets: ['sums'] }), own('b'), own('c')], rows), [2, null]);
+});
+
+test("a side reward that a whole group lacks pays the batch's mean, and one that a part lacks leaves that out", async () => {
+  const rows = rowsOf('b', [3, 5, null, null, 7, null], (at) => ({ group: at >> 1, a: at % 2 }));
+  assert.deepEqual(await totals([own('a'), own('b', { weight: 2 })], rows), [6, 11, 10, 11, 14, null]);
+  const gated = [own('a'), own('b', { when: 'outcome == 0' })];
+  assert.deepEqual(await totals(gated, rows), [3, 1, 5, 1, 7, 1]);
+});
+
+test("an episode in which a tool's server failed has no scores, and one whose own call failed has", async () => {
+  const rows = [true, undefined].map((outage) => ({
+    a: 0,
+    turns: [{ calls: [{ name: 'search', failed: true, outage }] }],
+  }));
+  const [spoiled, wrong] = await mix([own('a')], rows);
+  assert.deepEqual([spoiled.reward, spoiled.outcome, wrong.reward], [null, null, 0]);
+  assert.match(spoiled.scores.a.reason, /the server of the tool "search" gave no answer/);
+});
+
+test("rewards that return nothing for each other's tasks, as in TRL, are each the main reward of their own", async () => {
+  const rows = [{ a: 1 }, { a: 0 }, { b: 0 }, { b: 1 }].map((row, at) => ({ ...row, group: at >> 1, c: 0.25 }));
+  const file = join(
+    scratch({
+      'r.mjs': `const of = (name) => (all) => all.map(({ problem }) => problem.columns[name] ?? null);
+ export const [a, b] = [of('a'), of('b')];`,
+    }),
+    'r.mjs',
+  );
+  const shared = (name) => ({ type: 'module', name, source: `${file}:${name}`, workers: 1 });
+  const results = await mix([shared('a'), shared('b'), own('c')], rows);
+  assert.deepEqual(
+    results.map(({ reward }) => reward),
+    [1.25, 0.25, 0.25, 1.25],
+  );
+  assert.deepEqual(
+    results.map(({ outcome }) => outcome),
+    [1, 0, 0, 1],
+  );
 });

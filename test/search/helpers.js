@@ -10,7 +10,7 @@ export async function toolOf(t, spec) {
   const tool = await createPart('tool', spec, { seed: 1, warn: (message) => warnings.push(message) });
   t.after(() => tool.close?.());
   const [{ call, parameters, description }] = tool.functions;
-  const ask = (text, context = {}) => call({ [parameters.required[0]]: text }, context);
+  const ask = (text, context = {}) => call({ [parameters.required[0]]: text }, { training: true, ...context });
   return { call: ask, warnings, files, description, models: tool.models };
 }
 

@@ -47,6 +47,14 @@ test('a refused query is a failed call, and a broken retriever stops the run', a
   await assert.rejects(hung.call('x'), { name: 'RunError', message: /0\.05/ });
 });
 
+test("a server's own failure is an outage, which stops an evaluation; a query that it rejects is the policy's", async (t) => {
+  const { call } = await retriever(t, ({ queries }) => [Number(queries[0]), 'no'], { retries: 0 });
+  assert.deepEqual(await call('500'), { text: 'The search failed.', failed: true, outage: true });
+  await assert.rejects(call('500', { training: false }), { name: 'RunError', message: /HTTP 500/ });
+  for (const training of [true, false])
+    assert.deepEqual(await call('422', { training }), { text: 'The search failed.', failed: true });
+});
+
 test('Ctrl-C stops a query that is waiting', async (t) => {
   const stop = new AbortController();
   const { call } = await retriever(t, () => new Promise(() => stop.abort()));

@@ -23,6 +23,8 @@ export interface ToolResult {
   text: string;
   /** The call went wrong, and `text` tells the policy how. A tool throws only for what must stop the run. */
   failed?: boolean;
+  /** It failed through no fault of the policy's, so the episode's rewards are missing. */
+  outage?: boolean;
   info?: Info;
 }
 

@@ -2,7 +2,7 @@ import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Component, Mixer } from '../seams.js';
-import weightedSum from './sum.js';
+import { missingOption, weightedSum } from './sum.js';
 
 const EPSILON = 1e-8;
 const FASTEST_CONVERGENCE = 10;
@@ -44,11 +44,9 @@ export default definePart({
     window: Type.Integer({ minimum: 1, default: 10, description: 'Steps in each of the two windows.' }),
     temperature: Type.Number({ exclusiveMinimum: 0, default: 5, description: 'Higher keeps the weights more even.' }),
     best: Type.Number({ default: 1, description: 'The most that a reward can pay, before its weight.' }),
-    missing: weightedSum.options.properties.missing,
+    missing: missingOption,
   }),
-  async create({ window, temperature, best, missing }, partContext) {
-    const adder = await weightedSum.create({ missing }, partContext);
-
+  create({ window, temperature, best }) {
     function record(objectives: readonly Component[], step: number): void {
       const { state } = mixer;
       if (state.step !== step) {
@@ -78,7 +76,7 @@ export default definePart({
           context.log?.(`weight/${component.name}`, weight);
           return { ...component, weight };
         });
-        return adder.mix(weighted, completions, context);
+        return weightedSum(weighted, completions);
       },
     };
     return mixer;

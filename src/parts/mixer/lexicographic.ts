@@ -88,8 +88,8 @@ export default definePart({
     mix(components, completions) {
       const ordered = levelsOf(components, order);
       const added = components.filter((own) => !ordered.includes(own) || (pays === 'bonus' && own === ordered[0]));
-      // The sum decides which rollouts are left out, and its terms are the scores behind their gates.
-      const gated = weightedSum([...ordered.map((own) => ({ ...own, weight: 1 })), ...added], completions, missing);
+      // The sum's terms are the scores behind their gates.
+      const gated = weightedSum([...ordered.map((own) => ({ ...own, weight: 1 })), ...added], completions);
       const ownMargins = new Map(Object.entries(margins).map(([name, own]) => [componentNamed(components, name), own]));
       const levels = ordered.map((component, at): Level => {
         const values = gated.map(({ terms }) => {
@@ -99,7 +99,7 @@ export default definePart({
         return { values, margin: (ownMargins.get(component) ?? margin) * (unit === 'std' ? deviation(values) : 1) };
       });
 
-      const rest = weightedSum(added, completions, missing);
+      const rest = weightedSum(added, completions);
       const mixtures = completions.map((): Mixture => ({ reward: null }));
       const scored = range(completions.length).filter((index) => gated[index]!.reward !== null);
       for (const group of groupBy(scored, (index) => completions[index]!.group).values()) {

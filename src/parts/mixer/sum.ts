@@ -13,30 +13,20 @@ function weightFor({ open, scores, weight }: Component, index: number): number |
 export const missingOption = Choice(['exclude', 'zero'], {
   default: 'exclude',
   description:
-    '`exclude` leaves a rollout out of training if it lacks a score that others in its group have; where each group ' +
-    'has one rollout, the main reward that others have. `zero` counts that score as 0, as TRL does. Either way, a ' +
-    'rollout with no score at all is left out.',
+    '`exclude` leaves a rollout out of training if it lacks its main reward, or a score that others in its group have. ' +
+    "Another reward that its whole group lacks pays the batch's mean. `zero` counts a missing score as 0, as TRL does. " +
+    'Either way, a rollout with no score at all is left out.',
 });
 
-export function weightedSum(
-  components: readonly Component[],
-  completions: readonly Completion[],
-  missing: 'exclude' | 'zero',
-): Mixture[] {
-  const weighted = components.map((component) => {
-    const weights = completions.map((_, index) => weightFor(component, index));
-    const scoredGroups = new Set(completions.filter((_, index) => weights[index]).map(({ group }) => group));
-    return { ...component, weights, scoredGroups };
-  });
-  // A lone rollout is compared with the batch, where its side rewards alone would pass for a wrong answer.
-  const alone = new Set(completions.map(({ group }) => group)).size === completions.length;
-  return completions.map(({ group }, index): Mixture => {
-    const lacksWhatOthersHave = weighted.some(
-      ({ weights, scoredGroups, outcome }) =>
-        weights[index] === null && (scoredGroups.has(group) || (alone && outcome && scoredGroups.size > 0)),
-    );
-    const unscored = weighted.every(({ weights, scores }) => weights[index] === null || scores[index]!.skipped);
-    if (unscored || (missing === 'exclude' && lacksWhatOthersHave)) return { reward: null };
+/** A score that is still missing adds nothing: see `settleMissing`. */
+export function weightedSum(components: readonly Component[], completions: readonly Completion[]): Mixture[] {
+  const weighted = components.map((component) => ({
+    ...component,
+    weights: completions.map((_, index) => weightFor(component, index)),
+  }));
+  return completions.map((_, index): Mixture => {
+    if (weighted.every(({ weights, scores }) => weights[index] === null || scores[index]!.skipped))
+      return { reward: null };
     let reward = 0;
     let tokenRewards: number[] | undefined;
     for (const { scores, weights } of weighted) {
@@ -59,5 +49,5 @@ export default definePart({
   summary: 'Adds up the rewards by weight, each where its gates are open.',
   formula: 'reward = sum of weight * score',
   options: Options({ missing: missingOption }),
-  create: ({ missing }) => ({ mix: (components, completions) => weightedSum(components, completions, missing) }),
+  create: () => ({ mix: weightedSum }),
 });

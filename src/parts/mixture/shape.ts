@@ -63,9 +63,17 @@ export class Shaping {
     }
   }
 
+  private applies(spec: RewardSpec, index: number): boolean {
+    return scoresRow(spec, this.completions[index]!) && !this.raw.get(spec.name)![index]!.skipped;
+  }
+
+  /** The name of a row's main reward. */
+  mainAt(index: number): string | undefined {
+    return this.outcomes.find((spec) => this.applies(spec, index))?.name;
+  }
+
   outcomeAt(index: number): number | null {
-    const main = this.outcomes.find((spec) => scoresRow(spec, this.completions[index]!));
-    return (main && this.seen.get(main.name)?.[index]) ?? null;
+    return this.seen.get(this.mainAt(index)!)?.[index] ?? null;
   }
 
   components(): Component[] {
@@ -101,7 +109,7 @@ export class Shaping {
 
   private gatesAbove({ priority = 0 }: RewardSpec, index: number): (boolean | null)[] {
     return this.members
-      .filter(({ spec }) => (spec.priority ?? 0) > priority && scoresRow(spec, this.completions[index]!))
+      .filter(({ spec }) => (spec.priority ?? 0) > priority && this.applies(spec, index))
       .map(({ spec: { name, threshold } }) => {
         const value = this.seen.get(name)![index]!;
         return value === null ? null : threshold === undefined ? value > 0 : value >= threshold;

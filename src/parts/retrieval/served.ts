@@ -32,7 +32,7 @@ export function servedRetriever(
   const endpoint = { ...settings, headers, redact, url };
   const watch = new OutageWatch(label, part);
   return {
-    async find(query, count, { signal = new AbortController().signal }) {
+    async find(query, count, { signal = new AbortController().signal, training }) {
       const request = { queries: [query], topk: count, return_scores: true };
       // Every waiting episode listens to the signal.
       setMaxListeners(0, signal);
@@ -44,8 +44,8 @@ export function servedRetriever(
         return result.slice(0, count);
       }
       // A time-out may be this query's own, and a resumed run would then meet it again.
-      watch.failed(result.failure, result.retry === 'futile' || result.misshapen);
-      return { failure: 'The search failed.' };
+      const outage = watch.failed(result.failure, { training }, result.retry === 'futile' || result.misshapen);
+      return { failure: 'The search failed.', outage };
     },
   };
 }

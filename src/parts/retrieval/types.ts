@@ -7,4 +7,4 @@ export interface Retriever {
   close?(): void;
 }
 
-export type Found = Passage[] | { failure: string };
+export type Found = Passage[] | { failure: string; outage?: boolean };

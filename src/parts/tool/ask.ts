@@ -131,8 +131,9 @@ export default definePart({
             if (!asked || !question.trim()) return { text: usage, failed: true };
             const reply = await asked.ask(question.trim(), context);
             if ('failure' in reply) {
-              asked.watch.failed(reply.failure);
-              return { text: `${asked.name} did not answer.`, failed: true };
+              // A model in this process fails only on a question that is too long for it.
+              const outage = asked.server !== undefined && asked.watch.failed(reply.failure, context);
+              return { text: `${asked.name} did not answer.`, failed: true, ...(outage && { outage }) };
             }
             asked.watch.answered();
             return { text: reply.text.trim(), info: { model: asked.name, cost: asked.price * reply.replyTokens } };

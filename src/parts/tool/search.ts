@@ -7,7 +7,7 @@ import { silentReporter } from '../../util/reporter.js';
 import { Choice, Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { PartContext } from '../define.js';
-import type { Retriever } from '../retrieval/types.js';
+import type { Found, Retriever } from '../retrieval/types.js';
 
 const column = (description: string) => Type.Optional(Type.String({ minLength: 1, description }));
 
@@ -100,10 +100,10 @@ export default definePart({
           },
           async call({ query }, context) {
             const words = String(query).trim();
-            const found = words
+            const found: Found = words
               ? await retriever.find(words, settings.results, context)
               : { failure: 'The query is empty.' };
-            if ('failure' in found) return { text: found.failure, failed: true };
+            if ('failure' in found) return { text: found.failure, failed: true, ...(found.outage && { outage: true }) };
             return {
               text: found.map((passage, at) => shown(passage, at + 1, settings.show)).join('\n') || 'No results.',
               info: { passages: found.map(({ title, text }) => deriveSeed(title, text).toString(36)) },
