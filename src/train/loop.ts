@@ -4,6 +4,7 @@ import { FREE_THE_GPU, ModelTooLarge, OutOfMemory } from '../device/out-of-memor
 import { runBench } from '../eval/run-bench.js';
 import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
+import { Outage } from '../parts/episode/outage.js';
 import type { LocalModel } from '../policy/local-model.js';
 import { bestStep } from '../store/best.js';
 import { listCheckpoints, restoreCheckpoint, saveCheckpoint } from '../store/checkpoints.js';
@@ -19,6 +20,7 @@ import { breathe } from '../util/breathe.js';
 import { Interrupted, messageOf, RunError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
 import type { Supervision } from '../util/reporter.js';
+import { requireLearning, wasRefused } from './learned.js';
 import { StageModels } from './models.js';
 import type { StagePlan } from './plan.js';
 import { learningRate } from './schedule.js';
@@ -49,7 +51,7 @@ class StageLoop {
   private savedStep: number;
   private committed: Record<string, unknown>;
   private committedChanges: number;
-  private refusedInARow = 0;
+  private refusedInARow: number;
   private readonly policy: LocalModel;
   private readonly isLast: boolean;
   private readonly length: StageLength;
@@ -68,6 +70,7 @@ class StageLoop {
     this.isLast = plan.stage.name === session.run.recipe.name;
     const taken = readSteps(session.store, session.run, plan.stage.name).filter(({ step }) => step <= firstStep);
     this.length = new StageLength(plan.stage, taken);
+    this.refusedInARow = taken.length - 1 - taken.findLastIndex((record) => !wasRefused(record));
   }
 
   private changes(): number {
@@ -105,6 +108,7 @@ class StageLoop {
       activity.finish();
     }
     if (await this.save()) await this.evaluateIfDue();
+    requireLearning(readSteps(store, run, name), this.plan.stage, run);
   }
 
   private async takeStep(): Promise<StepRecord> {
@@ -159,7 +163,7 @@ class StageLoop {
   /** Keeps the steps that were done, unless the failure was of the weights or the disk, or came between two updates. */
   private async saveAfter(error: unknown): Promise<void> {
     if (error instanceof Interrupted) return void (await this.save());
-    const isFinal = error instanceof RunError && !(error instanceof OutOfMemory);
+    const isFinal = error instanceof RunError && !(error instanceof OutOfMemory || error instanceof Outage);
     if (isFinal || this.changes() !== this.committedChanges) return;
     const { run, reporter } = this.session;
     try {

@@ -55,5 +55,7 @@ export async function update(
     sequences.length === 0 ? NO_UPDATE : await policy.update(pinned, objective, { ...readout, optimizer });
   const offset = sum(summands.map(({ term, factor }) => factor * (term.offset ?? 0)));
   const metrics = Object.fromEntries(summands.flatMap(({ term }) => Object.entries(term.metrics?.() ?? {})));
-  return { metrics: { ...metrics, loss: loss + offset, grad_norm: gradNorm }, tokens, refused: !applied };
+  // The norm of what was applied, so that a step's mean is above 0 if any of its updates moved the weights.
+  const norm = applied ? gradNorm : 0;
+  return { metrics: { ...metrics, loss: loss + offset, grad_norm: norm }, tokens, refused: !applied };
 }

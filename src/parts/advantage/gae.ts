@@ -66,7 +66,9 @@ export default definePart({
           predictions.set(rollout, { values: own, targets: advantages[index]!.map((gain, at) => gain + own[at]!) });
         });
         context.log('value_explained', explainedVariance(predictions));
-        return context.step > warmup ? advantages : advantages.map((own) => own.fill(0));
+        if (context.step > warmup) return advantages;
+        context.log('warming_up', 1);
+        return advantages.map((own) => own.fill(0));
       },
 
       async learn({ minibatches, optimizer }, context) {

@@ -90,7 +90,10 @@ export default definePart({
         context.log(`${name}/weight`, sum(weights.map(sum)) / written);
         return advantages.map((own, index) => own.map((advantage, token) => advantage * weights[index]![token]!));
       },
-      weigh: (advantages, _groups, { step }) => advantages.map(() => Number(step > warmup)),
+      weigh(advantages, _groups, context) {
+        if (context.step <= warmup) context.log('warming_up', 1);
+        return advantages.map(() => Number(context.step > warmup));
+      },
       async learn({ minibatches, optimizer }, context) {
         const rollouts = [...new Set(minibatches.flat().map(({ rollout }) => rollout!))];
         if (rollouts.length === 0) return;
