@@ -63,6 +63,13 @@ test('a failure is narrowed to its group, and then to its row', async (t) => {
   ]);
 });
 
+test('a function that ranks a group is asked about its good rows together', async (t) => {
+  const { url } = await grader(t, (texts, exchange) =>
+    texts.includes('x') ? failOnX(texts, exchange) : texts.map((text) => texts.filter((other) => other < text).length),
+  );
+  assert.deepEqual(values(await scoreWith(t, 'http', { url }, grouped('3x12'))), [2, null, 0, 1]);
+});
+
 test('a server that never answers costs four time-outs, not one a row', async (t) => {
   const { url, batches } = await grader(t, () => undefined);
   const scores = await scoreWith(t, 'http', { url, timeout: 0.2 }, grouped('12345678'));

@@ -40,7 +40,10 @@ function packGroups(groups: Iterable<Rows>, size: number): Rows[][] {
   return batches;
 }
 
-/** Tries the batch; if it fails, each group; then each row of the groups that failed. */
+/**
+ * Tries the batch; if it fails, each group; then each row of the groups that failed, and last the good rows of each of
+ * those together, since a score may depend on the rest of its group.
+ */
 async function narrowDown(
   groups: Rows[],
   isolate: boolean,
@@ -49,20 +52,28 @@ async function narrowDown(
   const first = await attempt(groups.flat());
   if (first === 'scored' || first === 'futile') return;
   let costlyInARow = 0;
+  const scored = new Set<number>();
   const failuresAmong = async (parts: Rows[]): Promise<Rows[]> => {
     const failed: Rows[] = [];
     for (const rows of parts) {
       if (costlyInARow >= COSTLY_FAILURES_IN_A_ROW) break;
       const result = await attempt(rows);
-      if (result === 'scored') costlyInARow = 0;
-      else failed.push(rows);
+      if (result === 'scored') {
+        costlyInARow = 0;
+        for (const row of rows) scored.add(row);
+      } else failed.push(rows);
       if (result === 'costly') costlyInARow++;
       if (result === 'futile') costlyInARow = Infinity;
     }
     return failed;
   };
   const failed = groups.length > 1 ? await failuresAmong(groups) : groups;
-  if (isolate) await failuresAmong(failed.flatMap((rows) => (rows.length > 1 ? rows.map((row) => [row]) : [])));
+  if (!isolate) return;
+  for (const group of failed.filter((rows) => rows.length > 1)) {
+    await failuresAmong(group.map((row) => [row]));
+    const good = group.filter((row) => scored.has(row));
+    if (good.length > 1 && good.length < group.length) await failuresAmong([good]);
+  }
 }
 
 /** `label` names the function in errors, as in `the reward "units" (rewards.py:units)`. */

@@ -20,9 +20,7 @@ export function batchingOptions(workers: number, whatWorkersAre: string) {
     timeout: timeoutOption(30, 'Seconds allowed for one call.'),
     isolate: Type.Boolean({
       default: true,
-      description:
-        "Whether a failing group's completions are tried again one by one. Turn it off where a score depends on " +
-        'the rest of its group.',
+      description: "Whether a failing group's completions are tried one by one, and then those that passed together.",
     }),
   };
 }
