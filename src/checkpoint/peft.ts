@@ -16,7 +16,6 @@ export interface BaseName {
 }
 
 const UNSUPPORTED = [
-  'use_dora',
   'lora_bias',
   'modules_to_save',
   'rank_pattern',
@@ -26,6 +25,9 @@ const UNSUPPORTED = [
   'alora_invocation_tokens',
   'target_parameters',
 ];
+// PEFT turns each variant of LoRA on by a key of one of these forms. A few only scale the update, or choose its start.
+const VARIANT = /^use_|_config$/;
+const HARMLESS_VARIANTS = ['use_rslora', 'eva_config', 'runtime_config'];
 // The others, such as PiSSA, also change the base model's weights.
 const PLAIN_STARTS: unknown[] = [true, false, 'gaussian', 'eva', 'orthogonal'];
 
@@ -39,7 +41,34 @@ export function baseNamedIn(json: Record<string, unknown>, file: string): BaseNa
   return { name, revision: typeof revision === 'string' ? revision : undefined };
 }
 
-/** The adapted modules are those that `tensorNames` has weights for, however the config selected them. */
+/** A list names modules by their endings, and a string is a pattern for the whole name. */
+function matches(selector: unknown, module: string): boolean {
+  if (Array.isArray(selector)) return selector.some((ending) => `.${module}`.endsWith(`.${String(ending)}`));
+  return typeof selector === 'string' && new RegExp(`^(?:${selector})$`).test(module);
+}
+
+/** The key by which PEFT would leave `module` alone, and drop its weights. */
+function keyThatOmits(json: Record<string, unknown>, module: string): string | undefined {
+  const { target_modules: targets, exclude_modules: excluded, layers_to_transform: layers } = json;
+  const chosenLayers: unknown[] = [layers ?? []].flat();
+  const isNamedInFull = Array.isArray(targets) && targets.includes(module);
+  const omits: Record<string, () => boolean> = {
+    target_modules: () => isSet(targets) && targets !== 'all-linear' && !matches(targets, module),
+    exclude_modules: () => matches(excluded, module),
+    layers_to_transform: () =>
+      chosenLayers.length > 0 && !isNamedInFull && !chosenLayers.includes(Number(/\.(\d+)\./.exec(module)![1])),
+  };
+  return Object.keys(omits).find((key) => {
+    try {
+      return omits[key]!();
+    } catch {
+      // A pattern in a syntax that only Python has says nothing here.
+      return false;
+    }
+  });
+}
+
+/** The adapted modules are those that `tensorNames` has weights for. */
 export function parseAdapterConfig(
   json: Record<string, unknown>,
   tensorNames: readonly string[],
@@ -52,7 +81,8 @@ export function parseAdapterConfig(
   if (json.peft_type !== 'LORA') refuse('peft_type');
   if ((json.bias ?? 'none') !== 'none') refuse('bias');
   if (!PLAIN_STARTS.includes(json.init_lora_weights ?? true)) refuse('init_lora_weights');
-  for (const key of UNSUPPORTED) if (isSet(json[key])) refuse(key);
+  const variants = Object.keys(json).filter((key) => VARIANT.test(key) && !HARMLESS_VARIANTS.includes(key));
+  for (const key of [...UNSUPPORTED, ...variants]) if (isSet(json[key])) refuse(key);
   const { r: rank = 8, lora_alpha: alpha = 8 } = json;
   if (typeof rank !== 'number' || !Number.isInteger(rank) || rank < 1 || rank > 4096) return refuse('r');
   if (typeof alpha !== 'number' || !(alpha > 0)) return refuse('lora_alpha');
@@ -63,6 +93,10 @@ export function parseAdapterConfig(
   if (stranger !== undefined || modules.length === 0) {
     const problem = `${ADAPTER_WEIGHTS} holds ${stranger ?? 'nothing'}. rlr adapts only the projections inside layers.`;
     throw new UserError(problem, { file });
+  }
+  for (const module of modules) {
+    const key = keyThatOmits(json, module);
+    if (key) throw new UserError(`"${key}" leaves out ${module}, which ${ADAPTER_WEIGHTS} has weights for.`, { file });
   }
   return { rank, scale: alpha / (json.use_rslora === true ? Math.sqrt(rank) : rank), modules };
 }

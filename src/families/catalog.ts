@@ -1,6 +1,7 @@
 // The families that rlr runs, and the way from a config.json to its blocks.
 import type { Blueprint } from '../nn/blueprint.js';
 import { countWeights } from '../nn/parameters.js';
+import { isRecord } from '../util/collections.js';
 import { suggest } from '../util/suggest.js';
 import type { TransformerConfig } from './config.js';
 import type { Family } from './family.js';
@@ -36,11 +37,20 @@ function readFamily(fields: Fields): Family {
   return family;
 }
 
+/** transformers acts on these outside any family's own code. */
+function refuseGeneralSettings(fields: Fields): void {
+  fields.require('is_causal', true);
+  for (const key of ['quantization_config', 'per_layer_config', 'transformers_weights', 'attention_chunk_size']) {
+    const value = fields.json[key];
+    if (isRecord(value) ? Object.keys(value).length > 0 : value)
+      fields.refuse(key, `models with "${key}" are not supported.`);
+  }
+}
+
 /** Reads a Hugging Face config.json, whose `text` gives errors their line. */
 export function parseConfig(json: Record<string, unknown>, text: string, file: string): TransformerConfig {
   const fields = new Fields(json, text, file);
   const family = readFamily(fields);
-  if (json.quantization_config)
-    fields.refuse('quantization_config', 'models with "quantization_config" are not supported.');
+  refuseGeneralSettings(fields);
   return { family: family.name, ...family.read(fields) };
 }

@@ -32,6 +32,17 @@ export interface Family {
   blueprint(config: TransformerConfig): Blueprint;
 }
 
+/** For a family without windows. Given one, transformers generates through it, but trains on the whole context. */
+export function withoutWindows(fields: Fields, dimensions: Dimensions): Dimensions {
+  const { layer_types: types, sliding_window: window } = fields.json;
+  fields.require('use_sliding_window', false);
+  if (Array.isArray(types) && types.some((type) => type !== 'full_attention'))
+    fields.refuse('layer_types', 'in this family, "layer_types" may hold only "full_attention".');
+  if (!Array.isArray(types) && typeof window === 'number' && window < dimensions.contextLength)
+    fields.refuse('sliding_window', 'this family has no "sliding_window". Set it to null to attend to every token.');
+  return dimensions;
+}
+
 /** As transformers usually names them. */
 export const classesOf = (prefix: string): Family['classes'] => ({
   languageModel: `${prefix}ForCausalLM`,

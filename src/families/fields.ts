@@ -37,6 +37,11 @@ export class Fields {
     return value <= MOST_LAYERS ? value : this.refuse(key, `a model may have at most ${MOST_LAYERS} layers.`);
   }
 
+  flag(key: string, fallback: boolean): boolean {
+    this.require(key, fallback, !fallback);
+    return (this.json[key] ?? fallback) === true;
+  }
+
   /** The first of `allowed` is the default. */
   require(key: string, ...allowed: unknown[]): void {
     const value = this.json[key] ?? allowed[0];

@@ -8,29 +8,32 @@ import { Mlp } from '../nn/mlp.js';
 import { Norm } from '../nn/norm.js';
 import { range } from '../util/collections.js';
 import type { TransformerConfig } from './config.js';
-import { classesOf } from './family.js';
+import { classesOf, withoutWindows } from './family.js';
 import type { Dimensions, Family } from './family.js';
 import type { Fields } from './fields.js';
 
 function read(fields: Fields): Dimensions {
+  // transformers lets the other families' name for a size override GPT-2's own.
+  const either = (usual: string, own: string): string => (usual in fields.json ? usual : own);
   fields.require('activation_function', 'gelu_new', 'gelu_pytorch_tanh');
   fields.require('scale_attn_weights', true);
   for (const key of ['scale_attn_by_inverse_layer_idx', 'add_cross_attention']) fields.require(key, false);
-  const [width, heads] = [fields.whole('n_embd', 768), fields.whole('n_head', 12)];
+  const width = fields.whole(either('hidden_size', 'n_embd'), 768);
+  const heads = fields.whole(either('num_attention_heads', 'n_head'), 12);
   if (width % (2 * heads) !== 0) fields.refuse('n_embd', '"n_embd" must be an even multiple of "n_head".');
-  return {
-    layers: fields.layers('n_layer', 12),
+  return withoutWindows(fields, {
+    layers: fields.layers(either('num_hidden_layers', 'n_layer'), 12),
     width,
     heads,
     kvHeads: heads,
     headSize: width / heads,
     mlpWidth: fields.whole('n_inner', 4 * width),
     vocabulary: fields.whole('vocab_size', 50_257),
-    contextLength: fields.whole('n_positions', 1024),
+    contextLength: fields.whole(either('max_position_embeddings', 'n_positions'), 1024),
     normEpsilon: fields.positive('layer_norm_epsilon', 1e-5),
-    tiedHead: fields.json.tie_word_embeddings !== false,
+    tiedHead: fields.flag('tie_word_embeddings', true),
     biases: { qkv: true, attentionOut: true, mlp: true },
-  };
+  });
 }
 
 function blueprint(config: TransformerConfig): Blueprint {

@@ -13,9 +13,12 @@ import type { TransformerConfig } from './config.js';
 import type { Dimensions } from './family.js';
 import type { Fields } from './fields.js';
 
-function readRope(fields: Fields): Rope {
-  const key = isRecord(fields.json.rope_scaling) ? 'rope_scaling' : 'rope_parameters';
+const ORIGINAL_CONTEXT = 'original_max_position_embeddings';
+
+function readRope(fields: Fields, contextLength: number): Rope {
+  const key = Object.keys(fields.within('rope_scaling').json).length > 0 ? 'rope_scaling' : 'rope_parameters';
   const rope = fields.within(key);
+  if (Object.values(rope.json).some(isRecord)) fields.refuse(key, `"${key}" by layer type is not supported.`);
   for (const place of [fields, rope]) place.require('partial_rotary_factor', 1);
   const base = rope.positive('rope_theta', fields.positive('rope_theta', 10_000));
   const type = rope.json.rope_type ?? rope.json.type ?? 'default';
@@ -25,33 +28,40 @@ function readRope(fields: Fields): Rope {
     factor: rope.positive('factor'),
     lowFrequencyFactor: rope.positive('low_freq_factor'),
     highFrequencyFactor: rope.positive('high_freq_factor'),
-    originalContext: rope.whole('original_max_position_embeddings'),
+    originalContext: fields.whole(ORIGINAL_CONTEXT, rope.whole(ORIGINAL_CONTEXT, contextLength)),
   };
   if (scaling.highFrequencyFactor <= scaling.lowFrequencyFactor)
     fields.refuse('high_freq_factor', '"high_freq_factor" must be above "low_freq_factor".');
   return { base, scaling };
 }
 
-/** `headSize` is for a config that has no `head_dim`. Without it, the heads share the width. */
-export function readLlamaLike(fields: Fields, biases: Dimensions['biases'], headSize?: number): Dimensions {
-  const { json } = fields;
+/** `defaults` are the family's own. With no `headSize` there or in the config, the heads share the width. */
+export function readLlamaLike(
+  fields: Fields,
+  biases: Dimensions['biases'],
+  defaults: { contextLength: number; headSize?: number },
+): Dimensions {
+  const { pad_token_id: padId } = fields.json;
   fields.require('hidden_act', 'silu');
   const width = fields.whole('hidden_size');
   const heads = fields.whole('num_attention_heads');
+  const vocabulary = fields.whole('vocab_size');
+  const contextLength = fields.whole('max_position_embeddings', defaults.contextLength);
   const config = {
     layers: fields.layers('num_hidden_layers'),
     width,
     heads,
     kvHeads: fields.whole('num_key_value_heads', heads),
-    headSize: fields.whole('head_dim', headSize ?? Math.floor(width / heads)),
+    headSize: fields.whole('head_dim', defaults.headSize ?? Math.floor(width / heads)),
     mlpWidth: fields.whole('intermediate_size'),
-    vocabulary: fields.whole('vocab_size'),
-    contextLength: fields.whole('max_position_embeddings', 2048),
-    rope: readRope(fields),
+    vocabulary,
+    contextLength,
+    rope: readRope(fields, contextLength),
     normEpsilon: fields.positive('rms_norm_eps', 1e-6),
-    tiedHead: json.tie_word_embeddings === true,
+    tiedHead: fields.flag('tie_word_embeddings', false),
     biases,
-    padId: typeof json.pad_token_id === 'number' ? json.pad_token_id : undefined,
+    // PyTorch counts a negative one from the end.
+    padId: typeof padId === 'number' ? padId + (padId < 0 ? vocabulary : 0) : undefined,
   };
   if (heads % config.kvHeads !== 0)
     fields.refuse('num_key_value_heads', 'the key-value heads must divide the attention heads.');

@@ -1,6 +1,6 @@
 // Llama 2 and 3, and SmolLM2.
 import type { Shape } from '../model/spec.js';
-import { classesOf } from './family.js';
+import { classesOf, withoutWindows } from './family.js';
 import type { Family } from './family.js';
 import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readLlamaLike } from './llama-like.js';
 
@@ -13,9 +13,9 @@ export const llama: Family = {
     interleaved: ['model.layers.#.self_attn.q_proj', 'model.layers.#.self_attn.k_proj'],
   },
   read(fields) {
-    fields.require('use_sliding_window', false);
-    const biased = fields.json.attention_bias === true;
-    return readLlamaLike(fields, { qkv: biased, attentionOut: biased, mlp: fields.json.mlp_bias === true });
+    const biased = fields.flag('attention_bias', false);
+    const biases = { qkv: biased, attentionOut: biased, mlp: fields.flag('mlp_bias', false) };
+    return withoutWindows(fields, readLlamaLike(fields, biases, { contextLength: 2048 }));
   },
   blueprint: (config) => llamaLikeBlueprint(config),
 };

@@ -4,6 +4,7 @@ import type { TransformerConfig } from './config.js';
 import type { Dimensions } from './family.js';
 import type { Fields } from './fields.js';
 
+export const QWEN_DEFAULTS = { contextLength: 32_768 };
 const [FULL, SLIDING] = ['full_attention', 'sliding_attention'];
 
 /** `layer_types` decides. Without it, the layers from `max_window_layers` on slide, if there is a window. */
@@ -20,8 +21,7 @@ function readSliding(fields: Fields, layers: number, hasWindow: boolean): boolea
 }
 
 export function withWindows(fields: Fields, dimensions: Dimensions): Dimensions {
-  fields.require('use_sliding_window', false, true);
-  const hasWindow = fields.json.use_sliding_window === true && fields.json.sliding_window !== null;
+  const hasWindow = fields.flag('use_sliding_window', false) && fields.json.sliding_window !== null;
   const sliding = readSliding(fields, dimensions.layers, hasWindow);
   if (!sliding.includes(true)) return dimensions;
   if (!hasWindow)

@@ -2,7 +2,7 @@
 import { classesOf } from './family.js';
 import type { Family } from './family.js';
 import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readLlamaLike } from './llama-like.js';
-import { unsupportedInGguf, withWindows } from './qwen-like.js';
+import { QWEN_DEFAULTS, unsupportedInGguf, withWindows } from './qwen-like.js';
 
 export const qwen2: Family = {
   name: 'qwen2',
@@ -13,6 +13,7 @@ export const qwen2: Family = {
     unsupported: (config) =>
       config.heads * config.headSize !== config.width ? 'a head_dim of its own' : unsupportedInGguf(config),
   },
-  read: (fields) => withWindows(fields, readLlamaLike(fields, { qkv: true, attentionOut: false, mlp: false })),
+  read: (fields) =>
+    withWindows(fields, readLlamaLike(fields, { qkv: true, attentionOut: false, mlp: false }, QWEN_DEFAULTS)),
   blueprint: (config) => llamaLikeBlueprint(config),
 };

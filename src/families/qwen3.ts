@@ -2,7 +2,7 @@
 import { classesOf } from './family.js';
 import type { Family } from './family.js';
 import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readLlamaLike } from './llama-like.js';
-import { unsupportedInGguf, withWindows } from './qwen-like.js';
+import { QWEN_DEFAULTS, unsupportedInGguf, withWindows } from './qwen-like.js';
 
 const USUAL_HEAD_SIZE = 128;
 
@@ -20,9 +20,9 @@ export const qwen3: Family = {
     unsupported: (config) => (config.biases.attentionOut ? 'attention_bias' : unsupportedInGguf(config)),
   },
   read(fields) {
-    const biased = fields.json.attention_bias === true;
+    const biased = fields.flag('attention_bias', false);
     const biases = { qkv: biased, attentionOut: biased, mlp: false };
-    return withWindows(fields, readLlamaLike(fields, biases, USUAL_HEAD_SIZE));
+    return withWindows(fields, readLlamaLike(fields, biases, { ...QWEN_DEFAULTS, headSize: USUAL_HEAD_SIZE }));
   },
   blueprint: (config) =>
     llamaLikeBlueprint(config, (attention) => ({
