@@ -4,6 +4,8 @@ import { Random } from '../util/random.js';
 import type { TensorReader } from '../nn/parameters.js';
 import { BYTE_END_ID, BYTE_TOKENIZER_FILES, byteTokenizer } from '../model/byte-tokenizer.js';
 import { configOfShape, parseConfig } from '../families/catalog.js';
+import { hashing } from './identity.js';
+import type { OnHash } from './identity.js';
 import type { Shape } from '../model/spec.js';
 
 /** The `ModelSource` of a model with random weights and one token per byte. */
@@ -18,11 +20,12 @@ export function newModel(shape: Shape, seed: number) {
     for (let index = 0; index < into.length; index++)
       into[index] = dimensions.length === 1 ? 1 : random.normal() * shape.init_std;
   };
+  const config = parseConfig(json, text, 'model.shape');
   return {
-    config: parseConfig(json, text, 'model.shape'),
+    config,
     tokenizer: byteTokenizer,
     files: { 'config.json': text, ...BYTE_TOKENIZER_FILES },
     fingerprint: () => Promise.resolve(hashValue([shape, seed])),
-    openWeights: () => Promise.resolve(initialise),
+    openWeights: (onHash?: OnHash) => Promise.resolve(hashing(config, initialise, onHash)),
   };
 }

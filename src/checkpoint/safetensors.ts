@@ -1,25 +1,54 @@
 // The safetensors format: a little-endian 64-bit header length, a JSON header, then the tensors' bytes.
-import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
+// rlr puts each tensor's checksum in the header's metadata, so it goes with every copy, and is checked at every read.
+import { closeSync, fstatSync, openSync, readSync, writeFileSync, writeSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
 import { isRecord, range } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { sizeOf } from '../nn/parameters.js';
 import type { TensorReader, TensorSpec } from '../nn/parameters.js';
+import { STATE_FILE } from './files.js';
 
 const LARGEST_HEADER_BYTES = 100_000_000;
 const MOST_DIMENSIONS = 8;
 const CHUNK_ELEMENTS = 1 << 20;
 const ELEMENT_BYTES: Record<string, number> = { F32: 4, F16: 2, BF16: 2 };
+// A CRC finds damage, and is fast enough not to slow loading. Which weights a model has is told by their sha256.
+const CHECKSUMS_KEY = 'rlr_crc32';
+
+/** The files, by inode and time, that were checked as a whole and need not be again. */
+const verified = new Set<string>();
+
+/** The bytes of a file are not those that rlr wrote. */
+export class DamagedFile extends UserError {}
 
 interface Entry {
   file: string;
   dtype: string;
-  shape: unknown[];
+  shape: number[];
   /** Byte offsets in the file. */
   start: number;
   end: number;
+  checksum?: unknown;
 }
 
-function withFile<T>(path: string, flags: string, use: (descriptor: number) => T): T {
+interface Header {
+  entries: [string, Entry][];
+  metadata: Record<string, unknown>;
+  version: string;
+}
+
+const hex = (checksum: number): string => checksum.toString(16).padStart(8, '0');
+
+function parseMetadata(file: string, metadata: Header['metadata'], key: string): Record<string, unknown> | undefined {
+  if (metadata[key] === undefined) return undefined;
+  try {
+    return { ...(JSON.parse(metadata[key] as string) as object) };
+  } catch {
+    throw new DamagedFile(`its metadata "${key}" is damaged.`, { file });
+  }
+}
+
+export function withFile<T>(path: string, flags: string, use: (descriptor: number) => T): T {
   const descriptor = openSync(path, flags);
   try {
     return use(descriptor);
@@ -28,10 +57,11 @@ function withFile<T>(path: string, flags: string, use: (descriptor: number) => T
   }
 }
 
-function readHeader(file: string): [string, Entry][] {
-  const damaged = (problem: string): UserError => new UserError(`not a whole safetensors file: ${problem}.`, { file });
+function readHeader(file: string): Header {
+  const damaged = (problem: string): UserError =>
+    new DamagedFile(`not a whole safetensors file: ${problem}.`, { file });
   return withFile(file, 'r', (descriptor) => {
-    const { size } = fstatSync(descriptor);
+    const { size, dev, ino, mtimeMs, ctimeMs } = fstatSync(descriptor);
     const prefix = Buffer.alloc(8);
     readSync(descriptor, prefix, 0, 8, 0);
     const length = Number(prefix.readBigUInt64LE());
@@ -49,9 +79,12 @@ function readHeader(file: string): [string, Entry][] {
     }
     if (!isRecord(header)) throw damaged('its header is not a map');
 
-    return Object.entries(header)
+    const metadata = isRecord(header.__metadata__) ? header.__metadata__ : {};
+    const version = [dev, ino, size, mtimeMs, ctimeMs].join();
+    const checksums = parseMetadata(file, metadata, CHECKSUMS_KEY);
+    const entries = Object.entries(header)
       .filter(([name]) => name !== '__metadata__')
-      .map(([name, entry]) => {
+      .map(([name, entry]): [string, Entry] => {
         const { dtype, shape, data_offsets: offsets } = isRecord(entry) ? entry : {};
         const [start, end] = (Array.isArray(offsets) ? offsets : []) as [number, number];
         const described = typeof dtype === 'string' && Array.isArray(shape) && [start, end].every(Number.isSafeInteger);
@@ -59,8 +92,10 @@ function readHeader(file: string): [string, Entry][] {
         if (shape.length > MOST_DIMENSIONS || !shape.every(Number.isSafeInteger))
           throw damaged(`the shape of ${name} must be at most ${MOST_DIMENSIONS} whole numbers`);
         if (8 + length + end > size) throw damaged(`it ends before ${name} does`);
-        return [name, { file, dtype, shape, start: 8 + length + start, end: 8 + length + end }];
+        const place = { file, start: 8 + length + start, end: 8 + length + end };
+        return [name, { ...place, dtype, shape: shape as number[], checksum: checksums?.[name] }];
       });
+    return { entries, metadata, version };
   });
 }
 
@@ -85,33 +120,112 @@ export function widen(dtype: string, halves: Uint16Array, into: Float32Array): v
   }
 }
 
-export const tensorNamesIn = (file: string): string[] => readHeader(file).map(([name]) => name);
+/** In the order in which they were written. */
+export const tensorsOf = (file: string): TensorSpec[] =>
+  readHeader(file).entries.map(([name, { shape }]) => ({ name, shape }));
+
+/** An entry of the metadata that holds a JSON map. */
+export const metadataOf = (file: string, key: string): Record<string, unknown> | undefined =>
+  parseMetadata(file, readHeader(file).metadata, key);
+
+/** Reads a tensor's bytes into the buffers that `chunks` gives, and after the last checks them. */
+function readChecked(name: string, { file, start, checksum }: Entry, chunks: Iterable<NodeJS.ArrayBufferView>): void {
+  let [position, found] = [start, 0];
+  withFile(file, 'r', (descriptor) => {
+    for (const chunk of chunks) {
+      if (readSync(descriptor, chunk, 0, chunk.byteLength, position) < chunk.byteLength)
+        throw new DamagedFile(`ended while ${name} was being read.`, { file });
+      position += chunk.byteLength;
+      if (checksum !== undefined) found = crc32(chunk, found);
+    }
+  });
+  if (checksum === undefined || checksum === hex(found)) return;
+  throw new DamagedFile(
+    `its weights are not the ones that were saved: ${name} is damaged. If a tool changed it on purpose, save a copy ` +
+      `without the metadata "${CHECKSUMS_KEY}", in a folder without ${STATE_FILE}. If not, put the file back.`,
+    { file },
+  );
+}
+
+/** Checks every tensor. False if the file has no checksums, as when another program wrote it. */
+export function verifySafetensors(file: string): boolean {
+  const { entries, metadata, version } = readHeader(file);
+  if (metadata[CHECKSUMS_KEY] === undefined) return false;
+  const buffer = Buffer.allocUnsafe(CHUNK_ELEMENTS);
+  function* chunks({ start, end }: Entry): Generator<Buffer> {
+    for (let at = start; at < end; at += buffer.length) yield buffer.subarray(0, end - at);
+  }
+  if (!verified.has(version)) for (const [name, entry] of entries) readChecked(name, entry, chunks(entry));
+  verified.add(version);
+  return true;
+}
+
+function findEntries(files: readonly string[]): (name: string) => Entry | undefined {
+  const entries = new Map<string, Entry>();
+  for (const header of files.map(readHeader))
+    for (const [name, entry] of header.entries)
+      entries.set(name, verified.has(header.version) ? { ...entry, checksum: undefined } : entry);
+  // A model that was saved without its head, as GPT-2 was, lacks the first part of each name.
+  return (name) => entries.get(name) ?? entries.get(name.replace(/^(transformer|model)\./, ''));
+}
+
+function elementBytes(name: string, { dtype, file }: Entry): number {
+  if (Object.hasOwn(ELEMENT_BYTES, dtype)) return ELEMENT_BYTES[dtype]!;
+  throw new UserError(`${name} is stored as ${dtype}; rlr reads F32, F16 and BF16.`, { file });
+}
+
+/** `halves` is room for a chunk. */
+function readFloats(name: string, entry: Entry, into: Float32Array, halves: Uint16Array): void {
+  function* chunks(): Generator<Float32Array | Uint16Array> {
+    for (let done = 0; done < into.length; done += CHUNK_ELEMENTS) {
+      const chunk = into.subarray(done, done + CHUNK_ELEMENTS);
+      yield entry.dtype === 'F32' ? chunk : halves.subarray(0, chunk.length);
+      if (entry.dtype !== 'F32') widen(entry.dtype, halves, chunk);
+    }
+  }
+  readChecked(name, entry, chunks());
+}
 
 /** Reads tensors as float32 from one file or from a model's shards, a chunk at a time. */
 export function openSafetensors(files: readonly string[]): TensorReader {
-  const entries = new Map(files.flatMap(readHeader));
+  const find = findEntries(files);
   const halves = new Uint16Array(CHUNK_ELEMENTS);
   return ({ name, shape }, into) => {
-    // A model that was saved without its head, as GPT-2 was, lacks the first part of each name.
-    const entry = entries.get(name) ?? entries.get(name.replace(/^(transformer|model)\./, ''));
+    const entry = find(name);
     if (!entry) throw new UserError(`has no tensor ${name}.`, { file: files.join(', ') });
-    const { file, dtype, start, end } = entry;
-    const bytes = Object.hasOwn(ELEMENT_BYTES, dtype) ? ELEMENT_BYTES[dtype] : undefined;
-    if (!bytes) throw new UserError(`${name} is stored as ${dtype}; rlr reads F32, F16 and BF16.`, { file });
+    const { file, start, end } = entry;
+    const bytes = elementBytes(name, entry);
     if (JSON.stringify(entry.shape) !== JSON.stringify(shape) || end - start !== into.length * bytes) {
       const found = `${JSON.stringify(entry.shape)} in ${end - start} bytes`;
       throw new UserError(`${name} has shape ${found}, but config.json implies ${JSON.stringify(shape)}.`, { file });
     }
-    withFile(file, 'r', (descriptor) => {
-      for (let done = 0; done < into.length; done += CHUNK_ELEMENTS) {
-        const chunk = into.subarray(done, done + CHUNK_ELEMENTS);
-        const wanted = chunk.length * bytes;
-        const got = readSync(descriptor, dtype === 'F32' ? chunk : halves, 0, wanted, start + done * bytes);
-        if (got < wanted) throw new UserError(`ended while ${name} was being read.`, { file });
-        if (dtype !== 'F32') widen(dtype, halves, chunk);
-      }
-    });
+    readFloats(name, entry, into, halves);
   };
+}
+
+/** Whether both tensors are there, and have different values. */
+export function tensorsDiffer(files: readonly string[], ...names: [string, string]): boolean {
+  const [one, other] = names.map(findEntries(files));
+  if (!one || !other) return false;
+  if (one.shape.join() !== other.shape.join()) return true;
+  const size = sizeOf({ name: '', shape: one.shape });
+  const halves = new Uint16Array(CHUNK_ELEMENTS);
+  const chunksOf = (name: string, entry: Entry): ((first: number) => Buffer) => {
+    const [room, bytes] = [new Float32Array(CHUNK_ELEMENTS), elementBytes(name, entry)];
+    // Bytes of one format compare as they are.
+    const isRaw = one.dtype === other.dtype;
+    return (first) => {
+      const count = Math.min(CHUNK_ELEMENTS, size - first);
+      const part = { ...entry, start: entry.start + first * bytes, checksum: undefined };
+      const chunk = Buffer.from(room.buffer, 0, count * (isRaw ? bytes : 4));
+      if (isRaw) readChecked(name, part, [chunk]);
+      else readFloats(name, part, room.subarray(0, count), halves);
+      return chunk;
+    };
+  };
+  const [left, right] = [chunksOf(names[0], one), chunksOf(names[1], other)];
+  for (let first = 0; first < size; first += CHUNK_ELEMENTS) if (!left(first).equals(right(first))) return true;
+  return false;
 }
 
 /** Node can neither write nor hash 2 GiB in one call. */
@@ -121,8 +235,8 @@ export function inPieces(values: Float32Array): Float32Array[] {
 }
 
 /** All that comes before the tensors' bytes. */
-export function safetensorsHeader(tensors: readonly TensorSpec[], dtype: string): Buffer {
-  const header: Record<string, unknown> = { __metadata__: { format: 'pt' } };
+export function safetensorsHeader(tensors: readonly TensorSpec[], dtype: string, metadata: object = {}): Buffer {
+  const header: Record<string, unknown> = { __metadata__: { format: 'pt', ...metadata } };
   let end = 0;
   for (const tensor of tensors) {
     const offsets = [end, (end += ELEMENT_BYTES[dtype]! * sizeOf(tensor))];
@@ -135,16 +249,44 @@ export function safetensorsHeader(tensors: readonly TensorSpec[], dtype: string)
   return Buffer.concat([prefix, text]);
 }
 
+/** A header that is written before the tensors, and again, at the same length, once it has seen their bytes. */
+export interface SummingHeader {
+  bytes(): Uint8Array;
+  add?(tensor: string, chunk: NodeJS.ArrayBufferView): void;
+}
+
+export function summingHeader(
+  tensors: readonly TensorSpec[],
+  dtype: string,
+  metadata?: Record<string, string>,
+): Required<SummingHeader> {
+  const sums = new Map<string, number>();
+  const checksums = () => Object.fromEntries(tensors.map(({ name }) => [name, hex(sums.get(name) ?? 0)]));
+  return {
+    bytes: () => safetensorsHeader(tensors, dtype, { ...metadata, [CHECKSUMS_KEY]: JSON.stringify(checksums()) }),
+    add: (tensor, chunk) => void sums.set(tensor, crc32(chunk, sums.get(tensor) ?? 0)),
+  };
+}
+
 /** `contents` come in the order of `tensors`, and each is written before the next is asked for. */
 export async function writeSafetensors(
   file: string,
   tensors: readonly TensorSpec[],
   contents: AsyncIterable<{ values: Float32Array }> | Iterable<{ values: Float32Array }>,
+  metadata?: Record<string, string>,
 ): Promise<void> {
-  const descriptor = openSync(file, 'w');
+  const [header, descriptor] = [summingHeader(tensors, 'F32', metadata), openSync(file, 'w')];
   try {
-    writeFileSync(descriptor, safetensorsHeader(tensors, 'F32'));
-    for await (const { values } of contents) for (const piece of inPieces(values)) writeFileSync(descriptor, piece);
+    writeFileSync(descriptor, header.bytes());
+    let at = 0;
+    for await (const { values } of contents) {
+      const { name } = tensors[at++]!;
+      for (const piece of inPieces(values)) {
+        header.add(name, piece);
+        writeFileSync(descriptor, piece);
+      }
+    }
+    writeSync(descriptor, header.bytes(), 0, undefined, 0);
   } finally {
     closeSync(descriptor);
   }

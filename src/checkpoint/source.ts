@@ -1,5 +1,6 @@
 // Finds a model: on the hub, in a folder, or new from a shape; whole, or as an adapter on another.
 // Its weights are fetched only when they are needed.
+import { createHash } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { isRecord } from '../util/collections.js';
@@ -14,22 +15,24 @@ import type { TensorReader } from '../nn/parameters.js';
 import { BYTE_TOKENIZER_FILES, byteTokenizer } from '../model/byte-tokenizer.js';
 import { parseConfig } from '../families/catalog.js';
 import type { TransformerConfig } from '../families/config.js';
+import { foldersLike, namedFolder, sampleOf } from './base-folders.js';
+import { MODEL_WEIGHTS, OWN_BASE, VALUE_WEIGHTS } from './files.js';
+import { baseIdentityIn, checked, differingSetting, hashing, hashWeights } from './identity.js';
+import { recordedInCard, recordedInState, requireRecorded, wrongBase } from './identity.js';
+import type { OpenWeights } from './identity.js';
 import { isHubId, openSnapshot } from './hub.js';
 import { loraBlueprintOf, mergeAdapter } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
 import { newModel } from './new-model.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, baseNamedIn, parseAdapterConfig } from './peft.js';
 import type { BaseName } from './peft.js';
-import { openSafetensors, tensorNamesIn } from './safetensors.js';
+import { openSafetensors, tensorsOf } from './safetensors.js';
 import { parseCard, readClassifier, SCORER_FILE, withPadding } from './scorer.js';
-import type { Classifier, OpenHead } from './scorer.js';
+import type { OpenHead } from './scorer.js';
+import { openTied, untieDifferingHead } from './tied-head.js';
 import type { Scorer, ScorerCard } from '../model/scorer.js';
 import type { ChatSetting, ModelSpec } from '../model/spec.js';
 import type { Tokenizer } from '../model/types.js';
-
-/** The folder in which an adapter carries its base along. */
-export const OWN_BASE = 'base';
-export const VALUE_WEIGHTS = 'values.safetensors';
 
 /** A hub id with the commit that a run pins, or an absolute folder. */
 export interface Origin extends BaseName {
@@ -49,12 +52,13 @@ export interface ModelSource {
   scoring?: { scorer: Scorer; openHead: OpenHead };
   /** Changes whenever the model does. */
   fingerprint(): Promise<string>;
-  /** With its adapter merged in. */
-  openWeights(): Promise<TensorReader>;
+  /** With its adapter merged in. A hub model's `config.tiedHead` is certain only once this has been called. */
+  openWeights: OpenWeights;
 }
 
 type Locate = (name: string) => Promise<string | undefined>;
 
+const INDEX = 'model.safetensors.index.json';
 const REQUIRED_FILES = ['config.json', 'tokenizer.json'];
 const OPTIONAL_FILES = ['tokenizer_config.json', 'generation_config.json', 'chat_template.jinja'];
 
@@ -79,10 +83,10 @@ const lacking = ({ label, whyOffline }: Place, name: string, advice = ''): UserE
 
 async function weightFiles(place: Place): Promise<string[]> {
   const { locate } = place;
-  const single = await locate('model.safetensors');
+  const single = await locate(MODEL_WEIGHTS);
   if (single) return [single];
-  const index = await locate('model.safetensors.index.json');
-  if (!index) throw lacking(place, 'model.safetensors', ' rlr reads only safetensors weights.');
+  const index = await locate(INDEX);
+  if (!index) throw lacking(place, MODEL_WEIGHTS, ' rlr reads only safetensors weights.');
   const { weight_map: map } = parseJson(readText(index), index);
   const paths: string[] = [];
   for (const shard of new Set(isRecord(map) ? Object.values(map) : [])) {
@@ -129,42 +133,65 @@ export async function tokenizerIn(
   return (await import('../model/tokenizer.js')).createTokenizer(label, json, files['chat_template.jinja'], chat);
 }
 
-async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> {
-  const { label, locate, origin } = place;
-  const commit = origin.revision;
+/** Of `names`, those that the model has. */
+async function readFiles(place: Place, names: readonly string[]) {
   const files: Record<string, string> = {};
   const json: Record<string, Record<string, unknown>> = {};
-  let config: TransformerConfig | undefined;
-  let classifier: Classifier | undefined;
-  for (const name of [...REQUIRED_FILES, ...OPTIONAL_FILES]) {
-    const path = await locate(name);
+  for (const name of names) {
+    const path = await place.locate(name);
     if (!path && REQUIRED_FILES.includes(name)) throw lacking(place, name);
     if (!path) continue;
-    const text = (files[name] = readText(path));
-    if (name.endsWith('.json')) json[name] = parseJson(text, path);
-    if (config) continue;
-    const file = commit ? `${label}/${name}` : path;
-    classifier = readClassifier(json[name]!, file);
-    if (classifier) files[name] = JSON.stringify(classifier.trunk, null, 2);
-    config = parseConfig(classifier?.trunk ?? json[name]!, text, file);
+    files[name] = readText(path);
+    if (name.endsWith('.json')) json[name] = parseJson(files[name], path);
   }
+  return { files, json };
+}
 
-  const tokenizer = await tokenizerIn(label, files, chat, json);
-  if (tokenizer.size > config!.vocabulary) {
+/** All but config.json and the weights. */
+async function readTokenizer(place: Place, config: TransformerConfig, chat: ChatSetting, configText: string) {
+  const own = await readFiles(place, [...REQUIRED_FILES.slice(1), ...OPTIONAL_FILES]);
+  const files = { 'config.json': configText, ...own.files };
+  const json = { 'config.json': parseJson(configText, 'config.json'), ...own.json };
+  const tokenizer = await tokenizerIn(place.label, files, chat, json);
+  if (tokenizer.size > config.vocabulary) {
     throw new UserError(
-      `the tokenizer of "${label}" has ${tokenizer.size} ids, but its vocab_size is ${config!.vocabulary}.`,
+      `the tokenizer of "${place.label}" has ${tokenizer.size} ids, but its vocab_size is ${config.vocabulary}.`,
     );
   }
-  const openWeights = async (): Promise<TensorReader> => openSafetensors(await weightFiles(place));
+  return { files, tokenizer };
+}
+
+async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> {
+  const { label, origin } = place;
+  const commit = origin.revision;
+  const read = await readFiles(place, ['config.json']);
+  const [text, json] = [read.files['config.json']!, read.json['config.json']!];
+  const file = commit ? `${label}/config.json` : join(label, 'config.json');
+  const classifier = readClassifier(json, file);
+  const config = parseConfig(classifier?.trunk ?? json, text, file);
+  const configText = classifier ? JSON.stringify(classifier.trunk, null, 2) : text;
+  const { files, tokenizer } = await readTokenizer(place, config, chat, configText);
+
+  let found: string[] | undefined;
+  const findWeights = async (): Promise<string[]> => {
+    if (!found) untieDifferingHead(config, (found = await weightFiles(place)));
+    return found;
+  };
+  // A folder's weights are at hand, so its head is settled before memory is planned.
+  const isAtHand = !commit && [MODEL_WEIGHTS, INDEX].some((name) => existsSync(join(label, name)));
+  if (config.tiedHead && isAtHand) await findWeights();
+  const open: OpenWeights = async (onHash) => hashing(config, openTied(config, await findWeights()), onHash);
+  const record = commit ? undefined : recordedInState(origin.name);
+  const openWeights = record ? checked(open, (hash) => requireRecorded(record, hash, [])) : open;
   const card = classifier && ((await readCard(place)) ?? classifier.card);
   return {
     ...(card && {
       scoring: {
-        scorer: withPadding(card, json['config.json']!),
-        openHead: async () => classifier!.head(await openWeights()),
+        scorer: withPadding(card, json),
+        openHead: async () => classifier.head(await openWeights()),
       },
     }),
-    config: config!,
+    config,
     tokenizer,
     files,
     origin,
@@ -199,17 +226,36 @@ async function findPlace({ name, revision = 'main' }: BaseName, supervision: Sup
 async function findBase(adapter: Place, named: BaseName, supervision: Supervision): Promise<Place> {
   const { name, revision } = adapter.origin;
   if (revision === undefined) {
-    const inside = join(name, named.name);
-    if (existsSync(inside)) return folderPlace(inside, named.name === OWN_BASE);
-    // PEFT records a folder as it was typed, so `models/qwen` may be one. rlr gives every hub id its commit.
-    const isFolder = named.revision === undefined && existsSync(join(named.name, 'config.json'));
-    return isFolder ? folderPlace(resolve(named.name)) : findPlace(named, supervision);
+    const folder = namedFolder(name, named);
+    if (folder === undefined) return findPlace(named, supervision);
+    return named.name === OWN_BASE ? folderPlace(folder, true) : folderPlace(folder);
   }
   if (named.name !== OWN_BASE) return findPlace(named, supervision);
   // Once fetched, the base of an adapter on the hub is a folder of the cache.
   const within = { ...adapter, locate: (file: string) => adapter.locate(`${OWN_BASE}/${file}`) };
   for (const file of [...REQUIRED_FILES, ...OPTIONAL_FILES]) await within.locate(file);
   return folderPlace(dirname((await weightFiles(within))[0]!), true);
+}
+
+/** Of the folders where a base may be, the one that `open` accepts. Failing that, the error is about `former`. */
+async function chooseBase(
+  folders: readonly string[],
+  former: string,
+  open: (place: Place) => Promise<ModelSource>,
+  signal?: AbortSignal,
+): Promise<ModelSource> {
+  // Copies of one model need no choosing: the nearest is checked as it loads.
+  const areCopies = folders.length === 1 || new Set(folders.map(sampleOf)).size === 1;
+  for (const folder of areCopies ? [] : folders) {
+    try {
+      const base = await open(folderPlace(folder));
+      await hashWeights(base, signal);
+      return base;
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+    }
+  }
+  return open(folderPlace(!areCopies && existsSync(former) ? former : folders[0]!));
 }
 
 async function readAdapter(
@@ -220,12 +266,36 @@ async function readAdapter(
 ): Promise<ModelSource> {
   const json = parseJson(readText(configFile), configFile);
   const named = baseNamedIn(json, configFile);
-  const basePlace = await atPlace({ file: configFile }, () => findBase(place, named, supervision));
-  const base = await readModel(basePlace, chat);
   const weights = await place.locate(ADAPTER_WEIGHTS);
   if (!weights) throw new UserError(`the adapter "${place.label}" has no ${ADAPTER_WEIGHTS}.`);
-  const settings = parseAdapterConfig(json, tensorNamesIn(weights), base.config, configFile);
-  const read = openSafetensors([weights]);
+  const names = tensorsOf(weights).map(({ name }) => name);
+  const settingsOn = (base: ModelSource): LoraSettings => parseAdapterConfig(json, names, base.config, configFile);
+  const folder = place.origin.revision === undefined ? place.origin.name : undefined;
+  const identity = baseIdentityIn(weights);
+  const record = folder === undefined ? undefined : (recordedInState(folder) ?? recordedInCard(folder));
+
+  let basePlace: Place;
+  const openBase = async (candidate: Place): Promise<ModelSource> => {
+    const base = await readModel((basePlace = candidate), chat);
+    const setting = identity && differingSetting(identity, base.config);
+    if (setting) throw wrongBase(weights, candidate.label, `its config differs in ${setting}`);
+    if (!identity && !record) return base;
+    const openWeights = checked(base.openWeights, (hash) => {
+      const sha256 = hash.digest('hex');
+      if (identity && identity.sha256 !== sha256) throw wrongBase(weights, candidate.label, 'its weights differ');
+      const start = createHash('sha256').update(`${sha256}${Math.fround(settingsOn(base).scale)}`);
+      if (record) requireRecorded(record, start, [weights], candidate.label);
+    });
+    return { ...base, openWeights };
+  };
+  // Only a base that can be recognised is looked for in other places.
+  const mayHaveMoved = folder !== undefined && isAbsolute(named.name) && (identity ?? record);
+  const folders = mayHaveMoved ? foldersLike(named.name, folder) : [];
+  const base =
+    folders.length > 0
+      ? await chooseBase(folders, named.name, openBase, supervision.signal)
+      : await openBase(await atPlace({ file: configFile }, () => findBase(place, named, supervision)));
+  const [settings, read] = [settingsOn(base), openSafetensors([weights])];
 
   // An adapter that brings a tokenizer was trained with that one's chat template.
   const ownFirst: Locate = async (name) =>
@@ -233,7 +303,7 @@ async function readAdapter(
       ? place.locate(name)
       : ((await place.locate(name)) ?? basePlace.locate(name));
   const { files, tokenizer } = (await place.locate('tokenizer.json'))
-    ? await readModel({ ...place, locate: ownFirst }, chat)
+    ? await readTokenizer({ ...place, locate: ownFirst }, base.config, chat, base.files['config.json']!)
     : base;
   return {
     config: base.config,
@@ -242,15 +312,23 @@ async function readAdapter(
     origin: place.origin,
     adapter: { settings, base, read },
     fingerprint: async () => hashValue([await base.fingerprint(), files, settings, await hashFile(weights)]),
-    openWeights: async () =>
-      mergeAdapter(loraBlueprintOf(blueprintOf(base.config), settings), await base.openWeights(), read),
+    async openWeights(onHash) {
+      const merged = mergeAdapter(loraBlueprintOf(blueprintOf(base.config), settings), await base.openWeights(), read);
+      return hashing(base.config, merged, onHash);
+    },
   };
 }
 
+/** As in PEFT, an adapter goes on the base that it names, whatever config.json or whole model lies beside it. */
+async function adapterConfigOf({ locate }: Place): Promise<string | undefined> {
+  const config = await locate(ADAPTER_CONFIG);
+  if (!config || (await locate(ADAPTER_WEIGHTS)) || !(await locate('config.json'))) return config;
+  // With no adapter's weights in any format, it was left behind by a merge.
+  return (await locate('adapter_model.bin')) && config;
+}
+
 async function openPlace(place: Place, chat: ChatSetting, supervision: Supervision): Promise<ModelSource> {
-  // A hub model's config.json is cached, so it opens offline with no question about an adapter.
-  const mayAdapt = place.origin.revision === undefined || !(await place.locate('config.json'));
-  const adapterConfig = mayAdapt ? await place.locate(ADAPTER_CONFIG) : undefined;
+  const adapterConfig = await adapterConfigOf(place);
   const reading = adapterConfig ? readAdapter(place, adapterConfig, chat, supervision) : readModel(place, chat);
   return withSavedHead(await reading, place);
 }

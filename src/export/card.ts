@@ -2,7 +2,7 @@
 import { isAbsolute } from 'node:path';
 import { sourcesOf } from '../data/spec.js';
 import type { Scorer } from '../model/scorer.js';
-import { OWN_BASE } from '../checkpoint/source.js';
+import { OWN_BASE } from '../checkpoint/files.js';
 import { stagesOf } from '../recipe/schema.js';
 import { stringify } from '../util/libraries/yaml.js';
 import { printable } from '../util/terminal-text.js';
@@ -123,7 +123,7 @@ export function modelCard(subject: Subject, format: Format, dtype: Dtype, weight
   const paragraphs = [
     `---\n${stringify(metadata)}---`,
     `# ${plain(name)}`,
-    `${what}, ${history}. rlr's hash of the unrounded weights is \`${weightsSha256}\`.`,
+    `${what}, ${history}. Before any rounding, rlr's hash of the weights is \`${weightsSha256}\`.`,
     '## Use',
     ...usage(subject, format, base),
     ...(scorer ? [scorerInput(scorer)] : []),

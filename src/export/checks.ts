@@ -1,8 +1,9 @@
 // What is measured of the weights before they are written.
 import { createHash } from 'node:crypto';
-import { hashTensor } from '../policy/assembly.js';
+import type { Hash } from 'node:crypto';
+import { hashTensor, hashWeights } from '../checkpoint/identity.js';
 import { blueprintOf } from '../families/catalog.js';
-import { tensorsIn } from '../nn/parameters.js';
+import { bufferedReader, tensorsIn } from '../nn/parameters.js';
 import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
 import { loraBlueprintOf } from '../nn/lora.js';
 import { widen } from '../checkpoint/safetensors.js';
@@ -11,37 +12,28 @@ import type { ModelSource } from '../checkpoint/source.js';
 import { breathe } from '../util/breathe.js';
 import { DTYPES, narrow } from './dtypes.js';
 import type { Dtype } from './dtypes.js';
-import { bufferedReader } from './tensors.js';
 
 const SAMPLED_WEIGHTS = 1 << 16;
 
-async function hashParameters(
-  prefix: string,
-  sets: [ParameterSpec[], TensorReader][],
-  signal?: AbortSignal,
-): Promise<string> {
-  const hash = createHash('sha256').update(prefix);
-  for (const [specs, read] of sets) {
-    const valuesOf = bufferedReader(read);
-    for (const tensor of tensorsIn(specs)) {
-      await breathe(signal);
-      hashTensor(hash, tensor.name, valuesOf(tensor));
-    }
-  }
-  return hash.digest('hex');
+/** An adapter's export asks for its base's twice. */
+const known = new WeakMap<ModelSource, string>();
+
+function hashParameters(hash: Hash, specs: ParameterSpec[], read: TensorReader): void {
+  const valuesOf = bufferedReader(read);
+  for (const tensor of tensorsIn(specs)) hashTensor(hash, tensor.name, valuesOf(tensor));
 }
 
-/** What `LocalModel.weightsSha256` gives, without loading the model. */
+/** What `LocalModel.weightsSha256` gives, without loading the model. Weights that have one on record are held to it. */
 export async function weightsSha256(source: ModelSource, signal?: AbortSignal): Promise<string> {
-  const blueprint = blueprintOf(source.config);
-  const { scoring, config } = source;
-  const head: [ParameterSpec[], TensorReader][] = scoring
-    ? [[scorerParameters(scoring.scorer, config.width), await scoring.openHead()]]
-    : [];
-  if (!source.adapter) return hashParameters('', [[blueprint.parameters, await source.openWeights()], ...head], signal);
-  const { base, settings, read } = source.adapter;
-  const prefix = `${await weightsSha256(base, signal)}${Math.fround(settings.scale)}`;
-  return hashParameters(prefix, [[loraBlueprintOf(blueprint, settings).parameters, read], ...head], signal);
+  if (known.has(source)) return known.get(source)!;
+  const { adapter, scoring, config } = source;
+  const hash = adapter
+    ? createHash('sha256').update(`${await weightsSha256(adapter.base, signal)}${Math.fround(adapter.settings.scale)}`)
+    : await hashWeights(source, signal);
+  if (adapter) hashParameters(hash, loraBlueprintOf(blueprintOf(config), adapter.settings).parameters, adapter.read);
+  if (scoring) hashParameters(hash, scorerParameters(scoring.scorer, config.width), await scoring.openHead());
+  known.set(source, hash.digest('hex'));
+  return known.get(source)!;
 }
 
 /** |rounded - trained| / |trained - start|, over the first weights of each tensor. Null if training changed none. */

@@ -1,20 +1,22 @@
 // A model as a transformers folder, or its adapter as a PEFT folder.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { MODEL_WEIGHTS } from '../policy/assembly.js';
 import { blueprintOf } from '../families/catalog.js';
-import { tensorsIn } from '../nn/parameters.js';
+import { bufferedReader, tensorsIn } from '../nn/parameters.js';
 import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
 import { loraBlueprintOf } from '../nn/lora.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
-import { safetensorsHeader } from '../checkpoint/safetensors.js';
-import { OWN_BASE } from '../checkpoint/source.js';
+import { MODEL_WEIGHTS, OWN_BASE } from '../checkpoint/files.js';
+import { baseMetadata } from '../checkpoint/identity.js';
+import { summingHeader } from '../checkpoint/safetensors.js';
+import { tyingOf } from '../checkpoint/tied-head.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import type { Supervision } from '../util/reporter.js';
+import { weightsSha256 } from './checks.js';
 import { classifierLayout } from './classifier.js';
 import { DTYPES } from './dtypes.js';
 import type { Dtype } from './dtypes.js';
-import { bufferedReader, writeTensorFile } from './tensors.js';
+import { writeTensorFile } from './tensors.js';
 
 function writeWeights(
   file: string,
@@ -22,10 +24,11 @@ function writeWeights(
   read: TensorReader,
   dtype: Dtype,
   supervision: Supervision,
+  metadata?: Record<string, string>,
 ): Promise<void> {
   const valuesOf = bufferedReader(read);
   const tensors = tensorsIn(parameters).map((tensor) => ({ ...tensor, dtype, values: () => valuesOf(tensor) }));
-  return writeTensorFile(file, safetensorsHeader(tensors, DTYPES[dtype].safetensors), tensors, 1, supervision);
+  return writeTensorFile(file, summingHeader(tensors, DTYPES[dtype].safetensors, metadata), tensors, 1, supervision);
 }
 
 const amended = (text = '{}', changes: object): string =>
@@ -47,9 +50,9 @@ export async function writeModel(
 ): Promise<void> {
   const { parameters, read, config, files } = source.scoring
     ? await classifierLayout(source)
-    : { parameters: blueprintOf(source.config).parameters, read: await source.openWeights(), config: {}, files: {} };
+    : { read: await source.openWeights(), parameters: blueprintOf(source.config).parameters, config: {}, files: {} };
   await writeWeights(join(folder, MODEL_WEIGHTS), parameters, read, dtype, supervision);
-  const changes = { ...config, dtype, torch_dtype: dtype, _name_or_path: undefined };
+  const changes = { ...tyingOf(source.config), ...config, dtype, torch_dtype: dtype, _name_or_path: undefined };
   writeTextFiles(folder, source, { ...files, 'config.json': amended(source.files['config.json'], changes) });
 }
 
@@ -62,7 +65,8 @@ export async function writeAdapter(
 ): Promise<void> {
   const { settings, base, read } = source.adapter!;
   const { parameters } = loraBlueprintOf(blueprintOf(source.config), settings);
-  await writeWeights(join(folder, ADAPTER_WEIGHTS), parameters, read, dtype, supervision);
+  const metadata = baseMetadata(base.config, await weightsSha256(base, supervision.signal));
+  await writeWeights(join(folder, ADAPTER_WEIGHTS), parameters, read, dtype, supervision, metadata);
   const origin = base.origin!;
   if (origin.temporary) {
     mkdirSync(join(folder, OWN_BASE));

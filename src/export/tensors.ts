@@ -1,7 +1,8 @@
 // Streams tensors: only one is in memory at a time.
 import { open } from 'node:fs/promises';
+import type { SummingHeader } from '../checkpoint/safetensors.js';
 import { sizeOf } from '../nn/parameters.js';
-import type { TensorReader, TensorSpec } from '../nn/parameters.js';
+import type { TensorSpec } from '../nn/parameters.js';
 import { breathe } from '../util/breathe.js';
 import { sum } from '../util/numbers.js';
 import type { Supervision } from '../util/reporter.js';
@@ -15,24 +16,13 @@ export interface OutputTensor extends TensorSpec {
   values(): Float32Array;
 }
 
-/** Returns a tensor's values in one shared buffer, so they are valid until the next call. */
-export function bufferedReader(read: TensorReader): (tensor: TensorSpec) => Float32Array {
-  let buffer = new Float32Array(0);
-  return (tensor) => {
-    if (buffer.length < sizeOf(tensor)) buffer = new Float32Array(sizeOf(tensor));
-    const values = buffer.subarray(0, sizeOf(tensor));
-    read(tensor, values);
-    return values;
-  };
-}
-
 export const bytesOf = (tensor: OutputTensor): number => sizeOf(tensor) * DTYPES[tensor.dtype].bytes;
 export const paddingAfter = (bytes: number, alignment: number): number => (alignment - (bytes % alignment)) % alignment;
 
 /** Writes `header`, then each tensor padded to a multiple of `alignment` bytes. */
 export async function writeTensorFile(
   path: string,
-  header: Uint8Array,
+  header: SummingHeader,
   tensors: readonly OutputTensor[],
   alignment: number,
   { reporter, signal }: Supervision,
@@ -40,7 +30,7 @@ export async function writeTensorFile(
   const file = await open(path, 'wx');
   const activity = reporter.start('export', sum(tensors.map(bytesOf)), 'bytes');
   try {
-    await file.writeFile(header);
+    await file.writeFile(header.bytes());
     let written = 0;
     for (const tensor of tensors) {
       const values = tensor.values();
@@ -48,11 +38,13 @@ export async function writeTensorFile(
         await breathe(signal);
         const chunk = values.subarray(first, first + CHUNK_ELEMENTS);
         const stored = tensor.dtype === 'float32' ? chunk : narrow(chunk, tensor.dtype, tensor.name);
+        header.add?.(tensor.name, stored);
         await file.writeFile(new Uint8Array(stored.buffer, stored.byteOffset, stored.byteLength));
         activity.update((written += stored.byteLength));
       }
       await file.writeFile(new Uint8Array(paddingAfter(bytesOf(tensor), alignment)));
     }
+    if (header.add) await file.write(header.bytes(), 0, undefined, 0);
   } finally {
     activity.finish();
     await file.close();

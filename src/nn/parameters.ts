@@ -22,6 +22,17 @@ export interface ParameterSpec {
 
 export const sizeOf = ({ shape }: TensorSpec): number => shape.reduce((a, b) => a * b);
 
+/** Returns a tensor's values in one shared buffer, so they are valid until the next call. */
+export function bufferedReader(read: TensorReader): (tensor: TensorSpec) => Float32Array {
+  let buffer = new Float32Array(0);
+  return (tensor) => {
+    if (buffer.length < sizeOf(tensor)) buffer = new Float32Array(sizeOf(tensor));
+    const values = buffer.subarray(0, sizeOf(tensor));
+    read(tensor, values);
+    return values;
+  };
+}
+
 export function matrixSpec(name: string, rows: number, columns: number, use: ParameterSpec['use']): ParameterSpec {
   return { rows, columns, use, tensors: [{ name, shape: [rows, columns] }] };
 }

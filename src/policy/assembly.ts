@@ -1,6 +1,4 @@
 // Puts a model's weights on a device: its base, and any adapter and scalar head.
-import { createHash } from 'node:crypto';
-import type { Hash } from 'node:crypto';
 import { join } from 'node:path';
 import { whileAllocating } from '../device/out-of-memory.js';
 import type { Device } from '../device/types.js';
@@ -12,15 +10,13 @@ import type { Adapter } from '../nn/adapter.js';
 import { loraBlueprintOf, newAdapter } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
 import { ADAPTER_WEIGHTS } from '../checkpoint/peft.js';
-import { inPieces, openSafetensors } from '../checkpoint/safetensors.js';
+import { MODEL_WEIGHTS, VALUE_WEIGHTS } from '../checkpoint/files.js';
+import { openSafetensors } from '../checkpoint/safetensors.js';
 import { scorerParameters } from '../checkpoint/scorer.js';
-import { VALUE_WEIGHTS } from '../checkpoint/source.js';
+import { untieDifferingHead } from '../checkpoint/tied-head.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { Weights } from '../nn/weights.js';
 import type { Role } from '../nn/weights.js';
-
-export const MODEL_WEIGHTS = 'model.safetensors';
-export { VALUE_WEIGHTS };
 
 export interface Base {
   source: ModelSource;
@@ -58,10 +54,6 @@ export interface AssemblyOptions {
   seed?: number;
 }
 
-export function hashTensor(hash: Hash, name: string, values: Float32Array): void {
-  for (const part of [name, ...inPieces(values)]) hash.update(part);
-}
-
 type Place = (specs: readonly ParameterSpec[], role: Role, read: TensorReader) => Weights;
 
 /** If `work` fails, all the weights that it placed on the device are released. */
@@ -80,20 +72,20 @@ async function placing<T>(device: Device, work: (place: Place) => Promise<T>): P
   }
 }
 
-function loadBase(source: ModelSource, read: TensorReader, role: Role, place: Place): Base {
+/** The weights in the file `saved` take the place of the source's. */
+async function loadBase(source: ModelSource, role: Role, place: Place, saved?: string): Promise<Base> {
+  let sha256: string | undefined;
+  if (saved) untieDifferingHead(source.config, [saved]);
+  const read = saved
+    ? openSafetensors([saved])
+    : await source.openWeights(role === 'trained' ? undefined : (hash) => (sha256 = hash.digest('hex')));
   const blueprint = blueprintOf(source.config);
-  const hash = role === 'trained' ? undefined : createHash('sha256');
-  const weights = place(blueprint.parameters, role, (tensor, into) => {
-    read(tensor, into);
-    if (hash) hashTensor(hash, tensor.name, into);
-  });
-  return { source, blueprint, weights, sha256: hash?.digest('hex') };
+  const weights = place(blueprint.parameters, role, read);
+  return { source, blueprint, weights, sha256 };
 }
 
-async function loadBare(source: ModelSource, place: Place): Promise<Base> {
-  const bare = source.adapter?.base ?? source;
-  return loadBase(bare, await bare.openWeights(), 'under-adapter', place);
-}
+const loadBare = (source: ModelSource, place: Place): Promise<Base> =>
+  loadBase(source.adapter?.base ?? source, 'under-adapter', place);
 
 /** The frozen model that adapters on `source` go on top of. */
 export const loadAdapterBase = (source: ModelSource, device: Device): Promise<Base> =>
@@ -108,7 +100,7 @@ async function loadParts(source: ModelSource, options: AssemblyOptions, place: P
     saved ? openSafetensors([join(saved, file)]) : undefined;
   const base = lora
     ? (sharedBase ?? (await loadBare(source, place)))
-    : loadBase(source, savedIn(MODEL_WEIGHTS) ?? (await source.openWeights()), fixed ? 'fixed' : 'trained', place);
+    : await loadBase(source, fixed ? 'fixed' : 'trained', place, saved && join(saved, MODEL_WEIGHTS));
   const assembly: Assembly = { base, own: lora ? [] : [base.weights] };
 
   // A new adapter changes nothing until it is trained.

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { whileAllocating } from '../device/out-of-memory.js';
 import type { Device, Parameter, Slot } from '../device/types.js';
-import { assemble, hashTensor } from './assembly.js';
+import { hashTensor } from '../checkpoint/identity.js';
+import { assemble } from './assembly.js';
 import type { Assembly, AssemblyOptions } from './assembly.js';
 import type { Limits } from '../inference/limits.js';
 import { dropCaches } from '../inference/prefix-cache.js';
@@ -255,8 +256,8 @@ export class LocalModel implements Types.ModelHandle {
     return this.inTurn(() => saveModel(this.source, this.assembly, folder));
   }
 
-  saveOptimizer(file: string): Promise<void> {
-    return this.inTurn(() => saveMoments(this.optimised, file));
+  saveOptimizer(file: string, metadata?: Record<string, string>): Promise<void> {
+    return this.inTurn(() => saveMoments(this.optimised, file, metadata));
   }
 
   loadOptimizer(file: string, updates: number): void {

@@ -1,14 +1,15 @@
 // Writes a model as Hugging Face or PEFT would, and its optimizer's moments beside it.
 import { copyFileSync, existsSync, linkSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { MODEL_WEIGHTS, VALUE_WEIGHTS } from './assembly.js';
 import type { Assembly, Base } from './assembly.js';
 import { tensorsIn } from '../nn/parameters.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
 import type { BaseName } from '../checkpoint/peft.js';
 import { openSafetensors, writeSafetensors } from '../checkpoint/safetensors.js';
 import { SCORER_FILE } from '../checkpoint/scorer.js';
-import { OWN_BASE } from '../checkpoint/source.js';
+import { MODEL_WEIGHTS, OWN_BASE, VALUE_WEIGHTS } from '../checkpoint/files.js';
+import { baseMetadata } from '../checkpoint/identity.js';
+import { tyingOf } from '../checkpoint/tied-head.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import type { NamedTensor, Weights } from '../nn/weights.js';
 
@@ -17,8 +18,8 @@ const MOMENTS = [
   ['secondMoment', 'exp_avg_sq'],
 ] as const;
 
-function writeWeights(file: string, weights: Weights): Promise<void> {
-  return writeSafetensors(file, tensorsIn(weights.specs), weights.tensors('value'));
+function writeWeights(file: string, weights: Weights, metadata?: Record<string, string>): Promise<void> {
+  return writeSafetensors(file, tensorsIn(weights.specs), weights.tensors('value'), metadata);
 }
 
 /** A base that may be deleted, such as a cached stage, goes along with its adapter. Hard links make that free. */
@@ -45,10 +46,14 @@ export async function saveModel(
   const { 'config.json': configText, ...files } = source.files;
   if (adapter) {
     files[ADAPTER_CONFIG] = adapterConfigText(adapter.blueprint, source.config, keepBase(base, folder));
-    await writeWeights(join(folder, ADAPTER_WEIGHTS), adapter.weights);
+    await writeWeights(join(folder, ADAPTER_WEIGHTS), adapter.weights, baseMetadata(source.config, base.sha256!));
   } else {
     const config = JSON.parse(configText!) as Record<string, unknown>;
-    files['config.json'] = JSON.stringify({ ...config, dtype: 'float32', torch_dtype: 'float32' }, null, 2);
+    files['config.json'] = JSON.stringify(
+      { ...config, ...tyingOf(source.config), dtype: 'float32', torch_dtype: 'float32' },
+      null,
+      2,
+    );
     await writeWeights(join(folder, MODEL_WEIGHTS), base.weights);
   }
   if (valueHead) await writeWeights(join(folder, VALUE_WEIGHTS), valueHead);
@@ -56,14 +61,14 @@ export async function saveModel(
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
 }
 
-export function saveMoments(own: readonly Weights[], file: string): Promise<void> {
+export function saveMoments(own: readonly Weights[], file: string, metadata?: Record<string, string>): Promise<void> {
   const specs = MOMENTS.flatMap(([, suffix]) =>
     own.flatMap((weights) => tensorsIn(weights.specs)).map(({ name, shape }) => ({ name: `${name}.${suffix}`, shape })),
   );
   async function* moments(): AsyncGenerator<NamedTensor> {
     for (const [slot] of MOMENTS) for (const weights of own) yield* weights.tensors(slot);
   }
-  return writeSafetensors(file, specs, moments());
+  return writeSafetensors(file, specs, moments(), metadata);
 }
 
 export function loadMoments(own: readonly Weights[], file: string): void {

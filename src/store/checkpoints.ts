@@ -1,6 +1,9 @@
 // A checkpoint is a Hugging Face model or a PEFT adapter, plus the optimizer's moments and rlr's own state.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { STATE_FILE } from '../checkpoint/files.js';
+import { learnerFolder } from '../checkpoint/identity.js';
+import { metadataOf } from '../checkpoint/safetensors.js';
 import type { LocalModel } from '../policy/local-model.js';
 import { isRecord } from '../util/collections.js';
 import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
@@ -8,8 +11,9 @@ import { sum } from '../util/numbers.js';
 import { publishFolder } from '../util/publish.js';
 
 const FORMAT = 1;
-const STATE_FILE = 'rlr-state.json';
 const OPTIMIZER_FILE = 'optimizer.safetensors';
+/** In the optimizer's metadata: the state of the model that its moments belong to. */
+const OWNER_KEY = 'rlr_model';
 
 export interface Checkpoint {
   folder: string;
@@ -32,7 +36,7 @@ export interface CheckpointState extends ModelState {
 }
 
 export const savedModelFolder = (checkpoint: string, name: string): string =>
-  name === 'policy' ? checkpoint : join(checkpoint, 'learners', encodeURIComponent(name).replaceAll('.', '%2E'));
+  name === 'policy' ? checkpoint : join(checkpoint, 'learners', learnerFolder(name));
 
 /** Oldest first. A save that was cut short never has such a name. */
 export function listCheckpoints(folder: string): Checkpoint[] {
@@ -51,11 +55,11 @@ export async function saveCheckpoint(
 ): Promise<void> {
   const changes = (): number => sum([...models.values()].map((model) => model.changes));
   const changesAtStart = changes();
-  const states: [string, ModelState][] = [];
+  const states = new Map<string, ModelState>();
   for (const [name, model] of models) {
     if (!(await model.weightsAreFinite()))
       throw new RunError(`The weights overflowed by step ${step}, and were not saved. Lower train.lr.`);
-    states.push([name, { updates: model.updates, weights_sha256: await model.weightsSha256() }]);
+    states.set(name, { updates: model.updates, weights_sha256: await model.weightsSha256() });
   }
   const { policy, ...learners } = Object.fromEntries(states);
   const state: CheckpointState = { format: FORMAT, step, ...policy!, learners, parts };
@@ -65,14 +69,15 @@ export async function saveCheckpoint(
       const own = savedModelFolder(draft, name);
       mkdirSync(own, { recursive: true });
       await model.save(own);
-      if (model.updates > 0) await model.saveOptimizer(join(own, OPTIMIZER_FILE));
+      const owner = { [OWNER_KEY]: JSON.stringify(states.get(name)) };
+      if (model.updates > 0) await model.saveOptimizer(join(own, OPTIMIZER_FILE), owner);
     }
     // A step that failed may have left an update under way.
     if (changes() !== changesAtStart)
       throw new RunError(`The weights changed after step ${step}, which was not saved.`);
     writeFileSync(join(draft, STATE_FILE), JSON.stringify(state));
   });
-  models.get('policy')!.assembly.base.keptIn = checkpoint;
+  for (const [name, model] of models) model.assembly.base.keptIn = savedModelFolder(checkpoint, name);
 }
 
 function readState({ folder }: Checkpoint): CheckpointState {
@@ -106,7 +111,7 @@ export async function requireSavedWeights(
   throw new UserError(`its weights are not the ones that were saved. ${remedy}`, { file: checkpoint.folder });
 }
 
-/** Says how to go on from a file of the checkpoint that is missing or cut short. Other errors pass unchanged. */
+/** Says how to go on from a file of the checkpoint that is missing or damaged. Other errors pass unchanged. */
 function withRemedy({ folder }: Checkpoint, error: unknown): unknown {
   const missing = codeOf(error) === 'ENOENT' ? (error as NodeJS.ErrnoException).path : undefined;
   const place = error instanceof UserError ? error.place : { file: missing ?? '' };
@@ -114,7 +119,8 @@ function withRemedy({ folder }: Checkpoint, error: unknown): unknown {
   if (!place?.file.startsWith(folder) || /newer version|elete this checkpoint/.test(problem)) return error;
   const earlier = listCheckpoints(dirname(folder)).at(-2);
   const fallback = earlier ? `go on from step ${earlier.step}` : 'start this stage again';
-  return new UserError(`${problem} Put it back, or delete ${folder} to ${fallback}.`, place);
+  const opening = problem.replace(/ If not, put the file back\.$/, '');
+  return new UserError(`${opening} Put it back, or delete ${folder} to ${fallback}.`, place);
 }
 
 /** `load` reads the models from `checkpoint`. This checks them, and gives them their optimizers back. */
@@ -125,8 +131,13 @@ export async function restoreCheckpoint(
   try {
     const state = readState(checkpoint);
     for (const [name, model] of await load()) {
-      const { updates } = await requireSavedWeights(checkpoint, model, name, state);
-      if (updates > 0) model.loadOptimizer(join(savedModelFolder(checkpoint.folder, name), OPTIMIZER_FILE), updates);
+      const { updates, weights_sha256: sha256 } = await requireSavedWeights(checkpoint, model, name, state);
+      if (updates === 0) continue;
+      const file = join(savedModelFolder(checkpoint.folder, name), OPTIMIZER_FILE);
+      const owner = metadataOf(file, OWNER_KEY);
+      if (owner && (owner.weights_sha256 !== sha256 || owner.updates !== updates))
+        throw new UserError('this is the optimizer of another checkpoint.', { file });
+      model.loadOptimizer(file, updates);
     }
     return state.parts;
   } catch (error) {

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { openAsTrained } from '../eval/named-models.js';
 import type { Limits } from '../inference/limits.js';
@@ -6,7 +5,9 @@ import { loadAdapterBase } from '../policy/assembly.js';
 import type { AssemblyOptions, Base } from '../policy/assembly.js';
 import { LocalModel } from '../policy/local-model.js';
 import { limitsBeside } from '../policy/memory.js';
-import { openFolder, OWN_BASE } from '../checkpoint/source.js';
+import { isIntact } from '../checkpoint/damage.js';
+import { OWN_BASE } from '../checkpoint/files.js';
+import { openFolder } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { trainsScorer } from '../recipe/schema.js';
 import { savedModelFolder } from '../store/checkpoints.js';
@@ -64,12 +65,17 @@ export class StageModels {
     return LocalModel.load(source, device, limits, { ...options, onShrink: (changes) => this.onShrink(name, changes) });
   }
 
-  /** A checkpoint's own base comes first: an earlier stage that was trained again may not have the same weights. */
+  /**
+   * A checkpoint's own base comes first: an earlier stage that was trained again may not have the same weights. It is
+   * linked to the cache's files and so is damaged with them; the stage then serves, if the checkpoint's hash agrees.
+   */
+  private async carrying(saved: string | undefined, otherwise: ModelSource): Promise<ModelSource> {
+    const carried = saved !== undefined && isIntact(join(saved, OWN_BASE));
+    return carried ? openFolder(saved, this.plan.stage.model.chat, this.supervision) : otherwise;
+  }
+
   private async loadBase(start: ModelSource): Promise<Base> {
-    const { plan, checkpoint, supervision } = this;
-    const carried = checkpoint && existsSync(join(checkpoint.folder, OWN_BASE));
-    const source = carried ? await openFolder(checkpoint.folder, plan.stage.model.chat, supervision) : start;
-    return loadAdapterBase(source, plan.device);
+    return loadAdapterBase(await this.carrying(this.checkpoint?.folder, start), this.plan.device);
   }
 
   private async load(name: string): Promise<LocalModel> {
@@ -79,7 +85,8 @@ export class StageModels {
     const changes = name === 'policy' || learner !== undefined;
     const saved = changes && this.checkpoint ? savedModelFolder(this.checkpoint.folder, name) : undefined;
     if (changes && learner?.source === undefined) return this.loadFromStart(name, { values: learner?.values, saved });
-    const source = await this.openOther(learner?.source ?? name);
+    const named = await this.openOther(learner?.source ?? name);
+    const source = { ...named, adapter: (await this.carrying(saved, named)).adapter };
     const limits = limitsBeside(inputs.limits, this.plan.source.config, source.config, device.memory);
     return this.place(name, source, limits, { fixed: !changes, saved, lora: source.adapter?.settings });
   }

@@ -140,7 +140,10 @@ test("the user's files are never replaced, and an export that stops or was kille
 test('a damaged checkpoint, and a tokenizer that GGUF cannot express, are refused', async () => {
   const weights = join((await trained('damaged', 'train.steps=1')).checkpoint, 'model.safetensors');
   writeFileSync(weights, readFileSync(weights).fill(0, 10_000, 10_004));
-  await assert.rejects(exported('damaged'), /step-000001: its weights are not the ones that were saved/);
+  await assert.rejects(
+    exported('damaged'),
+    /step-000001.model.safetensors: its weights are not the ones that were saved/,
+  );
 
   const folder = familyFolder('qwen2');
   const lowering = { ...JSON.parse(BYTE_TOKENIZER_FILES['tokenizer.json']), normalizer: { type: 'Lowercase' } };

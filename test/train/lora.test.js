@@ -149,7 +149,7 @@ test('a PEFT adapter is a starting point, and a base that changed under a checkp
   renameSync(familyFolder('gpt2', { n_positions: 100 }), base);
   await assert.rejects(
     evaluate({ ...common, subject: adapted.run }),
-    /not the ones that were saved\. If .* has changed/,
+    /trained on another model than .* is now: its weights differ\. If that has changed/,
   );
 });
 

@@ -1,12 +1,11 @@
 // A model's dimensions and tensors, as llama.cpp names them and lays them out.
 import { blueprintOf, familyOf } from '../../families/catalog.js';
-import { transpose } from '../../nn/parameters.js';
+import { bufferedReader, transpose } from '../../nn/parameters.js';
 import type { ParameterSpec, TensorReader, TensorSpec } from '../../nn/parameters.js';
 import type { TransformerConfig } from '../../families/config.js';
 import { scaled } from '../../nn/rotary.js';
 import { UserError } from '../../util/errors.js';
 import type { Dtype } from '../dtypes.js';
-import { bufferedReader } from '../tensors.js';
 import type { OutputTensor } from '../tensors.js';
 import type { Metadata } from './format.js';
 

@@ -35,7 +35,8 @@ export function planGguf(
   };
   return async (folder) => {
     const tensors = ggufTensors(config, tokenizer.size, await source.openWeights(), dtype);
-    await writeTensorFile(join(folder, GGUF_FILE), ggufHeader(metadata, tensors), tensors, ALIGNMENT, supervision);
+    const header = { bytes: () => ggufHeader(metadata, tensors) };
+    await writeTensorFile(join(folder, GGUF_FILE), header, tensors, ALIGNMENT, supervision);
     writeFileSync(join(folder, 'Modelfile'), modelfile(GGUF_FILE, tokenizer, vocabulary, recipe?.dataset.system, warn));
   };
 }

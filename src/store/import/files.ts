@@ -11,6 +11,7 @@ import {
   statSync,
 } from 'node:fs';
 import { basename, join } from 'node:path';
+import { verifyTensorFiles } from '../../checkpoint/damage.js';
 import { messageOf, UserError } from '../../util/errors.js';
 import { publishFolder } from '../../util/publish.js';
 import { listCheckpoints } from '../checkpoints.js';
@@ -36,6 +37,7 @@ export class CheckpointCopier {
     try {
       await publishFolder(destination, (draft) => {
         this.copyFolder(folder, draft, (identity, file) => files.set(identity, destination + file.slice(draft.length)));
+        verifyTensorFiles(folder);
         // A live run renames a checkpoint before it deletes any of its files.
         statSync(folder);
       });

@@ -1,0 +1,26 @@
+// What "tie_word_embeddings": true comes to, which as in transformers depends on the weights.
+import { blueprintOf } from '../families/catalog.js';
+import type { TransformerConfig } from '../families/config.js';
+import type { TensorReader } from '../nn/parameters.js';
+import { openSafetensors, tensorsDiffer, tensorsOf } from './safetensors.js';
+
+function namesOf(config: TransformerConfig): { table: string; head: string } {
+  const { embedding, head } = blueprintOf({ ...config, tiedHead: false });
+  return { table: embedding.table.tensors[0]!.name, head: head.tensors[0]!.name };
+}
+
+/** Changes `config` if `files` hold a head that differs from the embedding. */
+export function untieDifferingHead(config: TransformerConfig, files: readonly string[]): void {
+  const { table, head } = namesOf(config);
+  if (config.tiedHead && tensorsDiffer(files, table, head)) config.tiedHead = false;
+}
+
+/** A tied pair may be stored under the head's name alone. */
+export function openTied(config: TransformerConfig, files: readonly string[]): TensorReader {
+  const [read, { table, head }] = [openSafetensors(files), namesOf(config)];
+  const hasHead = config.tiedHead && files.flatMap(tensorsOf).some(({ name }) => name === head);
+  return (tensor, into) => read(hasHead && tensor.name === table ? { ...tensor, name: head } : tensor, into);
+}
+
+/** The changes to a config.json that make it say what was loaded. */
+export const tyingOf = ({ tiedHead }: TransformerConfig): object => (tiedHead ? {} : { tie_word_embeddings: false });
