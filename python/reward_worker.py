@@ -18,6 +18,8 @@ import traceback
 from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 
+from rlr_imports import own_imports
+
 CHANNEL = 3
 
 
@@ -157,7 +159,7 @@ def main(path, name=None):
     function = getattr(module, name or (functions[0] if len(functions) == 1 else "reward"), None)
     if not callable(function):
         return send({"functions": functions})
-    send({"ready": True})
+    send({"ready": True, "imports": own_imports(path)})
 
     for line in channel.makefile("rb"):
         try:

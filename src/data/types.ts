@@ -123,4 +123,6 @@ export interface Bench {
   samples: number;
   /** Columns to break results down by, such as `subject` and `level`. */
   facets: string[];
+  /** No limit has left a problem out. */
+  whole?: boolean;
 }

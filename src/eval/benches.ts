@@ -85,7 +85,8 @@ function withOverrides(
   { limit, samples = bench.samples, maxTokens = bench.maxTokens, temperature }: BenchOverrides,
 ): Bench {
   temperature ??= bench.temperature === 0 && samples > 1 ? TEMPERATURE_FOR_SEVERAL_SAMPLES : bench.temperature;
-  return { ...bench, problems: bench.problems.slice(0, limit), samples, maxTokens, temperature };
+  const whole = limit === undefined || limit > bench.problems.length;
+  return { ...bench, problems: bench.problems.slice(0, limit), whole, samples, maxTokens, temperature };
 }
 
 /** `own` is the run's dataset, if there is a run: `validation` and `test` name its held-out problems. */

@@ -1,11 +1,13 @@
 // Evaluating with a recipe's environment and tools.
-import { hashPath } from '../inputs/content.js';
+import { randomUUID } from 'node:crypto';
+import { asksUnknownServer, identifyFiles, stringsOf, withoutPaths } from '../inputs/named.js';
+import type { NamedFiles } from '../inputs/named.js';
 import type { LocalModel } from '../policy/local-model.js';
 import type { Agent, AgentSpec } from '../parts/episode/agent.js';
 import type { Part } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';
 import { resolvePart } from '../recipe/resolve-part.js';
-import type { Stage } from '../recipe/schema.js';
+import type { Recipe, Stage } from '../recipe/schema.js';
 import { withSecrets } from '../recipe/secrets.js';
 import { hashValue } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
@@ -16,33 +18,52 @@ export interface Surroundings {
   agent: Agent;
   /** A frozen model that the agent names. */
   model(name: string): Promise<LocalModel>;
-  /** The names of the recipe's earlier stages. */
-  stages: readonly string[];
+  /** As they were when the agent was opened. */
+  files: NamedFiles;
+  /** In training, the run's own word: see `StageInputs`. */
+  unshared?: string;
 }
 
 export const agentSpecOf = (stage: Stage): AgentSpec | undefined =>
   stage.type === 'rl' && stage.environment ? { environment: stage.environment, tools: stage.tools } : undefined;
 
-/** Changes with the parts' options, their files as they now stand, and their models' weights. */
+/** The files that a recipe's environment and tools name, as they now stand. */
+export async function agentFilesOf(recipe: Recipe): Promise<NamedFiles> {
+  const spec = structuredClone(agentSpecOf(recipe)!);
+  const stages = recipe.stages.map(({ name }) => name);
+  const files = await resolvePart('environment', spec.environment, 'environment', undefined, stages);
+  for (const tool of spec.tools ?? [])
+    files.push(...(await resolvePart('tool', tool, `tools.${tool.name}`, undefined, stages)));
+  return identifyFiles(spec, files);
+}
+
+/** Of a stage's files, those of its environment and tools, without the models. */
+export function ownFilesOf({ agent, files }: Surroundings): NamedFiles {
+  const texts = stringsOf(agent.spec);
+  const isOwn = (key: string): boolean => texts.has(key) && !agent.models.includes(texts.get(key)!);
+  return Object.fromEntries(Object.entries(files).filter(([key]) => isOwn(key)));
+}
+
+/** Changes with the parts' options, their files and their models' weights, and for each run if they ask an unknown server. */
 export async function fingerprintOf(surroundings: Surroundings): Promise<string> {
-  const { agent, stages } = surroundings;
-  const { environment, tools = [] } = structuredClone(agent.spec);
-  const files = await resolvePart('environment', environment, 'environment', undefined, stages);
-  for (const tool of tools) files.push(...(await resolvePart('tool', tool, `tools.${tool.name}`, undefined, stages)));
-  const weights = await Promise.all(agent.models.map(async (name) => (await surroundings.model(name)).weightsSha256()));
-  return hashValue([environment, tools, await Promise.all(files.map((file) => hashPath(file))), weights]);
+  const { agent, unshared = randomUUID() } = surroundings;
+  const weights = await Promise.all(
+    agent.models.map(async (name) => [name, await (await surroundings.model(name)).weightsSha256()] as const),
+  );
+  const files = { ...ownFilesOf(surroundings), ...(await identifyFiles(agent.spec, [], new Map(weights))) };
+  const scope = asksUnknownServer(agent.spec) ? unshared : null;
+  return hashValue([withoutPaths(agent.spec, files), files, weights.map(([, sha256]) => sha256), scope]);
 }
 
 /** Outside training. `folderOf` finds the reference model and the results of the earlier stages. */
 export async function withSurroundings<T>(
-  recipe: (Stage & { stages: Stage[] }) | undefined,
+  recipe: Recipe | undefined,
   folderOf: (name: string) => string | undefined,
   options: EngineOptions,
   use: (surroundings?: Surroundings) => Promise<T>,
 ): Promise<T> {
   if (!recipe || !agentSpecOf(recipe)) return use();
   const { reporter } = supervise(options);
-  const stages = recipe.stages.map(({ name }) => name);
   const models = new NamedModels(options, (name) => Promise.resolve(folderOf(name)));
   const parts: Part[] = [];
   try {
@@ -52,7 +73,7 @@ export async function withSurroundings<T>(
       parts.push(part);
       return part;
     });
-    return await use({ agent, stages, model: (name) => models.get(name) });
+    return await use({ agent, files: await agentFilesOf(recipe), model: (name) => models.get(name) });
   } finally {
     for (const part of parts) await part.close?.();
     await models.dispose();

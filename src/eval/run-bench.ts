@@ -12,7 +12,7 @@ import { sum } from '../util/numbers.js';
 import { deriveSeed } from '../util/random.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
-import { fingerprintOf } from './episodes.js';
+import { fingerprintOf, ownFilesOf } from './episodes.js';
 import type { Surroundings } from './episodes.js';
 import { summarise } from './summarise.js';
 
@@ -55,6 +55,8 @@ export const TOO_LONG: BenchReply = { text: '', finish: 'too-long', length: 0 };
 export interface Respondent extends Pick<NewEvaluation, 'key' | 'weightsSha256' | 'device'> {
   /** Its context, for the warning about prompts that overrun it. */
   context: string;
+  /** Where it plays episodes: a hash of the files of the environment and the tools. */
+  filesSha256?: string;
   /** Calls `onReply` for each slot, in no fixed order. */
   answer(slots: readonly Slot[], onReply: (slot: Slot, reply: BenchReply) => void): Promise<void>;
 }
@@ -142,6 +144,8 @@ export async function fillEvaluation(
     );
   }
   const summary = summarise(bench, samples);
+  if (bench.whole) summary.whole_bench = true;
+  if (respondent.filesSha256) summary.files_sha256 = respondent.filesSha256;
   completeEvaluation(store, id, summary);
   return { id, weightsSha256, settings, summary };
 }
@@ -193,6 +197,7 @@ export async function runBench(
     ]),
     weightsSha256,
     device,
+    filesSha256: surroundings && hashValue(ownFilesOf(surroundings)),
     context: `the model's context of ${contextLength} tokens`,
     async answer(slots, onReply) {
       for (const slot of slots) if (room(slot) <= 0) onReply(slot, TOO_LONG);

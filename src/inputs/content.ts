@@ -16,3 +16,12 @@ export async function hashPath(path: string): Promise<string> {
   for (const name of filesUnder(path)) hashes.push([name, await hashPath(join(path, name))]);
   return hashValue(hashes);
 }
+
+/** Reads no content. While it stays the same, none of these files or folders has been written to. */
+export function stampOf(paths: readonly string[]): string {
+  const files = paths.flatMap((path) =>
+    statSync(path, { throwIfNoEntry: false })?.isDirectory() ? filesUnder(path).map((name) => join(path, name)) : path,
+  );
+  const stats = files.map((file) => statSync(file, { throwIfNoEntry: false }));
+  return hashValue(stats.map((found) => found && [found.ino, found.size, found.mtimeMs, found.ctimeMs]));
+}

@@ -1,5 +1,5 @@
 // The numbers behind a report's charts. assets/report/charts.js draws them.
-import { basename } from 'node:path';
+import { benchLabel } from '../store/summary.js';
 import { costUpTo } from '../eval/compare/cost.js';
 import { distanceCurve, fitGain, learnedReward } from '../eval/over-optimisation.js';
 import { groupBy } from '../util/collections.js';
@@ -152,8 +152,8 @@ function benchFigures(subjects: readonly ReportedSubject[], results: BenchResult
 
 export function figuresOf(subjects: readonly ReportedSubject[], benches: readonly BenchResults[]): Figure[] {
   const nameOf = ({ example }: BenchResults): string => {
-    const ambiguous = benches.filter((other) => other.example.bench === example.bench).length > 1;
-    return `${basename(example.bench)}${ambiguous ? ` (${example.problems} × ${example.samples})` : ''}`;
+    const ambiguous = benches.filter((other) => benchLabel(other.example) === benchLabel(example)).length > 1;
+    return `${benchLabel(example)}${ambiguous ? ` (${example.problems} × ${example.samples})` : ''}`;
   };
   return [
     ...benches.flatMap((bench) => benchFigures(subjects, bench, nameOf(bench))),

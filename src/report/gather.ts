@@ -1,4 +1,5 @@
 // What a report reads from the store.
+import { markOutdated } from '../eval/outdated.js';
 import { withoutSecrets } from '../recipe/secrets.js';
 import { countRollouts, readRollouts } from '../store/rollouts.js';
 import type { StoredRollout } from '../store/rollouts.js';
@@ -112,6 +113,7 @@ function sampleRollouts(store: Store, run: Run, { steps }: RunSummary, quota: nu
 
 async function gatherRun(store: Store, run: Run, quota: number): Promise<ReportedRun> {
   const summary = summariseRun(store, run);
+  summary.evals = await markOutdated(run, summary.evals);
   return {
     ...summary,
     recipe: withoutSecrets(run.recipe),

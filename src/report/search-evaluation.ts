@@ -1,14 +1,14 @@
 import { basename, resolve } from 'node:path';
 import type { Problem } from '../data/types.js';
-import { nameToOpen, openBench } from '../eval/benches.js';
-import { settingsOf } from '../eval/run-bench.js';
+import { nameToOpen } from '../eval/benches.js';
+import { reopenBench } from '../eval/outdated.js';
 import { withOpening } from '../parts/episode/protocol.js';
 import { readEvaluations, readSamples } from '../store/evaluations.js';
 import type { EvalSample, Evaluation } from '../store/evaluations.js';
 import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
-import { RunError, UserError } from '../util/errors.js';
-import { supervise } from '../util/reporter.js';
+import { UserError } from '../util/errors.js';
+import { hashValue } from '../util/hash.js';
 import { suggest } from '../util/suggest.js';
 import { EPISODE_FIELDS, plainTurn, turnsIn } from './conversation.js';
 import type { Sample, SamplesOptions, SamplesResult } from './samples.js';
@@ -34,21 +34,9 @@ function chooseEvaluation(store: Store, run: Run, bench: string, step?: number):
 }
 
 /** The store keeps replies but not a bench's prompts. Undefined if the bench is gone or has changed. */
-async function problemsOf({ summary, settings }: Evaluation, { recipe }: Run): Promise<Problem[] | undefined> {
-  try {
-    const bench = await openBench(
-      nameToOpen(summary.bench, recipe.dataset),
-      { limit: settings.problems },
-      supervise({}),
-      {
-        dataset: recipe.dataset,
-      },
-    );
-    return settingsOf(bench).problems_sha256 === settings.problems_sha256 ? bench.problems : undefined;
-  } catch (error) {
-    if (error instanceof UserError || error instanceof RunError) return undefined;
-    throw error;
-  }
+async function problemsOf(evaluation: Evaluation, run: Run): Promise<Problem[] | undefined> {
+  const problems = (await reopenBench(run, evaluation))?.problems.slice(0, evaluation.settings.problems);
+  return problems && hashValue(problems) === evaluation.settings.problems_sha256 ? problems : undefined;
 }
 
 export async function searchEvaluation(

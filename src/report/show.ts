@@ -1,4 +1,5 @@
 // `rlr show`: a run's steps and evaluations, and what went wrong in it.
+import { markOutdated } from '../eval/outdated.js';
 import { stagesOf } from '../recipe/schema.js';
 import { readSteps } from '../store/steps.js';
 import { withStore } from '../store/store.js';
@@ -26,12 +27,15 @@ export interface ShowResult extends RunSummary {
 }
 
 export function show(options: ShowOptions = {}): Promise<ShowResult> {
-  return withStore(options, 'read', (store) => {
+  return withStore(options, 'read', async (store) => {
     const run = chooseRun(store, options.run);
     const stage = chooseStage(run, options.stage);
+    const whole = summariseRun(store, run);
     const summary = {
-      ...summariseRun(store, run),
-      ...(stage.name === run.recipe.name ? {} : { steps: readSteps(store, run, stage.name), evals: [] }),
+      ...whole,
+      ...(stage.name === run.recipe.name
+        ? { evals: await markOutdated(run, whole.evals) }
+        : { steps: readSteps(store, run, stage.name), evals: [] }),
     };
     return {
       ...summary,

@@ -18,7 +18,8 @@ export interface RunWarning {
     | 'truncation'
     | 'missing-reward'
     | 'refused-updates'
-    | 'logprob-gap';
+    | 'logprob-gap'
+    | 'edited-bench';
   message: string;
   advice: string;
 }
@@ -194,6 +195,13 @@ const logProbGap: Check = ({ steps }) => {
   ];
 };
 
+const editedBench: Check = ({ run, evals }) =>
+  [...new Set(evals.filter(({ outdated }) => outdated).map(({ bench }) => bench))].map((bench) => ({
+    kind: 'edited-bench',
+    message: `${bench} has been edited. The results marked "before an edit" are not of the problems that it holds now.`,
+    advice: `Evaluate on those with: rlr compare ${run}@0 ${run}`,
+  }));
+
 const CHECKS = [
   rewardHacking,
   overOptimisation,
@@ -204,6 +212,7 @@ const CHECKS = [
   missingReward,
   refusedUpdates,
   logProbGap,
+  editedBench,
 ];
 
 export function findWarnings(history: Omit<History, 'learned'>, stage?: Stage): RunWarning[] {

@@ -72,6 +72,7 @@ export async function rescore(
   const recorded = new Map(readSteps(store, run).map(({ step, metrics }) => [step, metrics]));
   const current = copyOf(rewards);
   await withRewards({ ...current, origin: requested?.origin ?? origin }, supervision, async (set, context) => {
+    const memo = memoOf(() => store);
     const activity = supervision.reporter.start('score', steps, 'steps');
     try {
       for (let step = 1; step <= steps; step++) {
@@ -86,7 +87,7 @@ export async function rescore(
         });
         const scored = await set.score(completions, {
           ...context,
-          memo: memoOf(() => store),
+          memo,
           step,
           maxTokens,
           totalSteps: run.recipe.train.steps,

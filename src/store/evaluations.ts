@@ -39,6 +39,10 @@ export interface EvalSummary {
   length: number;
   /** For a judge of pairs: the share of its verdicts that pick the same reply, or a tie, in both orders. */
   swap_consistency?: number;
+  /** No limit left a problem of the bench out. */
+  whole_bench?: true;
+  /** Of episodes: a hash of the user's files that the environment and the tools were made of. */
+  files_sha256?: string;
   /** By column, then by its value. */
   breakdown: Record<string, Record<string, { problems: number; accuracy: number }>>;
 }

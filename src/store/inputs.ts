@@ -15,6 +15,8 @@ export interface StageInputs {
   files?: NamedFiles;
   /** A hash of the problems of each of its benches. */
   benches?: string[];
+  /** Of the files that those came from. While it holds, they need not be read again. */
+  stamp?: string;
   /** Where it asks a server that has no `revision`: a random word, which keeps its results from other runs. */
   unshared?: string;
   device: string;

@@ -1,17 +1,29 @@
 import type { Memo } from '../parts/reward/types.js';
+import type { Run } from './runs.js';
 import { Store } from './store.js';
 import type { StoreOptions } from './store.js';
 
-/** Shared by all the runs of a store. Each answer is kept at once, so none that was paid for is lost with its step. */
-export function memoOf(store: () => Store): Memo {
+function storedMemo(store: () => Store, prefix: string): Memo {
   return {
     get(key) {
-      const value = store().sql<string>('SELECT value FROM memo WHERE key = ?').pluck().get(key);
+      const value = store()
+        .sql<string>('SELECT value FROM memo WHERE key = ?')
+        .pluck()
+        .get(prefix + key);
       return value === undefined ? undefined : (JSON.parse(value) as unknown);
     },
-    set: (key, value) => void store().sql('INSERT OR REPLACE INTO memo VALUES (?, ?)').run(key, JSON.stringify(value)),
+    set: (key, value) =>
+      void store()
+        .sql('INSERT OR REPLACE INTO memo VALUES (?, ?)')
+        .run(prefix + key, JSON.stringify(value)),
   };
 }
+
+/** Shared by all the runs of a store. Each answer is kept at once, so none that was paid for is lost with its step. */
+export const memoOf = (store: () => Store, run?: Run): Memo => ({
+  ...storedMemo(store, ''),
+  unshared: run ? storedMemo(store, `${run.createdAt} ${run.name} `) : new Map<string, unknown>(),
+});
 
 export const hasMemo = (store: Store): boolean => store.sql('SELECT 1 FROM memo').get() !== undefined;
 

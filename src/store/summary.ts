@@ -1,4 +1,5 @@
 // Runs as `--json` and the library show them.
+import { basename } from 'node:path';
 import { bestStep } from './best.js';
 import { listCheckpoints } from './checkpoints.js';
 import { readEvaluations } from './evaluations.js';
@@ -22,7 +23,8 @@ export interface RunSummary {
   best_checkpoint: string | null;
   /** Of the last stage. */
   steps: StepRecord[];
-  evals: (EvalSummary & { step: number; settings: EvalSettings })[];
+  /** `show` marks as `outdated` a result whose bench has been edited since. */
+  evals: (EvalSummary & { step: number; settings: EvalSettings; outdated?: true })[];
 }
 
 export interface RunListing {
@@ -75,3 +77,6 @@ export function runs(options: StoreOptions = {}): Promise<{ runs: RunListing[] }
     }),
   }));
 }
+
+export const benchLabel = ({ bench, outdated }: RunSummary['evals'][number]): string =>
+  basename(bench) + (outdated ? ' (before an edit)' : '');

@@ -15,7 +15,7 @@ export async function carryOut(job: Job, supervision: Supervision): Promise<Outc
       throw new UserError(`${request.recipe} has been edited since the sweep began.`);
     const { status } = await (resumes
       ? resume({ ...options, run })
-      : train({ ...options, ...request, name: run, group }));
+      : train({ ...options, ...request, name: run, group, expects: job.inputs }));
     return { status, error: null };
   } catch (error) {
     if (error instanceof Interrupted) return { status: 'interrupted', error: null };

@@ -3,6 +3,7 @@ import { fork } from 'node:child_process';
 import type { ChildProcess } from 'node:child_process';
 import type { DeviceOptions } from '../device/open.js';
 import type { RecipeRequest } from '../recipe/load.js';
+import type { RunInputs } from '../store/inputs.js';
 import type { RunStatus } from '../store/runs.js';
 import type { StoreOptions } from '../store/store.js';
 
@@ -12,6 +13,8 @@ export interface Job {
   request: RecipeRequest;
   /** Of the recipe as the sweep checked it. */
   fingerprint: string;
+  /** What the recipe's files held then. */
+  inputs: RunInputs;
   resumes: boolean;
   engine: StoreOptions & DeviceOptions;
 }

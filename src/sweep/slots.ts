@@ -38,7 +38,7 @@ export const firstStepOf = ({ standing }: Slot): number =>
   (standing && listCheckpoints(standing.folder).at(-1)?.step) ?? 0;
 
 export function toJob({ run, seed, variant, standing }: Slot, engine: Job['engine']): Job {
-  const { group, request, fingerprint } = variant;
+  const { group, request, fingerprint, inputs } = variant;
   const set = [...(request.set ?? []), `seed=${seed}`];
-  return { run, group, request: { ...request, set }, fingerprint, resumes: standing !== undefined, engine };
+  return { run, group, request: { ...request, set }, fingerprint, inputs, resumes: standing !== undefined, engine };
 }

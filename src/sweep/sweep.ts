@@ -1,5 +1,6 @@
 // `rlr sweep`: every variant at every seed. Running it again does only what is left.
 import type { EngineOptions } from '../eval/engine.js';
+import { outdatedAmong } from '../eval/outdated.js';
 import { readEvaluations } from '../store/evaluations.js';
 import { findRun } from '../store/runs.js';
 import type { RunStatus } from '../store/runs.js';
@@ -106,13 +107,21 @@ async function runOnSlurm(
   return { ...shares, outcomes, onSlurm: jobs };
 }
 
-function describeSlot(store: Store, { run, variant, seed, action }: Slot, { outcomes, onSlurm }: Dispatch): SweptRun {
+async function describeSlot(
+  store: Store,
+  { run, variant, seed, action }: Slot,
+  { outcomes, onSlurm }: Dispatch,
+): Promise<SweptRun> {
   const [stored, outcome, job] = [findRun(store, run), outcomes.get(run), onSlurm?.get(run)];
   const queued =
     job?.ended === false && ({ status: job.state === 'PENDING' ? 'pending' : 'running', error: null } as const);
   // A run can fail before it is stored, or by a crash that it could not record.
   const { status = 'pending', error = null } = queued || ((outcome?.status === 'failed' ? outcome : stored) ?? {});
-  const latest = status === 'finished' ? readEvaluations(store, stored!).at(-1)?.summary : undefined;
+  const results = status === 'finished' ? readEvaluations(store, stored!) : [];
+  const outdated = await outdatedAmong(stored!, results);
+  const latest = results.findLast(
+    (result) => result.step === results.at(-1)!.step && !outdated.includes(result),
+  )?.summary;
   const [bench, accuracy] = [latest?.bench ?? null, latest?.accuracy ?? null];
   return { run, group: variant.group, seed, action, status, error, bench, accuracy, ...(job && { job }) };
 }
@@ -135,7 +144,7 @@ export async function sweep(options: SweepOptions): Promise<SweepResult> {
   for (const slot of held) slot.action = 'follow';
   const dispatch = await (isLocal ? runLocally(slots, supervised) : runOnSlurm(folder, slots, supervised));
 
-  return withStore(options, 'read', (store) => ({
+  return withStore(options, 'read', async (store) => ({
     dry_run: options.dryRun ?? false,
     jobs: dispatch.jobs,
     threads: dispatch.threads,
@@ -148,6 +157,6 @@ export async function sweep(options: SweepOptions): Promise<SweepResult> {
       runs: slots.filter((slot) => slot.variant === variant).map(({ run }) => run),
       control: variant.control ?? null,
     })),
-    runs: slots.map((slot) => describeSlot(store, slot, dispatch)),
+    runs: await Promise.all(slots.map((slot) => describeSlot(store, slot, dispatch))),
   }));
 }

@@ -1,7 +1,9 @@
 // What each stage was given, as it goes on record, and holding a resumed run to it.
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
+import { problemFilesOf } from '../eval/outdated.js';
 import { settingsOf } from '../eval/run-bench.js';
+import { stampOf } from '../inputs/content.js';
 import { asksUnknownServer, identifyFiles, stringsOf } from '../inputs/named.js';
 import { placeAt } from '../recipe/origins.js';
 import { isValidation, kindOf } from '../store/best.js';
@@ -33,12 +35,20 @@ export async function identifyInputs(
     code: Object.fromEntries([...models].filter(([name]) => !paths.includes(name))),
     files: named,
     benches: benches.map((bench) => settingsOf(bench).problems_sha256),
+    stamp: stampOf(problemFilesOf(stage)),
     ...(asksUnknownServer(parts) && { unshared: randomUUID() }),
     device: device.description,
     limits: memory.limits,
     validation: benches.filter(({ name }) => isValidation(name)).map((bench) => kindOf(bench.name, settingsOf(bench))),
   };
 }
+
+const changesSince = (before: Run['inputs'], plans: StagePlan[]): string =>
+  changedInputs(
+    plans.map(({ stage }) => stage),
+    before,
+    inputsOf(plans),
+  ).join(', ');
 
 export const inputsOf = (plans: StagePlan[], finished?: ReadonlyMap<string, string>): Run['inputs'] =>
   Object.fromEntries(
@@ -47,6 +57,11 @@ export const inputsOf = (plans: StagePlan[], finished?: ReadonlyMap<string, stri
       finished?.has(name) ? { ...inputs, cached: basename(finished.get(name)!) } : inputs,
     ]),
   );
+
+export function requireInputs(plans: StagePlan[], expected: Run['inputs']): void {
+  const changes = changesSince(expected, plans);
+  if (changes) throw new UserError(`changed since the sweep began: ${changes}.`);
+}
 
 /** Holds a resumed run to what it began with, and gives its stages their recorded batch limits. */
 export function reconcile(run: Run, plans: StagePlan[], force: boolean, { reporter }: Supervision): void {
@@ -63,11 +78,10 @@ export function reconcile(run: Run, plans: StagePlan[], force: boolean, { report
       );
     }
   }
-  const stages = plans.map(({ stage }) => stage);
-  const changes = changedInputs(stages, run.inputs, inputsOf(plans));
-  if (changes.length > 0 && !force) {
+  const changes = changesSince(run.inputs, plans);
+  if (changes && !force) {
     throw new UserError(
-      `changed since "${run.name}" began: ${changes.join(', ')}. Put it back, or go on regardless with --force.`,
+      `changed since "${run.name}" began: ${changes}. Put it back, or go on regardless with --force.`,
     );
   }
 }

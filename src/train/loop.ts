@@ -127,7 +127,7 @@ class StageLoop {
       agent,
       signal,
       model: (name) => this.models.get(name),
-      memo: memoOf(() => store),
+      memo: memoOf(() => store, run),
       log: (name, value) => void (logged[name] = value),
     });
 
@@ -211,7 +211,8 @@ class StageLoop {
         device: device.description,
         surroundings: agent && {
           agent,
-          stages: [...this.session.finished.keys()],
+          files: this.plan.inputs.files!,
+          unshared: this.plan.inputs.unshared,
           model: (name: string) => this.models.get(name),
         },
       };

@@ -19,7 +19,7 @@ import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
 import { lengthened, warnOfSchedules } from './extend.js';
-import { inputsOf, reconcile } from './inputs.js';
+import { inputsOf, reconcile, requireInputs } from './inputs.js';
 import { runStage } from './loop.js';
 import { withPlans } from './plan.js';
 import type { StagePlan } from './plan.js';
@@ -36,6 +36,8 @@ export interface TrainOptions extends RecipeRequest, RunOptions {
   name?: string;
   /** Runs that differ only in their seed share a group. */
   group?: string;
+  /** The inputs that a sweep found. A run that waited in its queue is refused if they have changed. */
+  expects?: Run['inputs'];
 }
 
 export interface ResumeOptions extends RunOptions {
@@ -100,6 +102,7 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
   const loaded = await loadRecipe(options);
   const supervision = supervise(options);
   return withPlans(loaded, options, async (plans) => {
+    if (options.expects) requireInputs(plans, options.expects);
     await announce(plans, supervision);
     const environment = {
       rlr: VERSION,

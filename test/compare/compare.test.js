@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, test } from 'node:test';
 import Database from 'better-sqlite3';
-import { compare, evaluate, loadRecipe, recipeDifferences, train } from '../../dist/index.js';
+import { compare, evaluate, loadRecipe, recipeDifferences, show, train } from '../../dist/index.js';
 import { residentWorkspace, TINY } from '../support/cli.js';
 
 const space = residentWorkspace({ ...TINY, 'other.jsonl': TINY['sums.jsonl'], 'edited.jsonl': TINY['sums.jsonl'] });
@@ -112,11 +112,19 @@ test('a bench that a run lacks is evaluated with the settings of the other, and 
   assert.equal(comparisons[1].b_result.accuracy, direct.results[0].accuracy);
 });
 
-test('a bench that was edited since one side was evaluated is refused', async () => {
+test('a bench that was edited since one side was evaluated is asked anew', async () => {
   await trainAs('early', undefined, `eval.bench=[${file('edited.jsonl')}]`);
   const text = readFileSync(file('edited.jsonl'), 'utf8');
   writeFileSync(file('edited.jsonl'), text.replaceAll('?', '='));
-  await assert.rejects(compared(['early', 'still2'], { bench: [file('edited.jsonl')] }), /have changed since early/);
+  const [{ settings }] = (await compared(['early', 'still2'], { bench: [file('edited.jsonl')] })).comparisons;
+  const { evals } = await show({ ...engine, run: 'early' });
+  assert.deepEqual(
+    evals.map((result) => [result.settings.problems_sha256 === settings.problems_sha256, result.outdated]).slice(-2),
+    [
+      [false, true],
+      [true, undefined],
+    ],
+  );
 });
 
 test('mismatched settings are refused, and the suggested flags settle it', async () => {

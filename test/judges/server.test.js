@@ -169,7 +169,11 @@ test('rlr score: answers are kept in the store without the key, and max_calls co
   const store = join(scratch(), 'runs');
   const subject = jsonLines(['5', '3', '2'].map((completion) => ({ prompt: 'Why?', completion })));
   const run = (server = {}, options = {}) => {
-    const reward = { type: 'judge', server: { url, key_env: 'RLR_TEST_JUDGE_KEY', ...server }, ...options };
+    const reward = {
+      type: 'judge',
+      server: { url, key_env: 'RLR_TEST_JUDGE_KEY', revision: 'a', ...server },
+      ...options,
+    };
     return score({ subject, store, reward: [JSON.stringify(reward, null, 1)] });
   };
   const sentBy = async (work) => -requests.length + (await work().then(() => requests.length));

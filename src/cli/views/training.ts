@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { benchLabel } from '../../store/summary.js';
 import type { RunSummary } from '../../store/summary.js';
 import { Interrupted } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
@@ -11,7 +11,7 @@ export function evaluationTable(evals: RunSummary['evals']): string[] {
   return table([
     ['bench', 'step', 'problems', 'accuracy', '95% interval', ...(hasF1 ? ['F1'] : []), 'lenient', 'length'],
     ...evals.map((result) => [
-      basename(result.bench),
+      benchLabel(result),
       String(result.step),
       `${result.problems}${result.samples > 1 ? ` x ${result.samples}` : ''}`,
       fraction(result.accuracy),

@@ -12,6 +12,7 @@ import { benchNamesOf, forEachPart, nameToOpen, openBench } from '../benches.js'
 import type { BenchOverrides } from '../benches.js';
 import type { EngineOptions } from '../engine.js';
 import { evaluateRun, evaluateStart } from '../evaluate-model.js';
+import { limitOf, outdatedAmong, playedAsNow } from '../outdated.js';
 import { settingsOf } from '../run-bench.js';
 import type { Member, Warn } from './sides.js';
 
@@ -21,6 +22,7 @@ type Options = EngineOptions & BenchOverrides;
 interface Precedent {
   run: Run;
   settings?: EvalSettings;
+  limit?: number;
 }
 
 const FLAGS = { samples: '--samples', problems: '--limit', max_tokens: '--max-tokens', temperature: '--temperature' };
@@ -31,8 +33,8 @@ const sameSettings = (a: EvalSettings, b: EvalSettings): boolean => canonicalJso
 export const storedFor = (member: Member, bench: string, settings: EvalSettings): Evaluation | undefined =>
   on(bench, member.evaluations).findLast((evaluation) => sameSettings(evaluation.settings, settings));
 
-function open(name: string, { run, settings }: Precedent, options: Options): Promise<Bench> {
-  const { limit = settings?.problems, samples = settings?.samples, maxTokens = settings?.max_tokens } = options;
+function open(name: string, { run, settings, limit: before }: Precedent, options: Options): Promise<Bench> {
+  const { limit = before, samples = settings?.samples, maxTokens = settings?.max_tokens } = options;
   // Several samples of what was a greedy evaluation imply sampling, as they do in `rlr eval`.
   const inherited = options.samples !== undefined && options.samples > 1 && settings?.temperature === 0;
   const temperature = options.temperature ?? (inherited ? undefined : settings?.temperature);
@@ -98,10 +100,16 @@ function sharedSettings(bench: string, holders: readonly Member[]): EvalSettings
     .at(-1);
 }
 
+const precedentOf = (run: Run, earlier: Evaluation): Precedent => ({
+  run,
+  settings: earlier.settings,
+  limit: limitOf(run, earlier),
+});
+
 function findPrecedent(store: Store, bench: string, members: readonly Member[]): Precedent {
   for (const { run } of members) {
     const earlier = on(bench, readEvaluations(store, run)).at(-1);
-    if (earlier) return { run, settings: earlier.settings };
+    if (earlier) return precedentOf(run, earlier);
   }
   return { run: members[0]!.run };
 }
@@ -109,6 +117,18 @@ function findPrecedent(store: Store, bench: string, members: readonly Member[]):
 async function evaluateMember(store: Store, { run, weights }: Member, benches: Bench[], options: Options) {
   if (weights === 'start') return evaluateStart(store, run, benches, options);
   return (await evaluateRun(store, run, benches, options, weights)).evaluations;
+}
+
+/** Takes from a member its results on a bench that has been edited since, or with tools that have been. */
+export async function dropOutdated(member: Member, bench: string, { reporter }: Options): Promise<void> {
+  const own = on(bench, member.evaluations);
+  const isAsNow = await playedAsNow(member.run);
+  const edited = await outdatedAmong(member.run, own, true);
+  const stale = own.filter((evaluation) => edited.includes(evaluation) || !isAsNow(evaluation.summary));
+  member.evaluations = member.evaluations.filter((evaluation) => !stale.includes(evaluation));
+  if (stale.length === 0 || stale.length < own.length) return;
+  const what = edited.length > 0 ? bench : 'A file of its environment or tools';
+  reporter?.info(`${what} has been edited since ${member.label} was evaluated.`);
 }
 
 /** Refuses what cannot be compared before any model runs. The function that it returns evaluates what is lacking. */
@@ -120,11 +140,14 @@ export async function planEvaluations(
 ): Promise<() => Promise<Map<Member, Evaluation>>> {
   const { samples, limit, maxTokens, temperature } = options;
   const overridden = [samples, limit, maxTokens, temperature].some((value) => value !== undefined);
+  for (const member of members) await dropOutdated(member, name, options);
   const holders = members.filter(({ evaluations }) => on(name, evaluations).length > 0);
   const shared = sharedSettings(name, holders);
   if (holders.length > 0 && !shared && !overridden) throw mismatch(name, holders);
 
-  const precedent = shared ? { run: holders[0]!.run, settings: shared } : findPrecedent(store, name, members);
+  const precedent = shared
+    ? precedentOf(holders[0]!.run, storedFor(holders[0]!, name, shared)!)
+    : findPrecedent(store, name, members);
   const bench = overridden || holders.length < members.length ? await open(name, precedent, options) : undefined;
   const settings = bench ? settingsOf(bench) : shared!;
   if (shared && !overridden && !sameSettings(settings, shared)) {

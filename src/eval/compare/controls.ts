@@ -9,7 +9,7 @@ import { UserError } from '../../util/errors.js';
 import type { EngineOptions } from '../engine.js';
 import { pairedDifference, shareOfGain } from '../statistics.js';
 import type { PairedDifference, Share } from '../statistics.js';
-import { planEvaluations, storedFor } from './alike.js';
+import { dropOutdated, planEvaluations, storedFor } from './alike.js';
 import { scoreSide } from './scores.js';
 import { openSide, seedsOf } from './sides.js';
 import type { Side, Warn } from './sides.js';
@@ -73,6 +73,7 @@ async function evaluationsOf(
   { bench, settings }: Measure,
   options: EngineOptions,
 ): Promise<Evaluation[]> {
+  for (const member of wanted.members) await dropOutdated(member, bench, options);
   const stored = wanted.members.flatMap((member) => storedFor(member, bench, settings) ?? []);
   if (stored.length === wanted.members.length) return stored;
   const { samples, problems: limit, max_tokens: maxTokens, temperature } = settings;

@@ -67,7 +67,9 @@ function curvesOf(store: Store, { members }: Side, bench: string, settings: Eval
       (one) =>
         one.step <= last && one.summary.bench === bench && canonicalJson(one.settings) === canonicalJson(settings),
     );
-    const byStep = new Map(alike.map(({ step, summary }) => [step, summary.accuracy]));
+    const tools = alike.at(-1)?.summary.files_sha256;
+    const sameTools = alike.filter(({ summary }) => (summary.files_sha256 ?? tools) === tools);
+    const byStep = new Map(sameTools.map(({ step, summary }) => [step, summary.accuracy]));
     return [...byStep].map(([step, accuracy]) => ({ ...costUpTo(steps, step), accuracy }));
   });
 }

@@ -1,6 +1,8 @@
 // Asks a judge, wherever it lives: a model in this process, a server, or the lab's stand-in.
 import { checkWorking } from '../../data/lab-working.js';
 import type { Problem } from '../../data/types.js';
+import { spokenPart } from '../../grade/judge-verdicts.js';
+import { isIdentified } from '../../inputs/named.js';
 import { UserError } from '../../util/errors.js';
 import { hashValue } from '../../util/hash.js';
 import { some } from '../../util/lazy-list.js';
@@ -11,7 +13,7 @@ import type { ChatServer, Served } from './chat-server.js';
 import { askModel } from './local.js';
 import type { JudgeSettings } from './options.js';
 import { messagesOf } from '../../data/judge-prompt.js';
-import type { Answer, Question, Request } from './question.js';
+import type { Answer, Question, Reply, Request } from './question.js';
 
 export type JudgeContext = Pick<RewardContext, 'step' | 'model' | 'signal' | 'log' | 'memo'>;
 
@@ -67,18 +69,26 @@ export class Judge {
     );
   }
 
-  /** One answer for each question. Equal questions are asked once. */
-  async ask(questions: readonly Question[], context: JudgeContext): Promise<Answer[]> {
+  /** One answer for each question. Equal questions are asked once. Only a whole and readable answer is kept for later. */
+  async ask(
+    questions: readonly Question[],
+    context: JudgeContext,
+    isReadable: (reply: Reply, question: Question) => boolean = (reply) => spokenPart(reply) !== '',
+  ): Promise<Answer[]> {
     const { server, settings } = this;
     const model = settings.model === undefined ? undefined : await context.model(settings.model);
-    const memo = settings.server?.cache ? context.memo : undefined;
+    const memo = this.memoIn(context);
+    // An answer in probabilities is stopped after its first token on purpose.
+    const isSound = (reply: Reply, question: Question): boolean =>
+      (!reply.cutOff || question.labels !== undefined) && isReadable(reply, question);
     const answers = new Map<string, Answer>();
     const open = new Map<string, { question: Question; request: Request }>();
     const keys = questions.map((question) => {
       const request = this.requestOf(question, model?.tokenizer.specialTexts);
       const key = hashValue(server?.identify(request) ?? request);
-      const known = answers.get(key) ?? (memo?.get(key) as Answer | undefined);
-      if (known) answers.set(key, known);
+      if (answers.has(key)) return key;
+      const kept = memo?.get(key) as Reply | undefined;
+      if (kept && isSound(kept, question)) answers.set(key, kept);
       else open.set(key, { question, request });
       return key;
     });
@@ -90,7 +100,7 @@ export class Judge {
     const take = (served: Served, index: number): void => {
       answers.set(openKeys[index]!, served);
       if ('failure' in served) return this.count('failures', 1, context);
-      memo?.set(openKeys[index]!, served);
+      if (memo && isSound(served, asked[index]!.question)) memo.set(openKeys[index]!, served);
       this.count('prompt_tokens', served.promptTokens, context);
       this.count('reply_tokens', served.replyTokens, context);
     };
@@ -107,6 +117,12 @@ export class Judge {
     const { counts } = this.tally;
     counts.set(what, (counts.get(what) ?? 0) + amount);
     for (const name of [...COUNTS, what]) context.log?.(`judge_${name}/${this.part.name}`, counts.get(name) ?? 0);
+  }
+
+  private memoIn({ memo }: JudgeContext): JudgeContext['memo'] {
+    const { server } = this.settings;
+    if (!server?.cache) return undefined;
+    return isIdentified(server) ? memo : memo?.unshared;
   }
 
   private requestOf(question: Question, specialTexts?: readonly string[]): Request {

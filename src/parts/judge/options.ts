@@ -1,6 +1,12 @@
 import type { Static, TObject } from '@sinclair/typebox';
 import { Options, Path, Type } from '../../util/schema.js';
 
+export const revisionOption = Type.Optional(
+  Type.String({
+    description: 'Any label for what is behind the address. Runs share answers and stages only under the same label.',
+  }),
+);
+
 const serverSchema = Options(
   {
     url: Type.String({ minLength: 1, description: 'The base of its API, such as `http://127.0.0.1:8080/v1`.' }),
@@ -27,10 +33,8 @@ const serverSchema = Options(
       default: 4,
       description: 'Further tries after a time-out, a lost connection or HTTP 408, 429 or 5xx.',
     }),
-    cache: Type.Boolean({ default: true, description: 'Keep its answers in the store, and never ask twice.' }),
-    revision: Type.Optional(
-      Type.String({ description: 'Any label. Change it when the weights behind the name change, to ask afresh.' }),
-    ),
+    cache: Type.Boolean({ default: true, description: 'Keep its answers, and never ask twice in a run.' }),
+    revision: revisionOption,
   },
   { description: 'An OpenAI-compatible server, instead of `model`.' },
 );

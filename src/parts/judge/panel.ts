@@ -106,7 +106,9 @@ export class Panel {
     parse: (reply: Reply, index: number) => T | undefined,
   ): Promise<Reading<T>[]> {
     const whole = questions.filter(({ lacks }) => lacks === undefined);
-    const answers = (await this.judge.ask(whole, this.context)).values();
+    const places = new Map<Question, number>(questions.map((question, index) => [question, index]));
+    const isReadable = (reply: Reply, question: Question): boolean => parse(reply, places.get(question)!) !== undefined;
+    const answers = (await this.judge.ask(whole, this.context, isReadable)).values();
     return questions.map(({ lacks, labels }, index): Reading<T> => {
       const answer: Answer = lacks === undefined ? answers.next().value! : { failure: `the row has no {${lacks}}` };
       if ('failure' in answer) return { value: null, reason: excerpt(answer.failure, LONGEST_REASON) };

@@ -1,6 +1,7 @@
 import { isRecord } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { revisionOption } from '../judge/options.js';
 import { scoreInBatches, type Call } from './external/batches.js';
 import type { Expected } from './external/endpoint.js';
 import { resolveHeaders } from './external/headers.js';
@@ -35,6 +36,7 @@ export default definePart({
       default: 2,
       description: 'Further tries, within the time-out, after a lost connection or HTTP 408, 429, 502, 503 or 504.',
     }),
+    revision: revisionOption,
     ...stepOptions,
     ...batchingOptions(4, 'The most requests at once.'),
   }),

@@ -56,7 +56,8 @@ export default definePart({
   summary:
     'Whether the reasoning stands on its own: a judge reads it without its final answer, once with the question and ' +
     'once without. The gold answer plays no part. Only in training.',
-  formula: "1 if the judge's two answers agree; 0 if they differ, one cannot be read, or there is no reasoning",
+  formula:
+    "1 if the judge's two answers agree; 0 if they differ or there is no reasoning; missing if one is unreadable",
   source: 'Outcome Rewards Do Not Guarantee Verifiable or Causally Important Reasoning (2026)',
   options: Options({ ...judgeOptions, cue: cueOption }),
   async create(settings, partContext) {
@@ -78,7 +79,7 @@ export default definePart({
           const reasoning = bareReasoning(text, settings.cue ?? taskOf(task, problem).answerCue);
           return reasoning ? questionsOf(problem, reasoning) : [];
         });
-        const answers = await judge.ask(questions.flat(), context);
+        const answers = await judge.ask(questions.flat(), context, (reply) => Boolean(answerIn(reply)));
         return questions.map(({ length }) => {
           if (length === 0) return { value: 0, reason: 'no reasoning' };
           const pair = answers.splice(0, length);
@@ -86,7 +87,7 @@ export default definePart({
           if (failed) return missing(failed.failure);
           const [informed, blind] = (pair as Reply[]).map(answerIn);
           judge.count('unreadable', Number(!informed) + Number(!blind), context);
-          if (!informed || !blind) return { value: 0, reason: "the judge's answer cannot be read" };
+          if (!informed || !blind) return missing("the judge's answer cannot be read");
           const value = Number(!/^none$/i.test(blind) && agree(informed, blind));
           return { value, extracted: blind, reason: `${informed} with the question, and ${blind} without` };
         });

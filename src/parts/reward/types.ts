@@ -85,6 +85,8 @@ export type Score = number | null | DetailedScore;
 export interface Memo {
   get(key: string): unknown;
   set(key: string, value: unknown): void;
+  /** For answers that may not hold tomorrow: only this run and its resumes see them, or outside a run this command. */
+  unshared?: Memo;
 }
 
 export interface RewardContext {

@@ -6,7 +6,7 @@ import { spokenPart } from '../../grade/judge-verdicts.js';
 import { isRecord, range } from '../../util/collections.js';
 import { literalPattern } from '../../util/text.js';
 import type { Judge } from '../judge/judge.js';
-import type { Reply } from '../judge/question.js';
+import type { Question, Reply } from '../judge/question.js';
 import type { StepContext } from '../seams.js';
 
 const SOLVE =
@@ -101,7 +101,9 @@ export async function propose(
     const standIn = (): string => checkedRepair(attempt, context.task);
     return range(count).map((draw) => ({ template: REPAIR, material, draw, standIn }));
   });
-  const answers = (await critic.ask(questions, context)).values();
+  const isReadable = (reply: Reply, question: Question): boolean =>
+    readProposal(reply, attempts[Math.floor(questions.findIndex((one) => one === question) / count)]!) !== undefined;
+  const answers = (await critic.ask(questions, context, isReadable)).values();
   return attempts.map((attempt) =>
     range(count).map(() => {
       const answer = answers.next().value!;

@@ -19,7 +19,7 @@ const adviser = Options({
   price: Type.Number({ minimum: 0, default: 1, description: 'For each token of its reply.' }),
   model: Type.Optional(Path('model', { description: 'An earlier stage, a run, a folder or a Hugging Face id.' })),
   server: Type.Optional(
-    Type.Omit(judgeOptions.server, ['cache', 'revision'], {
+    Type.Omit(judgeOptions.server, ['cache'], {
       description: judgeOptions.server.description,
       additionalProperties: false,
     }),

@@ -6,6 +6,7 @@ import { deriveSeed } from '../../util/random.js';
 import { silentReporter } from '../../util/reporter.js';
 import { Choice, Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { revisionOption } from '../judge/options.js';
 import type { PartContext } from '../define.js';
 import type { Found, Retriever } from '../retrieval/types.js';
 
@@ -27,6 +28,7 @@ const options = Options({
   url: Type.Optional(
     Type.String({ minLength: 1, description: "Instead of `corpus`: a retriever's address, such as Search-R1's." }),
   ),
+  revision: revisionOption,
   headers: Type.Optional(
     Type.Record(Type.String(), Type.String(), {
       description: 'For `url`. `${NAME}` in a value is read from the environment, and is never stored.',

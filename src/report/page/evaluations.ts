@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { benchLabel } from '../../store/summary.js';
 import { mean, variance } from '../../util/numbers.js';
 import type { BenchResults, Evaluated, ReportedSubject } from '../gather.js';
 import { badge, colourOf, counted, html, percent, section, table } from './html.js';
@@ -91,7 +91,7 @@ export function evaluationSection(subjects: readonly ReportedSubject[], benches:
   const tables = benches.map((bench) => {
     const { problems, samples, temperature, max_tokens: maxTokens } = bench.example.settings;
     const settings = `${counted(problems, 'problem')} × ${counted(samples, 'sample')}, temperature ${temperature}, up to ${maxTokens} tokens`;
-    return html`<h3>${basename(bench.example.bench)} <span class="quiet">${settings}</span></h3>
+    return html`<h3>${benchLabel(bench.example)} <span class="quiet">${settings}</span></h3>
       ${summaryTable(subjects, bench)}
       <details>
         <summary>Every evaluation</summary>

@@ -13,6 +13,7 @@ export interface Ticket {
   run: string;
   group: string;
   fingerprint: string;
+  inputs?: Job['inputs'];
   /** Login nodes of several clusters can share one home folder. */
   cluster: string;
   /** The job array's name, which is chosen before it is submitted and never used again. */

@@ -2,6 +2,8 @@
 // Nothing is known only to this process, so it can be left at any time, and several can follow one sweep.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { stagesOf } from '../../recipe/schema.js';
+import { changedInputs } from '../../store/inputs.js';
 import { DATABASE_FILE, withStore } from '../../store/store.js';
 import { Interrupted, messageOf, RunError, UserError } from '../../util/errors.js';
 import { withLock } from '../../util/lock.js';
@@ -135,12 +137,17 @@ class Follower implements Followed {
 
   /** The store cannot yet speak for the runs that Slurm holds. */
   private requireSameExperiments(tickets: ReadonlyMap<string, Ticket>, queue: Queue): void {
-    for (const { run, group, fingerprint, array, index } of tickets.values()) {
+    for (const { run, group, fingerprint, inputs, array, index } of tickets.values()) {
       const variant = this.slots.find((slot) => slot.variant.group === group)?.variant;
-      if (!variant || variant.fingerprint === fingerprint || queue(array, index)?.ended !== false) continue;
-      throw new UserError(
-        `"${run}" is on Slurm with another recipe. Choose another --name, or stop it by adding --cancel.`,
-      );
+      if (!variant || queue(array, index)?.ended !== false) continue;
+      const [other] =
+        variant.fingerprint === fingerprint
+          ? changedInputs(stagesOf(variant.recipe), inputs ?? variant.inputs, variant.inputs).map(
+              (what) => `another version of ${what}`,
+            )
+          : ['another recipe'];
+      if (other === undefined) continue;
+      throw new UserError(`"${run}" is on Slurm with ${other}. Choose another --name, or stop it by adding --cancel.`);
     }
   }
 

@@ -102,9 +102,9 @@ export async function submitArray(
   } catch (error) {
     throw new DiskError(dirname(home), error);
   }
-  const tickets = slots.map(({ run, variant: { group, fingerprint } }, index): Ticket => {
+  const tickets = slots.map(({ run, variant: { group, fingerprint, inputs } }, index): Ticket => {
     const place = { cluster: options.cluster, array, index, folder: join(home, `${index}`) };
-    return { run, group, fingerprint, ...place, stalls: stalls.get(run) ?? 0 };
+    return { run, group, fingerprint, inputs, ...place, stalls: stalls.get(run) ?? 0 };
   });
   const withdraw = (): void => {
     for (const ticket of tickets) removeTicket(store, ticket);

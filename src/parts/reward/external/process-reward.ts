@@ -1,7 +1,9 @@
 // A reward that is a user's function, kept loaded in a pool of worker processes.
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { Interrupted, UserError } from '../../../util/errors.js';
+import { hashWithImports, reportImports } from '../../../inputs/modules.js';
+import { Interrupted, RunError, UserError } from '../../../util/errors.js';
+import { hashValue } from '../../../util/hash.js';
 import { suggest } from '../../../util/suggest.js';
 import { splitExport } from '../../../util/user-module.js';
 import type { SplitSettings } from '../../steps/split.js';
@@ -29,6 +31,7 @@ class WorkerPool {
   private readonly all = new Set<WorkerProcess>();
   private readonly idle: WorkerProcess[] = [];
   private closed = false;
+  private loaded?: string;
 
   constructor(
     private readonly runtime: Runtime,
@@ -75,7 +78,14 @@ class WorkerPool {
 
     const seconds = Math.max(SECONDS_TO_LOAD, this.timeout);
     const heard = await worker.listen<Greeting>(seconds, signal);
-    if (heard.kind === 'message' && 'ready' in heard.message) return worker;
+    if (heard.kind === 'message' && 'ready' in heard.message) {
+      if (heard.message.imports) reportImports(file, heard.message.imports);
+      // A later worker reads the files anew, and must not pay by other code than the first did.
+      const loaded = hashValue(await hashWithImports(file));
+      if (loaded === (this.loaded ??= loaded)) return worker;
+      await worker.close();
+      throw new RunError(`${file}, or a file that it imports, has been edited since it was loaded.`);
+    }
     await worker.close();
     if (heard.kind === 'aborted') throw new Interrupted();
     if (heard.kind === 'late') throw new UserError(`loading this file ${timedOut(seconds)}.`, { file });

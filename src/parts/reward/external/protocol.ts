@@ -16,7 +16,7 @@ export interface Fault {
 }
 
 /** `functions` says that the one asked for is not there, and lists those that are. */
-export type Greeting = { ready: true } | { functions: string[] } | { fault: Fault };
+export type Greeting = { ready: true; imports?: string[] } | { functions: string[] } | { fault: Fault };
 
 /** `notList` shows what came back in place of a list. */
 export type Reply = { scores: unknown[] } | { notList: string } | { fault: Fault };
