@@ -1,5 +1,5 @@
 // `rlr train --dry-run`: all the checks of a real run, and what it would do, without training or storing anything.
-import { existsSync } from 'node:fs';
+import { isIntact } from '../checkpoint/damage.js';
 import { inspectTask } from '../data/inspect.js';
 import type { Duplicates, Overlap } from '../data/inspect.js';
 import type { Problem, Rejection } from '../data/types.js';
@@ -99,7 +99,7 @@ export async function dryRun(options: RecipeRequest & EngineOptions): Promise<Dr
     const shown = (problems.at(0) ?? first[0]!).prompt;
     const prompting = plans.at(-1)!.agent?.prompting(source.tokenizer) ?? source.tokenizer;
     const folders = cacheFolders(plans);
-    const isCached = (name: string): boolean => folders.has(name) && existsSync(folders.get(name)!);
+    const isCached = (name: string): boolean => folders.has(name) && isIntact(folders.get(name)!);
     const toRun = plans.filter((plan) => !isCached(plan.stage.name));
     return {
       recipe: withoutSecrets(loaded.recipe),

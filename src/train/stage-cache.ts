@@ -2,6 +2,7 @@
 import { existsSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setAsideIfDamaged } from '../checkpoint/damage.js';
 import { withoutPaths } from '../inputs/named.js';
 import { isShared } from '../policy/passes.js';
 import { changedTraining } from '../store/inputs.js';
@@ -97,13 +98,14 @@ export function keepFinishedStages(plans: readonly StagePlan[], run: Run): void 
   }
 }
 
-/** Calls `produce` unless the folder exists. Runs that want the same stage at once wait for the first. */
+/** Calls `produce` unless the folder is there and intact. Runs that want the same stage at once wait for the first. */
 export async function ensureCached(
   folder: string,
   stage: string,
   { reporter, signal }: Supervision,
   produce: () => Promise<void>,
 ): Promise<void> {
+  await setAsideIfDamaged(folder, { reporter, signal });
   for (let attempt = 0; !existsSync(folder); attempt++) {
     const lock = tryLock(`${folder}.lock`);
     if (lock) {
