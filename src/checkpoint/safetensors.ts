@@ -1,12 +1,14 @@
 // The safetensors format: a little-endian 64-bit header length, a JSON header, then the tensors' bytes.
 // rlr puts each tensor's checksum in the header's metadata, so it goes with every copy, and is checked at every read.
 import { closeSync, fstatSync, openSync, readSync, writeFileSync, writeSync } from 'node:fs';
+import { basename, dirname, sep } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { isRecord, range } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
+import { cachePath } from '../util/paths.js';
 import { sizeOf } from '../nn/parameters.js';
 import type { TensorReader, TensorSpec } from '../nn/parameters.js';
-import { STATE_FILE } from './files.js';
+import { OWN_BASE, STATE_FILE, stageAdvice } from './files.js';
 
 const LARGEST_HEADER_BYTES = 100_000_000;
 const MOST_DIMENSIONS = 8;
@@ -128,6 +130,11 @@ export const tensorsOf = (file: string): TensorSpec[] =>
 export const metadataOf = (file: string, key: string): Record<string, unknown> | undefined =>
   parseMetadata(file, readHeader(file).metadata, key);
 
+function remedyFor(file: string): string {
+  if (file.startsWith(cachePath('stages') + sep)) return 'train the recipe again, which replaces this cached stage.';
+  return `put the file back.${basename(dirname(file)) === OWN_BASE ? ` ${stageAdvice()}` : ''}`;
+}
+
 /** Reads a tensor's bytes into the buffers that `chunks` gives, and after the last checks them. */
 function readChecked(name: string, { file, start, checksum }: Entry, chunks: Iterable<NodeJS.ArrayBufferView>): void {
   let [position, found] = [start, 0];
@@ -142,7 +149,7 @@ function readChecked(name: string, { file, start, checksum }: Entry, chunks: Ite
   if (checksum === undefined || checksum === hex(found)) return;
   throw new DamagedFile(
     `its weights are not the ones that were saved: ${name} is damaged. If a tool changed it on purpose, save a copy ` +
-      `without the metadata "${CHECKSUMS_KEY}", in a folder without ${STATE_FILE}. If not, put the file back.`,
+      `without the metadata "${CHECKSUMS_KEY}", in a folder without ${STATE_FILE}. If not, ${remedyFor(file)}`,
     { file },
   );
 }

@@ -16,7 +16,7 @@ import { BYTE_TOKENIZER_FILES, byteTokenizer } from '../model/byte-tokenizer.js'
 import { parseConfig } from '../families/catalog.js';
 import type { TransformerConfig } from '../families/config.js';
 import { foldersLike, namedFolder, sampleOf } from './base-folders.js';
-import { MODEL_WEIGHTS, OWN_BASE, VALUE_WEIGHTS } from './files.js';
+import { MODEL_WEIGHTS, OWN_BASE, stageAdvice, VALUE_WEIGHTS } from './files.js';
 import { baseIdentityIn, checked, differingSetting, hashing, hashWeights } from './identity.js';
 import { recordedInCard, recordedInState, requireRecorded, wrongBase } from './identity.js';
 import type { OpenWeights } from './identity.js';
@@ -227,6 +227,8 @@ async function findBase(adapter: Place, named: BaseName, supervision: Supervisio
   const { name, revision } = adapter.origin;
   if (revision === undefined) {
     const folder = namedFolder(name, named);
+    if (folder === undefined && named.name === OWN_BASE)
+      throw new UserError(`this adapter's base, ${join(name, OWN_BASE)}, is gone. Put it back. ${stageAdvice()}`);
     if (folder === undefined) return findPlace(named, supervision);
     return named.name === OWN_BASE ? folderPlace(folder, true) : folderPlace(folder);
   }
