@@ -44,7 +44,8 @@ export async function evaluateSource(
       const meant = name === 'reference' ? recipe?.model.source : name;
       return (run && meant && stageFolder(run, meant)) || meant;
     };
-    return await withSurroundings(recipe, folderOf, options, async (surroundings) => {
+    const naming = { ...options, pinned: run?.pinned };
+    return await withSurroundings(recipe, folderOf, naming, async (surroundings) => {
       const evaluations: Evaluation[] = [];
       for (const bench of benches)
         evaluations.push(await runBench(store, { ...candidate, surroundings }, bench, supervise(options)));

@@ -5,7 +5,9 @@ import { openModelSource } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import type { ModelSpec } from '../model/spec.js';
 import { listCheckpoints } from '../store/checkpoints.js';
-import { findRun, requireRun } from '../store/runs.js';
+import { namedRun } from '../store/needs.js';
+import { requireRun } from '../store/runs.js';
+import type { Run } from '../store/runs.js';
 import { withStore } from '../store/store.js';
 import { UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
@@ -16,13 +18,25 @@ import { loadFrozen } from './engine.js';
 // What a scorer's batches are planned for outside training. Longer sequences run one at a time.
 const USUAL_SEQUENCE = { prompts: 1, repliesPerPrompt: 1, promptTokens: 1024, replyTokens: 1 };
 
-async function locate(name: string, options: EngineOptions): Promise<ModelSpec> {
-  if (existsSync(name)) return { source: name, chat: true };
-  const run = await withStore(options, 'read', (store) => (name.includes('/') ? findRun : requireRun)(store, name));
-  if (!run) return { source: name, chat: true };
-  const checkpoint = listCheckpoints(run.folder).at(-1);
-  if (run.status !== 'finished' || !checkpoint)
-    throw new UserError(`the run "${name}" has not finished. Finish it, or name the folder of one of its checkpoints.`);
+export interface NamingOptions extends EngineOptions {
+  /** A stored run's own: it goes on with the checkpoints that it began with. */
+  pinned?: Run['pinned'];
+}
+
+async function locate(name: string, options: NamingOptions): Promise<ModelSpec> {
+  if (existsSync(name) || name.includes('/')) return { source: name, chat: true };
+  const { run, step } = await withStore(
+    options,
+    'read',
+    (store) => namedRun(store, name, options.pinned) ?? { run: requireRun(store, name), step: undefined },
+  );
+  const checkpoint = listCheckpoints(run.folder).findLast((one) => step === undefined || one.step === step);
+  if (step !== undefined && !checkpoint)
+    throw new UserError(`the run "${run.name}" has no checkpoint at step ${step}.`);
+  if ((step === undefined && run.status !== 'finished') || !checkpoint)
+    throw new UserError(
+      `the run "${name}" has not finished. Finish it, or name one of its checkpoints, as ${name}@<step>.`,
+    );
   return { source: checkpoint.folder, chat: run.recipe.model.chat };
 }
 
@@ -33,7 +47,7 @@ export async function openAsTrained(spec: ModelSpec, supervision: Supervision): 
   return chat === spec.chat ? source : openModelSource({ ...spec, chat }, 0, supervision);
 }
 
-export const openNamedModel = async (name: string, options: EngineOptions): Promise<ModelSource> =>
+export const openNamedModel = async (name: string, options: NamingOptions): Promise<ModelSource> =>
   openAsTrained(await locate(name, options), supervise(options));
 
 /** Frozen models for rewards outside training. Each is loaded when it is first asked for. */
@@ -42,7 +56,7 @@ export class NamedModels {
 
   /** `folderOf` finds the result of a recipe's earlier stage, and gives undefined for any other name. */
   constructor(
-    private readonly options: EngineOptions,
+    private readonly options: NamingOptions,
     private readonly folderOf?: (name: string) => Promise<string | undefined>,
   ) {}
 

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { Bench } from '../data/types.js';
 import type { Extraction, Verdict } from '../grade/types.js';
 import type { TransformerConfig } from '../families/config.js';
@@ -188,7 +189,7 @@ export async function runBench(
       VERSION,
       weightsSha256,
       device,
-      bench.name,
+      basename(bench.name),
       settingsOf(bench),
       contexts,
       tokenizer.stopIds,

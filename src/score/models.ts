@@ -11,12 +11,13 @@ import type { Rewards } from './rewards.js';
 /** An earlier stage of `origin` comes from the cache, and is never trained here. */
 export function modelsOf(options: EngineOptions, origin: Rewards['origin']): NamedModels {
   let folders: Promise<Map<string, string>> | undefined;
+  const naming = { ...options, pinned: origin?.run?.pinned };
   const plan = async ({ recipe, run }: NonNullable<typeof origin>) =>
-    withPlans(await reloadRecipe(recipe, run?.name ?? 'the rewards'), options, (plans) => {
+    withPlans(await reloadRecipe(recipe, run?.name ?? 'the rewards'), naming, (plans) => {
       for (const plan of plans) plan.inputs = run?.inputs[plan.stage.name] ?? plan.inputs;
       return Promise.resolve(cacheFolders(plans, run));
     });
-  return new NamedModels(options, async (name) => {
+  return new NamedModels(naming, async (name) => {
     if (!origin?.recipe.stages.some((stage) => stage.name === name)) return undefined;
     const folder = (await (folders ??= plan(origin))).get(name)!;
     if (existsSync(folder)) return folder;

@@ -1,4 +1,7 @@
+import { isAbsolute } from 'node:path';
+import { mapPaths } from './places.js';
 import type { Run } from './runs.js';
+import { settle } from './settle.js';
 import type { Store } from './store.js';
 
 /** Two evaluations can be compared only if these are equal. */
@@ -78,7 +81,11 @@ export interface NewEvaluation {
 }
 
 /** The id of the evaluation with this key, which may be new, partial or complete. */
-export function openEvaluation(store: Store, { key, bench, weightsSha256, settings, device }: NewEvaluation): number {
+export function openEvaluation(store: Store, evaluation: NewEvaluation): number {
+  const { bench, weightsSha256, settings, device } = evaluation;
+  // A file's path is not hashed, so that `settle` can change it.
+  const key = isAbsolute(bench) ? `${evaluation.key} ${bench}` : evaluation.key;
+  settle(store);
   store
     .sql('INSERT OR IGNORE INTO evaluations (key, bench, weights_sha256, settings, device) VALUES (?, ?, ?, ?, ?)')
     .run(key, bench, weightsSha256, JSON.stringify(settings), device);
@@ -111,16 +118,16 @@ export function attachEvaluation(store: Store, run: Run, step: number, evaluatio
 }
 
 /** In step order; within a step, the most recently asked for comes last. */
-export function readEvaluations(store: Store, run: Run): (Evaluation & { step: number })[] {
+export function readEvaluations(store: Store, run: Run): (Evaluation & { step: number; storedAs: string })[] {
   return store
     .sql<{ id: number; step: number; weightsSha256: string; settings: string; summary: string }>(
       `SELECT id, step, weights_sha256 AS weightsSha256, settings, summary FROM run_evaluations
        JOIN evaluations ON id = evaluation_id WHERE run_id = ? ORDER BY step, run_evaluations.rowid`,
     )
     .all(run.id)
-    .map((row) => ({
-      ...row,
-      settings: JSON.parse(row.settings) as EvalSettings,
-      summary: JSON.parse(row.summary) as EvalSummary,
-    }));
+    .map((row) => {
+      const [settings, summary] = [JSON.parse(row.settings) as EvalSettings, JSON.parse(row.summary) as EvalSummary];
+      const bench = mapPaths(summary.bench, run.relocate);
+      return { ...row, settings, summary: { ...summary, bench }, storedAs: summary.bench };
+    });
 }

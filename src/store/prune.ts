@@ -1,12 +1,42 @@
+// Deleting a run's old checkpoints. Those that another run stands on stay.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { retractFolder } from '../util/publish.js';
+import { bestStep } from './best.js';
 import { listCheckpoints } from './checkpoints.js';
+import { readEvaluations } from './evaluations.js';
+import { needsOf, whoNeeds } from './needs.js';
+import type { Run } from './runs.js';
+import type { Store } from './store.js';
+
+const allBut = (folder: string, keep: number, best?: number): string[] =>
+  listCheckpoints(folder)
+    .slice(0, -keep)
+    .flatMap((old) => (old.step === best ? [] : old.folder));
+
+/** Of a run at rest: the checkpoints that its recipe does not ask to keep. */
+export function surplusOf(store: Store, run: Run): string[] {
+  const { name, train, eval: evaluation } = run.recipe;
+  const steps = listCheckpoints(run.folder).map(({ step }) => step);
+  const best = bestStep(readEvaluations(store, run), steps, run.inputs[name]?.validation);
+  return allBut(run.folder, train.keep_checkpoints, evaluation.keep_best === false ? undefined : best);
+}
+
+export function removeUnneeded(store: Store, folders: readonly string[]): void {
+  const needs = folders.length > 0 ? needsOf(store, folders) : [];
+  for (const folder of folders) if (!whoNeeds(needs, folder)) retractFolder(folder);
+}
 
 /** Leaves the last `keep`, and the one of the step `best`. Call it only once the latest is safely on the disk. */
-export function pruneCheckpoints(folder: string, keep: number, best?: number): void {
-  for (const old of listCheckpoints(folder).slice(0, -keep)) if (old.step !== best) retractFolder(old.folder);
+export function pruneCheckpoints(store: Store, folder: string, keep: number, best?: number): void {
+  removeUnneeded(store, allBut(folder, keep, best));
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
     if (/^step-\d+\.incomplete$/.test(name)) rmSync(join(folder, name), { recursive: true });
   }
+}
+
+/** The checkpoints of its earlier stages, once they have all finished. */
+export function removeStages(store: Store, run: Run): void {
+  const folder = join(run.folder, 'stages');
+  if (existsSync(folder)) removeUnneeded(store, [folder]);
 }

@@ -1,11 +1,12 @@
 // `rlr rm`: deletes what rlr wrote for a run, and leaves whatever else lies in its folder.
 import { existsSync, lstatSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
-import { join, resolve, sep } from 'node:path';
+import { join } from 'node:path';
 import { DiskError } from '../util/disk.js';
 import { codeOf, UserError } from '../util/errors.js';
 import type { Lock } from '../util/lock.js';
 import { retractFolder } from '../util/publish.js';
 import { listCheckpoints } from './checkpoints.js';
+import { needsOf, releaseNeeds, whoNeeds } from './needs.js';
 import { checkRunName, findRun, listRuns, lockRun, requireRun, setStatus } from './runs.js';
 import type { Run } from './runs.js';
 import { LOCK_FILE, withStore } from './store.js';
@@ -15,7 +16,7 @@ const ROWS_AT_ONCE = 5000;
 
 export interface RemoveOptions extends StoreOptions {
   runs: readonly string[];
-  /** Remove a run although another one's recipe names it, or a file of it. */
+  /** Remove a run although another one stands on it. */
   force?: boolean;
 }
 
@@ -25,37 +26,39 @@ export interface RemoveResult {
   left: string[];
 }
 
-/** By a path in its recipe, or as a model that a part names: that may be the run's name, or a relative path. */
-function readsFrom({ recipe, inputs }: Run, { name, folder }: Run): boolean {
-  const inside = folder + sep;
-  const named = Object.values(inputs).flatMap(({ code }) => Object.keys(code));
-  return (
-    JSON.stringify(recipe).includes(JSON.stringify(inside).slice(0, -1)) ||
-    named.some((model) => model === name || resolve(model).startsWith(inside))
-  );
-}
-
 function chooseRuns(store: Store, { runs: names, force }: RemoveOptions): Run[] {
   const all = listRuns(store);
-  const others = all.filter(({ name }) => !names.includes(name));
-  return [...new Set(names)].map((name) => {
+  const runs = [...new Set(names)].map((name) => {
     const members = all.filter(({ group }) => group === name).map((member) => member.name);
     if (members.length > 0 && !findRun(store, name))
       throw new UserError(`"${name}" is a group. Name the runs to remove: rlr rm ${members.join(' ')}`);
     const run = requireRun(store, name);
     // The name is about to be a path, and a store may come from anyone.
     checkRunName(run.name);
-    const user = others.find((other) => readsFrom(other, run));
-    if (user && !force)
-      throw new UserError(`the run "${user.name}" reads files of "${name}". Remove it too, or go on with --force.`);
     return run;
   });
+  const needs = force
+    ? []
+    : needsOf(
+        store,
+        runs.map(({ folder }) => folder),
+        runs,
+      );
+  for (const { name, folder } of runs) {
+    const user = [folder, ...listCheckpoints(folder).map((one) => one.folder)]
+      .map((one) => whoNeeds(needs, one))
+      .find(Boolean);
+    if (user) throw new UserError(`${user} reads files of "${name}". Remove it too, or go on with --force.`);
+  }
+  return runs;
 }
 
 function removeCheckpoints({ folder }: Run): void {
   try {
     for (const checkpoint of listCheckpoints(folder)) retractFolder(checkpoint.folder);
-    for (const name of readdirSync(folder).filter((name) => /^(stages|step-\d+\.incomplete)$/.test(name)))
+    for (const name of readdirSync(folder).filter((name) =>
+      /^(stages(\.incomplete)?|needed|step-\d+\.(incomplete|aside))$/.test(name),
+    ))
       rmSync(join(folder, name), { recursive: true });
   } catch (error) {
     throw codeOf(error) ? new DiskError(folder, error) : error;
@@ -72,7 +75,7 @@ function removeRows(store: Store, run: Run): void {
   store.transaction(() => {
     // Step 0 is an evaluation of the starting model, which is not the run's own.
     const own = store.sql<number>('SELECT evaluation_id FROM run_evaluations WHERE run_id = ? AND step > 0');
-    const evaluations = own.pluck().all(run.id);
+    const evaluations = [...own.pluck().all(run.id), ...(run.setAside?.evaluations ?? []).map(({ id }) => id)];
     store.sql('DELETE FROM runs WHERE id = ?').run(run.id);
     const unshared = 'NOT EXISTS (SELECT 1 FROM run_evaluations WHERE evaluation_id = evaluations.id)';
     for (const id of evaluations) store.sql(`DELETE FROM evaluations WHERE id = ? AND ${unshared}`).run(id);
@@ -97,8 +100,12 @@ export async function removeRuns(options: RemoveOptions): Promise<RemoveResult> 
   try {
     for (const run of runs) locks.push(lockRun(run));
     // Files go first: on a full disk, that makes the room that the database needs to delete anything.
+
     runs.forEach(removeCheckpoints);
-    await withStore(options, 'read', (store) => runs.forEach((run) => removeRows(store, run)));
+    await withStore(options, 'read', (store) => {
+      for (const run of runs) releaseNeeds(store, run);
+      for (const run of runs) removeRows(store, run);
+    });
     return { removed: runs.map(({ name }) => name), left: runs.flatMap(removeFolder) };
   } finally {
     for (const lock of locks) lock.release();

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Recipe } from '../recipe/schema.js';
 import { withoutSecrets } from '../recipe/secrets.js';
 import { UserError } from '../util/errors.js';
@@ -8,6 +8,8 @@ import type { Lock } from '../util/lock.js';
 import { hideSecrets } from '../util/secrets.js';
 import { suggest } from '../util/suggest.js';
 import type { StageInputs } from './inputs.js';
+import { follow, followUnplaced, fromStored, locationOf, mapPaths, pathsIn, placeOf, toStored } from './places.js';
+import type { Place, Relocate } from './places.js';
 import { LOCK_FILE } from './store.js';
 import type { Store } from './store.js';
 
@@ -19,6 +21,22 @@ export interface NewRun {
   /** By stage name. */
   inputs: Record<string, StageInputs>;
   environment: Record<string, string | number>;
+  /** By the name that a part gave it: the step of each run that serves as a model. */
+  pinned?: Record<string, number>;
+}
+
+/** While a finished run is being lengthened: all that makes it the finished run again. */
+export interface Finish extends Pick<NewRun, 'inputs'> {
+  steps: number;
+  weightsSha256: string;
+}
+
+/** What a lengthening had done when it failed. Its rows and checkpoints are kept under other names. */
+export interface SetAside extends Pick<NewRun, 'inputs'> {
+  /** The length that it was to reach, and its latest checkpoint. */
+  steps: number;
+  saved: number;
+  evaluations: { step: number; id: number; weights: string }[];
 }
 
 export interface Run extends NewRun {
@@ -29,10 +47,19 @@ export interface Run extends NewRun {
   error: string | null;
   weightsSha256: string | null;
   createdAt: string;
+  /** Where its project is now. The paths of `recipe` are absolute, and lead there. */
+  project: string;
+  /** Likewise for a path that was stored elsewhere for this run. */
+  relocate: Relocate;
+  finish?: Finish;
+  setAside?: SetAside;
 }
 
-type RunRow = Omit<Run, 'folder' | 'recipe' | 'inputs' | 'environment'> &
+type RunRow = Pick<Run, 'id' | 'name' | 'group' | 'status' | 'error' | 'weightsSha256' | 'createdAt'> &
   Record<'recipe' | 'inputs' | 'environment', string>;
+
+/** The column `environment` holds these too. */
+type Notes = Pick<Run, 'pinned' | 'finish' | 'setAside'> & { place?: Place };
 
 const SELECT_RUNS = `SELECT id, name, group_name AS "group", status, error, recipe, inputs, environment,
   weights_sha256 AS weightsSha256, created_at AS createdAt FROM runs`;
@@ -45,9 +72,28 @@ function toRun(store: Store, row: RunRow): Run {
   const folder = join(store.folder, row.name);
   // A process that was killed could not record it, but it no longer holds its lock.
   const status = row.status === 'running' && !isLocked(lockPath(folder)) ? 'interrupted' : row.status;
-  const recipe = JSON.parse(row.recipe) as Recipe;
+  const { place, pinned, finish, setAside, ...environment } = JSON.parse(row.environment) as Notes;
+  const stored = { recipe: JSON.parse(row.recipe) as Recipe, environment };
+  const before = place ? fromStored(stored, place) : stored;
+  const { project, relocate } = place
+    ? follow(place, store, pathsIn(before))
+    : { project: dirname(locationOf(store)), relocate: followUnplaced(store, row) };
   const inputs = JSON.parse(row.inputs) as Run['inputs'];
-  return { ...row, folder, status, recipe, inputs, environment: JSON.parse(row.environment) as Run['environment'] };
+  return { ...row, ...mapPaths(before, relocate), folder, status, inputs, project, relocate, pinned, finish, setAside };
+}
+
+/** The columns that `toRun` reads paths and notes from. */
+export function pathColumns(
+  store: Store,
+  run: NewRun & Pick<Run, 'project' | 'finish' | 'setAside'>,
+): Record<'recipe' | 'environment', string> {
+  const { pinned, finish, setAside } = run;
+  const place = placeOf(store, run.project);
+  const notes: Notes = { place, pinned, finish, setAside };
+  return {
+    recipe: JSON.stringify(toStored(run.recipe, place)),
+    environment: JSON.stringify({ ...toStored(run.environment, place), ...notes }),
+  };
 }
 
 /** Oldest first. */
@@ -109,7 +155,8 @@ export function createRun(
     if (isTaken(name))
       throw new UserError(`${join(store.folder, name)} exists, but is not a run of this store. Choose another --name.`);
 
-    const json = [withoutSecrets(run.recipe), run.inputs, run.environment].map((value) => JSON.stringify(value));
+    const columns = pathColumns(store, { ...run, recipe: withoutSecrets(run.recipe), project: process.cwd() });
+    const json = [columns.recipe, JSON.stringify(run.inputs), columns.environment];
     store
       .sql(
         `INSERT INTO runs (name, group_name, status, recipe, inputs, environment, created_at) VALUES (?, ?, 'running', ?, ?, ?, ?)`,
@@ -134,9 +181,14 @@ export function setWeights(store: Store, run: Run, sha256: string): void {
   store.sql('UPDATE runs SET weights_sha256 = ? WHERE id = ?').run(sha256, run.id);
 }
 
-export function setLength(store: Store, run: Run, steps: number): void {
-  const recipe = { ...run.recipe, train: { ...run.recipe.train, steps } };
-  store.sql('UPDATE runs SET recipe = ? WHERE id = ?').run(JSON.stringify(recipe), run.id);
+export const withLength = (recipe: Recipe, steps: number): Recipe =>
+  ({ ...recipe, train: { ...recipe.train, steps } }) as Recipe;
+
+/** Stores its recipe and its notes. If it has moved, `settle` comes first. */
+export function rewriteRun(store: Store, run: Run): void {
+  store
+    .sql('UPDATE runs SET recipe = @recipe, environment = @environment WHERE id = @id')
+    .run({ ...pathColumns(store, run), id: run.id });
 }
 
 export function setInputs(store: Store, run: Run, inputs: Run['inputs']): void {

@@ -2,6 +2,7 @@
 import type { EngineOptions } from '../eval/engine.js';
 import { outdatedAmong } from '../eval/outdated.js';
 import { readEvaluations } from '../store/evaluations.js';
+import { whileStarting } from '../store/needs.js';
 import { findRun } from '../store/runs.js';
 import type { RunStatus } from '../store/runs.js';
 import { withStore } from '../store/store.js';
@@ -142,7 +143,10 @@ export async function sweep(options: SweepOptions): Promise<SweepResult> {
   if (isLocal && held.length > 0)
     throw new UserError(`"${held[0]!.run}" was given to Slurm. Add --on slurm to follow it, or --on slurm --cancel.`);
   for (const slot of held) slot.action = 'follow';
-  const dispatch = await (isLocal ? runLocally(slots, supervised) : runOnSlurm(folder, slots, supervised));
+  const recipes = options.dryRun ? [] : variants.map(({ recipe }) => recipe);
+  const dispatch = await whileStarting(options, recipes, () =>
+    isLocal ? runLocally(slots, supervised) : runOnSlurm(folder, slots, supervised),
+  );
 
   return withStore(options, 'read', async (store) => ({
     dry_run: options.dryRun ?? false,

@@ -1,6 +1,7 @@
 // `rlr resume --steps`: lengthening a run.
 import type { Recipe, Stage } from '../recipe/schema.js';
 import { listCheckpoints } from '../store/checkpoints.js';
+import { withLength } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import { UserError } from '../util/errors.js';
 import type { Reporter } from '../util/reporter.js';
@@ -8,12 +9,16 @@ import { learningRate } from './schedule.js';
 import { tokenBudgetOf } from './stage-length.js';
 
 /** The run's recipe with `steps` steps. Undefined if that changes nothing. */
-export function lengthened({ name, recipe, status, folder }: Run, steps: number | undefined): Recipe | undefined {
+export function lengthened(
+  { name, recipe, status, folder, finish }: Run,
+  steps: number | undefined,
+): Recipe | undefined {
   if (steps === undefined || steps === recipe.train.steps) return undefined;
   if (steps < recipe.train.steps) {
     throw new UserError(
       `--steps counts from the start and cannot shorten a run, and "${name}" has ${recipe.train.steps} steps. ` +
-        `For ${steps} more, give --steps ${recipe.train.steps + steps}.`,
+        `For ${steps} more, give --steps ${recipe.train.steps + steps}.` +
+        (finish ? ` To have it finished as it was, give --steps ${finish.steps}.` : ''),
     );
   }
   if (tokenBudgetOf(recipe) !== undefined)
@@ -22,7 +27,7 @@ export function lengthened({ name, recipe, status, folder }: Run, steps: number 
     );
   if (status === 'finished' && listCheckpoints(folder).length === 0)
     throw new UserError(`the checkpoints of "${name}" are gone, so it cannot be extended.`);
-  return { ...recipe, train: { ...recipe.train, steps } } as Recipe;
+  return withLength(recipe, steps);
 }
 
 /** Schedules go on as if the run had had its new length from the start, so they jump. */

@@ -167,7 +167,7 @@ class StageLoop {
     if (isFinal || this.changes() !== this.committedChanges) return;
     const { run, reporter } = this.session;
     try {
-      if (await this.save())
+      if ((await this.save()) && !run.finish)
         reporter.info(`Saved step ${this.step}. Once the cause is mended, continue with: rlr resume ${run.name}`);
     } catch (saveError) {
       reporter.warn(messageOf(saveError));
@@ -195,7 +195,8 @@ class StageLoop {
   }
 
   private prune(): void {
-    pruneCheckpoints(this.session.checkpoints, this.plan.stage.train.keep_checkpoints, this.bestStep());
+    const { store, checkpoints } = this.session;
+    pruneCheckpoints(store, checkpoints, this.plan.stage.train.keep_checkpoints, this.bestStep());
   }
 
   private async evaluateIfDue(): Promise<void> {

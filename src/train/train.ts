@@ -1,19 +1,21 @@
 // `rlr train` and `rlr resume`.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
-import { join } from 'node:path';
 import type { EngineOptions } from '../eval/engine.js';
 import { loadRecipe, reloadRecipe } from '../recipe/load.js';
 import type { RecipeRequest } from '../recipe/load.js';
 import { listCheckpoints } from '../store/checkpoints.js';
-import { checkRunName, createRun, lockRun, requireRun, setInputs, setLength, setStatus } from '../store/runs.js';
+import { beginAgain, endLengthening, restoreFinish } from '../store/lengthening.js';
+import { recordNeeds, stepsOfNamedRuns, whileStarting } from '../store/needs.js';
+import { removeStages } from '../store/prune.js';
+import { checkRunName, createRun, lockRun, requireRun, setInputs, setStatus } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import { withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
 import { summariseRun } from '../store/summary.js';
 import type { RunSummary } from '../store/summary.js';
 import { DiskError } from '../util/disk.js';
-import { Interrupted, messageOf } from '../util/errors.js';
+import { Interrupted, messageOf, UserError } from '../util/errors.js';
 import { publishSharedFolder } from '../util/publish.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
@@ -70,29 +72,47 @@ async function runStages(store: Store, run: Run, plans: StagePlan[], supervision
     finished.set(name, folder);
     setInputs(store, run, inputsOf(plans, finished));
   }
-  rmSync(join(run.folder, 'stages'), { recursive: true, force: true });
+  removeStages(store, run);
   await runStage(plans.at(-1)!, { ...session, checkpoints: run.folder });
+}
+
+/** A lengthening that fails, or is stopped with nothing saved, leaves the run finished. Returns whether it did. */
+function fallBack(store: Store, name: string, interrupted: boolean, { reporter }: Supervision): boolean {
+  const run = requireRun(store, name);
+  const saved = listCheckpoints(run.folder).at(-1)?.step ?? 0;
+  if (!run.finish || (interrupted && saved > run.finish.steps) || restoreFinish(store, run) !== undefined) return false;
+  const kept = ` Steps up to ${saved} are set aside. Once the cause is mended, go on from there with:`;
+  reporter.info(
+    `The run ${name} is still finished, at step ${run.finish.steps}.${saved > run.finish.steps ? kept : ' Try again with:'} ` +
+      `rlr resume ${name} --steps ${run.recipe.train.steps}`,
+  );
+  return true;
 }
 
 /** A run that is interrupted is not an error: it is returned with that status. */
 async function carryOut(store: Store, run: Run, plans: StagePlan[], supervision: Supervision): Promise<RunSummary> {
   try {
+    recordNeeds(store, run);
     await runStages(store, run, plans, supervision);
-    setStatus(store, run, 'finished');
+    if (run.finish) endLengthening(store, requireRun(store, run.name));
+    else setStatus(store, run, 'finished');
   } catch (caught) {
     const error = store.explain(caught);
     const interrupted = error instanceof Interrupted;
+    let isFinished = false;
     try {
-      setStatus(store, run, interrupted ? 'interrupted' : 'failed', interrupted ? null : messageOf(error));
+      isFinished = fallBack(store, run.name, interrupted, supervision);
+      if (!isFinished)
+        setStatus(store, run, interrupted ? 'interrupted' : 'failed', interrupted ? null : messageOf(error));
     } catch {
       // The store may be what failed. The run then shows as interrupted, and the first error is the one to tell.
     }
-    if (error instanceof DiskError) {
+    if (error instanceof DiskError && !isFinished) {
       const step = listCheckpoints(run.folder).at(-1)?.step;
       const kept = step === undefined ? '' : `The checkpoint of step ${step} is safe. `;
       supervision.reporter.info(`${kept}Once the cause is mended, continue with: rlr resume ${run.name}`);
     }
-    if (!interrupted) throw error;
+    if (!interrupted || isFinished) throw error;
   }
   return summariseRun(store, requireRun(store, run.name));
 }
@@ -101,7 +121,7 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
   if (options.name !== undefined) checkRunName(options.name);
   const loaded = await loadRecipe(options);
   const supervision = supervise(options);
-  return withPlans(loaded, options, async (plans) => {
+  const start = async (plans: StagePlan[]): Promise<RunSummary> => {
     if (options.expects) requireInputs(plans, options.expects);
     await announce(plans, supervision);
     const environment = {
@@ -113,12 +133,17 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
     };
     const description = { group: options.group ?? null, recipe: loaded.recipe, inputs: inputsOf(plans), environment };
     return withStore(options, 'write', async (store) => {
-      const { run, lock } = createRun(store, { name: options.name, stem: loaded.label }, description);
+      const pinned = stepsOfNamedRuns(
+        store,
+        plans.flatMap(({ outside }) => [...outside]),
+      );
+      const { run, lock } = createRun(store, { name: options.name, stem: loaded.label }, { ...description, pinned });
       supervision.reporter.info(`Run ${run.name}, on ${plans.at(-1)!.device.description}.`);
       options.onStart?.(run.name);
       return carryOut(store, run, plans, supervision).finally(() => lock.release());
     });
-  });
+  };
+  return whileStarting(options, [loaded.recipe], () => withPlans(loaded, options, start));
 }
 
 export function resume(options: ResumeOptions): Promise<RunSummary> {
@@ -127,12 +152,21 @@ export function resume(options: ResumeOptions): Promise<RunSummary> {
     const lock = lockRun(requireRun(store, options.run));
     try {
       const run = requireRun(store, options.run);
+      if (run.finish && options.steps === run.finish.steps) {
+        const user = restoreFinish(store, run);
+        if (user)
+          throw new UserError(`${user} reads a later checkpoint of "${run.name}", which therefore has to stay.`);
+        return summariseRun(store, requireRun(store, run.name));
+      }
       const longer = lengthened(run, options.steps);
       if (run.status === 'finished' && !longer) {
-        supervision.reporter.info(`The run ${run.name} has already finished. To train it further, give --steps.`);
+        supervision.reporter.info(
+          `The run ${run.name} has already finished. To train it further, give --steps${run.setAside ? ` ${run.setAside.steps}` : ''}.`,
+        );
         return summariseRun(store, run);
       }
-      return await withPlans(await reloadRecipe(longer ?? run.recipe, run.name), options, async (plans) => {
+      const planning = { ...options, pinned: run.pinned };
+      return await withPlans(await reloadRecipe(longer ?? run.recipe, run.name), planning, async (plans) => {
         reconcile(run, plans, options.force ?? false, supervision);
         await announce(plans, supervision);
         const { stage, inputs } = plans.at(-1)!;
@@ -141,11 +175,11 @@ export function resume(options: ResumeOptions): Promise<RunSummary> {
           inputs.extendedFrom = [...(inputs.extendedFrom ?? []), run.recipe.train.steps];
           warnOfSchedules(run, stage, supervision.reporter);
         }
-        store.transaction(() => {
-          setLength(store, run, stage.train.steps);
-          setInputs(store, run, inputsOf(plans));
-          setStatus(store, run, 'running');
-        });
+        const pinned = stepsOfNamedRuns(
+          store,
+          plans.flatMap(({ outside }) => [...outside]),
+        );
+        beginAgain(store, { ...run, pinned }, stage.train.steps, inputsOf(plans));
         options.onStart?.(run.name);
         return carryOut(store, requireRun(store, run.name), plans, supervision);
       });

@@ -48,8 +48,11 @@ function contentsOf(store) {
       evaluation_id: lookUp('evaluations', 'key'),
       rescore_id: lookUp('rescores', 'created_at'),
     };
-    const describe = (row) =>
-      JSON.stringify(row, (key, value) => (key === 'id' ? undefined : (meanings[key]?.get(value) ?? value)));
+    // A run is on record as being in the store that has it.
+    const describe = ({ environment, ...row }) =>
+      JSON.stringify({ ...row, environment: environment?.replace(/"store":"[^"]*"/, '') }, (key, value) =>
+        key === 'id' ? undefined : (meanings[key]?.get(value) ?? value),
+      );
     const tables = database.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'");
     const read = (table) => database.prepare(`SELECT * FROM ${table}`).all().map(describe).sort();
     return Object.fromEntries(
@@ -204,7 +207,7 @@ test('a live source is imported as far as it has come, and goes on unharmed', as
 
 test('a run that stopped in an earlier stage brings its checkpoint', async () => {
   const [source, store] = [newStore(), newStore()];
-  await trainIn(source, 'early', { set: ['stages.base.train.steps=9'], ...stoppedAt(4, 'base') });
+  await trainIn(source, 'early', { set: ['stages.base.train.steps=149'], ...stoppedAt(4, 'base') });
   await actions(store, source);
   assert.match(contentsOf(store).files[0], /^early\/stages\/\w+\/step-000004\//);
   assert.deepEqual(contentsOf(store), contentsOf(source));

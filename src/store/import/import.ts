@@ -1,18 +1,20 @@
 // `rlr import`: merges other stores into this one. Doing it again adds only what is new.
-import { existsSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { differencesBesidesSeed } from '../../recipe/differences.js';
 import { breathe } from '../../util/breathe.js';
 import { UserError } from '../../util/errors.js';
 import { withLock } from '../../util/lock.js';
-import { retractFolder } from '../../util/publish.js';
+import { isWithin } from '../../util/real-path.js';
 import { supervise } from '../../util/reporter.js';
 import type { Supervision } from '../../util/reporter.js';
-import { bestStep } from '../best.js';
 import { listCheckpoints, savedWeightsSha256 } from '../checkpoints.js';
-import { readEvaluations } from '../evaluations.js';
-import { checkRunName, listRuns, lockRun, requireRun } from '../runs.js';
+import { exists, mapPaths, pathsIn, swapFolder } from '../places.js';
+import type { Relocate } from '../places.js';
+import { removeStages, removeUnneeded, surplusOf } from '../prune.js';
+import { checkRunName, listRuns, lockRun, pathColumns, requireRun, withLength } from '../runs.js';
 import type { Run, RunStatus } from '../runs.js';
+import { renameBenches, settle } from '../settle.js';
 import { dropStepsAfter, lastStep, readSteps } from '../steps.js';
 import { DATABASE_FILE, withStore } from '../store.js';
 import type { Store, StoreOptions } from '../store.js';
@@ -55,18 +57,26 @@ export interface Merge extends Supervision {
 
 /** Those that the run has since pruned in the source, as it would have here. */
 function pruneLikeSource(store: Store, ours: Run, theirs: Run): void {
-  const [checkpoints, { name, train }] = [listCheckpoints(ours.folder), ours.recipe];
-  const steps = checkpoints.map(({ step }) => step);
-  const best = bestStep(readEvaluations(store, ours), steps, ours.inputs[name]?.validation);
-  for (const { folder, step } of checkpoints.slice(0, -train.keep_checkpoints))
-    if (step !== best && !existsSync(join(theirs.folder, basename(folder)))) retractFolder(folder);
+  const gone = surplusOf(store, ours).filter((folder) => !existsSync(join(theirs.folder, basename(folder))));
+  removeUnneeded(store, gone);
 }
 
-async function copyCheckpoints(source: Store, theirs: Run, ours: Run, link: boolean): Promise<void> {
+/** A run that is here already keeps its own files. A new one stands on the copies of the runs that it stood on. */
+function asStoredHere(store: Store, { theirs, ours }: Match, matches: readonly Match[]): Run {
+  if (ours) return { ...ours, finish: theirs.finish, recipe: withLength(ours.recipe, theirs.recipe.train.steps) };
+  const toCopy = (path: string): string => {
+    const owner = matches.find((match) => isWithin(match.theirs.folder, path));
+    const copy = owner && swapFolder(path, owner.theirs.folder, join(store.folder, owner.name));
+    return copy && existsSync(copy) ? copy : path;
+  };
+  return { ...theirs, setAside: undefined, recipe: mapPaths(theirs.recipe, toCopy) };
+}
+
+async function copyCheckpoints(store: Store, source: Store, theirs: Run, ours: Run, link: boolean): Promise<void> {
   const copier = new CheckpointCopier(link);
   await copier.copyMissing(theirs.folder, ours.folder, lastStep(source, theirs));
   const [from, to] = [join(theirs.folder, 'stages'), join(ours.folder, 'stages')];
-  if (theirs.status === 'finished') return rmSync(to, { recursive: true, force: true });
+  if (theirs.status === 'finished') return removeStages(store, ours);
   // Of the earlier stages, only the one under way has a use for its checkpoints.
   const reached = theirs.recipe.stages.flatMap(({ name }) => readSteps(source, theirs, name).at(-1)?.step ?? []).at(-1);
   for (const key of existsSync(from) ? readdirSync(from) : [])
@@ -80,15 +90,23 @@ async function copyCheckpoints(source: Store, theirs: Run, ours: Run, link: bool
 async function advance(
   store: Store,
   source: Store,
-  { theirs, ours, name, group, lead, shared }: Match,
+  match: Match,
+  matches: readonly Match[],
   link: boolean,
 ): Promise<void> {
+  const { theirs, ours, name, group, lead, shared } = match;
+  const columns = pathColumns(store, asStoredHere(store, match, matches));
   const ids = store.transaction(() => {
     const to = ours?.id ?? insertRun(store, theirs.id, name, group);
     if (to === undefined) throw new UserError(`a run named "${name}" began here during the import.`);
     const ids = { from: theirs.id, to };
     if (lead > 0) {
-      updateRun(store, ids, { status: 'interrupted', error: null, weights_sha256: ours?.weightsSha256 ?? null });
+      updateRun(store, ids, {
+        ...columns,
+        status: 'interrupted',
+        error: null,
+        weights_sha256: ours?.weightsSha256 ?? null,
+      });
       for (const [stage, step] of shared) {
         if (ours) dropStepsAfter(store, ours, stage, step);
         copyStepsAfter(store, ids, stage, step);
@@ -100,10 +118,11 @@ async function advance(
   if (lead < 0) return;
   store.flush();
   const run = requireRun(store, name);
-  await copyCheckpoints(source, theirs, run, link);
+  await copyCheckpoints(store, source, theirs, run, link);
   const isFinished = theirs.status === 'finished';
   const latest = isFinished ? undefined : listCheckpoints(run.folder).at(-1);
   updateRun(store, ids, {
+    ...columns,
     status: theirs.status === 'running' ? 'interrupted' : theirs.status,
     weights_sha256: latest ? savedWeightsSha256(latest) : theirs.weightsSha256,
   });
@@ -114,6 +133,7 @@ async function importRun(
   store: Store,
   source: Store,
   match: Match,
+  matches: readonly Match[],
   { link = false, reporter }: Merge,
 ): Promise<ImportedRun> {
   const { name, group, theirs } = match;
@@ -128,7 +148,7 @@ async function importRun(
         // A killed run looks alive while this holds its lock.
         match = rematch(store, ours.status === 'running' ? { ...ours, status: 'interrupted' } : ours, source, match);
       }
-      await advance(store, source, match, link);
+      await advance(store, source, match, matches, link);
     } finally {
       lock.release();
     }
@@ -142,9 +162,9 @@ async function importRun(
 
 function warnOfSurprises(store: Store, source: Store, matches: readonly Match[], { reporter }: Merge): void {
   const [stored, added] = [listRuns(store), matches.filter(({ ours }) => !ours)];
-  const inside = JSON.stringify(source.folder + sep).slice(0, -1);
-  for (const { name } of added.filter(({ theirs }) => JSON.stringify(theirs.recipe).includes(inside)))
-    reporter.warn(`The recipe of ${name} names files in ${source.folder}, and still needs them there.`);
+  for (const { name } of added)
+    if (pathsIn(requireRun(store, name).recipe).some((path) => isWithin(source.folder, path)))
+      reporter.warn(`The recipe of ${name} names files in ${source.folder}, and still needs them there.`);
   for (const { name } of added.filter(({ theirs }) => theirs.weightsSha256 !== null))
     if (listCheckpoints(join(store.folder, name)).length === 0)
       reporter.warn(`${source.folder} has no checkpoint of ${name}, so its records came without its weights.`);
@@ -156,16 +176,34 @@ function warnOfSurprises(store: Store, source: Store, matches: readonly Match[],
   }
 }
 
+/** From a path in one copy of a run's project to that in another, where it has the file. */
+const likewise =
+  (from: Run, to: Run): Relocate =>
+  (path) => {
+    const twin = swapFolder(path, from.project, to.project);
+    return exists(twin) ? twin : path;
+  };
+
 /** `file` is the database of `source`, which nothing else may have open. */
 export async function mergeSnapshot(store: Store, source: Store, file: string, merge: Merge): Promise<ImportedRun[]> {
-  const runs = listRuns(source).filter(({ name }) => merge.only?.includes(name) ?? true);
-  const matches = matchRuns(store, source, runs, merge.prefix ?? '');
+  const chosen = (): Run[] => listRuns(source).filter(({ name }) => merge.only?.includes(name) ?? true);
+  settle(source, chosen());
+  const matches = matchRuns(store, source, chosen(), merge.prefix ?? '');
+  const known = matches.flatMap(({ ours, theirs }) => (ours ? { ours, theirs } : []));
+  settle(
+    store,
+    known.map(({ ours }) => ours),
+  );
+  renameBenches(
+    source,
+    known.map(({ ours, theirs }) => ({ ...theirs, relocate: likewise(theirs, ours) })),
+  );
   const imported: ImportedRun[] = [];
   store.sql('ATTACH ? AS source').run(file);
   try {
     for (const match of matches) {
       await breathe(merge.signal);
-      imported.push(await importRun(store, source, match, merge));
+      imported.push(await importRun(store, source, match, matches, merge));
     }
     for (const id of merge.only ? [] : sourceEvaluations(store)) store.transaction(() => copyEvaluation(store, id));
     store.transaction(() => copyMemo(store));

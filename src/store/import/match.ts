@@ -2,6 +2,7 @@
 import { UserError } from '../../util/errors.js';
 import { canonicalJson } from '../../util/hash.js';
 import { listCheckpoints } from '../checkpoints.js';
+import { mapPaths } from '../places.js';
 import { checkRunName, isOccupied, listRuns } from '../runs.js';
 import type { Run } from '../runs.js';
 import { lastStep, readSteps } from '../steps.js';
@@ -25,7 +26,7 @@ const stageNamesOf = ({ recipe }: Run): string[] => [...recipe.stages, recipe].m
 
 /** What resuming, lengthening, migrating and importing all leave alone. */
 const birthOf = ({ createdAt, environment, recipe }: Run): string =>
-  canonicalJson([createdAt, environment, recipe.seed]);
+  canonicalJson([createdAt, mapPaths(environment, () => ''), recipe.seed]);
 
 /** An import may have put a prefix before either name. */
 const isSameRun = (a: Run, b: Run): boolean =>

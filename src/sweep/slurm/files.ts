@@ -4,9 +4,10 @@
 //   <shared>/<array>/<index>.log      what the job printed
 //   <shared>/<array>/<index>/         order.json, which the sweep writes; news.json and store/, which the job does
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, sep } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { DiskError } from '../../util/disk.js';
 import { codeOf, messageOf, RunError } from '../../util/errors.js';
+import { isWithin } from '../../util/real-path.js';
 import type { Job, Outcome } from '../child.js';
 
 export interface Ticket {
@@ -74,8 +75,10 @@ function readJson<T>(file: string): T | undefined {
 function readTicket(file: string): Ticket | undefined {
   const ticket = readJson<Ticket | null>(file);
   if (ticket === undefined) return undefined;
-  const { run, array, index, folder } = ticket ?? {};
-  if (basename(file) === run + TICKET && String(folder).endsWith(sep + join(`${array}`, `${index}`))) return ticket!;
+  const { run, array, index } = ticket ?? {};
+  const folder = resolve(dirname(file), String(ticket?.folder));
+  if (basename(file) === run + TICKET && folder.endsWith(sep + join(`${array}`, `${index}`)))
+    return { ...ticket!, folder };
   throw new RunError(`${file} is damaged. Once its job has ended, import the job's store and delete this file.`);
 }
 
@@ -87,8 +90,12 @@ export function readTickets(store: string): Map<string, Ticket> {
   return new Map(tickets.map((ticket) => [ticket.run, ticket]));
 }
 
-export const writeTicket = (store: string, ticket: Ticket): void =>
-  writeJson(join(ticketFolder(store), ticket.run + TICKET), ticket);
+/** A job's folder inside the store is relative, or a copy of the store would delete the original's. */
+export function writeTicket(store: string, ticket: Ticket): void {
+  const home = ticketFolder(store);
+  const folder = isWithin(home, ticket.folder) ? relative(home, ticket.folder) : ticket.folder;
+  writeJson(join(home, ticket.run + TICKET), { ...ticket, folder });
+}
 
 /** With its job's folder. The log stays. */
 export function removeTicket(store: string, { run, folder }: Ticket): void {

@@ -1,0 +1,236 @@
+// Which checkpoints and run folders other runs stand on. Whatever deletes one asks here first.
+//
+// The runs of a store are read from its database. Those that it cannot show leave a file with the run that they need:
+//   <run>/needed/<hash>.json   a run of another store, until it is removed
+//   <run>/needed/<random>.json one that is starting, while <random>.lock is held
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
+import { baseFoldersOf } from '../checkpoint/base-folders.js';
+import type { ModelSource } from '../checkpoint/source.js';
+import type { Recipe } from '../recipe/schema.js';
+import { groupBy, isRecord } from '../util/collections.js';
+import { DiskError } from '../util/disk.js';
+import { codeOf } from '../util/errors.js';
+import { hashValue } from '../util/hash.js';
+import { isLocked, tryLock } from '../util/lock.js';
+import type { Lock } from '../util/lock.js';
+import { isWithin, realPath } from '../util/real-path.js';
+import { listCheckpoints } from './checkpoints.js';
+import { ancestorsOf, pathsIn } from './places.js';
+import { findRun, listRuns } from './runs.js';
+import type { Run } from './runs.js';
+import { DATABASE_FILE, LOCK_FILE, withStore } from './store.js';
+import type { Store, StoreOptions } from './store.js';
+
+const NOTES = 'needed';
+
+export interface Need {
+  /** Who, in words. */
+  by: string;
+  /** With its links followed. */
+  path: string;
+}
+
+interface Note {
+  /** The folder of the run that is needed, as it was. A note that came along with a copy of it does not count. */
+  of: string;
+  /** Relative to that folder. */
+  paths: string[];
+  /** Absent while the run is starting. */
+  run?: Pick<Run, 'name' | 'folder' | 'createdAt'>;
+}
+
+/** A model's name as a run, or as `run@step`. Without a step, the run's last is meant. */
+export function namedRun(
+  store: Store,
+  name: string,
+  pinned: Run['pinned'] = {},
+): { run: Run; step?: number } | undefined {
+  const whole = findRun(store, name);
+  if (whole) return { run: whole, step: listCheckpoints(whole.folder).find(({ step }) => step === pinned[name])?.step };
+  const [, stem, step] = /^(.+)@(\d+)$/s.exec(name) ?? [];
+  const run = stem === undefined ? undefined : findRun(store, stem);
+  return run && { run, step: Number(step) };
+}
+
+/** Of the models that parts have opened by name, for `Run.pinned`. */
+export function stepsOfNamedRuns(store: Store, models: readonly [string, ModelSource][]): Run['pinned'] {
+  const steps = models.flatMap(([name, { origin }]) => {
+    const run = namedRun(store, name)?.run;
+    const checkpoint = run && listCheckpoints(run.folder).find(({ folder }) => folder === origin?.name);
+    return checkpoint ? [[name, checkpoint.step] as const] : [];
+  });
+  return Object.fromEntries(steps);
+}
+
+/** Where no step is on record, any at which that run has ever finished may be the one. */
+function checkpointsNamed(store: Store, names: readonly string[], pinned?: Run['pinned']): string[] {
+  return names.flatMap((name) => {
+    const { run, step } = namedRun(store, name, pinned) ?? {};
+    if (!run) return [];
+    const ends = [...(run.inputs[run.recipe.name]?.extendedFrom ?? []), run.recipe.train.steps];
+    const kept = listCheckpoints(run.folder);
+    const meant = kept.filter((one) =>
+      step === undefined ? ends.includes(one.step) || one === kept.at(-1) : one.step === step,
+    );
+    return [run.folder, ...meant.map(({ folder }) => folder)];
+  });
+}
+
+/** With an adapter's base, and the targets of the links that a model's folder may be made of. */
+function reachedFrom(path: string, bases = baseFoldersOf): string[] {
+  if (!existsSync(path)) return [realPath(path.replace(/:[^/]+$/, ''))];
+  if (!statSync(path).isDirectory()) return [realPath(path)];
+  try {
+    const links = readdirSync(path, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
+    return [path, bases(path), links.map(({ name }) => join(path, name))].flat().map(realPath);
+  } catch {
+    // Another run's unreadable folder must not stop this one.
+    return [realPath(path)];
+  }
+}
+
+/** For notes. A copy of a project could use the original's base too, but does not need it. */
+const surelyReached = (path: string): string[] => reachedFrom(path, (folder) => baseFoldersOf(folder).slice(0, 1));
+
+/** Any run can be lengthened, so it needs all that its recipe names for as long as it is kept. */
+function pathsNeededBy(store: Store, run: Run, reach = surelyReached): string[] {
+  const names = Object.keys(
+    run.pinned ?? (Object.assign({}, ...Object.values(run.inputs).map(({ code }) => code)) as object),
+  );
+  const adapter = run.recipe.lora ? listCheckpoints(run.folder).slice(-1) : [];
+  const paths = [
+    ...pathsIn(run.recipe),
+    ...checkpointsNamed(store, names, run.pinned),
+    ...adapter.map(({ folder }) => folder),
+  ];
+  const own = realPath(run.folder);
+  return paths.flatMap((path) => reach(path)).filter((path) => !isWithin(own, path));
+}
+
+/** The folder of the run, of any store, that `path` is or lies in. */
+const runFolderOf = (path: string): string | undefined =>
+  [path, ...ancestorsOf(path)].find(
+    (folder) => existsSync(join(folder, LOCK_FILE)) && existsSync(join(dirname(folder), DATABASE_FILE)),
+  );
+
+function readNotes(folder: string): (Note & { file: string })[] {
+  const names = existsSync(join(folder, NOTES)) ? readdirSync(join(folder, NOTES)) : [];
+  return names.flatMap((name) => {
+    const file = join(folder, NOTES, name);
+    try {
+      return name.endsWith('.json') ? { ...(JSON.parse(readFileSync(file, 'utf8')) as Note), file } : [];
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT') return [];
+      throw error;
+    }
+  });
+}
+
+const lockOf = (file: string): string => file.replace(/json$/, 'lock');
+
+/** A store that is read-only, or someone else's, gets no note. */
+function unlessUnwritable(file: string, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (/^(EROFS|EACCES|EPERM|SQLITE_(READONLY|CANTOPEN))/.test(codeOf(error) ?? '')) return;
+    throw error instanceof DiskError ? error : new DiskError(file, error);
+  }
+}
+
+function leaveNotes(paths: readonly string[], name: string, run?: Note['run'], before?: (file: string) => void): void {
+  for (const [of, own] of groupBy([...new Set(paths)], runFolderOf)) {
+    if (of === undefined) continue;
+    const file = join(of, NOTES, `${name}.json`);
+    const note: Note = { of, paths: own.map((path) => relative(of, path)), run };
+    unlessUnwritable(file, () => {
+      mkdirSync(dirname(file), { recursive: true });
+      before?.(file);
+      writeFileSync(`${file}.incomplete`, JSON.stringify(note), { flush: true });
+      renameSync(`${file}.incomplete`, file);
+    });
+  }
+}
+
+const isFrom = ({ run: noted }: Note, run: Run): boolean =>
+  noted?.createdAt === run.createdAt && (noted.folder === realPath(run.folder) || !existsSync(noted.folder));
+
+/** Tells the runs of other stores that `run` stands on them. */
+export function recordNeeds(store: Store, run: Run): void {
+  const [folder, home] = [realPath(run.folder), realPath(store.folder)];
+  const elsewhere = pathsNeededBy(store, run).filter((path) => dirname(runFolderOf(path) ?? path) !== home);
+  leaveNotes(elsewhere, hashValue(folder).slice(0, 16), { name: run.name, folder, createdAt: run.createdAt });
+}
+
+/** Takes that back, for a run that is being removed. */
+export function releaseNeeds(store: Store, run: Run): void {
+  const notes = [...new Set(pathsNeededBy(store, run).flatMap((path) => runFolderOf(path) ?? []))].flatMap(readNotes);
+  for (const note of notes)
+    if (isFrom(note, run)) unlessUnwritable(note.file, () => rmSync(note.file, { force: true }));
+}
+
+const textsIn = (value: unknown): string[] =>
+  typeof value === 'string'
+    ? [value]
+    : Array.isArray(value) || isRecord(value)
+      ? Object.values(value).flatMap(textsIn)
+      : [];
+
+/** Keeps what `recipes` name from being deleted during `work`, in which their runs go on record. */
+export async function whileStarting<T>(
+  options: StoreOptions,
+  recipes: readonly Recipe[],
+  work: () => Promise<T>,
+): Promise<T> {
+  const named = await withStore(options, 'read', (store) => checkpointsNamed(store, [...new Set(textsIn(recipes))]));
+  const held = new Map<string, Lock | undefined>();
+  try {
+    const paths = [...pathsIn(recipes), ...named].flatMap(surelyReached);
+    leaveNotes(paths, randomUUID(), undefined, (file) => held.set(file, tryLock(lockOf(file))));
+    return await work();
+  } finally {
+    for (const [file, lock] of held) {
+      rmSync(file, { force: true });
+      lock?.release();
+      rmSync(lockOf(file), { force: true });
+    }
+  }
+}
+
+function notedNeeds(folder: string, leaving: readonly Run[]): Need[] {
+  const here = realPath(folder);
+  return readNotes(folder).flatMap((note) => {
+    const { of, paths, run, file } = note;
+    if ((of !== here && existsSync(of)) || leaving.some((one) => isFrom(note, one))) return [];
+    if (!run && !isLocked(lockOf(file))) return [];
+    const where = run && `${existsSync(run.folder) ? 'of' : 'last seen in'} ${dirname(run.folder)}`;
+    const by = run ? `the run "${run.name}" ${where}` : 'a run that is starting';
+    return paths.map((path) => ({ by, path: realPath(join(here, path)) }));
+  });
+}
+
+/** What is needed of the runs that hold `folders`, by any run but those that are `leaving`. */
+export function needsOf(store: Store, folders: readonly string[], leaving: readonly Run[] = []): Need[] {
+  // The notes come first, since a starting run drops its own only once it is on record.
+  const owners = new Set(folders.map((folder) => join(store.folder, relative(store.folder, folder).split(sep)[0]!)));
+  const noted = [...owners].flatMap((folder) => notedNeeds(folder, leaving));
+  const reached = new Map<string, string[]>();
+  const reach = (path: string): string[] => reached.get(path) ?? reached.set(path, reachedFrom(path)).get(path)!;
+  const stored = listRuns(store)
+    .filter(({ id }) => !leaving.some((run) => run.id === id))
+    .flatMap((run) => {
+      // Until a lengthening is done, the run may have to be the finished one again.
+      const before = run.finish ? listCheckpoints(run.folder).filter(({ step }) => step <= run.finish!.steps) : [];
+      const paths = [...pathsNeededBy(store, run, reach), ...before.map(({ folder }) => realPath(folder))];
+      return paths.map((path) => ({ by: `the run "${run.name}"`, path }));
+    });
+  return [...stored, ...noted];
+}
+
+/** The first that needs `folder`, or anything in it. */
+export function whoNeeds(needs: readonly Need[], folder: string): string | undefined {
+  const real = realPath(folder);
+  return needs.find(({ path }) => isWithin(real, path))?.by;
+}
