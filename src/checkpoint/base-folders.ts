@@ -21,12 +21,12 @@ export function namedFolder(adapter: string, { name, revision }: BaseName): stri
 /**
  * The models whose path ends as `former` does, under a folder that holds the adapter, the nearest first. One of them
  * is where the base went if both were moved together. Only the base's hash can tell that it is the right one.
+ * A cached stage lies outside the project that uses it, so its base is first looked for around `near`.
  */
-export function foldersLike(former: string, adapter: string): string[] {
+export function foldersLike(former: string, adapter: string, near = process.cwd()): string[] {
   const parts = former.split(sep).filter(Boolean);
   const endings = range(parts.length + 1).map((at) => parts.slice(at));
-  // A cached stage lies outside the project that uses it.
-  const homes = [...(adapter.startsWith(cachePath('stages') + sep) ? [process.cwd()] : []), resolve(adapter)];
+  const homes = [...(adapter.startsWith(cachePath('stages') + sep) ? [resolve(near)] : []), resolve(adapter)];
   const roots = homes.flatMap((home) => home.split(sep).map((_, up) => join(home, '../'.repeat(up))));
   const folders = roots
     .flatMap((root) => endings.map((ending) => resolve(root, ...ending)))

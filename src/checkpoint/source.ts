@@ -206,6 +206,7 @@ interface Place {
   locate: Locate;
   origin: Origin;
   whyOffline?: () => string | undefined;
+  near?: string;
 }
 
 function folderPlace(folder: string, temporary = folder.startsWith(cachePath('stages') + sep)): Place {
@@ -292,7 +293,7 @@ async function readAdapter(
   };
   // Only a base that can be recognised is looked for in other places.
   const mayHaveMoved = folder !== undefined && isAbsolute(named.name) && (identity ?? record);
-  const folders = mayHaveMoved ? foldersLike(named.name, folder) : [];
+  const folders = mayHaveMoved ? foldersLike(named.name, folder, place.near) : [];
   const base =
     folders.length > 0
       ? await chooseBase(folders, named.name, openBase, supervision.signal)
@@ -335,8 +336,14 @@ async function openPlace(place: Place, chat: ChatSetting, supervision: Supervisi
   return withSavedHead(await reading, place);
 }
 
-export async function openFolder(folder: string, chat: ChatSetting, supervision: Supervision): Promise<ModelSource> {
-  return openPlace(folderPlace(folder), chat, supervision);
+/** `near` is a folder of the project, for a cached stage that is an adapter on one of the project's models. */
+export async function openFolder(
+  folder: string,
+  chat: ChatSetting,
+  supervision: Supervision,
+  near?: string,
+): Promise<ModelSource> {
+  return openPlace({ ...folderPlace(folder), near }, chat, supervision);
 }
 
 /** `seed` decides a new model's weights. */

@@ -22,7 +22,7 @@ export async function openStartingModel(run: Run, supervision: Supervision): Pro
   const { model, seed, name } = run.recipe;
   if (!hasStartingModel(run))
     throw new UserError(`the stage ${model.source}, which "${run.name}" began from, is no longer in the cache.`);
-  if (startsFromStage(run)) return openFolder(stageFolder(run)!, model.chat, supervision);
+  if (startsFromStage(run)) return openFolder(stageFolder(run)!, model.chat, supervision, run.folder);
   const source = await openModelSource(model, seed, supervision);
   if ((await source.fingerprint()) !== run.inputs[name]!.model)
     throw new UserError(`${model.source} has changed since "${run.name}" began from it.`);

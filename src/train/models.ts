@@ -51,7 +51,7 @@ export class StageModels {
     const { stage, source, inputs, lora } = this.plan;
     const folder = this.finished.get(stage.model.source ?? '');
     const start = await (this.start ??= folder
-      ? openFolder(folder, stage.model.chat, this.supervision)
+      ? openFolder(folder, stage.model.chat, this.supervision, (source.adapter?.base ?? source).origin?.name)
       : Promise.resolve(source));
     const sharedBase = lora && (await (this.sharedBase ??= this.loadBase(start)));
     const frozenTrunk = trainsScorer(stage) && stage.scorer.frozen_trunk;

@@ -1,13 +1,13 @@
 // The stages reward-model and prm and the reward `model`, on users' data and models.
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { labelledStepsOf } from '../../dist/data/ratings.js';
 import { loadRecipe, resume, score, train } from '../../dist/index.js';
 import { countParameters } from '../../dist/families/catalog.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { openSafetensors } from '../../dist/checkpoint/safetensors.js';
+import { openSafetensors, writeSafetensors } from '../../dist/checkpoint/safetensors.js';
 import { placeScores } from '../../dist/parts/scorer/places.js';
 import { StepSplitter } from '../../dist/parts/steps/split.js';
 import { withPlans } from '../../dist/train/plan.js';
@@ -192,7 +192,9 @@ test("odin's heads are orthonormal, and the reward does not read the second", as
     await scoresOf({ source: checkpoint, head: 'length' }, REPLIES),
   ];
   const [before, file] = [await read(), join(checkpoint, 'values.safetensors')];
-  writeFileSync(file, readFileSync(file).fill(0, readFileSync(file).length - 4 * 48));
+  const head = [{ name: 'score.weight', shape: [2, 48], values: Float32Array.from(weights).fill(0, 48) }];
+  await writeSafetensors(file, head, head);
+  rmSync(join(checkpoint, 'rlr-state.json'));
   assert.deepEqual(await read(), [before[0], [{ value: 0 }, { value: 0 }]]);
 });
 

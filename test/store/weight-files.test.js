@@ -216,6 +216,10 @@ test("in a copied or moved project an adapter uses that project's base, and neve
     await assertOwnBase('p');
     renameSync(join(home, 'p'), join(home, 'moved'));
     await assertOwnBase('moved');
+    process.env.RLR_CACHE = scratch();
+    const cached = copyOf(adapterIn('moved'), join(process.env.RLR_CACHE, 'stages/key'));
+    const { adapter } = await openFolder(cached, true, quiet, adapterIn('moved'));
+    assert.equal(adapter.base.origin.name, join(home, 'moved/models/m'));
     damage(join(home, 'copy/models/m', MODEL));
     await allRefuse(adapterIn('copy'), isOld ? NOT_SAVED : OTHER_BASE);
   }
