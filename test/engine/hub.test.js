@@ -94,6 +94,18 @@ test("an adapter's base may be a relative folder that looks like a hub id", asyn
   );
 });
 
+test('a config.json on the hub hides neither an adapter nor a head of its own', async (t) => {
+  const [base, lora] = [familyFolder('qwen2', { tie_word_embeddings: false }), adapterFolder('qwen2', {}, 'a/base')];
+  const expected = [await hashOf(base), await hashOf(adapterFolder('qwen2', {}, base))];
+  const tied = readFileSync(join(familyFolder('qwen2'), 'config.json'));
+  for (const folder of [base, lora]) writeFileSync(join(folder, 'config.json'), tied);
+  await serveHub(t, { 'a/base@main': base, 'a/lora@main': lora });
+  for (const offline of ['', '1']) {
+    process.env.HF_HUB_OFFLINE = offline;
+    assert.deepEqual([await hashOf('a/base'), await hashOf('a/lora')], expected);
+  }
+});
+
 test('an adapter on the hub opens, on a base from the hub or on the one that it carries', async (t) => {
   const base = familyFolder('qwen2');
   const filesOf = (folder, prefix = '') =>
