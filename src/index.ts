@@ -68,7 +68,7 @@ export { definePart } from './parts/define.js';
 export type { PartContext, PartDefinition } from './parts/define.js';
 export type { Reset } from './parts/environment/module.js';
 export type * from './parts/episode/types.js';
-export type { Learner, Part, Setting } from './parts/part.js';
+export type { Learner, Part, Setting, Signal } from './parts/part.js';
 export type * from './parts/reward/types.js';
 export type * from './parts/seams.js';
 export type { OwnFunction } from './parts/tool/functions.js';

@@ -10,6 +10,7 @@ about:
     rollouts may enter the buffer, and up to as many are added to a later step, each once, with no fresh one giving way. A success
     ends a run of failures. The paper's KL term of 0.001 is left to your recipe.
 
+needs: {binary_outcome: true}
 sampler: {type: learnable, visits: 2, in_a_row: true, cooldown: 3}
 rewards:
   - name: outcome

@@ -12,6 +12,7 @@ about:
     At their rate, kept here, the price is still too low to shorten the lab's replies after its 60 steps. At
     `rewards.token-cost.weight.rate=0.02` it overshoots, and accuracy falls far below the target before the price does.
 
+needs: {binary_outcome: true}
 rewards:
   - type: formula
     name: token-cost

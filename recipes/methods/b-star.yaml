@@ -14,6 +14,7 @@ about:
     chosen anew for each step's batch. A prompt that keeps nothing has a balance of 0, where the code leaves it out. The
     reference solution is scored like any reply, and so is a reply with no answer. Repeats are dropped before the cap.
 
+needs: {binary_outcome: true}
 algorithm: {type: rejection-sampling, only_right: false}
 rollout: {type: balanced, count: 64, fill: 3.55, balance: 8, reference: true}
 rewards:

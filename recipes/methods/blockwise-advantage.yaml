@@ -12,6 +12,7 @@ about:
     with the same outcome in the group. A reply with no confidence scores -1, and its only block takes both advantages.
     Blocks weigh alike in the loss through a factor on their advantages. `reward/brier` logs calibration; ECE is not measured.
 
+needs: {binary_outcome: true}
 rewards:
   - type: regex
     name: stated

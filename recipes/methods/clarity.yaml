@@ -14,6 +14,7 @@ about:
     pays for going through the options in order (an earlier `rl` stage with a `regex` reward can), and the regrouping of
     easy questions. `reward/quality` is the share of consistent replies.
 
+needs: {binary_outcome: true}
 rewards:
   - {type: judge, name: quality, mode: consistency, unreadable: 0, formula: score - 1, weight: 1}
   - {type: format, formula: score - 1, weight: 0.1}

@@ -14,5 +14,6 @@ about:
     stored reward. The settings are those for GSM8K; for MATH the authors use `size: 2048` and `warmup: 58`.
     The lab's right rollouts are mostly identical, so there it changes little.
 
+needs: {binary_outcome: true}
 shapers:
   - {type: contrastive, weight: 0.2, cap: 0.5, temperature: 0.05, size: 512, warmup: 14}

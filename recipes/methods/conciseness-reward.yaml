@@ -11,6 +11,7 @@ about:
     The formula follows public reviews of the paper; the forms of its two factors and `alpha` are unconfirmed. The
     authors' scorer is a model tuned on a judge's ratings. The demo's is an exact checker that marks needless steps down.
 
+needs: {binary_outcome: true}
 rewards:
   - {name: quality, weight: 0}
   - type: formula

@@ -11,6 +11,7 @@ about:
     Only the abstract and a summary could be read. They confirm a clipped product of confidence and correctness, but not
     the geometric mean or the floor. An empty reply has the confidence of its stop token.
 
+needs: {binary_outcome: true}
 rewards:
   - {name: outcome, formula: "if(score >= 0.5, confidence, -confidence)"}
   - {type: confidence, floor: 0.8, weight: 0}

@@ -13,6 +13,7 @@ about:
     measured from the least reward rather than from 0. The focal map is put on your main reward, and changes nothing where that
     is 0 or 1. For the authors' mixture, give each partial score this formula and a weight, and each safety check a `priority`.
 
+needs: {unit_outcome: true}
 sampler: {type: mixed-outcomes, samples: 32, rounds: 3}
 rewards:
   - name: outcome

@@ -11,6 +11,7 @@ about:
     speaks of the advantage's size, which `losses.policy.widen.signed=false` follows. Each batch is used for 4 updates
     (`updates.minibatches`), or the clip would never act. It puts PPO's clip in place of the loss of `cispo`, `sapo` or `gmpo`.
 
+needs: {binary_outcome: true}
 losses:
   - {name: policy, type: clipped, widen: {advantage: 0.1, pass_rate: 0.1}}
 updates: {minibatches: 4}

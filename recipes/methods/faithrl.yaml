@@ -14,6 +14,7 @@ about:
     repeats the one before it if over 80% of their words are shared. The last step counts as the final answer. The lab's
     model never abstains.
 
+needs: {binary_outcome: true}
 rewards:
   - {name: outcome, weight: 0}
   - {name: process, weight: 0}

@@ -11,6 +11,7 @@ about:
   differs: >-
     The quantile and the cue's wording are chosen here. The final answer's tokens get only the outcome's advantage.
 
+needs: {binary_outcome: true}
 rewards:
   - type: answer-likelihood
     name: belief

@@ -13,6 +13,7 @@ about:
     Their script rescales by a `strength` of 1, which can turn an advantage's sign; here it is 0.1
     (`modifiers.rescale.constants.strength`). As in their code, an episode with fewer than two searches is left alone.
 
+needs: {unit_outcome: true}
 rewards:
   - {name: outcome, weight: 0}
   - {type: format, name: well_formed, style: episode, weight: 0}

@@ -11,6 +11,7 @@ about:
     Only the reward is here, not the building of long contexts from a search agent's traces. Letters of every script are
     matched, where the authors' code keeps only ASCII and Chinese.
 
+needs: {binary_outcome: true}
 rewards:
   - {name: outcome, weight: 0.7}
   - {type: mentions, name: rubric, weight: 0.3, when: outcome > 0, formula: "default(score / group_max(score), 0)"}

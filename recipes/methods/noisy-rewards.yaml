@@ -12,5 +12,6 @@ about:
     `phrases`, with a list of rlr's own: alone, `--set 'rewards=[phrases]'`. To soften a reward model's false negatives with
     it, add it with `weight: 0` and give the model's reward `formula: "if(score < 0.5, min(1, score + 0.1 * phrases), score)"`.
 
+needs: {unit_outcome: true}
 rewards:
   - {name: outcome, noise: {flip: 0.3, per: group}}

@@ -12,6 +12,7 @@ about:
     Prompts are not repeated by a pass rate measured beforehand: repeat those rows in your data. The reward model's head
     starts at zero. Both signs use the clipped loss, whose gradient is the authors' when a batch is used once.
 
+needs: {binary_outcome: true}
 algorithm: grpo
 rewards:
   - {name: outcome, weight: 2} # Right and wrong lie 2 apart, as +1 and -1 do.

@@ -5,12 +5,13 @@ about:
   code: https://github.com/ritzz-ai/PACS
   demo: lab
   fidelity: code
-  needs: A main reward that is 1 for right and 0 for wrong. Other rewards are logged, but not learned from.
+  needs: A main reward that is 1 for right and 0 for wrong. Any other reward must have weight 0.
   differs: >-
     The authors' optional z-score of the scores is left out. They make four updates on each batch
     (`algorithm.minibatches`); with one, the loss is always ln 2, though its gradient is not 0. The stored advantages are GRPO's, and are not used,
-    so a method that only changes advantages does nothing beside it.
+    so a method that only changes advantages is refused beside it.
 
+needs: {binary_outcome: true}
 algorithm: grpo
 losses:
   - {name: policy, type: classifier, beta: 1, balance: true}

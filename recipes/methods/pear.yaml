@@ -13,5 +13,6 @@ about:
     `rewards.phase-entropy.clip.max=1`.
     The lab's working has so little entropy that the charge does not shorten it.
 
+needs: {binary_outcome: true}
 rewards:
   - {type: phase-entropy, alpha: 1, weight: -1, when: outcome > 0}

@@ -14,6 +14,7 @@ about:
     at most three more times to fill its batch, and scores the rollouts that it drops too. The authors sample 4 rollouts
     a prompt.
 
+needs: {binary_outcome: true}
 rewards:
   - {type: implicit, weight: 0, beta: 0.05, lr_scale: 2}
 rollout: {retries: 3}

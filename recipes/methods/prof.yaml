@@ -12,6 +12,7 @@ about:
     A reply of fewer than 2 or more than 30 steps always goes first, as the authors' penalty of 10 makes it for scores
     from 0 to 1. Steps are cut as `process` cuts them; the authors cut at blank lines.
 
+needs: {binary_outcome: true}
 rewards:
   - {name: process, weight: 0}
 filters:

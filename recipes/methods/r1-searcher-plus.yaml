@@ -13,6 +13,7 @@ about:
     `losses.internalise.model` or `.server` names a rewriter. The demo's facts change with every episode, so learning them
     by heart cannot help there.
 
+needs: {binary_outcome: true}
 algorithm: reinforce++
 rewards:
   - {type: format, name: well_formed, style: episode, formula: 2 * (score - 1)}

@@ -12,6 +12,7 @@ about:
     several replies at once. A bin of length is a quarter of `rollout.max_tokens`, not 2,048 tokens. For the form that needs
     no verifier, set `mixer={type: lexicographic, order: [quality], pays: rank}` and `modifiers.by-outcome.contrary=null`.
 
+needs: {binary_outcome: true}
 rewards:
   - {name: quality, weight: 0}
   - type: formula

@@ -13,6 +13,7 @@ about:
     it has 0.6 (`rewards.routed.constants.alpha`). Their calls stand in `<search>` tags, and their format also needs a
     `<think>` block (`rewards.well_formed.style=think-episode`).
 
+needs: {unit_outcome: true}
 tools:
   - {type: ask}
 environment:

@@ -11,8 +11,9 @@ about:
     that gives a `reason`: `--set losses.policy.feedback=<reward>`.
   differs: >-
     The teacher's prompt is worded differently. A rollout that overruns the context under that prompt is left out, not
-    cut. The stored advantages are GRPO's, and are not used, so a method that only changes advantages does nothing beside it.
+    cut. The stored advantages are GRPO's, and are not used, so a method that only changes advantages is refused beside it.
 
+needs: {binary_outcome: true}
 algorithm: grpo
 losses:
   - {name: policy, type: distillation, teacher: average, rate: 0.05, solution: sibling, top: 100, mix: 0.5}

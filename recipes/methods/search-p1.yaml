@@ -13,6 +13,7 @@ about:
     model's solutions; here they are a column. Plans are rated from 0 to 1, ratios are capped at 1, and the format weighs
     0.1. An answer of the judge's that cannot be read counts as 0.
 
+needs: {binary_outcome: true}
 rewards:
   - {name: outcome, weight: 0.6}
   - {type: judge, name: path, mode: path, stand_in: true, unreadable: 0, weight: 0.3}

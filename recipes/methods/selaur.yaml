@@ -12,6 +12,7 @@ about:
     costs a pass of the policy. The result replaces the algorithm's advantage, so rewards on tokens, such as a KL shaper's,
     are lost. The transforms `neg` and `exp` and division by the deviation are left out.
 
+needs: {unit_outcome: true}
 modifiers:
   - type: step-advantages
     name: uncertainty

@@ -13,6 +13,7 @@ about:
     The authors released only the probe; the advantage follows notes on the paper. Steps end at the task's separator,
     where the paper has a full stop and a blank line. The final answer's tokens are neither damped nor shaped.
 
+needs: {binary_outcome: true}
 algorithm: {type: dapo, overlong: 0}
 rewards:
   - {type: answer-likelihood, name: belief, measure: mean-probability, steps: {}, weight: 0}

@@ -12,6 +12,7 @@ about:
     LLM cut them and asks several times. The answer is what follows `</think>`, or else the last step. Where the judge's
     answer cannot be read, the advantage is GRPO's. Training is on-policy; the paper judges 50 steps' rollouts at once.
 
+needs: {binary_outcome: true}
 rewards:
   - type: judge
     name: process

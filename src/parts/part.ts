@@ -23,7 +23,7 @@ export interface Setting {
   contextLength: number;
   steps: number;
   /** Absent in a stage that samples nothing. */
-  rollout?: RolloutSettings;
+  rollout?: RolloutSettings & { type: string };
   /** Whether it has an environment, so that its rollouts have turns. */
   episodes?: boolean;
   /** The most turns of an episode. */
@@ -32,17 +32,56 @@ export interface Setting {
   rewards: readonly string[];
   /** In an `rl` stage, the type of its sampler, and its filters in order. */
   sampler?: string;
-  filters?: readonly { type: string; name: string }[];
+  filters?: readonly { type: string; name: string; by?: unknown }[];
   /** The names of the stages before it. */
   stages: readonly string[];
   /** Of `policy`, or of a model that a part has named. Undefined for a language model. */
   scorerOf: (name: string) => Scorer | undefined;
+  /** Of those same models. */
+  tokenizerOf: (name: string) => Tokenizer;
   /** In a reward-model stage, whether a group's replies are compared instead of labelled. */
   compares: boolean;
 }
 
+/**
+ * What passes from part to part.
+ * - `outcome` is the main reward, `score:<name>` any reward, and `steps:<name>` its step scores. A reward writes the
+ *   latter as `steps`. `checks` are the results of single tests.
+ * - `reward` is the mixture, `terms` its summands, and `token-rewards` what shapers add to it.
+ * - `update` is whatever is trained on, and how. A part that writes it always acts.
+ */
+export type Signal =
+  | 'outcome'
+  | `${'score' | 'steps'}:${string}`
+  | 'steps'
+  | 'checks'
+  | 'reward'
+  | 'terms'
+  | 'token-rewards'
+  | 'advantages'
+  | 'update'
+  | 'everything';
+
+/** Why a part can do nothing, and what to do about it. Each goes on a sentence that is begun elsewhere. */
+export interface Idleness {
+  why: string;
+  remedy: string;
+}
+
 /** What any part may have, whatever its seam. */
 export interface Part {
+  /**
+   * Where they are not the usual ones of its seam (src/train/flow.ts). A user's part that declares no `reads` is taken
+   * to read `everything`. Both are looked at after `preflight`.
+   */
+  reads?: readonly Signal[];
+  writes?: readonly Signal[];
+  /** What it writes takes the place of what earlier parts wrote, instead of changing it. */
+  overwrites?: boolean;
+  /** Of a reward: it gives partial credit, so its scores are not all 0 or 1. */
+  graded?: boolean;
+  /** Refuses a new run, for a cause that `reads` and `writes` do not show. `paid` are the rewards that are mixed. */
+  idle?(setting: Setting & { paid: readonly string[] }): Idleness | undefined;
   /** JSON data that lasts across steps. It is saved with every checkpoint, and assigned back on resume. */
   state?: unknown;
   /**

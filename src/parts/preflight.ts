@@ -33,6 +33,13 @@ export function requireModel(
   if (!known.includes(name)) throw new UserError(`no ${role} is named "${name}".${suggest(name, known)}`);
 }
 
+/** A teacher scores the policy's own tokens. */
+export function requireTeacher(setting: Setting, name: string, others: string[]): void {
+  requireModel(setting, name, 'teacher', others);
+  if (setting.tokenizerOf(name).size !== setting.tokenizer.size)
+    throw new UserError(`the teacher "${name}" must have the policy's tokenizer.`);
+}
+
 export function requireChecker({ task }: Setting, part: string): void {
   if (!task.check) throw new UserError(`${part} needs answers to check, and ${task.name} has none.`);
 }

@@ -1,10 +1,10 @@
 // An algorithm only passes its options on to parts. To find where one ends up, it is given a value that nothing else has.
 import { describePlace, UserError } from '../util/errors.js';
+import type { Place } from '../util/errors.js';
 import { controllersIn, forEachOption, locateNumber, redirect, writtenAt } from './controllers.js';
 import { Merger } from './merge.js';
 import { copyOf, originOf } from './origins.js';
 import type { Tree } from './origins.js';
-import { isOverride } from './overrides.js';
 
 type PresetOf = (algorithm: Tree) => Promise<Tree>;
 
@@ -40,21 +40,20 @@ async function traced(written: Tree, paths: readonly string[], presetOf: PresetO
   return { preset, traces };
 }
 
-function overruled(written: Tree, path: string, { targets: [target], reached }: Trace): string[] {
-  if (target === undefined || reached.length > 0) return [];
+function refuseOverruled(written: Tree, path: string, { targets: [target], reached }: Trace, place?: Place): void {
+  if (target === undefined || reached.length > 0) return;
   const origin = writtenAt(written, target)?.origin;
-  const cause = origin ? `${describePlace(origin)} sets ${target} itself` : `the recipe has no ${target}`;
-  return [`${path} has no effect, since ${cause}.`];
+  const cause = origin
+    ? `${describePlace(origin)} sets ${target} itself. Set ${target} instead`
+    : `the recipe has no ${target}. Leave it out`;
+  throw new UserError(`${path} has no effect, since ${cause}.`, place);
 }
 
 /**
- * The preset of a stage's algorithm, with the controllers of its options pointed at the parts that take them. It warns
- * of an option that is steered or given by `--set`, and that a higher layer overrules.
+ * The preset of a stage's algorithm, with the controllers of its options pointed at the parts that take them. It refuses
+ * an option that is steered or has a `--set` of its own, and that a higher layer overrules.
  */
-export async function expandAlgorithm(
-  written: Tree,
-  presetOf: PresetOf,
-): Promise<{ preset: Tree; warnings: string[] }> {
+export async function expandAlgorithm(written: Tree, presetOf: PresetOf): Promise<Tree> {
   const steered = controllersIn(written).flatMap((spec) =>
     (Array.isArray(spec.sets) ? spec.sets : [])
       .filter((path) => /^algorithm\./.test(path))
@@ -62,18 +61,20 @@ export async function expandAlgorithm(
   );
   const paths = steered.map(({ path }) => path);
   const { preset, traces } = await traced(written, paths, presetOf);
-  const warnings = steered.flatMap(({ spec, path }, index) => {
+  steered.forEach(({ spec, path }, index) => {
     const trace = traces[index]!;
     if (trace.targets.length === 0) throw new UserError(`${path} cannot change during a run.`, originOf(spec, 'sets'));
     redirect(written, spec, path, trace.reached);
-    return overruled(written, path, trace);
+    refuseOverruled(written, path, trace, originOf(spec, 'sets'));
   });
 
-  const given: string[] = [];
+  const given = new Map<string, Place>();
   forEachOption({ algorithm: written.algorithm }, (container, key, path) => {
-    if (typeof container[key] === 'number' && isOverride(originOf(container, key)) && !paths.includes(path))
-      given.push(path);
+    const origin = originOf(container, key);
+    if (typeof container[key] === 'number' && origin?.file.startsWith(`--set ${path}=`) && !paths.includes(path))
+      given.set(path, origin);
   });
-  const { traces: ofGiven } = await traced(written, given, presetOf);
-  return { preset, warnings: [...warnings, ...given.flatMap((path, at) => overruled(written, path, ofGiven[at]!))] };
+  const { traces: ofGiven } = await traced(written, [...given.keys()], presetOf);
+  [...given].forEach(([path, origin], at) => refuseOverruled(written, path, ofGiven[at]!, origin));
+  return preset;
 }

@@ -33,7 +33,11 @@ const BLIND = {
     varied: (part) => (part.by === 'accuracy' ? { ...part, by: 'outcome' } : part),
   },
   shapers: asTheyAre('kl', 'novel-successes'),
-  advantage: asTheyAre('group', 'returns', 'gae', 'subtree'),
+  advantage: {
+    ...asTheyAre('returns', 'gae', 'subtree'),
+    // A control has one reward.
+    group: (part) => (part.synergy === undefined ? part : { ...part, synergy: undefined }),
+  },
   modifiers: {
     ...asTheyAre('whiten', 'zero-outliers', 'by-sign', 'pairs', 'token-credit', 'effective-rank'),
     ...asTheyAre('replay', 'prune-negatives', 'short-first', 'paths', 'rehearse'),
@@ -46,7 +50,7 @@ const BLIND = {
       reference: part.reference === ROUND_MODEL ? ROUND_MODEL : undefined,
       all_pairs: part.all_pairs ? { gap: 0 } : undefined,
     }),
-    clipped: (part) => (part.widen ? { ...part, widen: { ...part.widen, pass_rate: 0 } } : part),
+    clipped: (part) => (part.widen ? { ...part, widen: { ...part.widen, pass_rate: 0, reward: undefined } } : part),
     distillation(part) {
       const teachesItself = ['average', 'policy', 'reference'].includes(part.teacher as string);
       return teachesItself && part.solution === 'sibling' ? { ...part, feedback: undefined } : undefined;

@@ -1,6 +1,8 @@
 // From merged layers to a resolved recipe: the preset goes underneath, then everything is checked and filled in.
+import { COMMON_KEYS } from '../parts/common.js';
 import { createPart } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
+import { howToAddSteps, stepRewardOption } from '../parts/steps/source.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import type { Place } from '../util/errors.js';
@@ -23,11 +25,10 @@ export interface ResolvedStage {
   stage: Stage;
   /** The user's own code and schema files that its parts name. */
   files: string[];
-  warnings: string[];
 }
 
 /** An entry with a name and no type was meant to change another. */
-function refuseUnmatched(entries: Tree[], key: string): void {
+async function refuseUnmatched(entries: Tree[], key: string): Promise<void> {
   const names = entries.filter(({ type }) => type !== undefined).map((entry) => String(nameOf(entry)));
   const stray = entries.find(({ type, name }) => type === undefined && typeof name === 'string');
   const meant = stray && nearest(stray.name as string, names);
@@ -40,8 +41,39 @@ function refuseUnmatched(entries: Tree[], key: string): void {
   if (key !== 'rewards' || !origin?.method || stray!.name === 'outcome') return;
   const name = stray!.name as string;
   throw new UserError(
-    `the method "${origin.method}" needs a reward named "${name}". Add yours to the recipe's rewards, as in ` +
-      `{type: python, source: "rewards.py:${name}", name: ${name}}; module and http will do too.`,
+    `the method "${origin.method}" needs a reward named "${name}". ${await howToAdd(stray!, name)}`,
+    origin,
+  );
+}
+
+/** Names a reward that takes the options which the method sets on it. */
+async function howToAdd(entry: Tree, name: string): Promise<string> {
+  if (name === stepRewardOption.default) return howToAddSteps(name);
+  const own = Object.keys(entry).filter((key) => key !== 'name' && !COMMON_KEYS.reward![key]);
+  const { PARTS } = await import('../parts/catalog.js');
+  const fitting = PARTS.reward.find(({ options }) => own.every((key) => key in options.properties));
+  if (own.length === 0 || !fitting)
+    return `Add yours to the recipe's rewards, as in {type: python, source: "rewards.py:${name}", name: ${name}}; module and http will do too.`;
+  const required = (fitting.options.required ?? []).filter(
+    (key) => (fitting.options.properties[key] as Tree).default === undefined,
+  );
+  const keys = [`type: ${fitting.type}`, ...required.map((key) => `${key}: <yours>`), `name: ${name}`];
+  return `It sets ${own.join(' and ')}, so add {${keys.join(', ')}} to the recipe's rewards; see docs/parts.md.`;
+}
+
+/** Says more than that the key is unknown, where it is one of RL's. */
+function refuseRlKeys(tree: Tree, type: Stage['type']): void {
+  const isRlOnly = (key: string): boolean =>
+    key in STAGE_SCHEMAS.rl.properties && !(key in STAGE_SCHEMAS[type].properties);
+  const keys = Object.keys(tree).filter(isRlOnly);
+  const key = keys.find((one) => one !== 'needs') ?? keys[0];
+  if (key === undefined) return;
+  const origin = originOf(tree, key);
+  const [subject, remedy] = origin?.method
+    ? [`the method "${origin.method}"`, 'Leave it out']
+    : [`"${key}"`, `Remove it (${key}: null)`];
+  throw new UserError(
+    `${subject} can do nothing in a stage of type ${type}, which samples no rollouts to reward. ${remedy}, or train with type: rl.`,
     origin,
   );
 }
@@ -67,20 +99,20 @@ export function dropRemovals(tree: Tree): void {
   }
 }
 
-async function presetOf(stage: Tree, place: Place | undefined): Promise<{ preset: Tree; warnings: string[] }> {
+async function presetOf(stage: Tree, place: Place | undefined): Promise<Tree> {
   // Rated replies take the loss that a PRM's steps do.
   const rated = stage.type === 'reward-model' && isRecord(stage.replies) && stage.replies.form === 'rated';
   const type = rated ? 'prm' : (stage.type as Stage['type']);
-  if (type !== 'rl') return { preset: stamped(STAGE_PRESETS[type], undefined), warnings: [] };
+  if (type !== 'rl') return stamped(STAGE_PRESETS[type], undefined);
   const algorithm = (stage.algorithm ??= {});
   const origin = originOf(stage, 'algorithm');
   if (!isRecord(algorithm)) throw new UserError('algorithm must be a name, such as grpo, or a map.', origin);
   await resolvePart('algorithm', algorithm, 'algorithm', origin ?? place);
-  const { preset, warnings } = await expandAlgorithm(stage, async (spec) => {
+  const preset = await expandAlgorithm(stage, async (spec) => {
     const made = await createPart('algorithm', spec as PartSpec, { seed: 0, warn() {} });
     return made.preset;
   });
-  return { preset: stamped(preset, origin && { ...origin, method: undefined }), warnings };
+  return stamped(preset, origin && { ...origin, method: undefined });
 }
 
 /** The keys that the preset would change if a resolved stage were read again, as by restoring a loss that was removed. */
@@ -116,7 +148,7 @@ export async function resolveStage(
     throw new UserError(`unknown kind of stage ${JSON.stringify(type)}.${hint}`, originOf(written, 'type'));
   }
   await liftControllers(written);
-  const { preset, warnings } = await presetOf(written, place);
+  const preset = await presetOf(written, place);
   const sideRewards = preset.rewards;
   delete preset.rewards;
   const tree = copyOf(preset);
@@ -125,6 +157,7 @@ export async function resolveStage(
   addSideRewards(tree, sideRewards);
   if (type === 'rl' && Array.isArray(tree.tools) && tree.tools.length > 0 && tree.environment === undefined)
     assign(tree, 'environment', {}, originOf(tree, 'tools'));
+  refuseRlKeys(tree, type);
   const schema = STAGE_SCHEMAS[type];
   await placeControllers(tree, schema);
   // The file's own keys are gone by now, but a misspelling may have meant one of them.
@@ -142,7 +175,7 @@ export async function resolveStage(
     const slot = slotOf(key);
     if (!slot) continue;
     const entries = slot.list ? (value as Tree[]) : [value as Tree];
-    if (slot.list) refuseUnmatched(entries, key);
+    if (slot.list) await refuseUnmatched(entries, key);
     for (const [index, entry] of entries.entries()) {
       const name = nameOf(entry);
       const label = slot.list ? `${key}.${typeof name === 'string' ? name : index}` : key;
@@ -164,5 +197,5 @@ export async function resolveStage(
       originOf(tree, 'name') ?? place,
     );
   await refuseConflicts(stage, tree);
-  return { stage, files, warnings };
+  return { stage, files };
 }

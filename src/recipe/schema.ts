@@ -217,6 +217,15 @@ export const STAGE_SCHEMAS = {
     shapers: slots<NamedPart>('shapers', 0),
     advantage: slot<PartSpec>('advantage'),
     modifiers: slots<NamedPart>('modifiers', 0),
+    needs: Type.Optional(
+      Options(
+        {
+          binary_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is always 0 or 1.' })),
+          unit_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is from 0 to 1.' })),
+        },
+        { description: 'What a method takes for granted. A run stops as soon as one is seen not to hold.' },
+      ),
+    ),
     updates: Options(updateOptions(1), { default: {}, description: 'How often each batch is used.' }),
     train: trainSchema(200, 2e-6, {
       token_budget: Type.Optional(

@@ -112,6 +112,5 @@ export async function resolveStages(tree: Tree, place: Place, ownModel?: unknown
     else if (originOf(earlier, index)?.file === placeAt(last.stage, ['model', 'source'])?.file)
       warnings.push(`No later stage names the stage ${name}, so it is not trained. To start from it: model: ${name}`);
   }
-  warnings.push(...stages.flatMap((one) => one.warnings));
   return { stages, warnings, recipe: { ...last.stage, stages: stages.slice(0, -1).map(({ stage }) => stage) } };
 }

@@ -132,6 +132,14 @@ export function isOccupied(store: Store, name: string): boolean {
   return listRuns(store).some((run) => run.name.toLowerCase() === name.toLowerCase());
 }
 
+export function requireFreeName(store: Store, name: string): void {
+  checkRunName(name);
+  if (findRun(store, name))
+    throw new UserError(`a run named "${name}" exists. Choose another --name, or continue it with: rlr resume ${name}`);
+  if (isOccupied(store, name))
+    throw new UserError(`${join(store.folder, name)} exists, but is not a run of this store. Choose another --name.`);
+}
+
 /** Creates a run and takes its lock. With no `name`, it is called `<stem>-<the first free number>`. */
 export function createRun(
   store: Store,
@@ -147,13 +155,7 @@ export function createRun(
         .slice(0, 100) || 'run';
     let name = naming.name ?? `${stem}-1`;
     for (let number = 2; naming.name === undefined && isTaken(name); number++) name = `${stem}-${number}`;
-    checkRunName(name);
-    if (findRun(store, name))
-      throw new UserError(
-        `a run named "${name}" exists. Choose another --name, or continue it with: rlr resume ${name}`,
-      );
-    if (isTaken(name))
-      throw new UserError(`${join(store.folder, name)} exists, but is not a run of this store. Choose another --name.`);
+    requireFreeName(store, name);
 
     const columns = pathColumns(store, { ...run, recipe: withoutSecrets(run.recipe), project: process.cwd() });
     const json = [columns.recipe, JSON.stringify(run.inputs), columns.environment];

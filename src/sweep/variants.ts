@@ -6,14 +6,14 @@ import type { ControlKind } from '../recipe/control-runs.js';
 import { recipeDifferences } from '../recipe/differences.js';
 import { loadRecipe } from '../recipe/load.js';
 import type { LoadedRecipe, RecipeRequest } from '../recipe/load.js';
-import { placeAt } from '../recipe/origins.js';
 import type { Recipe } from '../recipe/schema.js';
 import type { Run } from '../store/runs.js';
 import { withPlans } from '../train/plan.js';
-import { requireSomeProblems } from '../train/problems.js';
+import { checkNewRun } from '../train/preflight.js';
 import { breathe } from '../util/breathe.js';
-import { atPlace, UserError } from '../util/errors.js';
+import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
+import { silentReporter } from '../util/reporter.js';
 import { expandGrid } from './grid.js';
 import type { Setting } from './grid.js';
 
@@ -81,8 +81,8 @@ function inspect(
   options: EngineOptions,
 ): Promise<Pick<Variant, 'inputs' | 'expectedPeak' | 'gpuBytes'>> {
   return withPlans(loaded, options, async (plans) => {
-    for (const { stage, task, problems } of plans)
-      await atPlace(placeAt(stage, ['dataset', 'source']), () => requireSomeProblems(stage, task, problems));
+    // Each run gives its own warnings.
+    await checkNewRun(plans, { reporter: silentReporter });
     return {
       inputs: Object.fromEntries(plans.map(({ stage, inputs }) => [stage.name, inputs])),
       expectedPeak: Math.max(...plans.map(({ memory }) => memory.expectedPeak)),

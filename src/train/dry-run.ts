@@ -1,20 +1,29 @@
 // `rlr train --dry-run`: all the checks of a real run, and what it would do, without training or storing anything.
+import { accessSync, constants, existsSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
 import { isIntact } from '../checkpoint/damage.js';
+import type { ModelSource } from '../checkpoint/source.js';
 import { inspectTask } from '../data/inspect.js';
 import type { Duplicates, Overlap } from '../data/inspect.js';
 import type { Problem, Rejection } from '../data/types.js';
 import type { EngineOptions } from '../eval/engine.js';
-import { countParameters } from '../families/catalog.js';
+import { blueprintOf, countParameters } from '../families/catalog.js';
+import { sizeOf } from '../nn/parameters.js';
 import { memoryBudget } from '../policy/memory.js';
 import { loadRecipe } from '../recipe/load.js';
 import type { RecipeRequest } from '../recipe/load.js';
 import type { Recipe } from '../recipe/schema.js';
 import { withoutSecrets } from '../recipe/secrets.js';
+import { requireFreeName } from '../store/runs.js';
+import { DATABASE_FILE, withStore } from '../store/store.js';
+import type { Store } from '../store/store.js';
+import { DiskError } from '../util/disk.js';
 import { firstItems } from '../util/lazy-list.js';
-import { sum } from '../util/numbers.js';
+import { greatest, sum } from '../util/numbers.js';
 import { supervise } from '../util/reporter.js';
 import { withPlans } from './plan.js';
 import type { StagePlan } from './plan.js';
+import { checkNewRun } from './preflight.js';
 import { cacheFolders } from './stage-cache.js';
 
 interface PartSummary {
@@ -89,14 +98,44 @@ function describeParts({ stage, task: { parts = [] }, problems }: StagePlan): Pa
   });
 }
 
-export async function dryRun(options: RecipeRequest & EngineOptions): Promise<DryRun> {
+/** What creating the run would find of its store and its name. */
+function checkStore(store: Store, name: string | undefined): void {
+  let folder = store.folder;
+  while (!existsSync(folder)) folder = dirname(folder);
+  const database = join(store.folder, DATABASE_FILE);
+  // The slash makes a file in a folder's place an error.
+  for (const path of [folder + sep, ...(existsSync(database) ? [database] : [])]) {
+    try {
+      accessSync(path, constants.W_OK);
+    } catch (error) {
+      throw new DiskError(database, error);
+    }
+  }
+  if (name !== undefined) requireFreeName(store, name);
+}
+
+/** Reads each tensor as loading the model would, and keeps none. A hub model's are not downloaded for this. */
+async function checkWeights(source: ModelSource): Promise<void> {
+  const { origin } = source.adapter?.base ?? source;
+  if (!origin || origin.revision !== undefined) return;
+  const read = await source.openWeights();
+  const tensors = blueprintOf(source.config).parameters.flatMap((spec) => spec.tensors);
+  const buffer = new Float32Array(greatest(tensors.map(sizeOf)));
+  for (const tensor of tensors) read(tensor, buffer.subarray(0, sizeOf(tensor)));
+}
+
+export async function dryRun(options: RecipeRequest & EngineOptions & { name?: string }): Promise<DryRun> {
   const loaded = await loadRecipe(options);
   return withPlans(loaded, options, async (plans) => {
+    await checkNewRun(plans, supervise(options));
+    await withStore(options, 'read', (store) => checkStore(store, options.name));
+    const sources = plans.flatMap(({ source, outside }) => [source, ...outside.values()]);
+    for (const one of new Map(sources.map((source) => [source.openWeights, source])).values()) await checkWeights(one);
     const { stage, task, problems, source, device, memory } = plans.at(-1)!;
     const { duplicates, overlaps, notChecked } = await inspectTask(task, supervise(options));
     const { uniquePrompts, ...repeats } = duplicates;
     const first = firstItems(task.train, 3);
-    const shown = (problems.at(0) ?? first[0]!).prompt;
+    const shown = problems.at(0)!.prompt;
     const prompting = plans.at(-1)!.agent?.prompting(source.tokenizer) ?? source.tokenizer;
     const folders = cacheFolders(plans);
     const isCached = (name: string): boolean => folders.has(name) && isIntact(folders.get(name)!);

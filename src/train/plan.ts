@@ -110,10 +110,6 @@ async function planStage(
   // Held-out pairs with no answers are no bench. They are for a stage that scores them itself.
   const hasPairs = stage.type === 'dpo' || stage.dataset.judging !== undefined || !!task.train.at(0)?.preference;
   const pairsOnly = hasPairs && !task.check && stage.eval.bench.length === 0;
-  if (trainsScorer(stage) && stage.eval.bench.length > 0)
-    supervision.reporter.warn(
-      `A ${stage.type} stage writes no replies, so eval.bench is ignored. It is measured on the dataset's held-out rows.`,
-    );
   for (const name of pairsOnly || trainsScorer(stage) ? [] : benchNamesOf(stage)) {
     benches.push(
       await at(['eval', 'bench'], () =>

@@ -1,8 +1,9 @@
 // The checks that a stage passes before anything trains.
 import { placeAt } from '../recipe/origins.js';
 import { trainsScorer } from '../recipe/schema.js';
-import { atPlace } from '../util/errors.js';
+import { atPlace, UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
+import { refuseIdle } from './idle.js';
 import type { PartModels } from './part-models.js';
 import type { StagePlan } from './plan.js';
 import { describeLeftOut, requireSomeProblems } from './problems.js';
@@ -29,6 +30,7 @@ export async function preflight(
     filters: stage.type === 'rl' ? stage.filters : undefined,
     stages: earlier.map((plan) => plan.stage.name),
     scorerOf: (name) => named.sourceOf(name).scoring?.scorer,
+    tokenizerOf: (name) => named.sourceOf(name).tokenizer,
     compares: trainsScorer(stage) && compares(stage),
   });
 }
@@ -38,5 +40,20 @@ export async function announce(plans: StagePlan[], { reporter }: Supervision): P
     await atPlace(placeAt(stage, ['dataset', 'source']), () => requireSomeProblems(stage, task, problems));
     const leftOut = describeLeftOut(stage, task, problems);
     if (leftOut.length > 0) reporter.warn(`Of the ${task.rows} rows of ${task.name}, ${leftOut.join('; ')}.`);
+  }
+}
+
+/** What a run must pass to begin, in a dry run too. A run that has begun may go on, whatever is idle in it. */
+export async function checkNewRun(plans: StagePlan[], supervision: Supervision): Promise<void> {
+  await announce(plans, supervision);
+  for (const plan of plans) {
+    const { stage } = plan;
+    if (trainsScorer(stage) && stage.eval.bench.length > 0)
+      throw new UserError(
+        `eval.bench can do nothing in a ${stage.type} stage, which writes no replies and is measured on the dataset's ` +
+          "held-out rows. Unset it: --set 'eval.bench=[]'",
+        placeAt(stage, ['eval', 'bench']),
+      );
+    await refuseIdle(plan);
   }
 }

@@ -25,7 +25,7 @@ import { inputsOf, reconcile, requireInputs } from './inputs.js';
 import { runStage } from './loop.js';
 import { withPlans } from './plan.js';
 import type { StagePlan } from './plan.js';
-import { announce } from './preflight.js';
+import { announce, checkNewRun } from './preflight.js';
 import { cacheFolders, checkpointsFor, ensureCached } from './stage-cache.js';
 
 interface RunOptions extends EngineOptions {
@@ -123,7 +123,7 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
   const supervision = supervise(options);
   const start = async (plans: StagePlan[]): Promise<RunSummary> => {
     if (options.expects) requireInputs(plans, options.expects);
-    await announce(plans, supervision);
+    await checkNewRun(plans, supervision);
     const environment = {
       rlr: VERSION,
       node: process.version,

@@ -20,16 +20,20 @@ export interface Trainer {
   step(problems: ProblemList, lr: number, context: StepContext): Promise<StepOutcome>;
 }
 
+const keyOf = (seam: Seam, { name }: PartSpec): string => (name === undefined ? seam : `${seam}.${name}`);
+
 /** A stage's parts by their place in the recipe, which is the key that their state is saved under. */
 export class PartRack {
   private readonly parts: Record<string, Part> = {};
   private readonly specs = new Map<Part, PartSpec>();
+  /** What `preflight` was given. */
+  setting!: Setting;
 
   constructor(readonly context: CreationContext & { steered: Set<object> }) {}
 
   async create<S extends Seam>(seam: S, spec: PartSpec): Promise<Seams[S]> {
     const part = await atPlace(originOf(spec, 'type'), () => createPart(seam, spec, this.context));
-    this.add({ [spec.name === undefined ? seam : `${seam}.${spec.name}`]: part });
+    this.add({ [keyOf(seam, spec)]: part });
     this.specs.set(part, spec);
     return part;
   }
@@ -38,6 +42,10 @@ export class PartRack {
     const parts: Seams[S][] = [];
     for (const spec of specs) parts.push(await this.create(seam, spec));
     return parts;
+  }
+
+  find(seam: Seam, spec: PartSpec): Part | undefined {
+    return this.parts[keyOf(seam, spec)];
   }
 
   add(parts: Record<string, Part>): void {
@@ -59,6 +67,7 @@ export class PartRack {
   }
 
   async preflight(setting: Setting): Promise<void> {
+    this.setting = setting;
     for (const [key, part] of Object.entries(this.parts)) {
       const spec = this.specs.get(part);
       if (setting.episodes && part.singleTurn) {

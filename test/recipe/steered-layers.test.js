@@ -29,15 +29,17 @@ test('--set takes a number from a listed controller', async () => {
   assert.deepEqual(steered(both), [['lagrange', 'rewards.format.weight']]);
 });
 
-test("a part's own number wins over the algorithm's, steered or not, with a warning", async () => {
+test("an algorithm's number is refused, steered or not, where a part's own overrules it", async () => {
   const own = over('losses: [{type: kl, weight: 0.3}]\n');
-  for (const kl of [FADING, '0.5']) {
-    const { recipe, warnings } = await resolve(own, { set: [`algorithm.kl=${kl}`] });
-    assert.deepEqual([recipe.losses[1].weight, recipe.controllers], [0.3, []]);
-    assert.match(warnings.join(), /^algorithm\.kl has no effect, since .*main\.yaml:2 sets losses\.kl\.weight/);
-  }
-  const removed = await resolve(over('losses: [{name: kl, remove: true}]\n'), { set: [`algorithm.kl=${FADING}`] });
-  assert.deepEqual(removed.warnings, ['algorithm.kl has no effect, since the recipe has no losses.kl.weight.']);
+  for (const kl of [FADING, '0.5'])
+    await assert.rejects(
+      resolve(own, { set: [`algorithm.kl=${kl}`] }),
+      /algorithm\.kl has no effect, since .*main\.yaml:2 sets losses\.kl\.weight itself\. Set losses\.kl\.weight/,
+    );
+  await assert.rejects(
+    resolve(over('losses: [{name: kl, remove: true}]\n'), { set: [`algorithm.kl=${FADING}`] }),
+    /algorithm\.kl has no effect, since the recipe has no losses\.kl\.weight/,
+  );
   const set = [`algorithm={type: dapo, kl: ${FADING}, overlong: 2, retries: 1}`, 'losses.kl.estimator=k2'];
   const beside = await resolve({}, { set });
   assert.deepEqual([steered(beside.recipe), beside.warnings], [[['schedule', 'losses.kl.weight']], []]);

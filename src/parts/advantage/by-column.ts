@@ -1,5 +1,6 @@
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
+import { some } from '../../util/lazy-list.js';
 import { mean, standardDeviation } from '../../util/numbers.js';
 import { safelyScaled } from '../../util/scale.js';
 import { Options, Type } from '../../util/schema.js';
@@ -16,6 +17,11 @@ export default definePart({
   source: 'Task-relative REINFORCE++ (Zhao et al. 2025)',
   options: Options({ column: Type.String({ minLength: 1, description: 'The column, such as `task`.' }) }),
   create: ({ column }) => ({
+    preflight({ problems, task, rollout }) {
+      // Another kind of rollout may add columns of its own.
+      if (rollout?.type === 'groups' && !some(problems, ({ columns }) => Object.hasOwn(columns, column)))
+        throw new UserError(`advantage.column is "${column}", which no row of ${task.name} has.`);
+    },
     estimate(groups) {
       const rollouts = groups.flat();
       const lacking = rollouts.find(({ problem }) => !Object.hasOwn(problem.columns, column));

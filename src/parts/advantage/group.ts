@@ -65,6 +65,7 @@ export default definePart({
     ),
   }),
   create: ({ baseline, scale, epsilon, per_reward: perReward, synergy }) => ({
+    reads: perReward ? ['terms'] : undefined,
     preflight({ rewards }) {
       if (synergy === undefined) return;
       if (!perReward) throw new UserError('advantage.synergy needs advantage.per_reward: true.');

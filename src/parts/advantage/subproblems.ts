@@ -32,6 +32,7 @@ export default definePart({
         value === null ? [] : { start: steps[at - 1]?.tokens ?? 0, end, value },
       );
     return {
+      reads: ['reward', 'token-rewards', `steps:${reward}`],
       preflight: ({ rewards }) => requireReward(rewards, reward, 'advantage.reward'),
       estimate: (groups) =>
         groups.flatMap((group) => {

@@ -2,6 +2,7 @@ import { sum } from '../../util/numbers.js';
 import { uniformAt } from '../../util/random.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { readsOfMetric } from './metric.js';
 
 // The baseline and the scale follow the last ten or so payoffs.
 const MEMORY = 0.9;
@@ -45,6 +46,7 @@ export default definePart({
         square: 0,
         last: null as { arm: number; measured: number } | null,
       },
+      reads: readsOfMetric(metric),
       range: [Math.min(...values), Math.max(...values)] as [number, number],
       value(step: number): number {
         let remaining = uniformAt(seed, 'bandit', name, step);

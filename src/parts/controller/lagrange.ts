@@ -3,6 +3,7 @@ import { sigmoid } from '../../util/logistic.js';
 import { clamp } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { readsOfMetric } from './metric.js';
 
 const SQUASHES = {
   none: { apply: (raw: number) => raw, slope: () => 1 },
@@ -53,6 +54,7 @@ export default definePart({
     const limited = (raw: number): number => clamp(raw, min, max);
     const part = {
       state: { raw: initial, change: 0, target: target ?? null },
+      reads: readsOfMetric(metric),
       range: [apply(Math.min(min, initial)), apply(Math.max(max, initial))] as [number, number],
       value(): number {
         const { raw, change } = part.state;

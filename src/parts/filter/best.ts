@@ -27,6 +27,7 @@ export default definePart({
     success_threshold: successOption,
   }),
   create: ({ only_right: onlyRight, balance: enough, ...settings }, { name }) => ({
+    reads: onlyRight || enough !== undefined ? ['reward', 'outcome'] : ['reward'],
     keep(groups, context) {
       const eligible = (group: Group): Group =>
         group.filter((rollout) => !onlyRight || succeeds(rollout, settings.success_threshold));

@@ -52,6 +52,7 @@ export default definePart({
     }
 
     return {
+      reads: ['outcome', `steps:${reward}`],
       preflight(setting) {
         requireStepReward(setting.rewards, reward, `filters.${name}`);
         requireRollouts(setting, `filters.${name}`, 3);

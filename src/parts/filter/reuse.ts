@@ -3,7 +3,7 @@ import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { recall, remember } from '../history.js';
 import type { History } from '../history.js';
-import { warnIfNoProblemReturns, warnIfUniformGroupsAreDropped } from '../idle.js';
+import { idleIfUniformGroupsAreDropped, noProblemReturns, warnIfIdle } from '../idle.js';
 import { requireRollouts } from '../preflight.js';
 import { restoreRollout, saveRollout } from '../saved-rollout.js';
 import type { SavedRollout } from '../saved-rollout.js';
@@ -42,10 +42,10 @@ export default definePart({
     const { name, seed } = own;
     const filter: Filter & { state: History<Success[]> } = {
       state: {},
+      idle: (setting) =>
+        idleIfUniformGroupsAreDropped(setting, own) ?? warnIfIdle(noProblemReturns(setting), own, PART),
       preflight(setting) {
         requireRollouts(setting, PART, 2);
-        warnIfUniformGroupsAreDropped(setting, own, PART, name);
-        warnIfNoProblemReturns(setting, own, PART);
       },
       async keep(groups, context) {
         const reused: ScoredRollout[] = [];

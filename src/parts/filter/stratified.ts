@@ -39,6 +39,7 @@ export default definePart({
     }),
   }),
   create: ({ share }, { seed }) => ({
+    reads: ['reward'],
     keep: (groups, { step }) =>
       groups.map((group) =>
         thinned(

@@ -48,6 +48,7 @@ export default definePart({
     const isVaried = (values: number[]): boolean =>
       new Set(values).size > 1 && mean(values) >= min && mean(values) <= max;
     const filter: Filter & { state?: { usual: number } } = {
+      reads: [by === 'reward' ? by : 'outcome'],
       keep(groups, { step }) {
         const values = groups.map((group) => group.map(MEASURES[by]).filter((value) => value !== null));
         const deviations = values.map((own) => (new Set(own).size > 1 ? Math.sqrt(variance(own)) : 0));

@@ -18,6 +18,7 @@ export default definePart({
   }),
   create: ({ weight, reward }) => ({
     scope: 'token',
+    reads: [`score:${reward}`],
     preflight: (setting) => requireProbingReward(setting, reward, 'the loss "answer"'),
     prepare(examples) {
       const probed = examples.flatMap(({ rollout, group, weight: own = 1 }) => {

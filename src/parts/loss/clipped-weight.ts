@@ -16,6 +16,7 @@ export default definePart({
   source: 'CISPO, in MiniMax-M1 (MiniMax 2025)',
   options: Options({ ...ratioBounds, ...surrogateOptions('token-mean') }),
   create: ({ min_ratio: least, max_ratio: most, ...weighting }) => ({
+    reads: ['advantages'],
     scope: 'token',
     readsOldPolicy: true,
     prepare: (examples, context) =>

@@ -5,7 +5,7 @@ import { requireReward } from '../preflight.js';
 import { join } from '../ragged.js';
 import { Surrogate, surrogateOptions } from './surrogate.js';
 import { gather } from './tokens.js';
-import { slackOf, widenOption } from './widen.js';
+import { readsOfWidening, slackOf, widenOption } from './widen.js';
 
 /** As in verl. A wilder ratio would overflow float32 gradients. */
 const LOG_RATIO_LIMIT = 20;
@@ -42,6 +42,7 @@ export default definePart({
   }),
   create: ({ low, high, dual = 0, ratio, limit, widen, ...weighting }) => ({
     scope: ratio,
+    reads: ['advantages', ...(widen ? readsOfWidening(widen) : [])],
     readsOldPolicy: true,
     preflight({ rewards }) {
       if (widen?.reward !== undefined) requireReward(rewards, widen.reward, 'widen.reward');

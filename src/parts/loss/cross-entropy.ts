@@ -46,6 +46,7 @@ export default definePart({
   create: ({ aggregate, entropy_weight: byEntropy, weight: coefficient = 1, only_right: onlyRight }, { name }) => ({
     scope: 'token',
     imitates: true,
+    reads: onlyRight ? ['outcome'] : [],
     readout: { alternatives: byEntropy?.top },
     preflight({ rollout }) {
       if (!rollout && onlyRight) throw new UserError('only_right needs a stage of type rl.');

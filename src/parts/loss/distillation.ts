@@ -2,7 +2,7 @@ import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireModel, requireRollouts } from '../preflight.js';
+import { requireRollouts, requireTeacher } from '../preflight.js';
 import { divergence } from './top-divergence.js';
 import { checkTeacherPrompt, teacherPrompt, teacherPromptOptions } from './teacher-prompt.js';
 import { aggregateOption, tokenWeights } from './tokens.js';
@@ -46,12 +46,16 @@ export default definePart({
     return {
       scope: 'token',
       previews: true,
+      reads: [
+        ...(options.solution === 'sibling' ? (['outcome'] as const) : []),
+        ...(options.feedback === undefined ? [] : (['outcome', `score:${options.feedback}`] as const)),
+      ],
       readout: { alternatives: top },
       learners: source === 'average' ? { [teacherName]: { optimised: false } } : {},
       models: source === 'average' || source === 'policy' ? [] : [source],
       preflight(setting) {
         requireRollouts(setting, PART);
-        requireModel(setting, source, 'teacher', ['average', 'policy', 'reference']);
+        requireTeacher(setting, source, ['average', 'policy', 'reference']);
         if (source === 'policy' && options.solution === 'none' && options.feedback === undefined)
           throw new UserError('the policy can teach itself only when it is shown a solution or feedback.');
         checkTeacherPrompt(options, setting, PART);
@@ -59,9 +63,7 @@ export default definePart({
 
       async prepare(examples, context) {
         const { current, task, temperature } = context;
-        const [teacher, policy] = [await context.model(teacherName), await context.model('policy')];
-        if (teacher.tokenizer.size !== policy.tokenizer.size)
-          throw new UserError(`the teacher "${source}" must have the policy's tokenizer.`);
+        const teacher = await context.model(teacherName);
         const groups = groupBy(
           examples.map(({ rollout }) => rollout!),
           ({ group }) => group,

@@ -16,6 +16,7 @@ export default definePart({
   source: 'Geometric-Mean Policy Optimization (Zhao et al. 2025)',
   options: Options({ ...logClipOptions, ...surrogateOptions('sequence-mean') }),
   create: ({ log_low: low, log_high: high, ...weighting }) => ({
+    reads: ['advantages'],
     scope: 'sequence',
     readsOldPolicy: true,
     prepare: (examples, context) =>

@@ -83,6 +83,7 @@ export default definePart({
     return {
       scope: 'token',
       imitates: true,
+      reads: ['outcome'],
       models: writer?.models,
       preflight(given) {
         const label = `the loss "${part.name}"`;

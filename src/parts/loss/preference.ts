@@ -66,6 +66,7 @@ export default definePart({
     };
     return {
       scope: 'group',
+      reads: ['reward'],
       models: reference === ROUND_MODEL ? [] : [reference],
       preflight(setting) {
         const { rollout } = setting;

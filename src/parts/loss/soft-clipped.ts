@@ -21,6 +21,7 @@ export default definePart({
   source: 'Soft Adaptive Policy Optimization (Gao et al. 2025)',
   options: Options({ ...gateOptions, ...surrogateOptions('sequence-mean') }),
   create: ({ tau_positive: positive, tau_negative: negative, ...weighting }) => ({
+    reads: ['advantages'],
     scope: 'token',
     readsOldPolicy: true,
     prepare: (examples, context) =>

@@ -3,6 +3,7 @@ import type { Static } from '@sinclair/typebox';
 import { groupBy } from '../../util/collections.js';
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
+import type { Signal } from '../part.js';
 import type { Example } from '../seams.js';
 import { succeeds, successOption } from '../success.js';
 
@@ -41,3 +42,8 @@ export function slackOf(
     );
   });
 }
+
+export const readsOfWidening = ({ pass_rate: byRate, reward }: Static<typeof widenOption>): Signal[] => [
+  ...(byRate === 0 ? [] : (['outcome'] as const)),
+  ...(reward === undefined ? [] : ([`score:${reward}`] as const)),
+];

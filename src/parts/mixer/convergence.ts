@@ -66,6 +66,10 @@ export default definePart({
 
     const mixer: Mixer & { state: State } = {
       state: { histories: {}, step: 0, tallies: {} },
+      idle: ({ paid }) =>
+        paid.length > 1
+          ? undefined
+          : { why: 'it shifts weight between rewards, and only one has any', remedy: 'add another to rewards.' },
       mix(components, completions, context) {
         const objectives = components.filter(({ weight }) => weight !== 0);
         record(objectives, context.step);

@@ -3,6 +3,7 @@ import { UserError } from '../../util/errors.js';
 import { standardDeviation, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Signal } from '../part.js';
 import { requireReward, requireRollouts } from '../preflight.js';
 import type { Component, Mixture } from '../seams.js';
 import { missingOption, weightedSum } from './sum.js';
@@ -77,6 +78,12 @@ export default definePart({
     missing: missingOption,
   }),
   create: ({ order, margin, margins = {}, margin_unit: unit, pays, bonus, missing }) => ({
+    reads: order?.map((name): Signal => (name === 'outcome' ? name : `score:${name}`)),
+    writes: ['reward'],
+    idle: ({ paid }) =>
+      order || paid.length > 1
+        ? undefined
+        : { why: 'only one reward has a weight, so there are none to put in order', remedy: 'give another a weight.' },
     preflight(setting) {
       requireRollouts(setting, 'the mixer "lexicographic"', 2);
       const names = ['outcome', ...setting.rewards];

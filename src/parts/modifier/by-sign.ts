@@ -41,6 +41,7 @@ export default definePart({
     }
     if (scales === 'loss') {
       return {
+        reads: ['advantages'],
         weigh(advantages, groups, context) {
           const factor = factorFor(advantages, groups, context);
           return groups.flat().map((rollout, index) => factor(sum(ownValues([...advantages[index]!], rollout))));

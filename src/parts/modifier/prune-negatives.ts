@@ -14,6 +14,7 @@ export default definePart({
     ratio: Type.Number({ minimum: 0, default: 2, description: 'The most negative rollouts for each positive one.' }),
   }),
   create: ({ ratio }, { name }) => ({
+    reads: ['advantages'],
     recompose(examples, context) {
       const advantages = examples.map(meanAdvantage);
       const allowed = Math.floor(ratio * advantages.filter((advantage) => advantage > 0).length);

@@ -4,7 +4,7 @@ import { answerKeyOf, requireAnswers } from '../answer-key.js';
 import { definePart } from '../define.js';
 import { recall, remember } from '../history.js';
 import type { History } from '../history.js';
-import { warnIfNoProblemReturns, warnIfUniformGroupsAreDropped } from '../idle.js';
+import { noProblemReturns, unlessTrial, warnIfUniformGroupsAreDropped } from '../idle.js';
 import { requireRollouts } from '../preflight.js';
 import type { AdvantageModifier } from '../seams.js';
 
@@ -44,11 +44,11 @@ export default definePart({
 
     const modifier: AdvantageModifier & { state: History<[Answer, number][]> } = {
       state: {},
+      idle: (setting) => (bonus === 'batch' ? undefined : unlessTrial(noProblemReturns(setting), setting, made, PART)),
       preflight(setting) {
         requireRollouts(setting, PART, bonus === 'constant' ? 1 : 2);
         requireAnswers(setting, PART);
         warnIfUniformGroupsAreDropped(setting, made, PART);
-        if (bonus !== 'batch') warnIfNoProblemReturns(setting, made, PART);
       },
       modify(advantages, groups, context) {
         const asked = groups.map((group) => ({

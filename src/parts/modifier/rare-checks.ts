@@ -40,6 +40,7 @@ export default definePart({
     weight: Type.Number({ default: 1, description: 'Multiplies the credit.' }),
   }),
   create: ({ alpha, weight }, { name }) => ({
+    reads: ['checks'],
     modify(advantages, groups, context) {
       let [index, rescued, checked] = [0, 0, 0];
       for (const group of groups) {

@@ -21,6 +21,7 @@ export default definePart({
   create({ admit, share: most, size }, { name }) {
     const modifier: AdvantageModifier & { state: { buffer: Buffered[] } } = {
       state: { buffer: [] },
+      reads: ['advantages'],
       recompose(examples, context) {
         const { buffer } = modifier.state;
         const fresh = examples.filter((example) => !isReplayed(example));

@@ -30,7 +30,10 @@ export default definePart({
       true,
     );
     return {
-      preflight: ({ rewards }) => void formulas.parse(rewards),
+      reads: formulas.reads,
+      // A reward's steps may leave some tokens out, which then keep their advantages.
+      overwrites: String(scale) === '0' && settings.split !== undefined,
+      preflight: (setting) => formulas.preflight(setting),
       async modify(advantages, groups, context) {
         const evaluated = await formulas.evaluate(groups, context, advantages);
         for (const metric of Object.keys(metrics))

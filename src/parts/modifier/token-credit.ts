@@ -3,6 +3,7 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { allWarmUp, unlessTrial } from '../idle.js';
 import { lrScaleOption, updateLearner } from '../learner.js';
 import { sequenceSlopes } from '../loss/objectives.js';
 import { ownValues } from '../rollout/written.js';
@@ -74,10 +75,8 @@ export default definePart({
     const judged = new WeakMap<ScoredRollout, Judgement>();
     return {
       learners: { [name]: { optimised: true, values: 1 } },
-      preflight({ steps }) {
-        if (steps <= warmup)
-          partContext.warn(`The policy will not change: all ${steps} steps lie within modifiers.${name}.warmup.`);
-      },
+      idle: (setting) => unlessTrial(allWarmUp(setting, warmup, `modifiers.${name}`), setting, partContext, 'training'),
+      writes: ['advantages'],
       async modify(advantages, groups, context) {
         const rollouts = groups.flat();
         const outputs = await (await context.model(name)).score(rollouts, { ...READOUT, signal: context.signal });

@@ -8,6 +8,7 @@ export default definePart({
   summary: "Zeroes the advantages of a reply's own final answer, which a likelihood reward never reads.",
   options: Options({ reward: probingRewardOption }),
   create: ({ reward }) => ({
+    reads: [`score:${reward}`],
     preflight: (setting) => requireProbingReward(setting, reward, 'the modifier "trace-only"'),
     modify: (advantages, groups) =>
       groups.flat().map((rollout, index) => advantages[index]!.fill(0, probeOf(rollout, reward)?.trace ?? Infinity)),

@@ -18,11 +18,12 @@ export default definePart({
   }),
   async create({ extract, credit }) {
     const { gradeConstraints } = await import('../../grade/constraints.js');
-    return scoreEach(({ text, problem }) => {
+    const reward = scoreEach(({ text, problem }) => {
       const verdict = gradeConstraints(text, problem.columns, extract);
       if (verdict.followed.length === 0) return missing(verdict.reason);
       const score = fromVerdict(verdict);
       return credit === 'each' ? { ...score, value: mean(verdict.followed.map(Number)) } : score;
     });
+    return { ...reward, graded: credit === 'each' };
   },
 });

@@ -15,9 +15,10 @@ export default definePart({
   }),
   async create({ extract }) {
     const { gradeF1 } = await import('../../grade/text.js');
-    return scoreAgainstGold(({ text }, gold) => {
+    const reward = scoreAgainstGold(({ text }, gold) => {
       const { f1, extracted, reason } = gradeF1(text, gold, extract);
       return { value: f1, extracted, reason };
     });
+    return { ...reward, graded: true };
   },
 });

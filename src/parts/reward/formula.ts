@@ -7,5 +7,5 @@ export default definePart({
   summary: "Scores a rollout by its `formula` alone, from other rewards' scores and facts such as `tokens`.",
   options: Options({}),
   // The mixture computes it, once the other rewards have scored.
-  create: () => ({ score: (completions) => completions.map(() => null) }),
+  create: () => ({ writes: [], score: (completions) => completions.map(() => null) }),
 });

@@ -169,7 +169,12 @@ export default definePart({
       return models;
     }
 
+    let hasSteps = true;
     return {
+      graded: true,
+      get writes() {
+        return hasSteps ? ['steps' as const] : [];
+      },
       models: [...(update ? [] : sources), ...(baseline ? ['reference'] : [])],
       learners: update && { [learner]: { optimised: true, source } },
       preflight({ scorerOf, task }) {
@@ -177,6 +182,7 @@ export default definePart({
           sources.map((one) => requireScorer(scorerOf(one), one)),
           settings,
         );
+        hasSteps = (settings.per ?? (scorerOf(source)!.kind === 'prm' ? 'step' : 'reply')) !== 'reply';
         if (update && !task.check)
           throw new UserError(`update needs to know which rollouts are right, and ${task.name} has no answers.`);
       },

@@ -22,7 +22,7 @@ export default definePart({
   async create({ match, max_words: longest = Infinity, extract }) {
     const { answerF1, containsGold, matchesExactly, shortAnswer } = await import('../../grade/qa.js');
     const compare = { exact: matchesExactly, f1: answerF1, contains: containsGold }[match];
-    return scoreAgainstGold(({ text }, gold) => {
+    const reward = scoreAgainstGold(({ text }, gold) => {
       const extracted = shortAnswer(text, extract);
       if (extracted === null) return { value: 0, extracted, reason: 'no final answer is declared' };
       if (wordsOf(extracted).length > longest) return { value: 0, extracted, reason: `has over ${longest} words` };
@@ -33,5 +33,6 @@ export default definePart({
         reason: `${value === 1 ? 'matches' : value ? 'overlaps' : 'differs from'} the gold answer`,
       };
     });
+    return { ...reward, graded: match === 'f1' };
   },
 });

@@ -11,6 +11,7 @@ export default definePart({
     probability: Share(0.5, 'The chance of paying 1.'),
   }),
   create: ({ probability }, { seed, name }) => ({
+    writes: [],
     score: (completions, { step }) =>
       completions.map(({ group, sample }) => Number(uniformAt(seed, name, step, group, sample) < probability)),
   }),

@@ -1,9 +1,8 @@
 import type { TokenOutputs } from '../../model/types.js';
-import { UserError } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireModel } from '../preflight.js';
+import { requireTeacher } from '../preflight.js';
 import { inTraining } from './support/training.js';
 
 /** A logit less the expected logit is a log-probability plus the entropy, so the logits' free offsets drop out. */
@@ -35,12 +34,10 @@ export default definePart({
   }),
   create: ({ teacher, state_value: stateValue }, { name }) => ({
     models: [teacher],
-    preflight: (setting) => requireModel(setting, teacher, 'teacher', ['reference']),
+    preflight: (setting) => requireTeacher(setting, teacher, ['reference']),
     async score(completions, context) {
       const { rollouts } = inTraining(name, completions, context);
-      const [model, policy] = [await context.model(teacher), await context.model('policy')];
-      if (model.tokenizer.size !== policy.tokenizer.size)
-        throw new UserError(`the teacher "${teacher}" has another tokenizer than the policy.`);
+      const model = await context.model(teacher);
       const readout = { temperature: 1, alternatives: Number(stateValue === 'max'), signal: context.signal };
       return (await model.score(rollouts, readout))
         .map(inducedRewards)

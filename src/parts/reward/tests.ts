@@ -34,6 +34,8 @@ export default definePart({
       return { value, reason, checks: results.map(({ passed }) => passed) };
     }
     return {
+      writes: ['checks'],
+      graded: credit === 'each',
       preflight: (setting) => requireTests(setting, `the reward "${name}"`, sandbox),
       score: (completions, { signal }) => Promise.all(completions.map((one) => scoreOne(one, signal))),
     };

@@ -33,6 +33,7 @@ export default definePart({
       singleTurn: reference,
       preflight: (setting) => void (reference && requireReferences(setting, 'rollout.reference')),
 
+      reads: ['reward', 'outcome'],
       async rollOut(prompts, settings, context) {
         const policy = await context.model('policy');
         const { group: size } = settings;

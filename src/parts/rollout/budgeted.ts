@@ -4,7 +4,7 @@ import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { recall, remember } from '../history.js';
 import type { History } from '../history.js';
-import { warnIfNoProblemReturns } from '../idle.js';
+import { noProblemReturns, unlessTrial } from '../idle.js';
 import type { RolloutStrategy } from '../seams.js';
 import { passRateOf, successOption, UNSEEN_RATE } from '../success.js';
 import { allocate, preferenceFor } from './allocate.js';
@@ -42,6 +42,7 @@ export default definePart({
   create({ window, success_threshold: threshold, ...budget }, own) {
     const strategy: RolloutStrategy & { state: State } = {
       state: { history: {}, failureRates: [] },
+      idle: (setting) => unlessTrial(noProblemReturns(setting), setting, own, 'the rollout "budgeted"'),
       preflight(setting) {
         const { rollout } = setting;
         if (rollout!.group < budget.least || rollout!.group > budget.most) {
@@ -49,7 +50,6 @@ export default definePart({
             `rollout.group (${rollout!.group}) is the mean size of a group, so it must lie between rollout.least (${budget.least}) and rollout.most (${budget.most}).`,
           );
         }
-        warnIfNoProblemReturns(setting, own, 'the rollout "budgeted"');
       },
       async rollOut(prompts, settings, context) {
         const { state } = strategy;

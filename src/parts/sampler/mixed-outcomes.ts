@@ -68,6 +68,7 @@ export default definePart({
       },
       context,
     );
+    sampler.reads = ['reward'];
     const shared = sampler.preflight!.bind(sampler);
     sampler.preflight = async (setting) => {
       await shared(setting);

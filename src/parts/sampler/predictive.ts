@@ -5,7 +5,7 @@ import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { recall, remember } from '../history.js';
 import type { History } from '../history.js';
-import { warnIfNoProblemReturns } from '../idle.js';
+import { noProblemReturns, unlessTrial } from '../idle.js';
 import { requireRollouts } from '../preflight.js';
 import type { Sampler } from '../seams.js';
 import { passRateOf, successOption } from '../success.js';
@@ -57,9 +57,9 @@ export default definePart({
 
     const sampler: Sampler & { state: State } = {
       state: { drawn: 0, history: {} },
+      idle: (setting) => unlessTrial(noProblemReturns(setting, candidates), setting, own, PART),
       preflight(setting) {
         requireRollouts(setting, PART, 2);
-        warnIfNoProblemReturns(setting, own, PART, candidates);
       },
       pick(count, problems, { step }) {
         const dealt = range(Math.min(count * candidates, problems.length)).map(() =>

@@ -5,6 +5,7 @@ import { mean } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { allWarmUp, unlessTrial } from '../idle.js';
 import { requireRollouts } from '../preflight.js';
 import { meanHidden } from '../rollout/written.js';
 import type { Shaper } from '../seams.js';
@@ -41,10 +42,13 @@ export default definePart({
     }),
     success_threshold: successOption,
   }),
-  create(options, { name, seed }) {
+  create(options, made) {
+    const { name, seed } = made;
     const { weight, cap, temperature, positive, size, warmup } = options;
     const shaper: Shaper & { state: { head: SavedHead | null; size: number } } = {
       state: { head: null, size },
+      idle: (setting) =>
+        unlessTrial(allWarmUp(setting, warmup, `shapers.${name}`), setting, made, `the shaper "${name}"`),
       preflight: (setting) => void requireRollouts(setting, `the shaper "${name}"`, 3),
 
       async shape(groups, context) {

@@ -11,7 +11,7 @@ import { answerKeyOf, requireAnswers } from '../answer-key.js';
 import { definePart } from '../define.js';
 import { recall, remember } from '../history.js';
 import type { History } from '../history.js';
-import { warnIfNoProblemReturns } from '../idle.js';
+import { noProblemReturns, unlessTrial } from '../idle.js';
 import { findCue } from '../reward/support/answer-probe.js';
 import { spokenTokens } from '../reward/support/training.js';
 import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
@@ -98,9 +98,9 @@ export default definePart({
 
     const shaper: Shaper & { state: History<Fingerprint[]> } = {
       state: {},
+      idle: (setting) => unlessTrial(noProblemReturns(setting), setting, made, PART),
       preflight(setting) {
         requireAnswers(setting, PART);
-        warnIfNoProblemReturns(setting, made, PART);
       },
       async shape(groups, context) {
         const wrong = groups.flat().filter((rollout) => rollout.outcome !== null && !succeeds(rollout, threshold));

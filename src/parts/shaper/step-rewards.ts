@@ -17,7 +17,8 @@ export default definePart({
   create({ formula, weight, ...settings }, { name }) {
     const formulas = new StepFormulas({ paid: formula }, settings, `shapers.${name}`, false);
     return {
-      preflight: ({ rewards }) => void formulas.parse(rewards),
+      reads: formulas.reads,
+      preflight: (setting) => formulas.preflight(setting),
       async shape(groups, context) {
         const spans = await formulas.evaluate(groups, context);
         const rewards = groups.flat().map(({ tokens }, index) => {

@@ -5,15 +5,16 @@ import { parseFormula } from '../../util/formula.js';
 import type { Formula, FormulaValue } from '../../util/formula.js';
 import { Choice, Type } from '../../util/schema.js';
 import { progressOf } from '../controller/progress.js';
+import type { Setting, Signal } from '../part.js';
 import type { BatchContext, Group } from '../seams.js';
 import { STEP_FUNCTIONS } from './functions.js';
 import type { StepRow } from './functions.js';
-import { requireStepReward, stepRewardOption } from './source.js';
+import { requireStepReward, rewardsRead, stepRewardOption } from './source.js';
 import { replyOf, signalOf, spansOf, STEP_FACTS } from './spans.js';
 import type { Reply, Span } from './spans.js';
 import { optionalSplitOptions, optionalSplitter } from './split.js';
 import type { StepSplitter } from './split.js';
-import { INFO_NAME, topTwoFor, TURN_FACT_NAMES, turnFact } from './turn-facts.js';
+import { INFO_NAME, needsEpisode, topTwoFor, TURN_FACT_NAMES, turnFact } from './turn-facts.js';
 
 export const stepFormulaOptions = {
   reward: stepRewardOption,
@@ -56,6 +57,8 @@ function refuseCycles(definitions: ReadonlyMap<string, Formula>): void {
 
 export class StepFormulas<Key extends string> {
   private readonly splitter?: StepSplitter;
+  /** Filled in by `preflight`. */
+  readonly reads: Signal[] = [];
 
   /** `part` names it in errors, as in `modifiers.credit`. Only a modifier's formulas can read `advantage`. */
   constructor(
@@ -67,8 +70,27 @@ export class StepFormulas<Key extends string> {
     this.splitter = optionalSplitter(settings);
   }
 
+  preflight({ rewards, episodes }: Setting): void {
+    const { formulas, definitions, required } = this.parse(rewards);
+    const { reward, constants = {} } = this.settings;
+    const namesIn = ({ names }: Formula): string[] =>
+      names
+        .filter((name) => !Object.hasOwn(constants, name))
+        .flatMap((name) => (definitions.has(name) ? namesIn(definitions.get(name)!) : name));
+    for (const [need, formula] of episodes ? [] : required) {
+      const names = namesIn(formula);
+      if (names.length > 0 && names.every((name) => needsEpisode(name) && !rewards.includes(name)))
+        throw new UserError(`${this.part} needs ${need}, and this stage has no environment. See docs/turns.md.`);
+    }
+    const names = Object.values<Formula>(formulas).flatMap(namesIn);
+    this.reads.push(...rewardsRead(names, rewards));
+    if (!this.splitter) this.reads.push(`steps:${reward}`);
+    if (names.includes('reward')) this.reads.push('reward');
+    if (names.includes('advantage')) this.reads.push('advantages');
+  }
+
   /** Throws if they do not suit a recipe with these rewards. */
-  parse(rewards: readonly string[]): {
+  private parse(rewards: readonly string[]): {
     formulas: Record<Key, Formula>;
     definitions: Map<string, Formula>;
     required: [string, Formula][];

@@ -42,6 +42,9 @@ const FACTS = new Map<string, Fact>([
   ['second_prob', ranked(1)],
 ]);
 
+/** Whether only an environment gives this fact a value. */
+export const needsEpisode = (name: string): boolean => /^(info\.|observation$|turn_reward$)/.test(name);
+
 export const TURN_FACT_NAMES = [...FACTS.keys()];
 
 /** Undefined for a name that is none of these. */

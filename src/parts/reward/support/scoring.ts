@@ -25,6 +25,7 @@ export function extractOption(description: string) {
 /** A reward that scores each completion alone. */
 export function scoreEach(scoreOne: (completion: Completion, context: RewardContext) => DetailedScore): Reward {
   return {
+    writes: [],
     async score(completions, context) {
       const scores: DetailedScore[] = [];
       for (const completion of completions) {
