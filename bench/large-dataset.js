@@ -11,7 +11,7 @@ const REPORT_USAGE = `data:text/javascript,process.on('exit', () => console.log(
 const RECIPE = `model: {shape: {layers: 2, width: 32, heads: 2, mlp: 64, context: 512}}
 dataset: {validation: 100}
 algorithm: grpo
-rewards: [math]
+rewards: [math, random]
 rollout: {prompts: 8, group: 4, max_tokens: 8}
 train: {steps: 5}
 `;

@@ -267,11 +267,8 @@ export const SECTIONS = {
     const folder = join(scratch, 'startup');
     mkdirSync(folder);
     const env = { RLR_STORE: folder, RLR_CACHE: folder };
-    for (let made = 0; made < 3; made++)
-      rlr(
-        ['train', 'lab', '--set', 'stages.base.train.steps=1', '--set', 'train.steps=1', '--set', 'eval.limit=2'],
-        env,
-      );
+    const brief = ['stages.base.train.steps=1', 'train.steps=1', 'rewards=[random]', 'eval.limit=2'];
+    for (let made = 0; made < 3; made++) rlr(['train', 'lab', ...brief.flatMap((setting) => ['--set', setting])], env);
     for (const command of ['--help', 'runs'])
       showUnder(`rlr ${command}`, median(range(15).map(() => rlr([command], env).seconds)), 0.2, ' s', 3);
   },

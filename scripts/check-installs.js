@@ -13,7 +13,13 @@ import { parseArgs } from 'node:util';
 
 const NOBODY = { uid: 65534, gid: 65534 };
 const CCACHE = '/usr/lib/ccache';
-const SHORT_LAB = ['stages.base.train.steps=20', 'train.steps=2', 'rollout.prompts=4', 'eval.limit=8'];
+const SHORT_LAB = [
+  'stages.base.train.steps=20',
+  'train.steps=2',
+  'rewards=[math, random]',
+  'rollout.prompts=4',
+  'eval.limit=8',
+];
 
 const CONSUMER = `import { definePart, dryRun, Options, train, Type, UserError } from 'rlr';
 import type { DryRun } from 'rlr';

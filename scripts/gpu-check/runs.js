@@ -159,7 +159,9 @@ async function checkMove(model) {
 
 export default {
   async lab() {
-    const brief = section.rehearse ? sets({ 'stages.base.train.steps': 3, 'train.steps': 1, 'eval.limit': 2 }) : [];
+    const brief = section.rehearse
+      ? sets({ 'stages.base.train.steps': 3, 'train.steps': 1, rewards: '[random]', 'eval.limit': 2 })
+      : [];
     const started = performance.now();
     const space = spaceFor({}, { RLR_CACHE: join(scratch(), 'empty') });
     const { steps, evals, device } = await rlr(space, 'gpu', 'train', 'lab', ...brief);

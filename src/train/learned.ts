@@ -34,7 +34,7 @@ function whyEmpty(steps: readonly Metrics[], stage: Stage): string {
   if (steps.every(({ signal_free: share }) => share === 1)) return whyEqual(steps);
   if (steps.every(({ kept_groups: kept }) => kept === 0))
     return `the filters left no rollout to train on. Loosen them, or raise rollout.group or rollout.retries. ${LOOK}`;
-  return `every gradient was zero, although rewards differed. Check the losses' weights and the modifiers. ${LOOK}`;
+  return `every gradient was zero, although rewards differed. Check that the replies differ too, and the losses' weights and the modifiers. ${LOOK}`;
 }
 
 /** `records` are all the stage's steps, those before a resume too. */

@@ -23,7 +23,7 @@ train: {steps: 1}
 `;
 const FILES = {
   'rows.jsonl': [...rows, { prompt: 'untested' }].map((row) => `${JSON.stringify(row)}\n`).join(''),
-  'mine.yaml': `${common}dataset: {source: rows.jsonl, checker: tests}\nrewards: [tests]\n`,
+  'mine.yaml': `${common}dataset: {source: rows.jsonl, checker: tests}\nrewards: [tests, {type: formula, formula: mean_logprob}]\n`,
   'reward.yaml': `${common}dataset: rows.jsonl\nrewards: [tests]\n`,
   'tool.yaml': `${common}dataset: lab\ntools: [python]\nenvironment: {describe_tools: false}\nrewards: [math]\n`,
 };
@@ -89,7 +89,8 @@ test('a file with tests is a bench', needsSandbox(), async (t) => {
 test("agent-rlvr's teacher reads the tests' verdict and the reference", needsSandbox(), async (t) => {
   const asked = [];
   const url = await chatServer(t, (question) => asked.push(question) && 'Multiply.');
-  const set = [`rollout.teacher.server.url=${url}/v1`];
+  // No reply is right, so the pairs are ranked by the side reward.
+  const set = [`rollout.teacher.server.url=${url}/v1`, 'modifiers=[]'];
   const { steps } = await train({
     ...engine,
     reporter: quiet,

@@ -14,7 +14,14 @@ import { scratch } from '../support/scratch.js';
 
 const space = workspace(TINY);
 process.env.RLR_CACHE = space.environment.RLR_CACHE;
-const QUICK = ['stages.base.train.steps=3', 'train.steps=4', 'train.checkpoint_every=2', 'eval.samples=1'];
+const QUICK = [
+  'stages.base.train.steps=3',
+  'train.steps=4',
+  'train.checkpoint_every=2',
+  'eval.samples=1',
+  'eval.limit=2',
+  'rewards=[random]',
+];
 const tiny = { recipes: [join(space.folder, 'tiny.yaml')], set: QUICK, on: 'slurm', detach: true };
 
 // Stand-ins that note their arguments, and print what the test has put in a file.
@@ -108,7 +115,7 @@ test("a job's folder is a whole store at each step, with no log, and the next jo
     name: 'taught',
     set: [
       ...QUICK,
-      'rewards=[math, {type: judge, model: tiny-s1, template: "{question}{response}", fence: false, max_tokens: 2, unreadable: 0}]',
+      'rewards=[random, {type: judge, model: tiny-s1, template: "{question}{response}", fence: false, max_tokens: 2, unreadable: 0}]',
     ],
   });
   assert.deepEqual(await startTask(taught.ticket), { status: 'finished', error: null });

@@ -122,7 +122,7 @@ test('an environment grades data with no answers, its opening is shown, and what
     'rooms.yaml': `model: {shape: {layers: 1, width: 32, heads: 2, mlp: 32, context: 32}}
 dataset: {source: rooms.jsonl, test: 2, checker: environment}
 environment: {type: module, source: rooms.mjs, turn_tokens: 2}
-rewards: environment
+rewards: [environment, {type: formula, formula: mean_logprob}]
 rollout: {prompts: 1, group: 2}
 train: {steps: 1}
 `,

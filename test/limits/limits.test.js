@@ -77,7 +77,7 @@ describe('a dataset too large to hold', () => {
     'main.yaml': `model: {shape: {layers: 1, width: 16, heads: 2, mlp: 16}}
 dataset: {source: large.jsonl, validation: 10}
 algorithm: grpo
-rewards: [math]
+rewards: [math, random]
 rollout: {prompts: 2, group: 2, max_tokens: 2}
 train: {steps: 1}
 eval: {max_tokens: 2}

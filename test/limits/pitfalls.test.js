@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import Database from 'better-sqlite3';
 import { describeDryRun } from '../../dist/cli/views/dry-run.js';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
-import { dryRun, evaluate, exportModel, score, train } from '../../dist/index.js';
+import { dryRun, evaluate, exportModel, score, show, train } from '../../dist/index.js';
 import { BYTE_END_ID, byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { openFolder, openModelSource } from '../../dist/checkpoint/source.js';
@@ -74,8 +74,10 @@ test('replies cut short leave the loss and its divisor alike, and a batch of not
   assert.ok(Math.abs(total) > 1);
   assertClose([metrics.loss], [total / sum(kept.map(({ tokens }) => tokens.length))], 1e-5);
 
-  const masked = await trained(['filters=[finished]', 'rollout.max_tokens=1', 'optimizer.weight_decay=0.1']);
-  assert.deepEqual([masked.metrics.truncated, masked.weights_sha256], [1, await original.weightsSha256()]);
+  const allCut = ['filters=[finished]', 'rollout.max_tokens=1', 'optimizer.weight_decay=0.1'];
+  await assert.rejects(trained(allCut), /learned nothing in its 1 step: the filters left no rollout/);
+  const masked = await show(engine);
+  assert.deepEqual([masked.steps[0].metrics.truncated, masked.weights_sha256], [1, await original.weightsSha256()]);
 });
 
 test('seven equal rewards and one other give modest advantages under a leave-one-out baseline', async () => {

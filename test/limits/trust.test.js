@@ -133,7 +133,7 @@ test('a secret in a recipe works, but is not stored, and a resume asks for it by
   }
   const space = workspace({
     ...TINY,
-    'keyed.mjs': `export default { seam: 'reward', create: ({ api_key }) => ({ score: (all) => all.map(() => api_key.length) }) };`,
+    'keyed.mjs': `export default { seam: 'reward', create: ({ api_key }) => ({ score: (all) => all.map(({ sample }) => api_key.length + (sample % 2 ? 1 : -1)) }) };`,
   });
   const engine = { store: space.store, threads: 1 };
   process.env.RLR_CACHE = space.environment.RLR_CACHE;

@@ -95,7 +95,7 @@ test("rm-r1 reports its accuracy in each order, on the user's held-out pairs and
   const { run, evals } = await train({
     recipe: mine,
     with: ['rm-r1'],
-    set: ['rollout.max_prompt_tokens=2000'],
+    set: ['rollout.max_prompt_tokens=2000', 'rewards.outcome.noise.std=1'],
     ...engine,
   });
   assert.equal(evals.at(-1).problems, 2);

@@ -35,7 +35,7 @@ describe('the command line', { concurrency: 2 }, () => {
   test("another model's folder leaves out the stage that made the old one", async () => {
     const { json, store } = residentWorkspace({ ...TINY, 'my.csv': 'Question;Answer\n1+1?;2\n' });
     const brief = ['--set', 'stages.base.train.steps=1', '--set', 'train.steps=1', '--threads', '1'];
-    const { run } = await json('train', 'tiny.yaml', ...brief);
+    const { run } = await json('train', 'tiny.yaml', ...brief, '--set', 'rewards=[random]');
     const config = readdirSync(join(store, run), { recursive: true }).find((name) => name.endsWith('/config.json'));
     const model = `model=${join(store, run, config, '..')}`;
     const { stages, dataset } = await json('train', 'lab', '--set', model, '--set', 'dataset=my.csv', '--dry-run');

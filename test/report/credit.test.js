@@ -44,7 +44,7 @@ test('a rollout is shown, and found, under the prompt that it was sampled with',
   const row = { prompt: '1+2+3?', answer: '6', subproblems: [{ question: '1+2?', answer: '3' }] };
   const recipe = `model: {shape: {layers: 1, width: 16, heads: 2, mlp: 16, context: 256}}
 dataset: rows.jsonl
-rewards: [{type: math}]
+rewards: [{type: math}, {type: formula, formula: mean_logprob}]
 rollout: {prompts: 1, group: 4, max_tokens: 2}
 train: {steps: 1}`;
   const { folder, store } = workspace({ 'rows.jsonl': JSON.stringify(row), 'mine.yaml': recipe });

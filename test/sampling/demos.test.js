@@ -242,6 +242,7 @@ test("mulferl puts a server's feedback in its slot, unless it gives the answer a
     'rollout.slot="{feedback}"',
     'rollout.temperature=3',
     'rollout.max_tokens=40',
+    'rewards.outcome.noise.std=0.01',
   ];
   const [{ rollouts, metrics }] = (await run('mulferl', { steps: 1, set })).steps;
   assert.match(asked[0], /<attempts>\nAttempt 1:[^]*Attempt 2:/);

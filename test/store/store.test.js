@@ -72,7 +72,7 @@ test('rm takes only exact names, never a path or a pattern, and removes none if 
 });
 
 test('rm spares a run that another starts from or is scored by unless forced, and clears one whose folder is gone', async () => {
-  const set = [`model=${join(store, 'e/step-000004')}`, 'rewards=[{type: judge, model: f}]', 'train.steps=1'];
+  const set = [`model=${join(store, 'e/step-000004')}`, 'rewards=[random, {type: judge, model: f}]', 'train.steps=1'];
   await train({ store, recipe: join(space.folder, 'run.yaml'), name: 'heir', set, threads: 1 });
   await assert.rejects(removeRuns({ store, runs: ['e'] }), /"heir" reads files of "e"/);
   await assert.rejects(removeRuns({ store, runs: ['f'] }), /"heir" reads files of "f"/);

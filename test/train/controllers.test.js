@@ -121,7 +121,7 @@ test('a condition with no value is reported, and a formula with none behind a sh
   const reporter = { ...silentReporter, warn: (message) => warnings.push(message) };
   await tiny([`rewards=[math, ${unpaid}, ${gated}]`], { reporter });
   assert.equal(warnings.length, 1);
-  assert.match(warnings[0], /"length" pays nothing for 16 of 16 rollouts/);
+  assert.match(warnings[0], /"length" is missing for 16 of 16 rollouts/);
 });
 
 test("a controller's `outcome` leaves out the rollouts that the metrics do", async () => {

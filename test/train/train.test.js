@@ -106,15 +106,16 @@ test('KL starts at zero, and the clip acts only when a batch is used for several
   assert.ok(curve(often, 'clipped').some((share) => share > 0));
 });
 
-test('groups of equal rewards are never run backward, and a run of nothing else says so', async () => {
-  const { stdout, stderr } = await space.run('train', 'tiny.yaml', '--json', ...sets(['rewards=[./constant.mjs]']));
-  const summary = JSON.parse(stdout);
+test('groups of equal rewards are never run backward, and a run of nothing else fails', async () => {
+  const { code, stderr } = await space.run('train', 'tiny.yaml', ...sets(['rewards=[./constant.mjs]']));
+  const summary = await space.json('show');
+  assert.deepEqual([code, summary.status], [1, 'failed']);
   assert.deepEqual(
     [curve(summary, 'trained_tokens'), curve(summary, 'signal_free')],
     [Array(6).fill(0), Array(6).fill(1)],
   );
   assert.equal(summary.evals[1].accuracy, summary.evals[0].accuracy);
-  assert.match(stderr, /nothing is being learned/);
+  assert.match(stderr, /nothing is being learned[^]*learned nothing in its 6 steps.*the mean was 0\.35/);
 });
 
 test('a missing reward leaves the baseline, gets no advantage and is counted; accuracy ignores the rewards', async () => {
