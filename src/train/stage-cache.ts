@@ -1,6 +1,6 @@
 // Finished earlier stages, kept under a hash of everything that decides their weights.
 import { existsSync, renameSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, isAbsolute, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setAsideIfDamaged } from '../checkpoint/damage.js';
 import { withoutPaths } from '../inputs/named.js';
@@ -30,6 +30,7 @@ function keyOf({ stage, inputs, lora }: StagePlan, keys: ReadonlyMap<string, str
   // A limit that no batch reaches splits nothing, whatever memory it came from.
   const split = [microBatch, Math.min(largestMicroBatch, 64 * microBatch)];
   if (headElements !== DEFAULT_HEAD_ELEMENTS) split.push(headElements);
+  const { source } = stage.model;
   const decisive = [
     version,
     settings,
@@ -40,8 +41,8 @@ function keyOf({ stage, inputs, lora }: StagePlan, keys: ReadonlyMap<string, str
     inputs.device,
     split,
     ...(inputs.files ? [inputs.files, inputs.unshared] : []),
-    // A saved adapter finds its base by this name, so the same weights in another folder will not do.
-    ...(lora && !keys.has(stage.model.source!) ? [stage.model.source] : []),
+    // A saved adapter finds its base by this name, so the same weights under another will not do.
+    ...(lora && !keys.has(source!) ? [inputs.files && isAbsolute(source!) ? basename(source!) : source] : []),
   ];
   return hashValue(decisive).slice(0, 32);
 }

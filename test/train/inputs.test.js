@@ -19,6 +19,8 @@ import { scratch } from '../support/scratch.js';
 
 const MODEL = { shape: { layers: 1, width: 16, heads: 2, mlp: 32, context: 256 } };
 const RL = { dataset: 'train.jsonl', rollout: { prompts: 1, group: 2, max_tokens: 4 }, train: { steps: 1 } };
+// It pays by the place in the group, so every step has something to learn from.
+const PLACE = 'place.mjs';
 const rowsOf = (answers) => answers.map((answer, at) => `${JSON.stringify({ prompt: `${at}?`, answer })}\n`).join('');
 
 /** A project with a cache of its own. */
@@ -27,6 +29,7 @@ function project(recipe, files = {}) {
   const folder = scratch({
     'r.yaml': JSON.stringify(recipe),
     'train.jsonl': '{"prompt": "a", "answer": "1"}',
+    [PLACE]: `export default { seam: 'reward', create: () => ({ score: (all) => all.map((_, at) => at) }) };`,
     ...files,
   });
   const said = [];
@@ -48,8 +51,8 @@ function project(recipe, files = {}) {
 }
 
 const twoStages = (reward) => ({
-  stages: [{ ...RL, name: 'first', model: MODEL, rewards: [reward] }],
-  ...{ ...RL, model: 'first', rewards: ['random'] },
+  stages: [{ ...RL, name: 'first', model: MODEL, rewards: [reward, { type: PLACE }] }],
+  ...{ ...RL, model: 'first', rewards: [{ type: PLACE }] },
 });
 
 async function openReward(t, spec) {
@@ -195,7 +198,7 @@ const ENVIRONMENT = `import { readFileSync } from 'node:fs';
   export const reset = () => ({ step: () => ({ done: true, success: readFileSync(new URL('wins.mjs', import.meta.url), 'utf8').includes('true') }) });`;
 
 test("an edited bench's old results are marked, and compare asks the file as it is, added rows too", async () => {
-  const recipe = { ...RL, model: MODEL, rewards: ['random'], eval: { bench: ['./b.jsonl'], max_tokens: 4 } };
+  const recipe = { ...RL, model: MODEL, rewards: [{ type: PLACE }], eval: { bench: ['./b.jsonl'], max_tokens: 4 } };
   const { file, engine, run } = project(recipe, { 'b.jsonl': rowsOf(['1', '2']) });
   await run('a', { group: 'r' });
   const marks = async () => (await show(engine)).evals.map(({ outdated = false }) => outdated);
@@ -218,7 +221,7 @@ test("an edited bench's old results are marked, and compare asks the file as it 
 
 test('compare plays again once a helper of the environment has been edited', async () => {
   const recipe = {
-    ...{ ...RL, model: MODEL, rewards: ['random'], eval: { max_tokens: 4 } },
+    ...{ ...RL, model: MODEL, rewards: [{ type: PLACE }], eval: { max_tokens: 4 } },
     dataset: { source: 'train.jsonl', test: 'b.jsonl', checker: 'environment' },
     environment: { type: 'module', source: 'game.mjs' },
   };
