@@ -71,7 +71,7 @@ async function loadFileBench(source: string, supervision: Supervision, like?: So
   if (like?.judging) {
     const { fields, template, system, judging } = like;
     const spec = { source: name, fields, template, system, judging };
-    const task = await (await import('./task.js')).loadSource(spec, supervision);
+    const task = await (await import('./task.js')).loadSource(spec, supervision, true);
     return { ...benchFromTask({ ...task, test: task.train }, 'test', spec), name, rejected: task.rejected };
   }
   const model = like && { ...like, template: like.template ?? benchBehind(like.source)?.template };

@@ -14,6 +14,7 @@ import { readPair } from './preference.js';
 import { shepherdQuestion } from './ratings.js';
 import type { Reading } from './spec.js';
 import { fillTemplate } from './template.js';
+import { ORIGIN } from './types.js';
 import type { Problem, Row } from './types.js';
 
 type Values = Row['values'];
@@ -51,9 +52,15 @@ function readPrompt(values: Values, layout: Layout): Prompted {
     : own;
 }
 
-function applyTemplate(question: string, values: Values, layout: Layout, choices?: string[]): string {
+function applyTemplate(
+  question: string,
+  values: Values,
+  layout: Layout,
+  choices?: string[],
+  template = '{prompt}',
+): string {
   let listed = false;
-  const filled = fillTemplate(layout.template ?? '{prompt}', (name) => {
+  const filled = fillTemplate(template, (name) => {
     if (choices && (name === 'choices' || name === layout.choices?.column)) {
       listed = true;
       return listChoices(choices);
@@ -109,7 +116,10 @@ function readParaphrase(values: Values, layout: Layout, prompt: Problem['prompt'
 export function toProblem(values: Values, layout: Layout, id: string): Problem {
   const { prompt: plain, reply, preference } = readPrompt(values, layout);
   const choices = layout.choices && choicesOf(values, layout.choices.column);
-  const prompt = withQuestion(plain, applyTemplate(questionOf(plain), values, layout, choices));
+  const worded = (template?: string) =>
+    withQuestion(plain, applyTemplate(questionOf(plain), values, layout, choices, template));
+  const prompt = worded(layout.template);
+  const bare = layout.bareTemplate === layout.template ? prompt : worded(layout.bareTemplate);
   const [gold = null, ...aliases] = readAnswers(values, layout, reply);
   const chosen = layout.completion === layout.pair?.chosen || !layout.completion ? preference?.chosen : undefined;
   const completion = reply ?? chosen ?? readCompletion(values, layout);
@@ -126,6 +136,11 @@ export function toProblem(values: Values, layout: Layout, id: string): Problem {
     ...(paraphrase && { paraphrase }),
     ...(layout.sandbox && { sandbox: layout.sandbox }),
     columns: values,
+    [ORIGIN]: {
+      row: values,
+      question: layout.played ? null : bare,
+      paraphrase: paraphrase && readParaphrase(values, layout, bare, questionOf(plain)),
+    },
   };
 }
 

@@ -9,6 +9,7 @@ import { ORDER_COLUMN } from './judging-spec.js';
 import type { JudgingSpec, Wording } from './judging-spec.js';
 import { parseCell, textOf, valueAt } from './names.js';
 import { placeholdersOf } from './template.js';
+import { ORIGIN } from './types.js';
 import type { Checker, Preference, Problem, ProblemList, Rejection, Task } from './types.js';
 
 const CRITIQUE_CRITERIA = 'How correct, complete and clear is the response?';
@@ -116,7 +117,8 @@ export async function asJudging(task: Task, spec: JudgingSpec, signal?: AbortSig
       at(index) {
         if (index >= 2 * usable.length) return undefined;
         const [row, side] = [rows.at(usable[index >> 1]!)!, (index % 2) as Side];
-        return { id: `${row.id}/${side + 1}`, ...form.pose(row, row.preference ?? task.preferenceOf!(row), side) };
+        const problem = form.pose(row, row.preference ?? task.preferenceOf!(row), side);
+        return { id: `${row.id}/${side + 1}`, ...problem, [ORIGIN]: row[ORIGIN] };
       },
     };
   }

@@ -38,6 +38,10 @@ export interface Layout {
   placeholders: Set<string>;
   /** Whether the template takes the question from the `prompt` columns. */
   usesQuestion: boolean;
+  /** The template less its own words. */
+  bareTemplate?: string;
+  /** An environment poses the problems, so many may have one prompt. */
+  played: boolean;
   system?: string;
   sandbox?: Reading['sandbox'];
 }
@@ -118,6 +122,9 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
   const joinsPassage = before !== undefined && !mentioned.map(plainName).includes(before);
   const isColumn = (name: string): boolean =>
     name !== 'prompt' && !(name === 'question' && joinsPassage) && hasColumn(rows, name);
+  const filled = mentioned.filter((name) => isColumn(name) || /^(prompt|question)$/.test(name));
+  // Without a question, the words between columns are what is asked, as in "{a}+{b}".
+  const isFormula = question === undefined && filled.length > 1;
   return {
     prompt: [before, question, after].filter((name) => name !== undefined),
     answer,
@@ -134,6 +141,8 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
       template === undefined ||
       mentioned.some((name) => /^(prompt|question)$/.test(name) && !isColumn(name)) ||
       mentioned.map(plainName).includes(plainName(question ?? '')),
+    bareTemplate: template === undefined || isFormula ? template : filled.map((name) => `{${name}}`).join(' '),
+    played: reading.checker === 'environment',
     system,
     sandbox,
   };

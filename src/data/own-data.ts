@@ -7,12 +7,13 @@ import type { List } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
 import { nearest, suggest } from '../util/suggest.js';
 import { detectLayout, hasColumn, isImplicit, sampleOf } from './layout.js';
-import { textOf, valueAt } from './names.js';
 import { rowName, toProblemSet } from './problem-set.js';
 import type { ProblemSet } from './problem-set.js';
 import { Spool } from './read/spool.js';
 import { DATA_FILE, openRows } from './rows.js';
 import type { SourceSpec, Reading } from './spec.js';
+import { heldOutRows, sideOf, sidesOf, splitNameOf } from './split-column.js';
+import type { Splits } from './split.js';
 import { placeholdersOf } from './template.js';
 import { hasTests } from './tests.js';
 import type { Row } from './types.js';
@@ -57,34 +58,43 @@ async function readFolder(spec: SourceSpec, supervision: Supervision): Promise<L
   return spool.finish();
 }
 
-async function readSplit(spec: SourceSpec, supervision: Supervision): Promise<List<Row>> {
+/** `marks`: the rows are of several splits, and a column says which are held out. */
+async function readSplit(spec: SourceSpec, supervision: Supervision): Promise<{ rows: List<Row>; marks?: boolean }> {
   const { source, split } = spec;
-  if (kindOf(source) === 'folder') return readFolder(spec, supervision);
+  if (kindOf(source) === 'folder') return { rows: await readFolder(spec, supervision) };
   const rows = await openRows(source, supervision, spec);
   const named = new Set<string>();
   const chosen: number[] = [];
+  let marks = false;
   await visit(rows, supervision.signal, ({ values }, at) => {
-    const name = textOf(valueAt(values, 'split'));
+    const name = splitNameOf(values);
     if (name === undefined) return;
+    marks ||= sideOf(name) !== 'train';
     if (named.size < MOST_NAMED_SPLITS) named.add(name);
     if (name === split) chosen.push(at);
   });
   const splits = [...named];
   if (split === undefined) {
-    if (splits.length > 1) {
-      supervision.reporter.warn(`${source} has the splits ${splits.join(', ')}. Set dataset.split to train on one.`);
-    }
-    return rows;
+    const trained = splits.filter((name) => sideOf(name) === 'train');
+    if (trained.length > 1)
+      supervision.reporter.warn(`${source} has the splits ${trained.join(', ')}. Set dataset.split to train on one.`);
+    return { rows, marks };
   }
-  if (chosen.length > 0) return selected(rows, chosen);
+  if (chosen.length > 0) return { rows: selected(rows, chosen) };
   // Hub datasets call a lone file "train".
-  if (splits.length === 0 && (split === 'train' || source.split(/[/\\]/).at(-1)!.includes(split))) return rows;
+  if (splits.length === 0 && (split === 'train' || source.split(/[/\\]/).at(-1)!.includes(split))) return { rows };
   const hint = splits.length > 0 ? suggest(split, splits) : ' It has no "split" column.';
   throw new UserError(`this file has no split "${split}".${hint}`, { file: source });
 }
 
-export async function loadOwnData(spec: SourceSpec, supervision: Supervision): Promise<ProblemSet> {
-  const set = await toProblemSet(await readSplit(spec, supervision), spec.source, spec, supervision);
+export interface OwnData extends ProblemSet {
+  /** The entries on each side, where a `split` column holds some out. */
+  marked?: Splits<number[]>;
+}
+
+export async function loadOwnData(spec: SourceSpec, supervision: Supervision): Promise<OwnData> {
+  const { rows, marks } = await readSplit(spec, supervision);
+  const set = await toProblemSet(rows, spec.source, spec, supervision);
   if (
     set.checker === 'none' &&
     spec.checker === undefined &&
@@ -96,11 +106,18 @@ export async function loadOwnData(spec: SourceSpec, supervision: Supervision): P
       : 'Set dataset.fields.answer to the column that holds them, or dataset.checker to none, or to environment if one decides.';
     supervision.reporter.warn(`${spec.source} has no answers, so accuracy is not measured. ${advice}`);
   }
-  return set;
+  if (!marks) return set;
+  return { ...set, marked: await sidesOf(set.entries, ({ problem }) => problem.columns, supervision.signal) };
 }
 
-export async function loadHeldOutFile(file: string, reading: Reading, supervision: Supervision): Promise<ProblemSet> {
-  const set = await toProblemSet(await openRows(file, supervision, reading), file, reading, supervision);
+export async function loadHeldOutFile(
+  file: string,
+  side: 'validation' | 'test',
+  reading: Reading,
+  supervision: Supervision,
+): Promise<ProblemSet> {
+  const rows = await heldOutRows(await openRows(file, supervision, reading), side, supervision.signal);
+  const set = await toProblemSet(rows, file, reading, supervision);
   const [first] = set.rejected;
   if (first) {
     const count = `${set.rejected.length} of its rows cannot be used`;
@@ -128,7 +145,7 @@ export async function loadLike(
   like: Reading,
   supervision: Supervision,
 ): Promise<{ set: ProblemSet; reading: Reading }> {
-  const rows = await openRows(file, supervision, like);
+  const rows = await heldOutRows(await openRows(file, supervision, like), 'test', supervision.signal);
   const reading = readingThatFits(rows, like);
   if (reading.template !== like.template) {
     supervision.reporter.warn(

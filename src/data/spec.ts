@@ -46,7 +46,9 @@ const sourceSchema = Options({
   source: Path(DATASET_NAMES, {
     description: 'A built-in name, a file, a folder, or hf://datasets/owner/name[@revision]/file.',
   }),
-  split: text("The part to train on: a built-in's split, a folder's files of that name, or a `split` column's value."),
+  split: text(
+    "The part to train on: a built-in's split, a folder's files of that name, or a `split` column's value. By default, that column's validation and test rows are held out.",
+  ),
   fields: Type.Optional(
     Options(
       {

@@ -12,7 +12,7 @@ import type { GeneratedTask } from './generated.js';
 import { mixTasks } from './mix.js';
 import { entriesAt, indicesOf } from './entries.js';
 import type { Entries } from './entries.js';
-import type { ProblemSet } from './problem-set.js';
+import type { OwnData } from './own-data.js';
 import { DATASET_NAMES, levelsOf, soleSource } from './spec.js';
 import type { CheckerName, DatasetSpec, SourceSpec } from './spec.js';
 import { splitByHash } from './split.js';
@@ -100,29 +100,39 @@ function heldOutCount(spec: SourceSpec, side: 'validation' | 'test', usable: num
 }
 
 /** All of one file or bench, less what the recipe holds out. */
-async function loadWhole(spec: SourceSpec, supervision: Supervision): Promise<Loaded> {
+async function loadWhole(spec: SourceSpec, supervision: Supervision, asBench: boolean): Promise<Loaded> {
   const { loadHeldOutFile, loadOwnData, refuseUnknownName } = await import('./own-data.js');
   const { source } = spec;
-  let set: ProblemSet;
+  let set: OwnData;
   if (isPublicBench(source)) {
     refuseKeys(spec, spec.split === 'test' ? [] : ['split'], 'it has only test problems');
     warnOfTrainingOnBench(source, supervision);
     set = await (await import('./public.js')).loadPublicBench(source, spec, supervision);
   } else {
     refuseUnknownName(source, 'dataset', DATASET_NAMES);
-    set = await loadOwnData(spec, supervision);
+    set = await (asBench ? loadHeldOutFile(source, 'test', spec, supervision) : loadOwnData(spec, supervision));
+    if (set.marked?.train.length === 0) {
+      const advice = 'To train on some all the same, name their split in dataset.split.';
+      throw new UserError(`the column "split" marks every row as held out. ${advice}`, { file: source });
+    }
   }
-  const { entries, rejected, checker } = set;
-  const { train, validation, test } = splitByHash(set.hashes, {
-    validation: heldOutCount(spec, 'validation', entries.length),
-    test: heldOutCount(spec, 'test', entries.length),
+  const { entries, rejected, checker, marked } = set;
+  const free = marked ? entriesAt(set, Uint32Array.from(marked.train)) : set;
+  const { train, validation, test } = splitByHash(free.hashes, {
+    validation: heldOutCount(spec, 'validation', free.entries.length),
+    test: heldOutCount(spec, 'test', free.entries.length),
   });
-  const splits = { train: entriesAt(set, train), validation: entriesAt(set, validation), test: entriesAt(set, test) };
+  const splits = {
+    train: entriesAt(free, train),
+    validation: entriesAt(free, validation),
+    test: entriesAt(free, test),
+  };
   for (const side of ['validation', 'test'] as const) {
     const file = spec[side];
+    if (marked && file === undefined) splits[side] = entriesAt(set, Uint32Array.from(marked[side]));
     if (typeof file !== 'string') continue;
     const template = spec.template ?? benchBehind(source)?.template;
-    splits[side] = await loadHeldOutFile(file, { ...spec, template, checker }, supervision);
+    splits[side] = await loadHeldOutFile(file, side, { ...spec, template, checker }, supervision);
   }
   return { ...splits, rows: entries.length + rejected.length, rejected, checker };
 }
@@ -177,17 +187,20 @@ async function fingerprintOf(checker: CheckerName, splits: List<Problem>[], sign
   return hash.digest('hex');
 }
 
-export async function loadSource(spec: SourceSpec, supervision: Supervision): Promise<Task> {
+/** `asBench` takes a file's rows as a bench does. They are then the task's `train`. */
+export async function loadSource(spec: SourceSpec, supervision: Supervision, asBench = false): Promise<Task> {
   const { source, judging } = spec;
   if (judging) {
-    const pairs = await loadSource({ ...spec, judging: undefined }, supervision);
+    const pairs = await loadSource({ ...spec, judging: undefined }, supervision, asBench);
     return (await import('./judging.js')).asJudging(pairs, judging, supervision.signal);
   }
   const generator = GENERATED.get(source);
   if (!generator?.graded) refuseKeys(spec, ['difficulty'], 'it has no levels');
   if (generator) return generatedTask(generator, spec, supervision);
 
-  const loaded = await (isPublicDataset(source) ? loadPublic(source, spec, supervision) : loadWhole(spec, supervision));
+  const loaded = await (isPublicDataset(source)
+    ? loadPublic(source, spec, supervision)
+    : loadWhole(spec, supervision, asBench));
   const { rows, rejected, checker, ...splits } = separate(loaded, spec);
   const problemsIn = ({ entries }: Entries): List<Problem> => mapped(entries, ({ problem }) => problem);
   const [train, validation, test] = [problemsIn(splits.train), problemsIn(splits.validation), problemsIn(splits.test)];
@@ -223,5 +236,5 @@ export async function loadTask(dataset: DatasetSpec, supervision: Supervision): 
       throw error instanceof UserError ? new UserError(`in the part ${name}, ${error.problem}`, error.place) : error;
     }
   }
-  return mixTasks(parts, supervision.signal);
+  return mixTasks(parts);
 }

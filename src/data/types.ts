@@ -10,6 +10,9 @@ export interface Preference {
   continuesPrompt?: boolean;
 }
 
+/** A symbol follows a problem into its copies, and stays out of its JSON and so of every fingerprint. */
+export const ORIGIN = Symbol('origin');
+
 export interface Problem {
   /** Stable, and unique within its split. */
   id: string;
@@ -33,6 +36,8 @@ export interface Problem {
   sandbox?: SandboxSettings;
   /** The row's own columns, as plain JSON data. Rewards may read them. */
   columns: Record<string, unknown>;
+  /** The row of a file that it was made from, and that row's question before any template: null if an environment poses it. */
+  [ORIGIN]?: { row: Row['values']; question: Problem['prompt'] | null; paraphrase?: Problem['prompt'] };
 }
 
 /** An array will do; a generated or very large split makes its problems on demand. */
@@ -61,6 +66,8 @@ export interface Rejection {
   id: string;
   line?: number;
   reason: string;
+  /** Of a sound row: the bench or the split that holds its problem out. */
+  holder?: string;
 }
 
 /** Its three splits never overlap. */
@@ -125,4 +132,6 @@ export interface Bench {
   facets: string[];
   /** No limit has left a problem out. */
   whole?: boolean;
+  /** The indices of the problems that the model was trained on, if there are any. */
+  seen?: number[];
 }

@@ -80,7 +80,7 @@ async function ownBench(
   return { ...benchFromTask(own, split, mix[part]!), name };
 }
 
-function withOverrides(
+export function withOverrides(
   bench: Bench,
   { limit, samples = bench.samples, maxTokens = bench.maxTokens, temperature }: BenchOverrides,
 ): Bench {

@@ -5,6 +5,7 @@ import type { EvalSettings, Evaluation } from '../store/evaluations.js';
 import { withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
+import { supervise } from '../util/reporter.js';
 import type { BenchOverrides } from './benches.js';
 import { chooseBenches, planEvaluations } from './compare/alike.js';
 import { measureControls } from './compare/controls.js';
@@ -13,7 +14,7 @@ import { efficiencyOf } from './compare/cost.js';
 import type { Cost, Efficiency } from './compare/cost.js';
 import { coverageOf } from './compare/coverage.js';
 import type { Coverage } from './compare/coverage.js';
-import { scoreSide } from './compare/scores.js';
+import { problemsToScore, scoreSide } from './compare/scores.js';
 import type { BenchResult } from './compare/scores.js';
 import { openSide, readOtherContents, seedsOf } from './compare/sides.js';
 import type { Member, Side, Warn } from './compare/sides.js';
@@ -46,6 +47,10 @@ export interface Comparison extends PairedDifference {
   a_result: BenchResult;
   b_result: BenchResult;
   settings: EvalSettings;
+  /** The different problems that no subject was trained on, which all figures are of. With none, the results are NaN. */
+  problems: number;
+  /** The problems that some subject was trained on, if there are any. They have no say in the verdict. */
+  seen?: { problems: number; a: number; b: number };
   /** Null with fewer than 4 samples of each problem. */
   coverage: Coverage | null;
 }
@@ -67,23 +72,32 @@ export interface CompareResult {
 
 const NO_DIFFERENCE: PairedDifference = { difference: 0, interval: [0, 0], p_value: 1, verdict: 'inconclusive' };
 
+/** With no problem to go by. */
+const UNKNOWN: PairedDifference = { ...NO_DIFFERENCE, interval: [-1, 1] };
+
 function compareOnBench(
   store: Store,
   sides: readonly Side[],
   evaluations: ReadonlyMap<Member, Evaluation>,
+  { unseen, seen }: Awaited<ReturnType<typeof problemsToScore>>,
   comparisons: number,
   warn: Warn,
 ): Comparison[] {
   const [a, ...others] = sides.map((side) => {
     const own = side.members.map((member) => evaluations.get(member)!);
-    return { name: side.name, seeds: seedsOf(side).length, ...scoreSide(store, own) };
+    const onSeen = seen.length > 0 ? scoreSide(store, own, seen).result.accuracy : NaN;
+    return { name: side.name, seeds: seedsOf(side).length, onSeen, ...scoreSide(store, own, unseen) };
   });
   const { settings, summary } = evaluations.get(sides[0]!.members[0]!)!;
   return others.map((b) => {
     const identical = a!.identity === b.identity;
     if (identical) warn(`${a!.name} and ${b.name} have the very same weights, so they cannot differ.`);
     const measure = (extract: 'strict' | 'lenient'): PairedDifference =>
-      identical ? NO_DIFFERENCE : pairedDifference(a![extract], b[extract], { samples: settings.samples, comparisons });
+      identical
+        ? NO_DIFFERENCE
+        : unseen.length === 0
+          ? UNKNOWN
+          : pairedDifference(a![extract], b[extract], { samples: settings.samples, comparisons });
     return {
       a: a!.name,
       b: b.name,
@@ -94,7 +108,9 @@ function compareOnBench(
       a_result: a!.result,
       b_result: b.result,
       settings,
-      coverage: coverageOf(a!.replies, b.replies),
+      problems: unseen.length,
+      ...(seen.length > 0 && { seen: { problems: seen.length, a: a!.onSeen, b: b.onSeen } }),
+      coverage: unseen.length > 0 ? coverageOf(a!.replies, b.replies) : null,
     };
   });
 }
@@ -131,7 +147,8 @@ export async function compare(options: CompareOptions): Promise<CompareResult> {
     const efficiency: Efficiency[] = [];
     for (const evaluate of plans) {
       const evaluations = await evaluate();
-      comparisons.push(...compareOnBench(store, sides, evaluations, count, warn));
+      const problems = await problemsToScore(store, members, evaluations.get(members[0]!)!, supervise(options));
+      comparisons.push(...compareOnBench(store, sides, evaluations, problems, count, warn));
       const { bench, settings } = comparisons.at(-1)!;
       efficiency.push(...efficiencyOf(store, sides, { bench, settings }, options.target));
       for (const side of new Map(sides.map((one) => [one.name, one])).values()) {

@@ -17,6 +17,7 @@ import { loadFrozen } from './engine.js';
 import type { EngineOptions } from './engine.js';
 import { withSurroundings } from './episodes.js';
 import { runBench } from './run-bench.js';
+import { markBenches } from './seen.js';
 import { openStartingModel, stageFolder } from './starting-model.js';
 
 /** Its trunk could still write, but what it wrote would say nothing of it. */
@@ -30,6 +31,12 @@ export async function evaluateSource(
   options: EngineOptions,
   { run, checkpoint, recipe = run?.recipe }: { run?: Run; checkpoint?: Checkpoint; recipe?: Recipe },
 ): Promise<Evaluation[]> {
+  const marked = await markBenches(
+    store,
+    benches,
+    { run, step: checkpoint?.step, folder: source.origin?.name },
+    supervise(options),
+  );
   const demands = benches.map((bench) => demandOf(bench, source));
   const { model, device } = await loadFrozen(source, demands, options, run?.recipe.train);
   try {
@@ -47,7 +54,7 @@ export async function evaluateSource(
     const naming = { ...options, pinned: run?.pinned };
     return await withSurroundings(recipe, folderOf, naming, async (surroundings) => {
       const evaluations: Evaluation[] = [];
-      for (const bench of benches)
+      for (const bench of marked)
         evaluations.push(await runBench(store, { ...candidate, surroundings }, bench, supervise(options)));
       return evaluations;
     });

@@ -6,6 +6,7 @@ import { replyText } from '../model/reply-text.js';
 import type { Generation, ModelHandle } from '../model/types.js';
 import { completeEvaluation, openEvaluation, readSamples, recordSamples } from '../store/evaluations.js';
 import type { EvalSample, EvalSettings, Evaluation, NewEvaluation } from '../store/evaluations.js';
+import { recordRows } from '../store/problems.js';
 import type { Store } from '../store/store.js';
 import { range } from '../util/collections.js';
 import { hashValue } from '../util/hash.js';
@@ -94,9 +95,11 @@ export async function fillEvaluation(
   bench: Bench,
   { reporter, signal }: Supervision,
 ): Promise<Evaluation> {
-  const { key, weightsSha256, device } = respondent;
+  const { weightsSha256, device } = respondent;
+  const key = bench.seen ? hashValue([respondent.key, bench.seen]) : respondent.key;
   const settings = settingsOf(bench);
   const id = openEvaluation(store, { key, bench: bench.name, weightsSha256, settings, device });
+  recordRows(store, id, bench.problems);
 
   const total = bench.problems.length * bench.samples;
   const stored = new Set(readSamples(store, id).map(({ problem, sample }) => problem * bench.samples + sample));

@@ -1,9 +1,12 @@
+import { copyKeyOf } from '../data/identity.js';
 import { ORDER_COLUMN } from '../data/judging-spec.js';
 import type { Bench } from '../data/types.js';
 import { answerF1 } from '../grade/qa.js';
 import type { EvalSample, EvalSummary } from '../store/evaluations.js';
 import { groupBy } from '../util/collections.js';
 import { mean, sum } from '../util/numbers.js';
+import { distinctOf, meanOverSamples, scoresOf } from './distinct.js';
+import type { Copies } from './distinct.js';
 import { accuracyInterval, passAtK, passCounts } from './estimates.js';
 
 /** The chance that the most frequent answer is right, a tie being broken at random. */
@@ -57,39 +60,51 @@ export function summarise(bench: Bench, samples: readonly EvalSample[]): EvalSum
   if (byProblem.length !== bench.problems.length || byProblem.some(({ length }) => length !== bench.samples)) {
     throw new Error(`the evaluation on ${bench.name} is missing samples`);
   }
+  const { unseen, seen } = distinctOf(bench.problems.map(copyKeyOf), bench.seen);
   const right = byProblem.map((own) => sum(own.map(({ correct }) => correct)));
-  const strict = right.map((count) => count / bench.samples);
-  const lenient = byProblem.map((own) => mean(own.map(({ lenientCorrect }) => lenientCorrect)));
-  const share = (failure: string): number => mean(samples.map((sample) => Number(failureOf(sample) === failure)));
+  const strict = (problem: number): number => right[problem]! / bench.samples;
+  const ofSamples = (value: (sample: EvalSample) => number) => (problem: number) =>
+    mean(byProblem[problem]!.map(value));
+  const lenient = scoresOf(
+    unseen,
+    ofSamples(({ lenientCorrect }) => lenientCorrect),
+  );
+  const overall = (value: (problem: number) => number, problems = unseen): number => mean(scoresOf(problems, value));
+  const perSample = (value: (sample: EvalSample) => number, problems = unseen): number =>
+    meanOverSamples(problems, byProblem, value);
+  const share = (failure: string): number => perSample((sample) => Number(failureOf(sample) === failure));
+  const accuracyOn = (problems: Copies[]) => ({
+    problems: problems.length,
+    accuracy: perSample(({ correct }) => correct, problems),
+    interval: accuracyInterval(scoresOf(problems, strict), bench.samples),
+  });
 
   const breakdownBy = (column: string): EvalSummary['breakdown'][string] => {
-    const classes = groupBy(bench.problems.keys(), (index) => String(bench.problems[index]!.columns[column]));
+    const classes = groupBy(unseen, ([first]) => String(bench.problems[first!]!.columns[column]));
     const sorted = [...classes].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
     return Object.fromEntries(
-      sorted.map(([value, members]) => [
-        value,
-        { problems: members.length, accuracy: mean(members.map((index) => strict[index]!)) },
-      ]),
+      sorted.map(([value, members]) => [value, { problems: members.length, accuracy: overall(strict, members) }]),
     );
   };
+  const copies = bench.problems.length - unseen.length - seen.length;
   return {
     bench: bench.name,
-    problems: bench.problems.length,
     samples: bench.samples,
-    accuracy: sum(right) / samples.length,
-    interval: accuracyInterval(strict, bench.samples),
+    ...accuracyOn(unseen),
+    ...(copies > 0 && { copies }),
+    ...(seen.length > 0 && { seen: accuracyOn(seen) }),
     lenient_accuracy: mean(lenient),
     lenient_interval: accuracyInterval(lenient, bench.samples),
-    ...(bench.checker === 'qa' && { f1: mean(samples.map((sample) => f1Of(sample, bench))) }),
+    ...(bench.checker === 'qa' && { f1: perSample((sample) => f1Of(sample, bench)) }),
     wrong: share('wrong'),
     unextractable: share('unextractable'),
     truncated: share('length'),
     too_long: share('too-long'),
     pass_at_k: Object.fromEntries(
-      passCounts(bench.samples).map((k) => [k, mean(right.map((count) => passAtK(bench.samples, count, k)))]),
+      passCounts(bench.samples).map((k) => [k, overall((problem) => passAtK(bench.samples, right[problem]!, k))]),
     ),
-    majority: mean(byProblem.map((own) => majorityVote(own, bench))),
-    length: mean(samples.map(({ length }) => length)),
+    majority: overall((problem) => majorityVote(byProblem[problem]!, bench)),
+    length: perSample(({ length }) => length),
     ...(bench.facets.includes(ORDER_COLUMN) &&
       byProblem.length > 1 && { swap_consistency: swapConsistency(byProblem) }),
     breakdown: Object.fromEntries(bench.facets.map((column) => [column, breakdownBy(column)])),

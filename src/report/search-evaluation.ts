@@ -15,7 +15,7 @@ import type { Sample, SamplesOptions, SamplesResult } from './samples.js';
 import { prepareSearch, promptText } from './search.js';
 
 function chooseEvaluation(store: Store, run: Run, bench: string, step?: number): Evaluation & { step: number } {
-  const all = readEvaluations(store, run);
+  const all = readEvaluations(store, run, true);
   const named = all.filter(({ summary }) => [bench, resolve(bench)].includes(summary.bench));
   const own =
     named.length > 0

@@ -21,7 +21,12 @@ export type Interval = [low: number, high: number];
 /** Shares are fractions of all samples: accuracy, wrong, unextractable, truncated and too_long add up to 1. */
 export interface EvalSummary {
   bench: string;
+  /** The different problems that the model was not trained on, which all figures are of. With none, those are NaN. */
   problems: number;
+  /** Rows that repeat another. A problem's score is the mean over its rows. */
+  copies?: number;
+  /** The problems that it was trained on, if there are any. */
+  seen?: { problems: number; accuracy: number; interval: Interval };
   samples: number;
   /** Counts only a declared final answer. */
   accuracy: number;
@@ -117,8 +122,12 @@ export function attachEvaluation(store: Store, run: Run, step: number, evaluatio
   store.sql('INSERT OR REPLACE INTO run_evaluations VALUES (?, ?, ?)').run(run.id, step, evaluation);
 }
 
-/** In step order; within a step, the most recently asked for comes last. */
-export function readEvaluations(store: Store, run: Run): (Evaluation & { step: number; storedAs: string })[] {
+/** In step order; within a step, the most recently asked for comes last. One of nothing but training problems is no result. */
+export function readEvaluations(
+  store: Store,
+  run: Run,
+  orTraining = false,
+): (Evaluation & { step: number; storedAs: string })[] {
   return store
     .sql<{ id: number; step: number; weightsSha256: string; settings: string; summary: string }>(
       `SELECT id, step, weights_sha256 AS weightsSha256, settings, summary FROM run_evaluations
@@ -129,5 +138,6 @@ export function readEvaluations(store: Store, run: Run): (Evaluation & { step: n
       const [settings, summary] = [JSON.parse(row.settings) as EvalSettings, JSON.parse(row.summary) as EvalSummary];
       const bench = mapPaths(summary.bench, run.relocate);
       return { ...row, settings, summary: { ...summary, bench }, storedAs: summary.bench };
-    });
+    })
+    .filter(({ summary }) => orTraining || summary.problems !== 0);
 }

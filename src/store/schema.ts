@@ -124,7 +124,27 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE rollouts ADD COLUMN turns TEXT;
   ALTER TABLE eval_samples ADD COLUMN turns TEXT;
   `,
+  // Problems are known by the keys of data/identity.ts, which a blob holds as little-endian float64.
+  `
+  CREATE TABLE trained (
+    run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    stage TEXT NOT NULL,
+    step INTEGER NOT NULL,
+    problems BLOB NOT NULL,
+    PRIMARY KEY (run_id, stage, step)
+  );
+
+  CREATE TABLE run_problems (
+    run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    role TEXT NOT NULL CHECK (role IN ('held out', 'inherited')),
+    sha256 TEXT NOT NULL,       -- of the blob; a resume on other data adds a row
+    problems BLOB NOT NULL,
+    PRIMARY KEY (run_id, role, sha256)
+  );
+
+  ALTER TABLE evaluations ADD COLUMN problems TEXT;
+  `,
 ];
 
 /** The tables that have rows for each step of each stage. */
-export const STEP_TABLES = ['steps', 'prompts', 'rollouts'];
+export const STEP_TABLES = ['steps', 'prompts', 'rollouts', 'trained'];

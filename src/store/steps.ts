@@ -4,6 +4,7 @@ import { ownValues } from '../parts/rollout/written.js';
 import type { Prompt, ScoredRollout } from '../parts/seams.js';
 import { groupBy } from '../util/collections.js';
 import { mean } from '../util/numbers.js';
+import { recordTrained } from './problems.js';
 import type { StoredProblem } from './rollouts.js';
 import type { Run } from './runs.js';
 import { STEP_TABLES } from './schema.js';
@@ -55,12 +56,21 @@ function storedProblem(problem: Problem, group: readonly ScoredRollout[] = []): 
   return others.length > 0 ? { ...problem, other_prompts: others } : problem;
 }
 
-/** A step and its rollouts are stored together or not at all. */
-export function recordStep(store: Store, run: Run, stage: string, record: StepRecord, experience?: Experience): void {
+/** A step and its rollouts are stored together or not at all. `picked` are the problems of a step that has no prompts. */
+export function recordStep(
+  store: Store,
+  run: Run,
+  stage: string,
+  record: StepRecord,
+  experience?: Experience,
+  picked?: readonly Problem[],
+): void {
   const key = [run.id, stage, record.step];
   const groups = groupBy(experience?.rollouts ?? [], ({ group }) => group);
   store.transaction(() => {
     store.sql('INSERT INTO steps VALUES (?, ?, ?, ?, ?)').run(...key, record.seconds, JSON.stringify(record.metrics));
+    const trained = picked ?? experience?.prompts.map(({ problem }) => problem) ?? [];
+    if (stage === run.recipe.name) recordTrained(store, run, record.step, trained);
     for (const { group, problem, context } of experience?.prompts ?? []) {
       store
         .sql('INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?)')

@@ -120,7 +120,7 @@ class StageLoop {
     const logged = await steering.advance(step, totalSteps);
     const before = this.generated();
     const lr = learningRate({ ...steering.stage.train, steps: totalSteps }, step);
-    const { metrics, experience } = await trainer.step(problems, lr, {
+    const { metrics, experience, picked } = await trainer.step(problems, lr, {
       step,
       totalSteps,
       task,
@@ -139,7 +139,7 @@ class StageLoop {
     steering.observe({ ...logged, ...metrics, lr }, experience);
     const finite = Object.entries({ ...logged, ...metrics, lr }).filter(([, value]) => Number.isFinite(value));
     const record = { step, seconds: (performance.now() - started) / 1000, metrics: Object.fromEntries(finite) };
-    recordStep(store, run, stage.name, record, experience);
+    recordStep(store, run, stage.name, record, experience, picked);
     this.step = step;
     this.length.add(record);
     this.committed = rack.snapshot();

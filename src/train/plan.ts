@@ -1,9 +1,6 @@
 // Opens and checks everything that a run will need, for every stage, before any training starts.
-import { loadTask } from '../data/task.js';
-import type { Bench, Task } from '../data/types.js';
 import { openDevice } from '../device/open.js';
 import type { Device, Precision } from '../device/types.js';
-import { benchNamesOf, openBench, overridesOf } from '../eval/benches.js';
 import { requireCheckableStages } from '../eval/checkable.js';
 import type { EngineOptions } from '../eval/engine.js';
 import { agentSpecOf } from '../eval/episodes.js';
@@ -23,6 +20,8 @@ import type { StageInputs } from '../store/inputs.js';
 import { atPlace, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import { dpoTrainer } from './dpo.js';
+import { openData } from './held-out.js';
+import type { StageData } from './held-out.js';
 import { identifyInputs } from './inputs.js';
 import { PartModels } from './part-models.js';
 import { preflight } from './preflight.js';
@@ -39,9 +38,8 @@ import { Steering } from './steering.js';
 import { PartRack } from './trainer.js';
 import type { Trainer } from './trainer.js';
 
-export interface StagePlan {
+export interface StagePlan extends StageData {
   stage: Stage;
-  task: Task;
   problems: UsableProblems;
   /** For a model that an earlier stage trains, that stage's own source: the same but for its weights. */
   source: ModelSource;
@@ -51,7 +49,6 @@ export interface StagePlan {
   outside: ReadonlyMap<string, ModelSource>;
   device: Device;
   memory: MemoryPlan;
-  benches: Bench[];
   rack: PartRack;
   steering: Steering;
   trainer: Trainer;
@@ -72,6 +69,7 @@ async function agentOf(stage: Stage, rack: PartRack): Promise<Agent | undefined>
 
 async function planStage(
   { stage, files }: ResolvedStage,
+  { task, benches, heldOut }: StageData,
   earlier: StagePlan[],
   device: Device,
   rack: PartRack,
@@ -97,7 +95,6 @@ async function planStage(
     return resolveLora(stage.lora, blueprintOf(source.config), parent ? parent.lora : source.adapter?.settings);
   });
 
-  const task = await at(['dataset', 'source'], () => loadTask(stage.dataset, supervision));
   if (trainsScorer(stage)) await at(['type'], () => checkReplies(stage, task));
   const steering = await Steering.open(stage, rack);
   const agent = await at(['environment'], () => agentOf(steering.stage, rack));
@@ -106,17 +103,6 @@ async function planStage(
     tokenizer: agent?.prompting(source.tokenizer) ?? source.tokenizer,
   }));
   const problems = await at(['dataset', 'source'], () => usableProblems(stage, task, prompted, supervision.signal));
-  const benches: Bench[] = [];
-  // Held-out pairs with no answers are no bench. They are for a stage that scores them itself.
-  const hasPairs = stage.type === 'dpo' || stage.dataset.judging !== undefined || !!task.train.at(0)?.preference;
-  const pairsOnly = hasPairs && !task.check && stage.eval.bench.length === 0;
-  for (const name of pairsOnly || trainsScorer(stage) ? [] : benchNamesOf(stage)) {
-    benches.push(
-      await at(['eval', 'bench'], () =>
-        openBench(name, overridesOf(stage.eval), supervision, { dataset: stage.dataset, task }),
-      ),
-    );
-  }
   const trainer = await trainerOf(steering.stage, rack);
   const named = await PartModels.open(rack, source, earlier, options);
   await preflight({ stage, task, problems, source, agent, rack }, earlier, named);
@@ -136,6 +122,7 @@ async function planStage(
     device,
     memory,
     benches,
+    heldOut,
     rack,
     steering,
     trainer,
@@ -152,7 +139,7 @@ function rootOf(stage: Stage, earlier: readonly StagePlan[]): Stage {
 /** The parts hold processes and connections, so they are closed however `use` ends. */
 export async function withPlans<T>(
   { stages, warnings }: LoadedRecipe,
-  options: EngineOptions,
+  options: EngineOptions & { heldBefore?: ReadonlySet<number> },
   use: (plans: StagePlan[]) => Promise<T>,
 ): Promise<T> {
   const supervision = supervise(options);
@@ -165,11 +152,16 @@ export async function withPlans<T>(
       if (stages.some(({ stage }) => stage.train.precision === precision))
         devices.set(precision, await openDevice(options, precision));
     }
+    const data = await openData(
+      stages.map(({ stage }) => stage),
+      supervision,
+      options.heldBefore,
+    );
     const plans: StagePlan[] = [];
-    for (const resolved of stages) {
+    for (const [at, resolved] of stages.entries()) {
       const { seed, train } = resolved.stage;
       racks.push(new PartRack({ seed, steered: new Set(), warn: (message) => supervision.reporter.warn(message) }));
-      plans.push(await planStage(resolved, plans, devices.get(train.precision)!, racks.at(-1)!, options));
+      plans.push(await planStage(resolved, data[at]!, plans, devices.get(train.precision)!, racks.at(-1)!, options));
     }
     requireCheckableStages(plans);
     noteRanks(plans);

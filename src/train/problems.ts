@@ -6,6 +6,7 @@ import type { Tokenizer } from '../model/types.js';
 import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
 import { breathe } from '../util/breathe.js';
+import { groupBy } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { pairOf } from './preference.js';
@@ -131,7 +132,12 @@ export async function usableProblems(
 
 /** A sentence for each kind of problem that is left out. */
 export function describeLeftOut(stage: Stage, task: Task, { tooLong, withoutReply, limit }: UsableProblems): string[] {
-  const [first] = task.rejected;
+  const faulty = task.rejected.filter(({ holder }) => holder === undefined);
+  const [first] = faulty;
+  const heldOut = groupBy(
+    task.rejected.flatMap(({ holder }) => holder ?? []),
+    (holder) => holder,
+  );
   const setting = stage.type === 'rl' ? 'rollout.max_prompt_tokens' : 'train.max_tokens';
   const lack =
     stage.type === 'sft'
@@ -139,7 +145,8 @@ export function describeLeftOut(stage: Stage, task: Task, { tooLong, withoutRepl
       : (trainsScorer(stage) && lackOf(stage)) ||
         'no pair of different replies (see dataset.fields.chosen and rejected)';
   return [
-    first && `${task.rejected.length} cannot be used (${describeRejection(first)})`,
+    first && `${faulty.length} cannot be used (${describeRejection(first)})`,
+    ...[...heldOut].map(([holder, { length }]) => `${length} are left out, since ${holder} holds them out`),
     tooLong > 0 && `${tooLong} are over the limit of ${limit} tokens, which ${setting} and the model's context set`,
     withoutReply > 0 && `${withoutReply} have ${lack}`,
   ].filter((sentence) => typeof sentence === 'string');

@@ -1,4 +1,5 @@
 // The step that the stages sft, dpo, reward-model and prm share: deal problems, make examples of them, and update.
+import { withoutCopies } from '../data/identity.js';
 import type { Problem } from '../data/types.js';
 import type { TokenOutputs } from '../model/types.js';
 import type { Example, Loss, LossContext, StepContext } from '../parts/seams.js';
@@ -38,7 +39,7 @@ export async function supervisedTrainer(
     const isDue = context.step === context.totalSteps || (every > 0 && context.step % every === 0);
     if (!own.measure || !isDue) return;
     for (const split of ['validation', 'test'] as const) {
-      const metrics = await own.measure(firstItems(context.task[split], limit), losses, context);
+      const metrics = await own.measure(withoutCopies(firstItems(context.task[split], limit)), losses, context);
       for (const [name, value] of Object.entries(metrics)) context.log(`${split}/${name}`, value);
     }
   }
@@ -59,6 +60,7 @@ export async function supervisedTrainer(
 
       const replyTokens = sum(examples.map((example) => example.tokens.length - (own.scores ? 1 : 0)));
       return {
+        picked,
         metrics: {
           ...metrics,
           length: replyTokens / examples.length,

@@ -26,6 +26,7 @@ import { runStage } from './loop.js';
 import { withPlans } from './plan.js';
 import type { StagePlan } from './plan.js';
 import { announce, checkNewRun } from './preflight.js';
+import { heldOutBy, recordProblems } from './record.js';
 import { cacheFolders, checkpointsFor, ensureCached } from './stage-cache.js';
 
 interface RunOptions extends EngineOptions {
@@ -93,6 +94,7 @@ function fallBack(store: Store, name: string, interrupted: boolean, { reporter }
 async function carryOut(store: Store, run: Run, plans: StagePlan[], supervision: Supervision): Promise<RunSummary> {
   try {
     recordNeeds(store, run);
+    await recordProblems(store, run, plans, supervision);
     await runStages(store, run, plans, supervision);
     if (run.finish) endLengthening(store, requireRun(store, run.name));
     else setStatus(store, run, 'finished');
@@ -165,7 +167,7 @@ export function resume(options: ResumeOptions): Promise<RunSummary> {
         );
         return summariseRun(store, run);
       }
-      const planning = { ...options, pinned: run.pinned };
+      const planning = { ...options, pinned: run.pinned, heldBefore: heldOutBy(store, run) };
       return await withPlans(await reloadRecipe(longer ?? run.recipe, run.name), planning, async (plans) => {
         reconcile(run, plans, options.force ?? false, supervision);
         await announce(plans, supervision);

@@ -1,5 +1,5 @@
 // What the kinds of stage have in common: their parts, and the one call that the loop makes.
-import type { ProblemList } from '../data/types.js';
+import type { Problem, ProblemList } from '../data/types.js';
 import { refreshPart } from '../parts/live.js';
 import type { Learner, Part, Setting } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';
@@ -13,6 +13,8 @@ import { copyUnsealed } from '../util/sealed.js';
 export interface StepOutcome {
   metrics: Record<string, number>;
   experience?: Experience;
+  /** The problems of a step that samples no rollouts. */
+  picked?: readonly Problem[];
 }
 
 export interface Trainer {

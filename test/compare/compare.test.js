@@ -6,7 +6,7 @@ import Database from 'better-sqlite3';
 import { compare, evaluate, loadRecipe, recipeDifferences, show, train } from '../../dist/index.js';
 import { residentWorkspace, TINY } from '../support/cli.js';
 
-const space = residentWorkspace({ ...TINY, 'other.jsonl': TINY['sums.jsonl'], 'edited.jsonl': TINY['sums.jsonl'] });
+const space = residentWorkspace({ ...TINY, 'other.jsonl': TINY['held.jsonl'], 'edited.jsonl': TINY['held.jsonl'] });
 process.env.RLR_CACHE = space.environment.RLR_CACHE;
 const engine = { store: space.store, threads: 1 };
 const file = (name) => join(space.folder, name);
@@ -28,7 +28,7 @@ test('groups are compared as methods: b minus a, with what differs and what it c
   const [{ a, b, difference, interval, compares }] = comparisons;
   assert.deepEqual([a, b, compares, comparisons.length, warnings], ['still', 'fast', 'methods', 1, []]);
   const expected = (finalAccuracy('fast1') + finalAccuracy('fast2')) / 2 - finalAccuracy('still1');
-  assert.ok(expected > 0 && Math.abs(difference - expected) < 1e-12);
+  assert.ok(Math.abs(expected) > 1e-3 && Math.abs(difference - expected) < 1e-12);
   assert.ok(interval[0] < difference && difference < interval[1]);
   assert.deepEqual(
     recipe_differences.map(({ path }) => path),
@@ -51,7 +51,8 @@ test('the command shows curves, says that one seed compares checkpoints, and wri
   assert.equal(code, 0, stderr);
   assert.match(stdout, /Training accuracy by step/);
   assert.match(stdout, /compares checkpoints, not methods/);
-  assert.ok(stdout.includes(`+${(finalAccuracy('fast1') - runs.fast1.evals[0].accuracy).toFixed(3)} [`), stdout);
+  const gain = finalAccuracy('fast1') - runs.fast1.evals[0].accuracy;
+  assert.ok(stdout.includes(` ${gain < 0 ? '' : '+'}${gain.toFixed(3)} [`), stdout);
   assert.match(stdout, /Problems solved within 4 samples[^]*To reach an accuracy of 0.500/);
   assert.match(readFileSync(file('page.html'), 'utf8'), /fast1@0[^]*What changed[^]*Cost to reach/);
 });
@@ -64,7 +65,7 @@ test('a step that has only a checkpoint is evaluated, and one that has nothing i
 
 test('step 0 is evaluated afresh from the starting model, unless that has left the cache', async () => {
   await trainAs('late', undefined, 'eval.bench=[]');
-  const { comparisons } = await compared(['late@0', 'still1'], { bench: [file('sums.jsonl')] });
+  const { comparisons } = await compared(['late@0', 'still1'], { bench: [file('held.jsonl')] });
   assert.equal(comparisons[0].a_result.accuracy, runs.still1.evals[0].accuracy);
   process.env.RLR_CACHE = file('empty');
   const refused = compared(['fast2@0', 'fast2'], { samples: 2 });

@@ -42,7 +42,7 @@ test("a conversation's last reply is the completion, and never the gold", async 
 test('fields reach nested columns, and every column reaches the rewards', async () => {
   const row = { item: { ask: 'q', golds: [5] }, ref: 'r1', unit: 'km' };
   const problem = await first(row, { fields: { prompt: 'item.ask', answer: 'item.golds.0', id: 'ref' } });
-  assert.deepEqual(problem, { id: 'r1', prompt: 'q', answer: '5', columns: row });
+  assert.deepEqual(structuredClone(problem), { id: 'r1', prompt: 'q', answer: '5', columns: row });
   await assert.rejects(first(row, { fields: { prompt: 'item.aks' } }), userError(/Did you mean "item.ask"/));
   await assert.rejects(first(row), userError(/no prompt among the columns "item.ask"/));
 });
@@ -107,7 +107,7 @@ test('repeated ids give way to row numbers', async () => {
 
 test('a file of completions needs neither prompts nor answers', async () => {
   const rows = [{ values: { completion: '\\boxed{1}' } }, { values: { completion: '' } }];
-  assert.deepEqual(await problemsFromRows(rows, 'a.jsonl'), [
+  assert.deepEqual(structuredClone(await problemsFromRows(rows, 'a.jsonl')), [
     { id: '1', prompt: '', answer: null, completion: '\\boxed{1}', columns: rows[0].values },
     { id: '2', prompt: '', answer: null, completion: '', columns: rows[1].values },
   ]);

@@ -83,7 +83,7 @@ eval: {max_tokens: 80}
     const { stdout } = await rlr.run('samples', 'game', '--where', 'turns == 2', '--limit', '1');
     assert.match(stdout, /turn 1 +│.*\n +sees +│ <\/pre><img.*\n +reward +│ -0\.25, advantage .*\n +turn 2 +│/s);
     assert.ok(!stdout.includes('\u001b'));
-    const evaluated = await samples({ ...engine, bench: 'sums.jsonl', where: 'turns == 2', limit: 1 });
+    const evaluated = await samples({ ...engine, bench: 'held.jsonl', where: 'turns == 2', limit: 1 });
     assert.equal(evaluated.samples[0].turns[0].observation, HOSTILE);
   });
 

@@ -88,7 +88,7 @@ const space = residentWorkspace({
 });
 const trained = await space.json('train', 'tiny.yaml');
 const evaluate = async (...args) =>
-  (await space.json('eval', '--bench', 'sums.jsonl', '--samples', '4', '--max-tokens', '8', ...args)).results[0];
+  (await space.json('eval', '--bench', 'held.jsonl', '--samples', '4', '--max-tokens', '8', ...args)).results[0];
 
 function sql(statement) {
   const database = new Database(join(space.store, 'rlr.db'));
@@ -109,13 +109,13 @@ test("a run's checkpoint, as a run or as a folder, gets the result that training
 });
 
 test('--recipe asks a model, by default its own, as training would', async () => {
-  const own = `{extends: tiny.yaml, model: ${JSON.stringify(trained.checkpoint)}, dataset: {source: sums.jsonl, validation: 3}}`;
+  const own = `{extends: tiny.yaml, model: ${JSON.stringify(trained.checkpoint)}, dataset: {source: held.jsonl, validation: 3}}`;
   writeFileSync(join(space.folder, 'own.yaml'), own);
   const ask = (...args) => space.json('eval', '--store', 'by-recipe', '--recipe', ...args);
   const { step, ...recorded } = trained.evals.at(-1);
   assert.deepEqual((await ask('tiny.yaml', trained.checkpoint)).results, [{ ...recorded, id: 1 }], `step ${step}`);
   const { model, results } = await ask('own.yaml', '--bench', 'validation');
-  assert.deepEqual([model, results[0].bench], [trained.checkpoint, join(space.folder, 'sums.jsonl:validation')]);
+  assert.deepEqual([model, results[0].bench], [trained.checkpoint, join(space.folder, 'held.jsonl:validation')]);
   assert.ok(results[0].problems < recorded.problems);
   await assert.rejects(ask('tiny.yaml'), /exited 2:\s+error: tiny.yaml makes its own starting model/);
 });

@@ -17,7 +17,7 @@ import { scratch } from '../support/scratch.js';
 import { greedyReply, newPath } from './support.js';
 
 const BENCH = '<b>|sums.jsonl';
-const space = workspace({ ...TINY, [BENCH]: TINY['sums.jsonl'] });
+const space = workspace({ ...TINY, [BENCH]: TINY['held.jsonl'] });
 const { store } = space;
 process.env.RLR_CACHE = space.environment.RLR_CACHE;
 const trained = (name, ...set) => train({ recipe: join(space.folder, 'tiny.yaml'), store, name, set, threads: 1 });

@@ -12,6 +12,7 @@ import { assertSameRun, jsonOn, launch } from './support.js';
 
 const FILES = {
   'sums.jsonl': TINY['sums.jsonl'],
+  'held.jsonl': TINY['held.jsonl'],
   'run.yaml': `model: {shape: {layers: 2, width: 16, heads: 2, mlp: 32, context: 64, init_std: 0.1}}
 dataset: sums.jsonl
 algorithm: grpo
@@ -121,7 +122,7 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
       'ppo',
       'stages=[{name: base, type: sft, model: {shape: {layers: 2, width: 16, heads: 2, mlp: 32, context: 64}}, train: {steps: 3, batch: 8, lr: 0.01, precision: float32}}]',
       ...['model=base', 'lora={rank: 4}', 'algorithm={type: ppo, kl: 0.05, minibatches: 1}'],
-      'eval={bench: [sums.jsonl], samples: 2, temperature: 1, max_tokens: 4}',
+      'eval={bench: [held.jsonl], samples: 2, temperature: 1, max_tokens: 4}',
     );
     assert.doesNotMatch(several.stderr, /is cached/);
     assert.equal(several.evals.length, 2);

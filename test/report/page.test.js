@@ -92,7 +92,7 @@ describe('the page, in Chromium', needsChromium(), () => {
     const accuracy = (100 * average(({ evals }) => evals.at(-1).accuracy)).toFixed(1);
     assert.equal(await page.locator('#evaluations td b').first().textContent(), `${accuracy}%`);
     assert.deepEqual(await page.locator('#held-out figcaption, #components figcaption').allTextContents(), [
-      'pass@k on sums.jsonl',
+      'pass@k on held.jsonl',
       'math',
       'regex',
     ]);

@@ -90,18 +90,18 @@ test('mistakes are named', async () => {
     [{ step: 9 }, /steps are 1 to 2/],
     [{ stage: 'base' }, /samples no rollouts/],
     [{ bench: 'gsm8k' }, /no evaluation on "gsm8k"/],
-    [{ bench: 'sums.jsonl', step: 1 }, /at steps 0, 2/],
+    [{ bench: 'held.jsonl', step: 1 }, /at steps 0, 2/],
   ];
   for (const [options, message] of cases)
     await assert.rejects(samples({ store, ...options }), { name: 'UserError', message });
 });
 
 test('--bench searches an evaluation, and never pairs a reply with a prompt that has changed', async () => {
-  const search = (...flags) => rlr.json('samples', '--bench', 'sums.jsonl', ...flags);
+  const search = (...flags) => rlr.json('samples', '--bench', 'held.jsonl', ...flags);
   const found = await search('--step', '0', '--where', 'correct and extracted == answer');
   assert.equal(found.matched / found.searched, trained.evals[0].accuracy);
   assert.match(found.samples[0].prompt, /^\d\+\d\?$/);
-  writeFileSync(join(rlr.folder, 'sums.jsonl'), TINY['sums.jsonl'].replaceAll('?', '='));
+  writeFileSync(join(rlr.folder, 'held.jsonl'), TINY['held.jsonl'].replaceAll('?', '='));
   assert.equal((await search()).samples[0].prompt, null);
   await assert.rejects(search('--where', 'answer == 1'), /has changed/);
 });

@@ -117,10 +117,10 @@ test('reward-variance: the standardised variance ignores scale and shift', () =>
 
 test("--best-of with the run's own exact reward reaches pass@n, and with a random one stays near pass@1", async () => {
   await train({ ...engine, recipe: file('tiny.yaml'), name: 'policy', set: ['train.steps=1', 'eval.bench=[]'] });
-  const flags = ['--bench', 'sums.jsonl', '--temperature', '1', '--max-tokens', '8', '--threads', '1'];
+  const flags = ['--bench', 'held.jsonl', '--temperature', '1', '--max-tokens', '8', '--threads', '1'];
   const [exact] = (await space.json('eval', 'policy', '--best-of', '8', ...flags)).results;
   near(exact.best_of.accuracy, exact.pass_at_k[8]);
-  const asked = { ...engine, bench: [file('sums.jsonl')], temperature: 1, maxTokens: 8, bestOf: 8 };
+  const asked = { ...engine, bench: [file('held.jsonl')], temperature: 1, maxTokens: 8, bestOf: 8 };
   const [blind] = (await evaluateBestOf({ ...asked, scorer: 'random' })).results;
   assert.equal(blind.id, exact.id);
   assert.ok(
@@ -144,7 +144,7 @@ test("a run's own scorers rank its replies and are tested on files, and a scorer
   writeFileSync(file('scorer.yaml'), JSON.stringify({ model, ...stage }));
   await train({ ...engine, recipe: file('paid.yaml'), name: 'paid' });
 
-  const asked = { ...engine, bench: [file('sums.jsonl')], limit: 2, temperature: 1, maxTokens: 4 };
+  const asked = { ...engine, bench: [file('held.jsonl')], limit: 2, temperature: 1, maxTokens: 4 };
   const curveBy = async (scorer) =>
     (await evaluateBestOf({ ...asked, subject: 'paid', bestOf: 4, scorer })).results[0].best_of.curve;
   const byStage = await curveBy('rm');

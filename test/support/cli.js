@@ -16,9 +16,11 @@ const SUMS = Array.from({ length: 16 }, (_, index) => {
   return rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 }).join('');
 
-/** `rlr train tiny.yaml` takes about a second, and gets about half of sums.jsonl right before RL. */
+/** `rlr train tiny.yaml` takes about a second, and gets about half of held.jsonl right before RL. */
 export const TINY = {
   'sums.jsonl': SUMS,
+  // Other problems than those trained on, but only by a sign that tells the model nothing.
+  'held.jsonl': SUMS.replaceAll('+', '&'),
   'tiny.yaml': `stages:
   - name: base
     type: sft
@@ -32,7 +34,7 @@ rewards:
   - {type: math}
 rollout: {prompts: 4, group: 4, max_tokens: 8}
 train: {steps: 6, lr: 1.0e-3}
-eval: {bench: [sums.jsonl], samples: 4, temperature: 1, max_tokens: 8}
+eval: {bench: [held.jsonl], samples: 4, temperature: 1, max_tokens: 8}
 `,
 };
 

@@ -56,7 +56,7 @@ function describeCurves(subjects: readonly ComparedSubject[]): string[] {
 }
 
 function describeBench(comparisons: readonly Comparison[], confidence: number): string[] {
-  const { a, a_result: baseline, bench, settings } = comparisons[0]!;
+  const { a, a_result: baseline, bench, settings, problems, seen } = comparisons[0]!;
   const resultRow = (name: string, result: BenchResult): string[] => [
     name,
     fraction(result.accuracy),
@@ -69,8 +69,16 @@ function describeBench(comparisons: readonly Comparison[], confidence: number): 
   const bySeed = results.some((row) => row.at(-1)) ? 'by seed' : '';
   const level = `${+(100 * confidence).toFixed(2)}%`;
   const samples = settings.samples > 1 ? ` x ${settings.samples} samples` : '';
+  const onSeen = seen
+    ? [
+        `Apart, on ${seen.problems} problems that were trained on: ` +
+          [`${a} ${fraction(seen.a)}`, ...comparisons.map((row) => `${row.b} ${fraction(row.seen!.b)}`)].join(', '),
+      ]
+    : [];
+  if (problems === 0)
+    return [`${benchLabel(bench)}: no problem is held out, so there is no verdict`, ...indent(onSeen), ''];
   return [
-    `${benchLabel(bench)}: ${settings.problems} problems${samples}, ` +
+    `${benchLabel(bench)}: ${problems} problems${samples}, ` +
       `temperature ${settings.temperature}, up to ${settings.max_tokens} tokens`,
     ...indent([
       ...table([['', 'accuracy', 'lenient', 'truncated', 'length', bySeed], ...results]),
@@ -79,6 +87,7 @@ function describeBench(comparisons: readonly Comparison[], confidence: number): 
         [`minus ${a}`, `difference [${level} interval]`, 'verdict', 'lenient difference'],
         ...comparisons.map((row) => [row.b, estimate(row), row.verdict.toUpperCase(), estimate(row.lenient)]),
       ]),
+      ...onSeen,
     ]),
     '',
   ];

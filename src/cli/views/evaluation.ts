@@ -1,7 +1,25 @@
 import type { EvaluateResult } from '../../eval/evaluate.js';
+import type { EvalSummary } from '../../store/evaluations.js';
 import { fraction, indent, interval, percent, table } from '../output.js';
 
+export const seenRows = ({ seen }: Pick<EvalSummary, 'seen'>): string[][] =>
+  seen
+    ? [
+        [
+          'trained on',
+          `${fraction(seen.accuracy)}  95% interval ${interval(seen.interval)}, on ${seen.problems} problems that are left out above`,
+        ],
+      ]
+    : [];
+
+export const allSeen = ({ bench, seen }: Pick<EvalSummary, 'bench' | 'seen'>): string[] => [
+  '',
+  `${bench}: no held-out accuracy, since all ${seen!.problems} problems were trained on`,
+  ...indent([`trained on  ${fraction(seen!.accuracy)}  95% interval ${interval(seen!.interval)}`]),
+];
+
 function describeBench(result: EvaluateResult['results'][number]): string[] {
+  if (result.problems === 0) return allSeen(result);
   const { temperature, max_tokens: maxTokens } = result.settings;
   const failures = [
     `${percent(result.wrong)} wrong`,
@@ -28,6 +46,8 @@ function describeBench(result: EvaluateResult['results'][number]): string[] {
       : [['swapped', `${percent(result.swap_consistency)} of verdicts stand`]]),
     ['the rest', failures.join(', ')],
     ['length', `${result.length.toFixed(0)} tokens`],
+    ...(result.copies ? [['copies', `${result.copies} rows repeat a problem, and count with it`]] : []),
+    ...seenRows(result),
   ];
   const breakdowns = Object.entries(result.breakdown).flatMap(([column, classes]) => [
     '',

@@ -2,7 +2,7 @@ import type { Assessment, AssessResult } from '../../score/assess/assess.js';
 import type { BestOfResult } from '../../score/assess/best-of.js';
 import type { Reranking } from '../../score/assess/reranking.js';
 import { fraction, indent, interval, percent, table } from '../output.js';
-import { describeEvaluation } from './evaluation.js';
+import { allSeen, describeEvaluation, seenRows } from './evaluation.js';
 
 const FORMATS: Record<Assessment['format'], string> = {
   pairs: 'the better of two replies',
@@ -44,6 +44,7 @@ function describeReranking(result: Reranking): string[] {
 }
 
 function describeAssessment(result: Assessment): string[] {
+  if (result.problems === 0) return allSeen(result);
   const subsets = Object.entries(result.subsets).map(([name, own]) => [
     name,
     String(own.problems),
@@ -56,6 +57,7 @@ function describeAssessment(result: Assessment): string[] {
       ...table([
         ['accuracy', `${fraction(result.accuracy)}  95% interval ${interval(result.interval)}`],
         ...Object.entries(result.figures).map(([name, value]) => [name.replaceAll('_', ' '), fraction(value)]),
+        ...seenRows(result),
       ]),
       ...(subsets.length > 1 ? ['', ...table([['subset', 'problems', 'accuracy'], ...subsets])] : []),
       ...(result.reranking ? describeReranking(result.reranking) : []),

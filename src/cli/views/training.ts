@@ -8,8 +8,19 @@ import { describeHeldOut } from './held-out.js';
 
 export function evaluationTable(evals: RunSummary['evals']): string[] {
   const hasF1 = evals.some(({ f1 }) => f1 !== undefined);
+  const hasSeen = evals.some(({ seen }) => seen);
   return table([
-    ['bench', 'step', 'problems', 'accuracy', '95% interval', ...(hasF1 ? ['F1'] : []), 'lenient', 'length'],
+    [
+      'bench',
+      'step',
+      'problems',
+      'accuracy',
+      '95% interval',
+      ...(hasF1 ? ['F1'] : []),
+      'lenient',
+      'length',
+      ...(hasSeen ? ['trained on, apart'] : []),
+    ],
     ...evals.map((result) => [
       benchLabel(result),
       String(result.step),
@@ -19,6 +30,7 @@ export function evaluationTable(evals: RunSummary['evals']): string[] {
       ...(hasF1 ? [result.f1 === undefined ? '' : fraction(result.f1)] : []),
       fraction(result.lenient_accuracy),
       result.length.toFixed(0),
+      ...(result.seen ? [`${fraction(result.seen.accuracy)} of ${result.seen.problems}`] : []),
     ]),
   ]);
 }

@@ -6,11 +6,12 @@ import { findSubject } from '../../store/groups.js';
 import type { Run } from '../../store/runs.js';
 import type { Store } from '../../store/store.js';
 import { UserError } from '../../util/errors.js';
+import { supervise } from '../../util/reporter.js';
 import type { EngineOptions } from '../engine.js';
 import { pairedDifference, shareOfGain } from '../statistics.js';
 import type { PairedDifference, Share } from '../statistics.js';
 import { dropOutdated, planEvaluations, storedFor } from './alike.js';
-import { scoreSide } from './scores.js';
+import { problemsToScore, scoreSide } from './scores.js';
 import { openSide, seedsOf } from './sides.js';
 import type { Side, Warn } from './sides.js';
 
@@ -95,8 +96,17 @@ export async function measureControls(
   const nameOf = (kind: ControlKind): string => controlGroup(run.group ?? run.name, kind);
   const kinds = CONTROL_KINDS.filter((kind) => step > 0 && findSubject(store, nameOf(kind)));
   if (kinds.length === 0) return [];
-  const scoresOf = async (wanted: Side) => scoreSide(store, await evaluationsOf(store, wanted, side, measure, options));
-  const own = scoreSide(store, evaluations).strict;
+  const controlRuns = kinds.flatMap((kind) => findSubject(store, nameOf(kind))!.runs.map((run) => ({ run, step })));
+  const { unseen } = await problemsToScore(
+    store,
+    [...side.members, ...controlRuns],
+    evaluations[0]!,
+    supervise(options),
+  );
+  if (unseen.length === 0) return [];
+  const scoresOf = async (wanted: Side) =>
+    scoreSide(store, await evaluationsOf(store, wanted, side, measure, options), unseen);
+  const own = scoreSide(store, evaluations, unseen).strict;
   const start = (await unlessRefused(() => scoresOf(openSide(store, `${side.subject}@0`, warn))))?.strict;
   const statistics = { samples: measure.settings.samples, comparisons: measure.comparisons };
   const gain = start ? pairedDifference(start, own, statistics) : null;

@@ -22,16 +22,16 @@ export function comparisonSection(subjects: readonly ReportedSubject[], result: 
       subjects.findIndex(({ name }) => name === side.replace(/@\d+$/, '')),
     );
   const scale = spanOf([0, ...comparisons.flatMap(({ interval }) => interval)]);
-  const rows = comparisons.map(
-    ({ a, b, bench, difference, interval, verdict, a_result: baseline, b_result: other }) => [
+  const rows = comparisons
+    .filter(({ problems }) => problems > 0)
+    .map(({ a, b, bench, difference, interval, verdict, a_result: baseline, b_result: other }) => [
       basename(bench),
       html`${badge(a, indexOf(a))} <span class="quiet">${percent(baseline.accuracy)}</span>`,
       html`${badge(b, indexOf(b))} <span class="quiet">${percent(other.accuracy)}</span>`,
       html`<b>${signed(difference)}</b> <span class="quiet">[${interval.map(signed).join(', ')}]</span>`,
       intervalPlot([{ value: difference, interval }], scale, colourOf(indexOf(b)), 0),
       html`<span class="verdict ${verdict}">${verdict}</span>`,
-    ],
-  );
+    ]);
   const level = `${Number((100 * confidence).toFixed(2))}% interval`;
   const note = [
     'The paired difference in accuracy, in points. ',
@@ -42,6 +42,14 @@ export function comparisonSection(subjects: readonly ReportedSubject[], result: 
   ];
   return section('comparison', 'Comparison', note, [
     table(['Bench', 'Baseline', 'Candidate', `Difference, with its ${level}`, '', 'Verdict'], rows, [3]),
+    comparisons.map(
+      ({ a, b, bench, seen }) =>
+        seen !== undefined &&
+        html`<p class="note">
+          Apart, on ${seen.problems} problems of ${basename(bench)} that were trained on: ${a} ${percent(seen.a)}, ${b}
+          ${percent(seen.b)}.
+        </p>`,
+    ),
     warnings.map((warning) => html`<p class="note">${warning}</p>`),
   ]);
 }

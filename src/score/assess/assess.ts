@@ -1,8 +1,11 @@
 // `rlr eval --scorer`: a reward model, a PRM, a judge or any other reward, on replies whose worth is known.
-import { questionOf } from '../../data/chat.js';
+import { promptKey, questionOf } from '../../data/chat.js';
+import { keysOf } from '../../data/identity.js';
 import type { EngineOptions } from '../../eval/engine.js';
 import { accuracyInterval } from '../../eval/estimates.js';
-import type { Interval } from '../../store/evaluations.js';
+import { seenAmong, seenByRun } from '../../eval/seen.js';
+import type { Seen } from '../../eval/seen.js';
+import type { EvalSummary, Interval } from '../../store/evaluations.js';
 import { requireRun } from '../../store/runs.js';
 import { withStore } from '../../store/store.js';
 import { groupBy } from '../../util/collections.js';
@@ -16,7 +19,7 @@ import { beatsAll, byStyle, chanceOfBeatingAll, oneAgainstMany, rewardBenchSecti
 import type { Duels } from './duels.js';
 import { bestOf, lengthCorrelation, rerank, tiersOf } from './reranking.js';
 import type { Reranking } from './reranking.js';
-import { findScorer, hasScorer, scoreGroups } from './scorer.js';
+import { findScorer, hasScorer, scoreGroups, seenByScorer } from './scorer.js';
 import type { Marked, Unplaced } from './scorer.js';
 
 export interface AssessOptions extends EngineOptions {
@@ -39,6 +42,8 @@ export interface Assessment {
   samples: number;
   accuracy: number;
   interval: Interval;
+  /** The problems that the scorer was trained on, which no other figure counts. */
+  seen?: EvalSummary['seen'];
   /** Those that belong to the format; see docs/testing-scorers.md. */
   figures: Record<string, number>;
   subsets: Record<string, { problems: number; accuracy: number }>;
@@ -153,29 +158,54 @@ async function bySamples(cases: Case[], rewards: Rewards, options: EngineOptions
   return { marks: ranked.map((own) => bestOf(tiersOf(own), reranking.n)), figures: {}, reranking };
 }
 
-async function assessOn(bench: string, rewards: Rewards, options: AssessOptions): Promise<Assessment> {
+async function mark(cases: Case[], format: Format, rewards: Rewards, options: AssessOptions): Promise<Outcome> {
+  if (cases.length === 0) return { marks: [], figures: {} };
+  if (format === 'steps') return bySteps(cases, rewards, options);
+  return format === 'samples' ? bySamples(cases, rewards, options) : byDuels(cases, format, rewards, options);
+}
+
+/** The accuracy is of rows, as benchmarks define it. Rows with one prompt are one trial of its interval. */
+function accuracyOf(cases: readonly Case[], marks: readonly number[]) {
+  const accuracy = mean(marks);
+  const prompts = new Set(cases.map(({ problem }) => promptKey(problem.prompt)));
+  return {
+    problems: cases.length,
+    accuracy,
+    interval: accuracyInterval(
+      [...prompts].map(() => accuracy),
+      1,
+    ),
+  };
+}
+
+async function assessOn(bench: string, rewards: Rewards, trained: Seen, options: AssessOptions): Promise<Assessment> {
   const { format, cases: all } = await readCases(bench, supervise(options));
-  const cases = all.slice(0, options.limit);
-  const { marks, figures, reranking } = await (format === 'steps'
-    ? bySteps(cases, rewards, options)
-    : format === 'samples'
-      ? bySamples(cases, rewards, options)
-      : byDuels(cases, format, rewards, options));
+  const copies = groupBy(all.slice(0, options.limit), ({ problem, good, bad }) =>
+    JSON.stringify([promptKey(problem.prompt), good, bad]),
+  );
+  const distinct = [...copies.values()].map(([first]) => first!);
+  const known = new Set(
+    seenAmong(
+      distinct.map(({ problem }) => keysOf(problem)),
+      trained,
+    ),
+  );
+  const [cases, seen] = [distinct.filter((_, at) => !known.has(at)), distinct.filter((_, at) => known.has(at))];
+  const { marks, figures, reranking } = await mark(cases, format, rewards, options);
   const subsets = [...groupBy(cases.keys(), (at) => cases[at]!.subset)].flatMap(([subset, own]) =>
     subset === undefined
       ? []
       : [[subset, { problems: own.length, accuracy: mean(own.map((at) => marks[at]!)) }] as const],
   );
   const sections = rewardBenchSections(new Map(subsets.map(([subset, { accuracy }]) => [subset, accuracy])));
-  const known = Object.entries({ ...sections, ...figures }).filter(([, value]) => Number.isFinite(value));
+  const finite = Object.entries({ ...sections, ...figures }).filter(([, value]) => Number.isFinite(value));
   return {
     bench,
     format,
-    problems: cases.length,
+    ...accuracyOf(cases, marks),
+    ...(seen.length > 0 && { seen: accuracyOf(seen, (await mark(seen, format, rewards, options)).marks) }),
     samples: mean(cases.map((one) => repliesOf(one).length)),
-    accuracy: mean(marks),
-    interval: accuracyInterval(marks, 1),
-    figures: Object.fromEntries(known),
+    figures: Object.fromEntries(finite),
     subsets: Object.fromEntries(subsets),
     reranking,
   };
@@ -193,7 +223,11 @@ export async function assessScorer(options: AssessOptions): Promise<AssessResult
       `"${options.scorer}" is no reward or stage of ${run.name}. To rerank that run's replies with it, add --best-of <n>.`,
     );
   const rewards = await findScorer(options.scorer, run);
+  const trained = await withStore(options, 'read', (store) =>
+    // At step 0, a run has seen what its earlier stages and its rewards' models have.
+    run ? seenByRun(store, run, supervise(options), 0) : seenByScorer(store, options.scorer, supervise(options)),
+  );
   const results: Assessment[] = [];
-  for (const bench of options.bench) results.push(await assessOn(bench, rewards, options));
+  for (const bench of options.bench) results.push(await assessOn(bench, rewards, trained, options));
   return { scorer: options.scorer, results };
 }

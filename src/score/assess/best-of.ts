@@ -1,14 +1,18 @@
 // `rlr eval --best-of`: a policy's samples, reranked by a scorer.
+import { copyKeyOf, keysOf } from '../../data/identity.js';
+import { distinctOf } from '../../eval/distinct.js';
 import { chooseSubject, evaluate, openBenches } from '../../eval/evaluate.js';
 import type { EvaluateOptions, EvaluateResult } from '../../eval/evaluate.js';
+import { seenAmong, seenByModel, seenByRun } from '../../eval/seen.js';
 import { trainsScorer } from '../../recipe/schema.js';
 import { readSamples } from '../../store/evaluations.js';
 import { withStore } from '../../store/store.js';
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
+import { supervise } from '../../util/reporter.js';
 import { rerank } from './reranking.js';
 import type { Reranking } from './reranking.js';
-import { findScorer, scoreGroups } from './scorer.js';
+import { findScorer, scoreGroups, seenByScorer } from './scorer.js';
 
 export interface BestOfOptions extends EvaluateOptions {
   bestOf: number;
@@ -36,8 +40,28 @@ export async function evaluateBestOf(asked: BestOfOptions): Promise<BestOfResult
   const results: BestOfResult['results'] = [];
   for (const [at, { problems }] of (await openBenches(quiet, recipe)).entries()) {
     const result = evaluated.results[at]!;
-    const stored = await withStore(options, 'read', (store) => readSamples(store, result.id));
-    const groups = [...groupBy(stored, ({ problem }) => problem).values()];
+    const { stored, seen } = await withStore(options, 'read', async (store) => ({
+      stored: readSamples(store, result.id),
+      seen: [
+        ...(await (run
+          ? seenByRun(store, run, supervise(quiet))
+          : seenByModel(store, evaluated.model, supervise(quiet)))),
+        ...(await seenByScorer(store, scorer ?? '', supervise(options))),
+      ],
+    }));
+    const rows = [...groupBy(stored, ({ problem }) => problem).values()];
+    const { unseen } = distinctOf(
+      problems.map(copyKeyOf),
+      seenAmong(
+        problems.map((one) => keysOf(one)),
+        seen,
+      ),
+    );
+    if (unseen.length === 0)
+      throw new UserError(
+        `the policy or the scorer was trained on every problem of ${result.bench}. Name another --bench.`,
+      );
+    const groups = unseen.map(([first]) => rows[first!]!);
     const replies = groups.map((own) =>
       own.map(({ problem, text, finish }) => ({
         problem: problems[problem]!,

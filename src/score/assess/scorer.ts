@@ -1,12 +1,17 @@
 // What `--scorer` names, opened so that it can score groups of replies.
 import type { EngineOptions } from '../../eval/engine.js';
+import { seenByModel, seenByRun } from '../../eval/seen.js';
+import type { Seen } from '../../eval/seen.js';
 import { totalReward } from '../../parts/mixer/total.js';
 import { PARTS } from '../../parts/catalog.js';
 import type { Completion, StepScore } from '../../parts/reward/types.js';
 import { withMemo } from '../../store/memo.js';
+import { findRun } from '../../store/runs.js';
 import type { Run } from '../../store/runs.js';
+import type { Store } from '../../store/store.js';
 import { sum } from '../../util/numbers.js';
 import { supervise } from '../../util/reporter.js';
+import type { Supervision } from '../../util/reporter.js';
 import { requestedRewards, rewardsOfStage, withRewards } from '../rewards.js';
 import type { Rewards } from '../rewards.js';
 import { FailureWatch } from '../tally.js';
@@ -36,6 +41,12 @@ export async function findScorer(text: string | undefined, run?: Run): Promise<R
   if (run && hasReward(run, text)) return forRanking(paidOnlyBy(text, rewardsOfStage(run.recipe, run.name, run)));
   const reward = isRewardText(text) ? text : JSON.stringify({ type: 'model', source: text });
   return { ...(await requestedRewards({ reward: [reward] }))!, origin: run && { recipe: run.recipe, run } };
+}
+
+/** What a scorer that is a run or a folder was trained on. */
+export function seenByScorer(store: Store, text: string, supervision: Supervision): Promise<Seen> {
+  const run = findRun(store, text);
+  return run ? seenByRun(store, run, supervision) : seenByModel(store, text, supervision);
 }
 
 /** A group is never split between two calls, as some rewards compare its replies. */

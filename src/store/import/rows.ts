@@ -77,8 +77,9 @@ export function copyStepsAfter(store: Store, { from, to }: RunIds, stage: string
     copyRows(store, table, { run_id: to }, 'run_id = ? AND stage = ? AND step > ?', from, stage, step);
 }
 
-/** What was learnt of a run afterwards: its evaluations and rescorings, up to `lastStep` of its last stage. */
+/** Its problems, and what was learnt of it afterwards: evaluations and rescorings, up to `lastStep` of its last stage. */
 export function copyFindings(store: Store, { from, to }: RunIds, lastStep: number): void {
+  copyRows(store, 'run_problems', { run_id: to }, 'run_id = ?', from);
   const attached = store.sql<{ row: number; id: number }>(
     'SELECT rowid AS row, evaluation_id AS id FROM source.run_evaluations WHERE run_id = ? AND step <= ? ORDER BY rowid',
   );

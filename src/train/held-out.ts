@@ -1,0 +1,131 @@
+// Opens the data of all of a recipe's stages, so that none trains on a problem that any of them is evaluated on.
+import { basename } from 'node:path';
+import { GENERATED } from '../data/generated.js';
+import { HeldOut } from '../data/held-out.js';
+import { keysOf } from '../data/identity.js';
+import { mixTasks } from '../data/mix.js';
+import { holdsOut, sourcesOf } from '../data/spec.js';
+import type { SourceSpec } from '../data/spec.js';
+import { loadTask } from '../data/task.js';
+import type { Bench, MixPart, ProblemList, Task } from '../data/types.js';
+import { benchNamesOf, openBench, overridesOf, withOverrides } from '../eval/benches.js';
+import { placeAt } from '../recipe/origins.js';
+import type { Stage } from '../recipe/schema.js';
+import { trainsScorer } from '../recipe/schema.js';
+import { atPlace, UserError } from '../util/errors.js';
+import { toArray } from '../util/lazy-list.js';
+import type { Supervision } from '../util/reporter.js';
+
+const SPLITS = ['validation', 'test'] as const;
+
+export interface StageData {
+  task: Task;
+  benches: Bench[];
+  /** All that it is evaluated on, whatever `eval.limit` is. */
+  heldOut: Holder[];
+}
+
+export interface Holder {
+  name: string;
+  problems: ProblemList;
+  /** Equal to that of the training problems that these were split from. */
+  lineage?: string;
+  /** It is none of the dataset's own splits. */
+  bench?: boolean;
+}
+
+/** Generated tasks are split by their problems' own text, so they all agree. */
+function lineageOf({ source, split = 'train' }: SourceSpec, task: Task): string {
+  return GENERATED.has(source) && split === 'train' ? 'generated' : task.fingerprint;
+}
+
+function sourcesIn({ dataset }: Stage, task: Task): { spec: SourceSpec; task: Task; part?: MixPart }[] {
+  return sourcesOf(dataset).map((spec, at) => ({ spec, task: task.parts?.[at]!.task ?? task, part: task.parts?.[at] }));
+}
+
+/** Only its file shows what a `split` column holds out, so the stored recipe gets the names of those benches. */
+function nameMarkedBenches(stage: Stage, whole: Task): void {
+  const marked = SPLITS.flatMap((split) =>
+    sourcesIn(stage, whole)
+      .filter(({ spec, task }) => task.check && task[split].length > 0 && !holdsOut(spec, split))
+      .filter(() => stage.eval.bench.length === 0 || stage.eval.bench.includes(split))
+      .map(({ part }) => (part ? `${part.name}:${split}` : split)),
+  );
+  if (marked.length === 0) return;
+  const named = benchNamesOf(stage).filter((name) => !whole.parts || !SPLITS.some((split) => split === name));
+  stage.eval.bench = [...new Set([...named, ...marked])];
+}
+
+async function openStage(stage: Stage, isLast: boolean, supervision: Supervision): Promise<StageData> {
+  const at = <T>(path: string[], work: () => Promise<T>): Promise<T> => atPlace(placeAt(stage, path), work);
+  const task = await at(['dataset', 'source'], () => loadTask(stage.dataset, supervision));
+  const heldOut = sourcesIn(stage, task).flatMap(({ spec, task: own, part }) =>
+    SPLITS.map((split): Holder => {
+      const name = `${part ? `the part ${part.name}` : `the ${split} split`} of the stage ${stage.name}`;
+      return { name, problems: own[split], lineage: lineageOf(spec, own) };
+    }),
+  );
+  // Held-out pairs with no answers are no bench. They are for a stage that scores them itself.
+  const hasPairs = stage.type === 'dpo' || stage.dataset.judging !== undefined || !!task.train.at(0)?.preference;
+  const pairsOnly = hasPairs && !task.check && stage.eval.bench.length === 0;
+  if (pairsOnly || trainsScorer(stage)) return { task, benches: [], heldOut };
+
+  if (isLast) nameMarkedBenches(stage, task);
+  const benches: Bench[] = [];
+  for (const name of benchNamesOf(stage)) {
+    const own = { dataset: stage.dataset, task };
+    const bench = await at(['eval', 'bench'], () => openBench(name, {}, supervision, own));
+    benches.push(withOverrides(bench, overridesOf(stage.eval)));
+    const owners = task.parts?.map((part) => `${part.name}:`) ?? [''];
+    if (owners.some((owner) => SPLITS.some((split) => name === owner + split))) continue;
+    const lineage = GENERATED.has(name.replace(/[:@].*/s, '')) ? 'generated' : undefined;
+    heldOut.push({ name: `the bench ${basename(bench.name)}`, problems: bench.problems, lineage, bench: true });
+  }
+  return { task, benches, heldOut };
+}
+
+function nothingLeft(stage: Stage, { name, rejected }: Task): UserError {
+  return new UserError(
+    `no row of ${name} is left to train on, since ${rejected.at(-1)!.holder} holds them out. Evaluate on other problems, ` +
+      'such as those of dataset.test. For the accuracy on the training problems, run `rlr eval --bench` afterwards.',
+    placeAt(stage, ['dataset', 'source']),
+  );
+}
+
+export const heldOutKeys = (stages: readonly StageData[]): number[] =>
+  stages.flatMap(({ heldOut }) => heldOut.flatMap(({ problems }) => toArray(problems).flatMap((one) => keysOf(one))));
+
+/** `heldBefore` has the keys of the problems that a resumed run has held out so far. */
+export async function openData(
+  stages: readonly Stage[],
+  supervision: Supervision,
+  heldBefore: ReadonlySet<number> = new Set(),
+): Promise<StageData[]> {
+  const { signal } = supervision;
+  const opened: StageData[] = [];
+  for (const stage of stages) opened.push(await openStage(stage, stage === stages.at(-1), supervision));
+  const holders = opened.flatMap(({ heldOut }) => heldOut);
+  const former = new Set(heldBefore);
+  if (former.size > 0) for (const key of heldOutKeys(opened)) former.delete(key);
+
+  for (const [at, data] of opened.entries()) {
+    const cleared: Task[] = [];
+    for (const { spec, task, part } of sourcesIn(stages[at]!, data.task)) {
+      const heldOut = new HeldOut();
+      // A source's own splits are apart already, which spares a large file another pass. Paraphrases were not looked at.
+      const own = task.train.at(0)?.paraphrase === undefined ? lineageOf(spec, task) : '';
+      for (const { name, problems, lineage } of holders) if (lineage !== own) await heldOut.add(problems, name, signal);
+      heldOut.addKeys(former, 'this run since it began');
+      cleared.push(await heldOut.leaveOutOf(task, signal));
+      if (cleared.at(-1)!.train.length === 0 && (part?.weight ?? 1) > 0)
+        throw nothingLeft(stages[at]!, cleared.at(-1)!);
+    }
+    const { parts, fingerprint } = data.task;
+    const task = parts ? mixTasks(parts.map((part, index) => ({ ...part, task: cleared[index]! }))) : cleared[0]!;
+    // The fingerprint of a dataset already stands for what its own splits hold out.
+    const splits = data.heldOut.filter(({ bench }) => !bench).map(({ name }) => name);
+    const isSame = task.rejected.every(({ holder }) => holder === undefined || splits.includes(holder));
+    data.task = isSame ? { ...task, fingerprint } : task;
+  }
+  return opened;
+}
