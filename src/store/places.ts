@@ -23,14 +23,17 @@ export interface Place {
 /** From where a file was to where it is. */
 export type Relocate = (path: string) => string;
 
-/** A copy with `change` applied to each path, as a value or as a key. */
+/** A copy with `change` applied to each path. */
 export function mapPaths<Value>(value: Value, change: (path: string) => string): Value {
   if (typeof value === 'string') {
     if (isAbsolute(value) || value.startsWith(PROJECT + sep)) return change(value) as Value;
-    return value.replace(SECRET_SOURCE, (file) => mapPaths(file, change)) as Value;
+    return value.endsWith(')') ? (value.replace(SECRET_SOURCE, (file) => mapPaths(file, change)) as Value) : value;
   }
   if (Array.isArray(value)) return value.map((item: unknown) => mapPaths(item, change)) as Value;
-  return isRecord(value) ? (Object.fromEntries(mapPaths(Object.entries(value), change)) as Value) : value;
+  if (!isRecord(value)) return value;
+  const copy: Record<string, unknown> = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = mapPaths(copy[key], change);
+  return copy as Value;
 }
 
 export function pathsIn(value: unknown): string[] {

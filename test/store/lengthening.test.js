@@ -3,16 +3,11 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { removeRuns, resume, show, train } from '../../dist/index.js';
-import { atStep, project, QUIET, stepsIn, trainAdapter } from './project.js';
+import { atStep, interruptAt, project, QUIET, stepsIn, trainAdapter } from './project.js';
 
 const fail = () => assert.fail('a fault');
 const lengthen = (steps, options) => resume({ ...QUIET, run: 'a', steps, ...options });
 const resultOf = ({ weights_sha256, steps, evals }) => [weights_sha256, steps.map(({ metrics }) => metrics), evals];
-
-function interruptAt(step) {
-  const stopper = new AbortController();
-  return { ...atStep(step, () => stopper.abort()), signal: stopper.signal };
-}
 
 test('a failure leaves the run as it was, and the next try goes on from what was saved', async (context) => {
   await project(context);

@@ -8,7 +8,7 @@ import { loadRecipe } from '../../dist/recipe/load.js';
 import { whileStarting } from '../../dist/store/needs.js';
 import { readTickets, writeTicket } from '../../dist/sweep/slurm/files.js';
 import { scratch } from '../support/scratch.js';
-import { project, QUIET, stepsIn, trainAdapter } from './project.js';
+import { interruptAt, project, QUIET, stepsIn, trainAdapter } from './project.js';
 
 const lengthen = (steps, run = 'a', options = {}) => resume({ ...QUIET, run, steps, ...options });
 const refusal = /the run "b".* reads files of "a"/;
@@ -40,6 +40,19 @@ test('a run that goes on from an adapter needs that adapter’s base too', async
   await trainAdapter({ set: ['model=./runs/first/step-000001'] });
   await removeRuns({ runs: ['first'], force: true });
   await assert.rejects(removeRuns({ runs: ['a'] }), refusal);
+});
+
+test('a checkpoint of an earlier stage outlasts that stage while a run stands on it', async (context) => {
+  const top = await project(context);
+  process.env.RLR_CACHE = join(top, 'cache');
+  const stage =
+    'stages=[{name: s, type: sft, model: ./runs/a/step-000002, dataset: data.jsonl, train: {steps: 2, batch: 2}}]';
+  const set = [stage, 'model=s', 'dataset=data.jsonl', 'eval.bench=[]'];
+  await trainAdapter({ name: 'staged', set, ...interruptAt(1) });
+  const folder = join('runs/staged/stages', readdirSync('runs/staged/stages')[0]);
+  await trainAdapter({ set: [`model=./${folder}/step-000001`] });
+  assert.equal((await lengthen(undefined, 'staged')).status, 'finished');
+  assert.ok(stepsIn(folder).includes('1'));
 });
 
 test('a judge that is named as a run stays at the step that it had', async (context) => {

@@ -41,6 +41,11 @@ export const atStep = (step, act) => ({
   },
 });
 
+export function interruptAt(step) {
+  const stopper = new AbortController();
+  return { ...atStep(step, () => stopper.abort()), signal: stopper.signal };
+}
+
 /** Enters a new project, `<top>/p`, with the finished run `a` of two steps. Returns `<top>`. */
 export async function project(context, options = {}) {
   const top = scratch(Object.fromEntries(Object.entries(FILES).map(([name, text]) => [`p/${name}`, text])));
