@@ -5,6 +5,7 @@ import { text as readText } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { dryRun, loadRecipe } from '../../dist/index.js';
 import { withPlans } from '../../dist/train/plan.js';
+import { checkNewRun } from '../../dist/train/preflight.js';
 import { range } from '../../dist/util/collections.js';
 import { mean, standardDeviation, sum } from '../../dist/util/numbers.js';
 import { assertResumes, demoOf, trainSmall } from '../methods/demo.js';
@@ -282,13 +283,14 @@ test('a method warns of a filter or a short run that leaves it nothing to do', a
     };
     const small = ['model={shape: {layers: 1, width: 16, heads: 2, mlp: 16, context: 128}}', 'eval.bench=[]'];
     const loaded = await loadRecipe({ recipe: 'lab', with: methods, set: [...small, `dataset=${data}`, ...set] });
-    await withPlans({ ...loaded, warnings: [] }, { threads: 1, reporter }, async () => {});
+    await withPlans({ ...loaded, warnings: [] }, { threads: 1, reporter }, (plans) => checkNewRun(plans, { reporter }));
     return warnings.map(
-      (warning) => /^(The filter|In \d+ steps).*?, \w+ the \w+ "([\w-]+)"/.exec(warning)?.[2] ?? warning,
+      (warning) => /^(The filter.*?, before|In this run) the \w+ "([\w-]+)"/.exec(warning)?.[2] ?? warning,
     );
   };
   const both = ['ar3po', 'outcome-based-exploration'];
-  assert.deepEqual(await warningsOf(both, 'algorithm=dapo'), ['reuse', 'rare-answers']);
+  await assert.rejects(warningsOf(both, 'algorithm=dapo'), /the filter "reuse" can do nothing/);
+  assert.deepEqual(await warningsOf(['outcome-based-exploration'], 'algorithm=dapo'), ['rare-answers']);
   assert.deepEqual(await warningsOf(['mulferl'], 'algorithm=dapo'), ['rivals']);
   assert.deepEqual(await warningsOf(both, 'algorithm=dapo', 'filters.varied.remove=true'), []);
   assert.deepEqual(await warningsOf(['ar3po'], 'filters=[{type: reuse}, {type: varied}]'), []);
