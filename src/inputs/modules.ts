@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import type { Plugin } from 'esbuild';
 import { hashValue } from '../util/hash.js';
 import { packagePath } from '../util/paths.js';
+import { importUserModule } from '../util/user-module.js';
 import { hashPath } from './content.js';
 
 /** By names that hold wherever the project lies. */
@@ -67,4 +68,13 @@ export async function hashWithImports(path: string): Promise<FileHashes> {
     hashes[name] = Object.hasOwn(hashes, name) ? hashValue([hashes[name], hash]) : hash;
   }
   return hashes;
+}
+
+const firstLoaded = new Map<string, string>();
+
+/** Node loads a file once, so a program that outlives an edit would run the old code under the new one's hash. */
+export async function importAsItStands(file: string): Promise<Record<string, unknown>> {
+  const hash = hashValue(await hashWithImports(file));
+  if (!firstLoaded.has(file)) firstLoaded.set(file, hash);
+  return importUserModule(file, hash !== firstLoaded.get(file));
 }

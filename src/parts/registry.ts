@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
+import { importAsItStands } from '../inputs/modules.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';
-import { importUserModule } from '../util/user-module.js';
 import { algorithms } from './algorithm/index.js';
 import { COMMON_KEYS } from './common.js';
 import type { PartContext, PartDefinition } from './define.js';
@@ -42,7 +42,7 @@ export async function findPart<S extends Seam>(seam: S, type: string): Promise<P
     if (builtIn) return builtIn;
     throw new UserError(`unknown ${seam} "${type}".${suggest(type, await builtInTypes(seam))}`);
   }
-  const { default: own } = await importUserModule(type);
+  const { default: own } = await importAsItStands(type);
   if (!isRecord(own) || own.seam !== seam || typeof own.create !== 'function') {
     const shortcut = seam === 'reward' ? ' For a plain function, use {type: module, source: <file>}.' : '';
     throw new UserError(

@@ -11,12 +11,12 @@ let imported = false;
 
 export const hasImportedUserCode = (): boolean => imported;
 
-/** Imports a user's JavaScript or TypeScript module. */
-export async function importUserModule(file: string): Promise<Record<string, unknown>> {
+/** Imports a user's JavaScript or TypeScript module. `anew` passes over what Node has loaded of it and its imports. */
+export async function importUserModule(file: string, anew = false): Promise<Record<string, unknown>> {
   const url = pathToFileURL(file).href;
   imported = true;
   try {
-    if (!/\.[cm]?ts$/.test(file)) return (await import(url)) as Record<string, unknown>;
+    if (!anew && !/\.[cm]?ts$/.test(file)) return (await import(url)) as Record<string, unknown>;
     const { tsImport } = await import('tsx/esm/api');
     const loaded = (await tsImport(url, import.meta.url)) as Record<string, unknown>;
     // Outside an ES module package, TypeScript is compiled to CommonJS and its exports arrive under `default`.

@@ -193,9 +193,8 @@ test('an unreadable or cut-off answer is neither kept nor served', async (t) => 
   });
 });
 
-const ENVIRONMENT = `import { readFileSync } from 'node:fs';
-  const late = () => import('./wins.mjs');
-  export const reset = () => ({ step: () => ({ done: true, success: readFileSync(new URL('wins.mjs', import.meta.url), 'utf8').includes('true') }) });`;
+const ENVIRONMENT = `import wins from './wins.mjs';
+  export const reset = () => ({ step: () => ({ done: true, success: wins }) });`;
 
 test("an edited bench's old results are marked, and compare asks the file as it is, added rows too", async () => {
   const recipe = { ...RL, model: MODEL, rewards: [{ type: PLACE }], eval: { bench: ['./b.jsonl'], max_tokens: 4 } };

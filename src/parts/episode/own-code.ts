@@ -1,9 +1,10 @@
 // What environments and tools from a user's module share.
 import type { Problem } from '../../data/types.js';
+import { importAsItStands } from '../../inputs/modules.js';
 import { UserError } from '../../util/errors.js';
 import { Type } from '../../util/schema.js';
 import { suggest } from '../../util/suggest.js';
-import { importUserModule, splitExport } from '../../util/user-module.js';
+import { splitExport } from '../../util/user-module.js';
 import type { EpisodeContext } from './types.js';
 
 export const timeoutOption = (description: string) =>
@@ -26,7 +27,7 @@ export function ownContext(context: EpisodeContext, options: Record<string, unkn
 /** The export that `source` names, or else the whole module. */
 export async function loadExport(source: string): Promise<{ file: string; name?: string; value: unknown }> {
   const { file, name } = splitExport(source);
-  const exported = await importUserModule(file);
+  const exported = await importAsItStands(file);
   if (name === undefined) return { file, value: exported };
   if (!Object.hasOwn(exported, name))
     throw new UserError(`it exports no "${name}".${suggest(name, Object.keys(exported))}`, { file });
