@@ -1,7 +1,7 @@
 // Leaves the problems that a recipe evaluates on out of a task's training problems.
 import { hashValue } from '../util/hash.js';
 import { selected, visit } from '../util/lazy-list.js';
-import { keysOf, wordingsOf } from './identity.js';
+import { keysOf, wholeText, wordingsOf } from './identity.js';
 import { QuestionIndex } from './overlap.js';
 import type { Problem, ProblemList, Rejection, Task } from './types.js';
 
@@ -31,9 +31,8 @@ export class HeldOut {
 
   /** A prompt that holds a held-out question among other words, as an instruction or an example, is held out too. */
   private holderOf(problem: Problem): string | undefined {
-    const wordings = wordingsOf(problem);
-    const key = keysOf(problem, wordings).find((own) => this.holders.has(own));
-    return key === undefined ? this.questions.foundIn(wordings[0] ?? '')[0] : this.holders.get(key);
+    const key = keysOf(problem).find((own) => this.holders.has(own));
+    return key === undefined ? this.questions.foundIn(wholeText(problem.prompt))[0] : this.holders.get(key);
   }
 
   /** Of a task that is no mix. It is returned as it is where it has none of them. */

@@ -14,6 +14,10 @@ function contentOf(row: Problem['columns'], counts: (name: string) => boolean): 
   return JSON.stringify(names.sort().map((name) => row[name]));
 }
 
+/** With its system message. */
+export const wholeText = (prompt: Problem['prompt']): string =>
+  typeof prompt === 'string' ? prompt : prompt.map(({ content }) => content).join(' ');
+
 /** Each way in which it is asked, as `promptKey` writes it: as it stands, without its template, and paraphrased. */
 export function wordingsOf({ prompt, paraphrase = prompt, [ORIGIN]: origin }: Problem): string[] {
   if (origin?.question === null) return [];
@@ -32,10 +36,9 @@ export function keysOf(problem: Problem, wordings = wordingsOf(problem)): number
  * where they, and not an answer, decide what is right. An environment may pose a problem by its id alone.
  */
 export function copyKeyOf({ prompt, answer, columns, [ORIGIN]: origin }: Problem): number {
-  const text = typeof prompt === 'string' ? prompt : prompt.map(({ content }) => content).join(' ');
   const played = origin?.question === null;
   const rest = played || answer === null ? contentOf(columns, (name) => played || !LABELS.has(plainName(name))) : '';
-  return deriveSeed(promptKey(text), rest);
+  return deriveSeed(promptKey(wholeText(prompt)), rest);
 }
 
 /** For measuring replies that the data gives: other replies to the same prompt are no copy. */

@@ -76,7 +76,8 @@ export async function seenByRun(
 /** A checkpoint and an export both state the hash of their weights. */
 function statedHash(folder: string): string | undefined {
   const card = join(folder, 'README.md');
-  const inCard = () => /hash of the unrounded weights is `([0-9a-f]{64})`/.exec(readFileSync(card, 'utf8'))?.[1];
+  const inCard = () =>
+    /rlr's hash of the (?:unrounded )?weights is `([0-9a-f]{64})`/.exec(readFileSync(card, 'utf8'))?.[1];
   return recordedInState(folder)?.sha256 ?? (existsSync(card) ? inCard() : undefined);
 }
 

@@ -60,6 +60,12 @@ test('a problem is the same under another template, as a paraphrase, or inside o
   const dataset = { source, fields: { prompt: 'text' }, system: 'Hi.' };
   assert.deepEqual(await leftOut(sft(dataset, 1, short([bench]))), ['1', '2', '3']);
   assert.deepEqual(await leftOut(sft({ ...dataset, template: 'Say: {text}!' }, 1, short([bench]))), ['1', '2', '3']);
+  const shown = [
+    { role: 'system', content: `An example: ${story} 16` },
+    { role: 'user', content: 'q9?' },
+  ];
+  const primed = write('primed.jsonl', [{ ...rowsOf([9])[0], prompt: shown }, ...rowsOf([8])]);
+  assert.deepEqual(await leftOut(sft(primed, 1, short([bench]))), ['1']);
 });
 
 test('many questions with one beginning are all found', () => {

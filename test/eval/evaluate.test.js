@@ -12,6 +12,13 @@ import { Random } from '../../dist/util/random.js';
 import { residentWorkspace, TINY } from '../support/cli.js';
 import { assertClose } from '../support/numbers.js';
 
+// Before any test, since the workspace closes once all the tests so far are done.
+const space = residentWorkspace({
+  ...TINY,
+  'long.jsonl': `{"prompt": "1+1?", "answer": "2"}\n{"prompt": "${'1+'.repeat(40)}1?", "answer": "41"}\n`,
+});
+const trained = await space.json('train', 'tiny.yaml');
+
 test('pass@k is the share of k-subsets that hold a right sample', () => {
   const subsets = range(64).map((bits) => range(6).filter((at) => (bits >> at) & 1));
   for (const right of range(7)) {
@@ -50,7 +57,7 @@ test('wrong, unextractable and truncated are counted apart, and equal answers vo
     ['\\boxed{3}', '\\boxed{4}', 'It makes 3', 'Let me think', 'Let me th'],
   ];
   const check = (reply, { answer }, extraction) => gradeMath(reply, answer, extraction);
-  const problems = ['easy', 'hard'].map((level) => ({ answer: '3', columns: { level } }));
+  const problems = ['easy', 'hard'].map((level) => ({ prompt: level, answer: '3', columns: { level } }));
   const samples = replies.flatMap((texts, problem) =>
     texts.map((text) => {
       const [strict, lenient] = ['strict', 'lenient'].map((extraction) => gradeMath(text, '3', extraction));
@@ -82,11 +89,6 @@ test('wrong, unextractable and truncated are counted apart, and equal answers vo
   assert.throws(() => summarise(bench, samples.slice(1)), /missing samples/);
 });
 
-const space = residentWorkspace({
-  ...TINY,
-  'long.jsonl': `{"prompt": "1+1?", "answer": "2"}\n{"prompt": "${'1+'.repeat(40)}1?", "answer": "41"}\n`,
-});
-const trained = await space.json('train', 'tiny.yaml');
 const evaluate = async (...args) =>
   (await space.json('eval', '--bench', 'held.jsonl', '--samples', '4', '--max-tokens', '8', ...args)).results[0];
 

@@ -100,7 +100,7 @@ test('--bench searches an evaluation, and never pairs a reply with a prompt that
   const search = (...flags) => rlr.json('samples', '--bench', 'held.jsonl', ...flags);
   const found = await search('--step', '0', '--where', 'correct and extracted == answer');
   assert.equal(found.matched / found.searched, trained.evals[0].accuracy);
-  assert.match(found.samples[0].prompt, /^\d\+\d\?$/);
+  assert.match(found.samples[0].prompt, /^\d&\d\?$/);
   writeFileSync(join(rlr.folder, 'held.jsonl'), TINY['held.jsonl'].replaceAll('?', '='));
   assert.equal((await search()).samples[0].prompt, null);
   await assert.rejects(search('--where', 'answer == 1'), /has changed/);

@@ -180,8 +180,8 @@ function accuracyOf(cases: readonly Case[], marks: readonly number[]) {
 
 async function assessOn(bench: string, rewards: Rewards, trained: Seen, options: AssessOptions): Promise<Assessment> {
   const { format, cases: all } = await readCases(bench, supervise(options));
-  const copies = groupBy(all.slice(0, options.limit), ({ problem, good, bad }) =>
-    JSON.stringify([promptKey(problem.prompt), good, bad]),
+  const copies = groupBy(all.slice(0, options.limit), ({ problem, subset, good, bad }) =>
+    JSON.stringify([promptKey(problem.prompt), subset, good, bad]),
   );
   const distinct = [...copies.values()].map(([first]) => first!);
   const known = new Set(
