@@ -15,7 +15,7 @@ import { assertClose } from '../support/numbers.js';
 // Before any test, since the workspace closes once all the tests so far are done.
 const space = residentWorkspace({
   ...TINY,
-  'long.jsonl': `{"prompt": "1+1?", "answer": "2"}\n{"prompt": "${'1+'.repeat(40)}1?", "answer": "41"}\n`,
+  'long.jsonl': `{"prompt": "1&1?", "answer": "2"}\n{"prompt": "${'1+'.repeat(40)}1?", "answer": "41"}\n`,
 });
 const trained = await space.json('train', 'tiny.yaml');
 
