@@ -1,19 +1,12 @@
-// Fetches a model's files into the cache that Hugging Face's Python client uses, in its layout. The JavaScript
-// client's cache functions have no checksum, share one temporary file between processes and print to stdout.
-import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
-import { download, DownloadError, networkCause } from '../util/download.js';
-import { codeOf, Interrupted, RunError, UserError } from '../util/errors.js';
-import { proxiedFetch } from '../util/fetch.js';
-import { hubSettings } from '../util/hub.js';
-import { removeStalePartials } from '../util/partial-file.js';
+// A model on the hub: one commit of it, whose files are fetched as they are asked for.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { DownloadError } from '../util/download.js';
+import { RunError, UserError } from '../util/errors.js';
+import { COMMIT, recall, remember, Repository } from '../util/hub.js';
+import type { Described, Unanswered } from '../util/hub.js';
 import type { Supervision } from '../util/reporter.js';
 import { ADAPTER_CONFIG } from './peft.js';
-
-const COMMIT = /^[0-9a-f]{40}$/;
-const BLOB = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
-const ANSWER_WITHIN_MS = 30_000;
 
 export const isHubId = (name: string): boolean => /^(\w[\w.-]*\/)?\w[\w.-]*$/.test(name) && !/\.\.|--/.test(name);
 
@@ -25,136 +18,71 @@ export interface Snapshot {
   fetch(name: string): Promise<string | undefined>;
 }
 
-function replaceAtomically(path: string, create: (temporary: string) => void): void {
-  mkdirSync(dirname(path), { recursive: true });
-  const temporary = `${path}.${randomUUID()}.incomplete`;
-  create(temporary);
-  renameSync(temporary, path);
-}
-
-/** For what only saves a later question. A shared cache may be read-only. */
-function remember(path: string, text: string): void {
-  try {
-    replaceAtomically(path, (temporary) => writeFileSync(temporary, text));
-  } catch (error) {
-    if (codeOf(error) === undefined) throw error;
-  }
-}
-
-/** Removes what abandoned downloads of any model left. */
-function sweep(cache: string): void {
-  for (const name of existsSync(cache) ? readdirSync(cache) : []) removeStalePartials(join(cache, name, 'blobs'));
-}
-
-/** The hub describes a file in the headers of its own redirect, before it hands over to a storage host. */
-async function describe(url: string, headers: Record<string, string>, stop?: AbortSignal): Promise<Response> {
-  const limit = AbortSignal.timeout(ANSWER_WITHIN_MS);
-  const signal = stop ? AbortSignal.any([stop, limit]) : limit;
-  for (let hops = 0; ; hops++) {
-    const response = await proxiedFetch(url, {
-      method: 'HEAD',
-      redirect: 'manual',
-      headers: { ...headers, 'accept-encoding': 'identity' },
-      signal,
-    });
-    const location = response.headers.get('location');
-    if (hops === 5 || !location?.startsWith('/') || location.startsWith('//')) return response;
-    url = new URL(location, url).href;
-  }
-}
-
 export async function openSnapshot(id: string, revision: string, supervision: Supervision): Promise<Snapshot> {
-  const { endpoint, cache, headers, offline: toldOffline } = hubSettings();
-  const home = join(cache, `models--${id.replace('/', '--')}`);
-  const urlOf = (at: string, name: string): string => `${endpoint}/${id}/resolve/${encodeURIComponent(at)}/${name}`;
-  let whyOffline = toldOffline ? 'HF_HUB_OFFLINE is set' : undefined;
+  if (revision.split('/').includes('..')) throw new UserError(`"${revision}" is not a revision.`);
+  const repository = new Repository('model', id, supervision);
+  const { endpoint, cache, offline } = repository.settings;
+  const known = COMMIT.exec(revision)?.[0] ?? COMMIT.exec(recall(repository.refOf(revision)) ?? '')?.[0];
+  const isCached = known !== undefined && existsSync(repository.pathOf(known));
+  const access = `Ask for access at ${endpoint}/${id}, and set HF_TOKEN to a token of that account`;
+  const noSuchModel = (why = ''): UserError =>
+    new UserError(
+      `the model "${id}" is not a folder, and the hub has no such model at revision "${revision}"${why}. ` +
+        'Check its name; for a private or gated model, set HF_TOKEN.',
+    );
+  let whyOffline = offline;
   let hasAnswered = false;
 
-  /** Undefined when the hub cannot be asked. */
-  const ask = async (at: string, name: string): Promise<Response | undefined> => {
+  const explain = ({ failure, denied }: Unanswered, name: string): Error => {
+    if (denied === 'gated') return new UserError(`the model "${id}" is gated. ${access}.`);
+    return denied
+      ? noSuchModel(` (${failure})`)
+      : new RunError(`Could not fetch ${id}/${name}: ${failure}. Try again.`);
+  };
+
+  /** Undefined when the cache must speak for the hub. */
+  const ask = async (at: string, name: string): Promise<Described | undefined> => {
     if (whyOffline) return undefined;
-    try {
-      const response = await describe(urlOf(at, name), headers, supervision.signal);
-      if (response.status < 429 && response.status !== 407) {
-        hasAnswered = true;
-        return response;
-      }
-      whyOffline = `${endpoint} answered HTTP ${response.status}`;
-    } catch (error) {
-      if (supervision.signal?.aborted) throw new Interrupted();
-      whyOffline = `${endpoint} cannot be reached: ${networkCause(error)}`;
+    const answer = await repository.describe(at, name, isCached && !hasAnswered);
+    if (!('failure' in answer)) {
+      if (answer.lacks === 'revision') throw noSuchModel();
+      hasAnswered = true;
+      return answer;
     }
+    // A failure halfway could otherwise pass for a model with no chat template.
+    if (hasAnswered || (answer.denied && !isCached)) throw explain(answer, name);
+    whyOffline = answer.failure;
+    if (answer.denied) whyOffline += answer.denied === 'gated' ? ` (it is gated. ${access})` : ' (check HF_TOKEN)';
+    if (isCached) supervision.reporter.warn(`Using the cached files of ${id}, since ${whyOffline}.`);
     return undefined;
   };
 
-  const noSuchModel = ({ status, headers: answer }: Response): UserError =>
-    new UserError(
-      answer.get('x-error-code') === 'GatedRepo'
-        ? `the model "${id}" is gated. Ask for access at ${endpoint}/${id}, and set HF_TOKEN to a token of that account.`
-        : `the model "${id}" is not a folder, and the hub has no such model at revision "${revision}" ` +
-            `(HTTP ${status}). Check its name; for a private or gated model, set HF_TOKEN.`,
-    );
-
   const resolveCommit = async (): Promise<string> => {
-    const ref = join(home, 'refs', revision);
-    let response = await ask(revision, 'config.json');
-    // An adapter has no config.json, and a mirror may name the commit only for a file that exists.
-    if (response?.status === 404 && !response.headers.has('x-repo-commit'))
-      response = await ask(revision, ADAPTER_CONFIG);
-    const known = existsSync(ref) && readFileSync(ref, 'utf8').trim();
-    const commit = response ? response.headers.get('x-repo-commit') : known;
-    if (commit && COMMIT.test(commit)) {
-      if (commit !== known) remember(ref, commit);
-      return commit;
+    let answer = await ask(revision, 'config.json');
+    // An adapter may have no config.json, and a mirror may name the commit only for a file that exists.
+    if (answer?.lacks && !answer.commit) answer = await ask(revision, ADAPTER_CONFIG);
+    if (!answer) {
+      if (known) return known;
+      throw new UserError(`the model "${id}" is not a folder and not in ${cache}, and ${whyOffline}.`);
     }
-    if (!response) throw new UserError(`the model "${id}" is not a folder and not in ${cache}, and ${whyOffline}.`);
-    throw noSuchModel(response);
+    if (!answer.commit) throw noSuchModel(answer.lacks ? '' : ` (${endpoint} names no commit)`);
+    remember(repository.refOf(revision), answer.commit);
+    return answer.commit;
   };
-
-  if (revision.split('/').includes('..')) throw new UserError(`"${revision}" is not a revision.`);
   const commit = COMMIT.test(revision) ? revision : await resolveCommit();
 
   const fetchFile = async (name: string): Promise<string | undefined> => {
-    const path = join(home, 'snapshots', commit, name);
-    const absent = join(home, '.no_exist', commit, name);
+    const [path, absent] = [repository.pathOf(commit, name), join(repository.home, '.no_exist', commit, name)];
     if (existsSync(path)) return path;
-    const response = existsSync(absent) ? undefined : await ask(commit, name);
-    if (!response && (toldOffline || existsSync(absent))) return undefined;
-    if (!response) {
-      // Only a hub that was out of reach from the start lets the cache speak for it. A failure halfway could
-      // otherwise pass for a model with no chat template.
-      if (hasAnswered) throw new RunError(`Could not fetch ${id}/${name}: ${whyOffline}. Try again.`);
-      supervision.reporter.warn(`Could not check whether ${id} has ${name}: ${whyOffline}.`);
-      return undefined;
-    }
-    if (response.status === 404) {
-      if (/^(Revision|Repo)NotFound$/.test(response.headers.get('x-error-code') ?? '')) throw noSuchModel(response);
-      remember(absent, '');
-      return undefined;
-    }
-    const tag = (response.headers.get('x-linked-etag') ?? response.headers.get('etag') ?? '').replace(/^W\/|"/g, '');
-    if (response.status >= 400 || !BLOB.test(tag)) {
-      throw new UserError(`the hub refused ${id}/${name} (HTTP ${response.status}). For a gated model, set HF_TOKEN.`);
-    }
-    const blob = join(home, 'blobs', tag);
-    // A large file's tag is the sha256 of its content.
-    const file = {
-      url: urlOf(commit, name),
-      to: blob,
-      label: name,
-      headers,
-      sha256: tag.length === 64 ? tag : undefined,
-    };
-    try {
-      if (file.sha256) sweep(cache);
-      if (!existsSync(blob)) await download(file, supervision);
-    } catch (error) {
-      throw error instanceof DownloadError
-        ? new RunError(`Could not download ${id}/${name}: ${error.message}.`)
-        : error;
-    }
-    replaceAtomically(path, (temporary) => symlinkSync(relative(dirname(path), blob), temporary));
-    return path;
+    const answer = existsSync(absent) ? undefined : await ask(commit, name);
+    if (answer?.lacks) remember(absent, '');
+    if (!answer || answer.lacks) return undefined;
+    // What a network's sign-in page sends would stay in the cache for good.
+    if (!answer.blob) throw new UserError(`${endpoint} gave no hash for ${id}/${name}, as a hub does.`);
+    return repository.fetch(commit, name, answer).catch((error: unknown) => {
+      if (!(error instanceof DownloadError)) throw error;
+      throw new RunError(`Could not download ${id}/${name}: ${error.message}.`);
+    });
   };
   return { commit, whyOffline: () => whyOffline, fetch: fetchFile };
 }

@@ -1,17 +1,13 @@
 // hf://datasets/owner/name[@revision]/file, kept in the Hugging Face cache in the layout that its Python client uses.
-import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { download, DownloadError, networkCause } from '../util/download.js';
-import { Interrupted, RunError, UserError } from '../util/errors.js';
-import { proxiedFetch } from '../util/fetch.js';
-import { hubSettings } from '../util/hub.js';
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { DownloadError } from '../util/download.js';
+import { RunError, UserError } from '../util/errors.js';
+import { COMMIT, recall, remember, Repository } from '../util/hub.js';
 import { cachePath } from '../util/paths.js';
 import type { Supervision } from '../util/reporter.js';
 
 const ADDRESS = /^hf:\/\/datasets\/([\w.-]+\/[\w.-]+)(?:@(refs\/(?:convert|pr)\/[\w.-]+|[^/]+))?\/(.*[^/])$/;
-const COMMIT = /^[0-9a-f]{40}$/;
-const LOOKUP_LIMIT_MS = 10_000;
 
 function parseAddress(source: string): { repository: string; revision: string; file: string } {
   const [, repository, written = 'main', file] = ADDRESS.exec(source) ?? [];
@@ -24,68 +20,43 @@ function parseAddress(source: string): { repository: string; revision: string; f
   return { repository, revision, file };
 }
 
-/** What the revision points to now. A mirror may say neither. */
-async function lookUp(url: string, signal?: AbortSignal): Promise<{ commit?: string; sha256?: string }> {
-  const limit = AbortSignal.timeout(LOOKUP_LIMIT_MS);
-  const { headers, status } = await proxiedFetch(url, {
-    method: 'HEAD',
-    redirect: 'manual',
-    headers: hubSettings().headers,
-    signal: signal ? AbortSignal.any([signal, limit]) : limit,
-  }).catch((error: unknown) => {
-    throw signal?.aborted ? new Interrupted() : new DownloadError(networkCause(error));
-  });
-  if (status >= 400 && status !== 405 && status !== 501) throw new DownloadError(`HTTP ${status}`, status);
-  return {
-    commit: COMMIT.exec(headers.get('x-repo-commit') ?? '')?.[0],
-    sha256: /\b[0-9a-f]{64}\b/.exec(headers.get('x-linked-etag') ?? '')?.[0],
-  };
-}
-
-function explain({ message, status }: DownloadError, source: string): Error {
-  const place = { file: source };
-  if (status === 404) return new UserError('the hub has no such dataset, revision or file.', place);
-  if (status === 401 || status === 403) {
-    return new UserError(`the hub refused (${message}). Check the name; a private or gated one needs HF_TOKEN.`, place);
-  }
-  const advice = 'Try again, or download the file yourself and give its path.';
-  return new RunError(`Could not download ${source} from ${hubSettings().endpoint}: ${message}. ${advice}`);
-}
-
-function saveReference(path: string, commit: string): void {
-  const partial = `${path}.${randomUUID()}`;
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(partial, commit);
-  renameSync(partial, path);
-}
-
-/** Returns a local path. A branch is checked for news on each use; without a network, the cached copy serves. */
+/** Returns a local path. A branch is checked for news on each use; where the hub does not say, the cached copy serves. */
 export async function fetchHubFile(source: string, supervision: Supervision): Promise<string> {
-  const { repository, revision, file } = parseAddress(source);
-  const { endpoint, cache, offline, headers } = hubSettings();
-  const folder = `datasets--${repository.replace('/', '--')}`;
-  const reference = join(cache, folder, 'refs', revision);
-  const pathAt = (commit?: string): string =>
-    commit ? join(cache, folder, 'snapshots', commit, file) : cachePath('hub', folder, revision, file);
-
+  const { repository: id, revision, file } = parseAddress(source);
+  const repository = new Repository('dataset', id, supervision);
+  const { endpoint, offline } = repository.settings;
+  const place = { file: source };
+  // What a mirror names no commit for has no place in the shared cache.
+  const loose = cachePath('hub', basename(repository.home), revision, file);
   const pinned = COMMIT.exec(revision)?.[0];
-  const known = pinned ?? (existsSync(reference) ? readFileSync(reference, 'utf8').trim() : undefined);
-  const cached = [pathAt(known), pathAt()].find((path) => existsSync(path));
+  const known = pinned ?? recall(repository.refOf(revision));
+  const cached = [known && repository.pathOf(known, file), loose].find((path) => path && existsSync(path));
   if (cached && (offline || pinned)) return cached;
-  if (offline) throw new UserError('this file is not in the cache, and HF_HUB_OFFLINE is set.', { file: source });
+  if (offline) throw new UserError(`this file is not in the cache, and ${offline}.`, place);
 
-  const escapedFile = file.split('/').map(encodeURIComponent).join('/');
-  const url = `${endpoint}/datasets/${repository}/resolve/${encodeURIComponent(revision)}/${escapedFile}`;
+  const advice = 'Try again, or download the file yourself and give its path.';
+  const answer = await repository.describe(revision, file, Boolean(cached));
+  if ('failure' in answer) {
+    const { failure, denied } = answer;
+    if (cached) supervision.reporter.warn(`Could not check ${source} for changes (${failure}); using the cached copy.`);
+    if (cached) return cached;
+    if (denied) throw new UserError(`${failure}. Check the name; a private or gated one needs HF_TOKEN.`, place);
+    throw new RunError(`Could not download ${source}: ${failure}. ${advice}`);
+  }
+  if (answer.lacks) throw new UserError('the hub has no such dataset, revision or file.', place);
   try {
-    const { commit = pinned, sha256 } = await lookUp(url, supervision.signal);
-    const to = pathAt(commit);
-    if (!existsSync(to)) await download({ url, to, label: file, sha256, headers }, supervision);
-    if (commit && commit !== known) saveReference(reference, commit);
-    return to;
+    const { commit, etag = '' } = answer;
+    if (commit) {
+      const path = await repository.fetch(commit, file, answer);
+      if (!pinned) remember(repository.refOf(revision), commit);
+      return path;
+    }
+    if (!etag || etag !== recall(`${loose}.etag`) || !existsSync(loose))
+      await repository.download(revision, file, loose, answer.sha256);
+    remember(`${loose}.etag`, etag);
+    return loose;
   } catch (error) {
     if (!(error instanceof DownloadError)) throw error;
-    if (!cached) throw explain(error, source);
-    supervision.reporter.warn(`Could not check ${source} for changes (${error.message}); using the cached copy.`);
-    return cached;
+    throw new RunError(`Could not download ${source} from ${endpoint}: ${error.message}. ${advice}`);
   }
 }

@@ -6,14 +6,13 @@ import { isRecord } from '../util/collections.js';
 import { Interrupted, RunError, UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
+import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
 import type { EvaluateOptions, EvaluateResult } from './evaluate.js';
 import { fillEvaluation, settingsOf, TOO_LONG } from './run-bench.js';
 import type { Respondent } from './run-bench.js';
 
 const PATIENCE = { timeout: 300, retries: 4 };
-/** How llama.cpp, vLLM and OpenAI refuse a prompt that does not fit. */
-const OVERRUN = /^HTTP 400: .*context[ _](?:size|length|window)/is;
 
 export interface ServedOptions {
   /** The base of an OpenAI-compatible API. */
@@ -42,7 +41,7 @@ function readBody(body: ServedOptions['body'] = {}): Record<string, unknown> {
   throw new UserError(`--body must be a JSON object, such as '{"reasoning_effort": "low"}'.`);
 }
 
-function answering(server: ChatServer, bench: Bench, signal?: AbortSignal): Respondent['answer'] {
+function answering(server: ChatServer, bench: Bench, { signal, reporter }: Supervision): Respondent['answer'] {
   return async (slots, onReply) => {
     const requests = slots.map(({ problem, seed }) => {
       const { prompt } = bench.problems[problem]!;
@@ -50,17 +49,23 @@ function answering(server: ChatServer, bench: Bench, signal?: AbortSignal): Resp
       return { messages, temperature: bench.temperature, maxTokens: bench.maxTokens, seed };
     });
     const failures: string[] = [];
+    let shortened = 0;
     await server.complete(
       requests,
       (served, index) => {
         const slot = slots[index]!;
+        if ('limit' in served && served.cutOff) shortened++;
         if (!('failure' in served))
           onReply(slot, { text: served.text, finish: served.cutOff ? 'length' : 'stop', length: served.replyTokens });
-        else if (OVERRUN.test(served.failure)) onReply(slot, TOO_LONG);
+        else if (served.tooLong) onReply(slot, TOO_LONG);
         else failures.push(served.failure);
       },
       signal,
     );
+    if (shortened > 0)
+      reporter.warn(
+        `${shortened} of ${slots.length} replies met the server's own limit before max_tokens, and count as truncated.`,
+      );
     // A request that failed is no wrong answer, so there is no accuracy to give.
     if (failures.length > 0)
       throw new RunError(`${failures.length} of ${slots.length} requests failed: ${failures[0]}`);
@@ -73,17 +78,17 @@ export async function evaluateServed(options: EvaluateOptions, benches: readonly
   const body = readBody(options.body);
   const settings = { ...PATIENCE, url: options.server!, model, key_env: keyEnv, body, workers, cache: false };
   const server = new ChatServer(settings, 'the server');
-  const url = server.url.href;
+  const url = server.address;
   const results: EvaluateResult['results'] = [];
   try {
     await withStore(options, 'write', async (store) => {
       for (const bench of benches) {
         const respondent = {
-          key: hashValue([VERSION, url, model, revision, body, bench.name, settingsOf(bench)]),
+          key: hashValue([VERSION, server.url.href, model, revision, body, bench.name, settingsOf(bench)]),
           weightsSha256: '',
           device: [url, model, revision].filter(Boolean).join(' '),
           context: "the server's context",
-          answer: answering(server, bench, supervision.signal),
+          answer: answering(server, bench, supervision),
         };
         const evaluation = await fillEvaluation(store, respondent, bench, supervision);
         results.push({ ...evaluation.summary, id: evaluation.id, settings: evaluation.settings });

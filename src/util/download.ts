@@ -2,27 +2,20 @@ import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream, existsSync, renameSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, Interrupted, messageOf } from './errors.js';
+import { codeOf, Interrupted } from './errors.js';
 import { proxiedFetch } from './fetch.js';
 import { PartialFile } from './partial-file.js';
 import type { Supervision } from './reporter.js';
+import { lost, mayPass, networkCause, refused, retrying } from './retry.js';
+import type { Setback } from './retry.js';
 
 const LARGE_BYTES = 1 << 20;
 const SILENCE_LIMIT_MS = 120_000;
 const POLL_MS = 100;
-const ATTEMPTS = 5;
 
 /** The file did not arrive whole. Callers add what the user can do about it. */
 export class DownloadError extends Error {
   override readonly name = 'DownloadError';
-
-  constructor(
-    message: string,
-    /** The HTTP status, where a server answered. */
-    readonly status?: number,
-  ) {
-    super(message);
-  }
 }
 
 export interface Download {
@@ -30,28 +23,35 @@ export interface Download {
   to: string;
   label: string;
   sha256?: string;
+  /** `fetch` drops an authorization at a redirect to another origin. */
   headers?: Record<string, string>;
-}
-
-/** Node reports every network failure as "fetch failed", with the reason further down. */
-export function networkCause(error: unknown): string {
-  return error instanceof Error && error.cause instanceof Error ? networkCause(error.cause) : messageOf(error);
+  silenceMs?: number;
 }
 
 /** Fetches what `partial` lacks, and returns the sha256 of the whole. */
-async function transfer(file: Download, partial: PartialFile, { reporter, signal }: Supervision): Promise<string> {
+async function transfer(
+  file: Download,
+  partial: PartialFile,
+  { reporter, signal }: Supervision,
+): Promise<{ sha256: string } | Setback> {
   let [hash, start] = [createHash('sha256'), partial.size];
   if (start > 0) for await (const chunk of createReadStream(partial.path, { signal })) hash.update(chunk as Buffer);
   const stalled = new AbortController();
-  const watchdog = setTimeout(() => stalled.abort(new Error('the server stopped sending')), SILENCE_LIMIT_MS);
+  const watchdog = setTimeout(
+    () => stalled.abort(new Error('the server stopped sending')),
+    file.silenceMs ?? SILENCE_LIMIT_MS,
+  );
   try {
     const response = await proxiedFetch(file.url, {
       headers: { ...file.headers, ...(start > 0 && { range: `bytes=${start}-` }) },
       signal: signal ? AbortSignal.any([signal, stalled.signal]) : stalled.signal,
     });
-    // Nothing lies past the end: it was killed with the last byte written.
-    if (start > 0 && response.status === 416) return hash.digest('hex');
-    if (!response.ok || !response.body) throw new DownloadError(`HTTP ${response.status}`, response.status);
+    if (!response.ok || !response.body) {
+      await response.body?.cancel();
+      // Nothing lies past the end: it was killed with the last byte written.
+      if (start > 0 && response.status === 416) return { sha256: hash.digest('hex') };
+      return refused(response.status, response.headers);
+    }
     if (response.status !== 206) [hash, start] = [createHash('sha256'), 0];
     const size = start + Number(response.headers.get('content-length'));
     const activity = size >= LARGE_BYTES ? reporter.start(file.label, size, 'bytes', start) : undefined;
@@ -73,7 +73,10 @@ async function transfer(file: Download, partial: PartialFile, { reporter, signal
       activity?.finish();
       await closed;
     }
-    return hash.digest('hex');
+    return { sha256: hash.digest('hex') };
+  } catch (error) {
+    if (signal?.aborted || codeOf(error) === 'ENOSPC') throw error;
+    return lost(error);
   } finally {
     clearTimeout(watchdog);
   }
@@ -83,20 +86,20 @@ async function transfer(file: Download, partial: PartialFile, { reporter, signal
 const isWorthKeeping = ({ sha256 }: Download, { size }: PartialFile): boolean =>
   sha256 !== undefined && size >= LARGE_BYTES;
 
-async function complete(file: Download, partial: PartialFile, supervision: Supervision): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
-    const before = partial.size;
-    const found = await transfer(file, partial, supervision).catch((error: unknown) => {
-      const advanced = partial.size > before && isWorthKeeping(file, partial);
-      if (!advanced || attempt >= ATTEMPTS || supervision.signal?.aborted) throw error;
-    });
-    if (found === undefined) continue;
-    if (file.sha256 === undefined || found === file.sha256) return;
-    partial.discard();
-    // The fault may lie in the part that was kept, so only a fresh download decides.
-    if (before === 0 || attempt > ATTEMPTS)
-      throw new DownloadError(`its sha256 is ${found}, not the expected ${file.sha256}`);
+async function attempt(file: Download, partial: PartialFile, supervision: Supervision): Promise<object | Setback> {
+  const before = partial.size;
+  const result = await transfer(file, partial, supervision);
+  if ('failure' in result) {
+    if (!isWorthKeeping(file, partial)) partial.discard();
+    return { ...result, advanced: mayPass(result) && partial.size > before };
   }
+  if (file.sha256 === undefined || result.sha256 === file.sha256) return result;
+  partial.discard();
+  // The fault may lie in the part that was kept, so only a fresh download decides.
+  return {
+    failure: `its sha256 is ${result.sha256}, not the expected ${file.sha256}`,
+    ...(before > 0 && { waitMs: 0 }),
+  };
 }
 
 /** `to` appears only once it is whole and checked, so interrupted and concurrent downloads leave no bad file. */
@@ -111,7 +114,8 @@ export async function download(file: Download, supervision: Supervision): Promis
     }
     if (!replaces && existsSync(file.to)) return;
     partial.takeOver(file.sha256 !== undefined);
-    await complete(file, partial, supervision);
+    const result = await retrying(() => attempt(file, partial, supervision), supervision);
+    if ('failure' in result) throw new DownloadError(result.failure);
     renameSync(partial.path, file.to);
   } catch (error) {
     if (codeOf(error) === 'ENOSPC' || !isWorthKeeping(file, partial)) partial.discard();

@@ -7,7 +7,7 @@ import { loadBench } from '../../dist/data/bench.js';
 import { fetchPublicFile } from '../../dist/data/public-file.js';
 import { readRows } from '../../dist/data/rows.js';
 import { scratch } from '../support/scratch.js';
-import { serve } from '../support/server.js';
+import { serve, skipPauses } from '../support/server.js';
 import { isolate, listening, quiet, userError } from './helpers.js';
 
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
@@ -16,7 +16,10 @@ const FILE = { path: 'toy/test.jsonl', origin: 'owner/repo/commit/test.jsonl', s
 const ADDRESS = 'hf://datasets/me/sums/data/train.jsonl';
 const hangUp = (request) => request.socket.destroy();
 
-beforeEach(() => isolate());
+beforeEach((t) => {
+  isolate();
+  skipPauses(t);
+});
 
 test('a built-in file is downloaded once, and again if the cached copy is damaged', async (t) => {
   const asked = [];
@@ -110,6 +113,27 @@ test('a mirror that names no commit still works, and is cached', async (t) => {
   assert.equal(urls[0], '/datasets/me/sums/resolve/refs%2Fconvert%2Fparquet/my%20file.jsonl');
   process.env.HF_ENDPOINT = await serve(t, hangUp);
   assert.equal(await answerAt(address), 1);
+});
+
+test('a download is tried again after a refusal that may pass, from the start if nothing can check its pieces', async (t) => {
+  const answers = [FAILURES.refuses[0], hangUp, FAILURES['stops halfway'][0], (_, response) => response.end(BODY)];
+  const ranges = [];
+  process.env.RLR_DATA_MIRROR = await serve(t, (request, response) =>
+    answers[ranges.push(request.headers.range) - 1](request, response),
+  );
+  assert.equal(readFileSync(await fetchPublicFile(FILE, quiet), 'utf8'), BODY);
+  assert.deepEqual(ranges, Array(4).fill(undefined));
+});
+
+test('a mirror that names no commit is still checked for changes', async (t) => {
+  let [body, downloads] = [BODY, 0];
+  process.env.HF_ENDPOINT = await serve(t, ({ method }, response) => {
+    downloads += method === 'GET';
+    response.writeHead(200, { etag: `"${sha256(body).slice(0, 9)}"` }).end(body);
+  });
+  assert.deepEqual([await answerAt(ADDRESS), await answerAt(ADDRESS), downloads], [1, 1, 1]);
+  body = BODY.replace('1', '2');
+  assert.equal(await answerAt(ADDRESS), 2);
 });
 
 test('hub failures name their cause', async (t) => {

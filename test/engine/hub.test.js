@@ -13,10 +13,10 @@ import { readRows } from '../../dist/data/rows.js';
 import { weightsSha256 } from '../../dist/export/checks.js';
 import { openModelSource } from '../../dist/checkpoint/source.js';
 import { download } from '../../dist/util/download.js';
-import { hubSettings } from '../../dist/util/hub.js';
+import { hubSettings } from '../../dist/util/hub-settings.js';
 import { isolate } from '../data/helpers.js';
 import { scratch } from '../support/scratch.js';
-import { serve } from '../support/server.js';
+import { serve, skipPauses } from '../support/server.js';
 import { adapterFolder, familyFolder } from './families.js';
 import { quiet } from './models.js';
 
@@ -24,7 +24,8 @@ const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 const open = (source, revision) => openModelSource({ source, revision, chat: true }, 0, quiet);
 const hashOf = async (source, revision) => weightsSha256(await open(source, revision));
 
-beforeEach(() => {
+beforeEach((t) => {
+  skipPauses(t);
   isolate();
   for (const name of Object.keys(process.env)) if (/^(https?|no)_proxy$/i.test(name)) delete process.env[name];
 });

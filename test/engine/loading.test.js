@@ -15,7 +15,7 @@ import { openFolder, openModelSource } from '../../dist/checkpoint/source.js';
 import { range } from '../../dist/util/collections.js';
 import { UserError } from '../../dist/util/errors.js';
 import { scratch } from '../support/scratch.js';
-import { serve } from '../support/server.js';
+import { serve, skipPauses } from '../support/server.js';
 import { FAMILIES } from './families.js';
 import { LIMITS, listTensors, quiet, SMALL, smallModel } from './models.js';
 
@@ -262,6 +262,7 @@ test('a corrupted download leaves no file, and an unknown model says what to che
 });
 
 test('a hub that fails halfway is an error, not a model without its chat template', async (t) => {
+  skipPauses(t);
   await hub(t, undefined, 'tokenizer_config.json');
   await assert.rejects(fetchModel(), /Could not fetch owner\/model\/tokenizer_config.json: .*HTTP 429/);
 });

@@ -75,7 +75,7 @@ test('a fault costs only its own row, says what it was, and is tried again only 
     down: [(response) => refuse(response, 500, {}, 'out of memory'), 2, /^HTTP 500: out of memory/],
     long: [(response) => refuse(response, 400, {}, 'too long'), 1, /^HTTP 400: too long/],
     html: [(response) => void response.end('<html>'), 1, /not JSON: <html>/],
-    empty: [() => ({ choices: [] }), 1, /holds no message/],
+    empty: [() => ({ choices: [] }), 2, /holds no message/],
     thinking: [() => reply(null, { finish_reason: 'length' }), 1, /reached max_tokens/],
   };
   const answer = ({ response: text }, { response }) => (text === 'fine' ? 'Score: 5' : faults[text][0](response));
@@ -144,13 +144,11 @@ test('a dummy key is not struck from a verdict', async (t) => {
   );
 });
 
-test('a key is taken only from the environment', async () => {
+test('a mistake in giving a key is refused without repeating it', async () => {
   const url = 'http://127.0.0.1:1/v1';
   const mistakes = [
     [{ url, key_env: KEY }, /name of the variable/],
     [{ url, key_env: 'RLR_TEST_UNSET' }, /RLR_TEST_UNSET, which is not set/],
-    [{ url, headers: { 'api-key': KEY } }, /would be stored/],
-    [{ url: `${url}?key=${KEY}` }, /holds credentials/],
     [{ url: url.replace('//', `//me:${KEY}@`) }, /holds credentials/],
     [{ url: '127.0.0.1:1' }, /whole address/],
   ];
@@ -250,11 +248,11 @@ test('rlr eval --server grades replies, never counts a failure as wrong, and reu
   failing = false;
   const { results } = await evaluate({ ...options, revision });
   const { accuracy, wrong, truncated, too_long: tooLong } = results[0];
-  assert.deepEqual([accuracy, wrong, truncated, tooLong, requests.length], [0.25, 0.25, 0.25, 0.25, 5]);
+  assert.deepEqual([accuracy, wrong, truncated, tooLong, requests.length], [0.25, 0.25, 0.25, 0.25, 6]);
   assert.deepEqual((await evaluate({ ...options, revision })).results, results);
-  assert.equal(requests.length, 5);
+  assert.equal(requests.length, 6);
   await evaluate(options);
-  assert.equal(requests.length, 9);
+  assert.equal(requests.length, 11);
 
   await assert.rejects(evaluate({ ...options, body: '[1]' }), userError(/--body must be a JSON object/));
   await assert.rejects(evaluate({ subject: 'a/b', revision }), userError('--revision needs --server.'));

@@ -55,6 +55,14 @@ test("a server's own failure is an outage, which stops an evaluation; a query th
     assert.deepEqual(await call('422', { training }), { text: 'The search failed.', failed: true });
 });
 
+test('an error inside HTTP 200 is no empty list of hits', async (t) => {
+  const answers = [{ error: { code: 503 } }, { result: [[HIT]], error: null }, { result: [[]], error: 'no index' }];
+  const { call, warnings } = await retriever(t, () => answers.shift());
+  assert.equal((await call('x')).text, 'Nile: A river.');
+  assert.equal((await call('y')).failed, true);
+  assert.match(warnings[0], /holds an error: .*no index/);
+});
+
 test('Ctrl-C stops a query that is waiting', async (t) => {
   const stop = new AbortController();
   const { call } = await retriever(t, () => new Promise(() => stop.abort()));

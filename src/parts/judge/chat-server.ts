@@ -2,48 +2,47 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { range } from '../../util/collections.js';
-import { networkCause } from '../../util/download.js';
 import { Interrupted, UserError } from '../../util/errors.js';
 import { proxiedFetch } from '../../util/fetch.js';
+import { LONGEST_PAUSE_MS, lost, mayPass, networkCause, refused, retrying } from '../../util/retry.js';
+import type { Setback } from '../../util/retry.js';
 import { excerpt } from '../../util/text.js';
 import { resolveHeaders } from '../reward/external/headers.js';
 import type { ResolvedHeaders } from '../reward/external/headers.js';
 import { timedOut } from '../reward/support/time-limit.js';
-import { bodyOf, readCompletion } from './chat-protocol.js';
+import { bodyOf, limitFieldOf, readCompletion, SHORTEST_KEY } from './chat-protocol.js';
 import type { ServerSettings } from './options.js';
+import { readOverrun } from './overrun.js';
+import type { Overrun } from './overrun.js';
 import type { Reply, Request, Usage } from './question.js';
 
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 300_000;
 /** After this many requests have used up their tries, with no response to any other meanwhile, the rest are not sent. */
 const FAILURES_IN_A_ROW = 3;
 /** The request itself is at fault, as when it is too long. Any other refusal would meet every request. */
 const REQUEST_STATUSES = [400, 413, 422];
+/** How often a request is sent again with a lower limit: to measure the prompt, to fill the room, and with one less. */
+const MOST_FITTINGS = 3;
 
-export type Served = (Reply & Usage) | { failure: string };
-/** `waitMs` marks a passing failure, and is how long the server asked to be left alone. */
-type Attempt = Served | { failure: string; waitMs: number };
-
-/** Retry-After holds seconds or a date. */
-function waitOf(headers: Headers): number {
-  const header = headers.get('retry-after') ?? '';
-  const wait = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return wait > 0 ? wait : 0;
-}
+/** `tooLong` says that the prompt alone fills the server's context. `limit` replaced a `max_tokens` that did not fit. */
+export type Served = (Reply & Usage & { limit?: number }) | { failure: string; tooLong?: boolean };
+type Attempt = Served | (Setback & { overrun?: Overrun });
 
 function endpointOf(base: string, label: string): URL {
   const url = URL.canParse(base) ? new URL(base) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
     throw new UserError(`${label} needs a whole address, such as http://127.0.0.1:8080/v1.`);
-  if (url.username || url.password || [...url.searchParams.keys()].some((key) => /key|token|secret|sig/i.test(key)))
+  if (url.username || url.password)
     throw new UserError(
-      `the address of ${label} holds credentials, which would be stored. Put the key in an environment variable, and name that in key_env.`,
+      `the address of ${label} holds credentials. Put the key in an environment variable, and name that in key_env.`,
     );
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, '') || '/v1'}/chat/completions`;
   return url;
 }
 
 export class ChatServer {
+  /** Without the query, which may hold a key. */
+  readonly address: string;
+  /** For requests and hashes, and never to be shown. */
   readonly url: URL;
   private readonly access: ResolvedHeaders;
   /** A Retry-After holds back every worker. */
@@ -55,11 +54,17 @@ export class ChatServer {
     private readonly label: string,
   ) {
     const { url, key_env: variable, headers } = settings;
-    this.url = endpointOf(url, label);
     // What was given may be the key itself, so it is not repeated.
     if (variable !== undefined && !/^[A-Z_][A-Z\d_]*$/.test(variable))
       throw new UserError(`for ${label}, give the name of the variable that holds the key, such as OPENAI_API_KEY.`);
-    this.access = resolveHeaders({ ...(variable && { authorization: `Bearer \${${variable}}` }), ...headers });
+    const access = resolveHeaders({ ...(variable && { authorization: `Bearer \${${variable}}` }), ...headers }, url);
+    this.url = endpointOf(access.address, label);
+    // A server may repeat the address in an error.
+    const values = [...this.url.searchParams.values(), ...this.url.search.split(/[?&][^=&]*=/)];
+    const keys = values.filter(({ length }) => length >= SHORTEST_KEY);
+    const hideKeys = (text: string): string => keys.reduce((safe, key) => safe.replaceAll(key, '(hidden)'), text);
+    this.access = { ...access, redact: (text, shortest) => hideKeys(access.redact(text, shortest)) };
+    this.address = access.redact(this.url.origin + this.url.pathname, SHORTEST_KEY);
   }
 
   /** All that decides a request's answer, as far as can be known from here. */
@@ -87,10 +92,10 @@ export class ChatServer {
           continue;
         }
         const before = responses;
-        const attempt = await this.persist(requests[index]!, stopped);
-        if (!('waitMs' in attempt)) [responses, failuresInARow] = [responses + 1, 0];
+        const attempt = await this.fit(requests[index]!, stopped);
+        if (!mayPass(attempt)) [responses, failuresInARow] = [responses + 1, 0];
         else if (responses === before) [failuresInARow, lastFailure] = [failuresInARow + 1, attempt.failure];
-        onServed('failure' in attempt ? { failure: attempt.failure } : attempt, index);
+        onServed(mayPass(attempt) ? { failure: attempt.failure } : attempt, index);
       }
     };
     await Promise.all(range(this.settings.workers).map(() => work().catch((error: unknown) => stop.abort(error))));
@@ -98,23 +103,45 @@ export class ChatServer {
     stop.signal.throwIfAborted();
   }
 
-  private async persist(request: Request, signal: AbortSignal): Promise<Attempt> {
-    for (let retried = 0; ; retried++) {
-      while (performance.now() < this.quietUntil) await sleep(this.quietUntil - performance.now(), 0, { signal });
-      const attempt = await this.post(request, signal);
-      if (!('waitMs' in attempt)) return attempt;
-      if (attempt.waitMs > LONGEST_PAUSE_MS)
-        return {
-          ...attempt,
-          failure: `${attempt.failure} (it asks for a wait of ${Math.round(attempt.waitMs / 1000)} s)`,
-        };
-      this.quietUntil = Math.max(this.quietUntil, performance.now() + attempt.waitMs);
-      if (retried === this.settings.retries) return attempt;
-      await sleep(Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** retried), 0, { signal });
+  /** As with a model in this process, a reply gets the room that its prompt leaves, if that is less than it may use. */
+  private async fit(request: Request, signal: AbortSignal): Promise<Attempt> {
+    const body = bodyOf(request, this.settings);
+    const field = limitFieldOf(body);
+    let limit = field === undefined ? 1 : (body[field] as number);
+    let attempt = await this.persist(body, request, signal);
+    for (let fittings = 0; 'overrun' in attempt && attempt.overrun; fittings++) {
+      const { failure, overrun } = attempt;
+      const unfit = { failure: `the server refuses a limit of ${limit} tokens, so lower max_tokens. ${failure}` };
+      const within = (tokens: number): Promise<Attempt> => this.persist({ ...body, [field!]: tokens }, request, signal);
+      let room = overrun.longestReply ?? overrun.context! - overrun.prompt!;
+      if (limit <= 1 || room <= 0) return { failure, tooLong: true };
+      if (fittings === MOST_FITTINGS) return unfit;
+      if (Number.isNaN(room)) {
+        // The refusal does not say how long the prompt is. A reply of one token shows whether it fits, and its length.
+        const probe = await within(1);
+        if ('failure' in probe) return 'overrun' in probe ? { failure: probe.failure, tooLong: true } : probe;
+        room = overrun.context! - probe.promptTokens;
+        if (!(room > 0 && probe.promptTokens > 0)) return unfit;
+      }
+      limit = Math.min(room, limit - 1);
+      attempt = await within(limit);
+      if (!('failure' in attempt)) return { ...attempt, limit };
     }
+    return attempt;
   }
 
-  private async post(request: Request, signal: AbortSignal): Promise<Attempt> {
+  private persist(body: object, request: Request, signal: AbortSignal): Promise<Attempt> {
+    const attempt = async (): Promise<Attempt> => {
+      while (performance.now() < this.quietUntil) await sleep(this.quietUntil - performance.now(), 0, { signal });
+      const result = await this.post(body, request, signal);
+      if (mayPass(result) && result.waitMs <= LONGEST_PAUSE_MS)
+        this.quietUntil = Math.max(this.quietUntil, performance.now() + result.waitMs);
+      return result;
+    };
+    return retrying(attempt, { retries: this.settings.retries, signal });
+  }
+
+  private async post(body: object, request: Request, signal: AbortSignal): Promise<Attempt> {
     const { headers, redact } = this.access;
     const late = new AbortController();
     const timer = setTimeout(() => late.abort(), this.settings.timeout * 1000);
@@ -123,7 +150,7 @@ export class ChatServer {
       response = await proxiedFetch(this.url.href, {
         method: 'POST',
         headers: Object.fromEntries(headers),
-        body: JSON.stringify(bodyOf(request, this.settings)),
+        body: JSON.stringify(body),
         signal: AbortSignal.any([signal, late.signal]),
         // A redirect would carry the key to an address that the user did not name.
         redirect: 'manual',
@@ -132,16 +159,25 @@ export class ChatServer {
     } catch (error) {
       signal.throwIfAborted();
       const cause = late.signal.aborted ? timedOut(this.settings.timeout) : redact(networkCause(error));
-      return { failure: `no response from ${this.url.host}: ${cause}`, waitMs: 0 };
+      return lost(error, `no response from ${this.url.host}: ${cause}`);
     } finally {
       clearTimeout(timer);
     }
-    const { ok, status } = response;
-    if (ok) return readCompletion(text, request, redact);
-    const failure = [`HTTP ${status}`, excerpt(redact(text).trim(), 300)].filter(Boolean).join(': ');
-    if (status === 408 || status === 429 || status >= 500) return { failure, waitMs: waitOf(response.headers) };
-    if (REQUEST_STATUSES.includes(status)) return { failure };
-    const advice = status === 401 || status === 403 ? 'Check the key.' : "Check the address and the model's name.";
-    throw new UserError(`${this.label} (${this.url.origin}${this.url.pathname}) answered ${failure}\n${advice}`);
+    const read = response.ok ? readCompletion(text, request, redact) : { status: response.status };
+    if (!('status' in read)) return read;
+    const { status } = read;
+    const what = response.ok ? 'an error inside HTTP 200' : `HTTP ${status}`;
+    const failure = [what, excerpt(redact(text).trim(), 300)].filter(Boolean).join(': ');
+    const overrun = readOverrun(status, text);
+    if (overrun) return { failure, overrun };
+    const setback = refused(status, response.headers, failure);
+    const isUnsupported = /"unsupported_(parameter|value)"/.test(text);
+    if (mayPass(setback) || (REQUEST_STATUSES.includes(status) && !isUnsupported)) return setback;
+    const advice = isUnsupported
+      ? 'Set the fields of the request with `body`, as in {"max_completion_tokens": 4096, "temperature": null}.'
+      : status === 401 || status === 403
+        ? 'Check the key.'
+        : "Check the address and the model's name.";
+    throw new UserError(`${this.label} (${this.address}) answered ${failure}\n${advice}`);
   }
 }

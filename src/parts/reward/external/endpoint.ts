@@ -1,15 +1,11 @@
 // One call to a user's HTTP reward or retriever.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { networkCause } from '../../../util/download.js';
 import { UserError } from '../../../util/errors.js';
+import { lost, networkCause, refused, retrying, statusWithin } from '../../../util/retry.js';
 import { excerpt } from '../../../util/text.js';
 import { timedOut } from '../support/time-limit.js';
 import type { Failure } from './batches.js';
 import type { ResolvedHeaders } from './headers.js';
 
-const FIRST_PAUSE_MS = 250;
-/** The server is busy or restarting: the same request may work soon. */
-const PASSING_STATUSES = [408, 429, 502, 503, 504];
 /** Something in the batch may be at fault. */
 const ROW_STATUSES = [400, 413, 422, 500];
 
@@ -38,72 +34,66 @@ export function parseUrl(text: string, owner: string): URL {
   return url;
 }
 
-/** `pauseMs` marks a passing failure, and is the least wait that the server asked for. */
-type Attempt<T> = Result<T> | (Failure & { pauseMs: number });
-
-function readBody<T>(text: string, redact: Endpoint['redact'], expected: Expected<T>): Result<T> {
-  const quoted = (): string => excerpt(redact(text), 200);
-  let body: unknown;
+function parse(text: string, redact: Endpoint['redact']): unknown {
   try {
-    body = JSON.parse(text, (_key, value: unknown) => (typeof value === 'string' ? redact(value) : value));
+    return JSON.parse(text, (_key, value: unknown) => (typeof value === 'string' ? redact(value) : value));
   } catch {
-    return { failure: `the response is not JSON: ${quoted()}`, retry: 'cheap', misshapen: true };
+    return undefined;
   }
-  return (
-    expected.read(body) ?? {
-      failure: `the response has no ${expected.what}: ${quoted()}`,
-      retry: 'cheap',
-      misshapen: true,
-    }
-  );
 }
 
-async function postOnce<T>(
-  { url, headers, redact }: Endpoint,
-  body: string,
-  signal: AbortSignal,
+function readResponse<T>(
+  response: Response,
+  text: string,
+  redact: Endpoint['redact'],
   expected: Expected<T>,
-): Promise<Attempt<T>> {
-  try {
-    // A redirect would carry the headers to an address that the recipe does not name.
-    const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
-    const text = await response.text();
-    if (response.ok) return readBody(text, redact, expected);
-    const failure = [`HTTP ${response.status}`, excerpt(redact(text).trim(), 200)].filter(Boolean).join(': ');
-    if (!PASSING_STATUSES.includes(response.status)) {
-      return { failure, retry: ROW_STATUSES.includes(response.status) ? 'cheap' : 'futile' };
-    }
-    return { failure, retry: 'futile', pauseMs: Number(response.headers.get('retry-after')) * 1000 || 0 };
-  } catch (error) {
-    signal.throwIfAborted();
-    return { failure: `no response from ${url.host}: ${redact(networkCause(error))}`, retry: 'futile', pauseMs: 0 };
-  }
+): Result<T> {
+  const quoted = (): string => excerpt(redact(text).trim(), 200);
+  const failed = (status: number, what: string): Failure => {
+    const failure = [what, quoted()].filter(Boolean).join(': ');
+    if (ROW_STATUSES.includes(status)) return { failure, retry: 'cheap' };
+    return { ...refused(status, response.headers, failure), retry: 'futile' };
+  };
+  if (!response.ok) return failed(response.status, `HTTP ${response.status}`);
+  const body = parse(text, redact);
+  const [value, status] = [expected.read(body), statusWithin(body)];
+  // Scores or hits beside an error are placeholders.
+  if (status !== undefined && (value !== undefined || status !== 500))
+    return failed(status, 'the response holds an error');
+  const fault = body === undefined ? 'is not JSON' : `has no ${expected.what}`;
+  return value ?? { failure: `the response ${fault}: ${quoted()}`, retry: 'cheap', misshapen: true };
 }
 
 /** The time-out covers the call's retries too. */
 export async function post<T extends object>(
-  endpoint: Endpoint,
+  { url, headers, redact, timeout, retries }: Endpoint,
   request: unknown,
   signal: AbortSignal,
   expected: Expected<T>,
 ): Promise<Result<T>> {
   const body = JSON.stringify(request);
-  const deadline = performance.now() + endpoint.timeout * 1000;
   const stop = new AbortController();
   const abort = (): void => stop.abort();
-  const timer = setTimeout(abort, endpoint.timeout * 1000);
+  const attempt = async (): Promise<Result<T>> => {
+    let response: Response, text: string;
+    try {
+      // A redirect would carry the headers to an address that the recipe does not name.
+      response = await fetch(url, { method: 'POST', headers, body, signal: stop.signal, redirect: 'manual' });
+      text = await response.text();
+    } catch (error) {
+      stop.signal.throwIfAborted();
+      return { ...lost(error, `no response from ${url.host}: ${redact(networkCause(error))}`), retry: 'futile' };
+    }
+    return readResponse(response, text, redact, expected);
+  };
+  signal.throwIfAborted();
+  const timer = setTimeout(abort, timeout * 1000);
   signal.addEventListener('abort', abort);
   try {
-    for (let retried = 0; ; retried++) {
-      const attempt = await postOnce(endpoint, body, stop.signal, expected);
-      if (!('pauseMs' in attempt) || retried === endpoint.retries) return attempt;
-      const pause = Math.max(attempt.pauseMs, FIRST_PAUSE_MS * 2 ** retried);
-      if (performance.now() + pause >= deadline) return attempt;
-      await sleep(pause, undefined, { signal: stop.signal });
-    }
+    return await retrying(attempt, { retries, withinMs: timeout * 1000, signal: stop.signal });
   } catch (error) {
     if (signal.aborted || !stop.signal.aborted) throw error;
-    return { failure: timedOut(endpoint.timeout), retry: 'costly' };
+    return { failure: timedOut(timeout), retry: 'costly' };
   } finally {
     clearTimeout(timer);
     signal.removeEventListener('abort', abort);
