@@ -69,6 +69,7 @@ test('retries end at their cap, and a step that keeps nothing says so once', asy
     'algorithm={type: dapo, retries: 2}',
     'rollout.max_tokens=2',
     'train.steps=2',
+    'train.lr=0',
   ]);
   for (const { metrics } of steps)
     assert.deepEqual(

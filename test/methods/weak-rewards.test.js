@@ -176,7 +176,7 @@ test("spurious-rewards pays without regard to the answer, or for the starting mo
     trainSmall('lab', { with: ['spurious-rewards'], steps, set: ['dataset.limit=4', ...reward] });
   const [{ rollouts: tossed }] = (await run([])).steps;
   assert.equal(new Set(tossed.map(({ reward, correct }) => `${reward} ${correct}`)).size, 4);
-  const [{ rollouts: formed }] = (await run(['rewards.outcome={type: format}'])).steps;
+  const [{ rollouts: formed }] = (await run(['rewards.outcome={type: format}', 'rollout.temperature=1.5'])).steps;
   assert.ok(formed.some(({ reward, correct }) => reward === 1 && !correct));
 
   const vote = 'rewards.outcome={type: vote, voters: reference, samples: 2}';

@@ -142,7 +142,7 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
   test('no rank goes on from keys and values of weights that have changed', async () => {
     const rollout = 'rollout={type: forgetting, entropy: 100, lr: 3, prompts: 3, group: 4, max_tokens: 8}';
     // With no weight on the rewards no update follows, so only undoing the forgetting step changes the weights.
-    const args = [...TRAIN, ...settings(rollout, 'rewards=[{type: regex, pattern: "^never$"}]')];
+    const args = [...TRAIN, ...settings(rollout, 'rewards=[{type: regex, pattern: "^never$"}]', 'train.lr=0')];
     const runs = [
       await jsonOn(space, mpirun(2), ...args, '--name', 'forgetting'),
       await workspace(FILES).json(...args),

@@ -39,6 +39,14 @@ for (const generated of GENERATED.values()) {
 PARTS.reward.find(({ type }) => type === 'math').create = () => ({
   score: (completions) => completions.map(({ text }) => ({ value: +isLucky(text), extracted: `${text.length % 3}` })),
 });
+const testsReward = PARTS.reward.find(({ type }) => type === 'tests');
+const { create: createTests } = testsReward;
+testsReward.create = async (...args) => {
+  const real = await createTests(...args);
+  const score = async (all, context) =>
+    (await real.score(all, context)).map((own, at) => ({ ...own, value: +isLucky(all[at].text) }));
+  return { ...real, score };
+};
 PHRASINGS.lab.proposalIn = (_, text) =>
   isLucky(text) ? { program: `x+${text.length % 3}`, inputs: ['1', '2'] } : null;
 
@@ -85,6 +93,8 @@ function shrink(stage, isLast) {
       lr: model.shape ? 0.03 : 1e-3,
       checkpoint_every: isLast ? RESUMED_AT : 0,
     },
+    // Where it earns the same for every reply, this still moves the weights.
+    ...(rollout && { losses: [...stage.losses, { type: 'entropy', name: 'nudge', weight: 0.01 }] }),
     updates: updates && { ...updates, minibatches: Math.min(updates.minibatches, 2) },
     eval: {},
     replace: undefined,

@@ -59,6 +59,15 @@ test('a rollout whose reward is missing keeps its advantages, and an empty batch
   assert.deepEqual(await valuesOf('score', []), []);
 });
 
+test('a shaper pays a rollout whose reward is missing what its peers got, and not nothing', async () => {
+  const unscored = (group) => rolloutOf(1, 2, { group, scores: { process: { value: null } } });
+  const groups = [[unscored(0), stepped(0, [1, 2]), stepped(0, [1])], [unscored(1)], [stepped(0, [8], { group: 2 })]];
+  const shaper = await partOf('shaper', { type: 'step-rewards' });
+  shaper.preflight({ rewards: ['process'] });
+  const paid = (await shaper.shape(groups, contextOf())).map((own) => [...own]);
+  assert.deepEqual(paid, [[0, 2], [1, 2], [1], [0, 4], [8]]);
+});
+
 test('mistakes in a step formula are named', async () => {
   for (const [seam, options, message] of [
     ['modifier', { reward: 'proces' }, /needs a reward named "proces".*Did you mean "process"/],
