@@ -110,7 +110,7 @@ def as_score(item):
     return {"value": value} if math.isfinite(value) else {"value": None, "reason": f"returned {value}"}
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)  # noqa: UP033 - `cache` came with 3.9
 def say_metric_is_dropped(name):
     print(f"rlr does not record log_metric({name!r}); a reward with weight 0 is recorded.", file=sys.stderr)
 

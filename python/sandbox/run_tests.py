@@ -1,67 +1,142 @@
 """Runs tests against a solution that lives in another process, and reports each result."""
 
+import ast
 import builtins
 import sys
+from types import ModuleType
 
-from channel import Broken, Channel, Remote, call, describe
+from channel import Broken
+from guarded import Guarded
+from mirrors import Mirror, is_dunder, is_handle
+from survey import PACKAGES, Survey, Ungradable, parsed, require
 
 
-def compiled(source):
+def describe(error):
     try:
-        return compile(source, "tests.py", "exec")
-    except (SyntaxError, ValueError):
-        return None
+        text = str(error)[:300]
+    except (Exception, Broken):
+        text = ""
+    return type(error).__name__[:100] + (f": {text}" if text else "")
 
 
-def names_in(code):
-    if not hasattr(code, "co_names"):
-        return set()
-    return set(code.co_names).union(*map(names_in, code.co_consts))
+def solution_module(channel):
+    """What the tests import as `solution`, and patch by that name or as `__main__`."""
+
+    class Solution(ModuleType):
+        def __getattr__(self, name):
+            if name == "__all__":
+                return [name for name in channel.wanted if name in channel.scope]
+            if is_dunder(name):
+                raise AttributeError(name)
+            return channel.ask("getattr", self, name)
+
+        def __setattr__(self, name, value):
+            channel.ask("setattr", self, name, value)
+
+        def __delattr__(self, name):
+            channel.ask("delattr", self, name)
+
+    return Solution("solution")
 
 
-def load(job, channel):
-    """The tests' globals. The solution supplies only the names that mean nothing without it."""
-    texts = [job["setup"], *(case if isinstance(case, str) else case["call"] for case in job["cases"])]
-    whole, program, starter = "\n".join(texts), job["program"], job["starter"]
-    scope = {"__name__": "tests"}
-    if "random" in whole:
-        __import__("random").seed(0)
-    if not compiled(starter):
-        starter = ""
-    exec(starter, scope)
-    wanted = []
-    for name in sorted(set().union(*(names_in(compiled(text)) for text in texts))):
-        if name in job["entries"]:
+def run_test(owner, name):
+    """One method of a class, as unittest or pytest runs it."""
+    unittest = sys.modules.get("unittest")
+    if unittest and issubclass(owner, unittest.TestCase):
+        errors = []
+
+        class Result(unittest.TestResult):
+            def addError(self, _, caught):
+                errors.append(caught[1])
+
+            addFailure = addError
+
+            def addSubTest(self, test, _, caught):
+                if caught:
+                    self.addError(test, caught)
+
+            def addUnexpectedSuccess(self, _):
+                errors.append(AssertionError("unexpected success"))
+
+        unittest.TestSuite([owner(name)]).run(Result())
+        if errors:
+            raise errors[0]
+        return
+    instance = owner()
+    method = getattr(instance, name)
+    for step in (getattr(instance, "setup_method", None), method, getattr(instance, "teardown_method", None)):
+        if step:
+            step(*[method][: step is not method and step.__code__.co_argcount - 1])
+
+
+def in_both(channel, module, name):
+    """Makes a call that sets a module's state in the program's process too."""
+    own = getattr(module, name)
+
+    def both(*args, **keywords):
+        channel.apply("call", [channel.ask("getattr", module, name)], args, keywords)
+        return own(*args, **keywords)
+
+    setattr(module, name, both)
+
+
+def choose_names(job, survey, scope):
+    """The solution supplies only the names that mean nothing without it."""
+    wanted = set()
+    for name in survey.names:
+        if name in job["entries"] or isinstance(scope.get(name), type) and scope[name].__module__ == "tests":
             scope.pop(name, None)
         elif name in scope or hasattr(builtins, name):
             continue
-        elif name in sys.stdlib_module_names and f"{name}." in whole:
-            scope[name] = __import__(name)
+        elif name in (*sys.stdlib_module_names, *PACKAGES) and name in survey.dotted:
+            if name not in survey.bound:
+                require(name)
+                scope[name] = sys.modules.get(name)
             continue
-        wanted.append(name)
+        wanted.add(name)
+    return wanted
+
+
+def load(job, survey, scope, channel):
+    program, starter = job["program"], job["starter"] if parsed(job["starter"]) else ""
+    exec(starter, scope)
+    wanted = channel.wanted = choose_names(job, survey, scope)
+    if "random" in sys.modules:
+        sys.modules["random"].seed(0)
     continues = program.lstrip("\r\n")[:1] in (" ", "\t")
-    found = channel.ask("load", [f"{starter}\n{program}"] if continues else [starter, program], wanted)
-    supplied = {name: found[name] for name in wanted if name in found}
-    scope.update(supplied)
-    module = sys.modules["solution"] = type(sys)("solution")
-    vars(module).update(supplied)
-    # Data is used by being read, and anything else by being asked.
-    channel.used = any(not isinstance(value, Remote) for value in supplied.values())
-    exec(job["setup"], scope)
+    channel.ask("load", [f"{starter}\n{program}"] if continues else [starter, program], sorted(wanted))
+    supplied = {name: scope[name] for name in wanted if name in scope}
+    survey.shared = {name for name in supplied if name in survey.bound and survey.sets_for_program(name)}
+    channel.shared = {name: supplied[name] for name in survey.shared}
+    channel.wanted = (wanted - survey.bound) | survey.shared
+    tested = {name for name in {*job["classes"], *survey.constructed} - {*job["entries"]} if name[0].isupper()}
+    channel.classes = [supplied[name] for name in tested if type(supplied.get(name)) is Mirror]
+    # A function is used by being called, and anything else by being read.
+    channel.used = any(not is_handle(value) for value in supplied.values())
+
+    solution = sys.modules["solution"] = sys.modules["__main__"] = solution_module(channel)
+    for module, name in [("random", "seed"), ("numpy.random", "seed"), ("sys", "setrecursionlimit")]:
+        if name in survey.names | survey.attributes and module.partition(".")[0] in sys.modules:
+            __import__(module)
+            in_both(channel, sys.modules[module], name)
+    channel.watch()
+    exec(compile(survey.trees[0], "tests.py", "exec"), scope)
+    for name in job["given"]:
+        used = channel.used
+        if not hasattr(solution, name):
+            setattr(solution, name, scope[name])
+        channel.used = used
     scope["__name__"] = "__main__"
-    return scope
 
 
 def run_call(case, scope):
     """A model may have written this case, so it is read as literals and never run."""
-    import ast
-
     node = ast.parse(case["call"], mode="eval").body
     if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
         raise ValueError("this is not one call")  # noqa: TRY004 - the fault is in the text
     function = scope.get(node.func.id)
-    if not isinstance(function, Remote):
-        raise NameError(f"the program defines no {node.func.id}")  # noqa: TRY004 - as Python would say
+    if not (is_handle(function) or type(function) is Mirror):
+        raise NameError(f"the program defines no {node.func.id}")
     keywords = {keyword.arg: ast.literal_eval(keyword.value) for keyword in node.keywords}
     value = function(*map(ast.literal_eval, node.args), **keywords)
     shown = ascii(value)
@@ -75,28 +150,34 @@ def run_call(case, scope):
 
 
 def run(job, report):
-    channel = Channel({"call": call})
-    scope = failure = None
+    cases, scope, failure = job["cases"], {"__name__": "tests", "run_test": run_test}, None
     try:
-        scope = load(job, channel)
-    except (Exception, Broken) as error:
+        texts = [job["setup"], *(case if isinstance(case, str) else "" for case in cases)]
+        survey = Survey(texts, [case["call"] for case in cases if not isinstance(case, str)])
+    except Ungradable as error:
+        report({"ungradable": str(error)})
+        return
+    channel = Guarded(scope, survey)
+    try:
+        load(job, survey, scope, channel)
+    except BaseException as error:
         failure = error
-    for number, case in enumerate(job["cases"], 1):
+    for number, case in enumerate(cases, 1):
         faults = channel.faults
         try:
             if failure is not None:
                 raise failure
             if isinstance(case, str):
-                exec(compile(case, "tests.py", "exec"), scope)
+                exec(compile(survey.trees[number], "tests.py", "exec"), scope)
                 result = {"passed": True}
             else:
                 result = run_call(case, scope)
             if channel.faults > faults:
                 raise Broken("the program ended")
-            if number == len(job["cases"]) and not channel.used:
+            if number == len(cases) and not channel.used:
                 raise Broken("the tests never used the program")
         except Broken as error:
             result = {"passed": False, "detail": str(error)}
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             result = {"passed": False, "detail": describe(error)}
         report(result)

@@ -21,11 +21,14 @@ interface Python {
   packages: string[];
 }
 
+const HARNESS = packagePath('python', 'sandbox');
 const SCRATCH_BYTES = 1 << 24;
 const SYSTEM_LIBRARIES = ['/usr/lib', '/usr/lib64', '/lib', '/lib64', '/etc/ld.so.cache', '/etc/alternatives'];
 const DESCRIBE = `
-import json, os, site, sys
+import compileall, json, os, site, sys
 assert sys.version_info >= (3, 10), "it is older than 3.10"
+# Where the folder is writable, so that the harness is not compiled again for each program.
+compileall.compile_dir(sys.argv[1], quiet=2)
 print(json.dumps({
     "executable": os.path.realpath(sys.executable),
     "libraries": [os.path.realpath(os.path.join(sys.base_prefix, name)) for name in {"lib", sys.platlibdir}],
@@ -45,7 +48,7 @@ export class NoSandbox extends UserError {
 }
 
 function findPython(name: string): Python {
-  const { error, status, stdout, stderr } = spawnSync(name, ['-I', '-c', DESCRIBE], { encoding: 'utf8' });
+  const { error, status, stdout, stderr } = spawnSync(name, ['-I', '-c', DESCRIBE, HARNESS], { encoding: 'utf8' });
   if (status === 0) return JSON.parse(stdout) as Python;
   const why = error ? 'it was not found' : stderr.trim().split('\n').at(-1);
   throw new UserError(`running a model's code needs Python 3.10 or later, and "${name}" will not do: ${why}.`);
@@ -76,9 +79,8 @@ export function commandFor({ isolation, python: named }: SandboxSettings): Comma
     OPENBLAS_NUM_THREADS: '1',
     ...(named && { PYTHONPATH: imported.join(delimiter) }),
   };
-  const harness = packagePath('python', 'sandbox');
   const start = (folder: string): string[] => ['-S', '-B', '-u', join(folder, 'main.py')];
-  if (!bubblewrap) return { file: executable, args: start(harness), env };
+  if (!bubblewrap) return { file: executable, args: start(HARNESS), env };
 
   const filter = seccompFilter();
   if (!filter) throw new NoSandbox(`rlr has no system-call filter for ${process.arch}`);
@@ -89,7 +91,7 @@ export function commandFor({ isolation, python: named }: SandboxSettings): Comma
     ...['--cap-drop', 'ALL', '--die-with-parent', '--as-pid-1', '--seccomp', '5'],
     ...['--size', String(SCRATCH_BYTES), '--tmpfs', '/tmp', '--chdir', '/tmp'],
     ...[...new Set([...SYSTEM_LIBRARIES, ...libraries, ...imported, executable])].flatMap(readOnly),
-    ...['--ro-bind', harness, '/rlr', '--remount-ro', '/'],
+    ...['--ro-bind', HARNESS, '/rlr', '--remount-ro', '/'],
     ...[executable, ...start('/rlr')],
   ];
   return { file: bubblewrap, args, env, filter };

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { isRecord } from '../util/collections.js';
-import { RunError } from '../util/errors.js';
+import { RunError, UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { withoutReasoning } from '../util/text.js';
 import { lastTagged } from './reply.js';
@@ -82,10 +82,16 @@ async function testStreams(program: string, cases: StreamCase[], { sandbox = {},
 }
 
 async function runSuite(program: string, suite: Suite, running: Running): Promise<TestResult[]> {
-  const { cases, setup = '', starter = '', entries = [] } = suite;
+  const { cases, setup = '', starter = '', entries = [], classes = [], given = [] } = suite;
   if (cases.every(isStream)) return testStreams(program, cases, running);
-  const job = { role: 'run_tests' as const, program, cases, setup, starter, entries };
+  const job = { role: 'run_tests' as const, program, cases, setup, starter, entries, classes, given };
   const { reports, limit } = await runTests(job, running.sandbox ?? {}, running.signal);
+  // It is found before the program is loaded, so no reply can bring it about.
+  const { ungradable } = (reports[0] ?? {}) as { ungradable?: string };
+  if (ungradable)
+    throw new UserError(
+      `a row cannot be graded, as ${ungradable}. Its first test is ${JSON.stringify(show(cases[0]!).slice(0, 200))}.`,
+    );
   return cases.map((_, at) => {
     const report = reports[at];
     const result = isRecord(report) ? (report as unknown as TestResult) : undefined;

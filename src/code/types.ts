@@ -24,6 +24,10 @@ export interface Suite {
   starter?: string;
   /** The names that the program must define, where they are known. */
   entries?: string[];
+  /** The names that the row asks for as classes, whose operators may be shown the tests' data. */
+  classes?: string[];
+  /** The classes of the set-up that a program may use. */
+  given?: string[];
 }
 
 export interface TestResult {

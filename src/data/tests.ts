@@ -1,6 +1,7 @@
 // A row's tests, and the checker that runs them.
 import { labLanguage } from '../code/lab-language.js';
 import { python } from '../code/python.js';
+import { unfaithful } from '../code/unfaithful.js';
 import type { Case, Language, Suite, TestResult } from '../code/types.js';
 import type { Verdict } from '../grade/types.js';
 import { isRecord } from '../util/collections.js';
@@ -12,6 +13,8 @@ type Values = Row['values'];
 
 const TESTS_NAMES = ['tests', 'test_list', 'test', 'test_cases', 'input_output'];
 const REFERENCE_NAMES = ['canonical_solution', 'code', 'solution'];
+const SETUP_NAMES = ['test_setup_code', 'test_setup'];
+const CLASS = /^class +(\w+)/gm;
 const NO_PROGRAM: Verdict = { correct: false, extracted: null, reason: 'the reply has no program' };
 
 /** In any other form, such as inside a string, the word checks nothing. */
@@ -19,6 +22,7 @@ const ASSERTION = /(^|[:;])[ \t]*(assert|raise)\b|\bassert\w+\(|\.raises\(/m;
 
 const textAt = (values: Values, ...names: string[]): string | undefined =>
   names.map((name) => textOf(valueAt(values, name))).find((text) => text?.trim());
+const namesIn = (text: string, pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([, name]) => name!);
 const testsCell = (values: Values): unknown =>
   TESTS_NAMES.map((name) => parseList(valueAt(values, name))).find((cell) => (cell ?? '') !== '');
 
@@ -35,10 +39,22 @@ export function referenceOf(problem: Problem): string | undefined {
   return reply === undefined ? undefined : (languageOf(problem).programIn(reply) ?? undefined);
 }
 
+/** A case for each method of a unittest or pytest class. */
+function testMethods(script: string): string[] | string {
+  const cases: string[] = [];
+  for (const [block, owner, bases = ''] of script.matchAll(/^class (\w+)(?:\(([^)]*)\))?:[^]*?(?=^[\w@]|(?![^]))/gm)) {
+    const methods = [...block.matchAll(/^[ \t]+def (test\w*)\(\s*self\b([^)]*)\)/gm)];
+    if (methods.length === 0 && !/\bTest|Test\b/.test(bases)) continue;
+    if (!/TestCase$/.test(bases) && !owner!.startsWith('Test') && !script.includes(`(${owner}`)) continue;
+    if (!/^((unittest\.)?TestCase|object|)$/.test(bases.trim())) return 'a class of tests inherits from another';
+    if (!block.includes('patch') && methods.some(([, , more]) => /\w/.test(more!))) return 'a test takes fixtures';
+    cases.push(...methods.map(([, name]) => `run_test(${owner}, "${name}")`));
+  }
+  return cases;
+}
+
 /** Tests in one text. Functions that nothing calls would pass any program, so they are called here. */
 function scriptSuite(script: string, entry: string | undefined): Suite | string {
-  if (/\bTestCase\b|^[ \t]+def test\w*\(self\b|^async def test/m.test(script))
-    return 'the tests are unittest or pytest classes or coroutines, not assertions or plain test functions';
   if (!script.trim()) return 'the row has no tests';
   if (!ASSERTION.test(script)) return 'the tests assert nothing';
   if (/^def check\(/m.test(script) && !/^check\(/m.test(script))
@@ -47,10 +63,17 @@ function scriptSuite(script: string, entry: string | undefined): Suite | string 
       : 'the tests define check(), but there is no entry_point';
   const functions = [...script.matchAll(/^def (test\w*)\(([^)]*)\)/gm)];
   if (functions.some(([, , parameters]) => parameters!.trim())) return 'a test function takes arguments';
-  if (functions.length > 0) return { setup: script, cases: functions.map(([, name]) => `${name}()`) };
+  const methods = testMethods(script);
+  if (typeof methods === 'string') return methods;
+  const cases = [...functions.map(([, name]) => `${name}()`), ...methods];
+  if (cases.length > 0) return { setup: script.replace(/^(unittest|pytest)\.main\(.*\)/gm, ''), cases };
   const lines = script.split(/\r?\n/).filter((line) => line.trim());
   return { cases: lines.every((line) => /^assert\b/.test(line)) ? lines : [script] };
 }
+
+const isUncalled = (test: string): boolean =>
+  /\bTestCase\b|^class Test/m.test(test) ||
+  [...test.matchAll(/^def (test\w*)/gm)].some(([, name]) => test.split(name!).length === 2);
 
 function listedSuite(cell: unknown): Suite | string {
   const { inputs, outputs, fn_name: called } = isRecord(cell) ? cell : ({} as Values);
@@ -60,8 +83,10 @@ function listedSuite(cell: unknown): Suite | string {
     ? inputs.map((input: unknown, at) => ({ input, output: outputs[at] as unknown }))
     : cell;
   if (!Array.isArray(items) || items.length === 0) return 'the row has no tests';
-  if (items.every((item) => typeof item === 'string'))
+  if (items.every((item) => typeof item === 'string')) {
+    if (items.some(isUncalled)) return 'a listed test only defines a test: give them as one script';
     return items.every((item) => ASSERTION.test(item)) ? { cases: items } : 'a test asserts nothing';
+  }
   const cases: Case[] = [];
   for (const item of items) {
     const [input, output] = ['input', 'output'].map((name) => textOf(valueAt(item, name)));
@@ -77,12 +102,18 @@ export function suiteOf({ columns }: Pick<Problem, 'columns'>): Suite | string {
   if (entry !== undefined && !/^[\p{L}_][\p{L}\p{N}_]*$/u.test(entry)) return 'the entry_point is not a name';
   const suite = typeof cell === 'string' ? scriptSuite(cell, entry) : listedSuite(cell);
   if (typeof suite === 'string') return suite;
-  const defined = [...(textAt(columns, ...REFERENCE_NAMES) ?? '').matchAll(/^def +(\w+)/gm)].map(([, name]) => name!);
+  const [reference = '', given = ''] = [REFERENCE_NAMES, SETUP_NAMES].map((names) => textAt(columns, ...names));
+  const setup = [given, suite.setup].filter(Boolean).join('\n');
+  const fault = unfaithful([setup, ...suite.cases.filter((test) => typeof test === 'string')].join('\n'));
+  if (fault && languageOf({ columns }) === python) return fault;
+  const defined = namesIn(reference, /^def +(\w+)/gm);
   const tested = JSON.stringify(suite);
   const prompt = textAt(columns, 'prompt');
   return {
     cases: suite.cases,
-    setup: [textAt(columns, 'test_setup_code', 'test_setup'), suite.setup].filter(Boolean).join('\n'),
+    setup,
+    given: namesIn(given, CLASS),
+    classes: [...namesIn(reference, CLASS), ...(/class/i.test(prompt ?? '') ? namesIn(prompt!, /\b([A-Z]\w*)/g) : [])],
     starter: entry && prompt?.includes(`def ${entry}(`) ? prompt : '',
     entries: entry ? [entry] : defined.filter((name) => new RegExp(`\\b${name} *\\(`).test(tested)),
   };
