@@ -6,10 +6,11 @@ about:
   demo: lab-solved
   fidelity: interpreted
   needs: >-
-    Reference solutions (`dataset.fields.completion`) within `rollout.max_tokens`, and validation problems
-    (`dataset.validation`). Its warm-up trains at an `sft` stage's default rate: see `--set stages.warm.train.lr`.
+    Reference solutions (`dataset.fields.completion`) within `rollout.max_tokens`. Its warm-up trains at an `sft` stage's
+    default rate: see `--set stages.warm.train.lr`.
   differs: >-
-    The released code is a skeleton, whose meta-gradient climbs the validation loss; here it climbs validation accuracy.
+    The released code is a skeleton, whose meta-gradient climbs the validation loss; here it climbs accuracy, and on
+    training problems outside the step's batch, so that the validation problems stay held out.
     The target entropy is that of the first rollouts after the warm-up. The solutions imitated are those of the step's
     own problems, and RL is the recipe's algorithm. At the authors' rates, kept here, the share hardly leaves 0.8:
     `adapt: {cosine: true, meta_rate: 0.01}` lets the meta-gradient move it.

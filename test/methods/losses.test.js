@@ -145,10 +145,12 @@ test("distillation: the teacher sees another's right answer, or else feedback, i
   assert.deepEqual(range(7).filter(term.touches), [0, 2, 3, 4]);
 });
 
-async function imitation(options, task = { validation: [{ prompt: 'V?', completion: 'no' }] }) {
+async function imitation(options) {
   const loss = await partOf('loss', { type: 'imitation', weight: 0.5, complement: true, ...options });
   const rollout = { prompts: 1, group: 2, max_tokens: 8 };
-  loss.preflight({ task, problems: [RAGGED[0].rollout.problem], tokenizer: byteTokenizer, contextLength: 64, rollout });
+  // With no validation problems, which the meta-gradient must not read.
+  const [task, problems] = [{}, [RAGGED[0].rollout.problem, { id: 'other', prompt: 'V?', completion: 'no' }]];
+  loss.preflight({ task, problems, tokenizer: byteTokenizer, contextLength: 64, rollout });
   return { loss, task };
 }
 

@@ -111,7 +111,7 @@ test('a method says what it lacks before any training', async () => {
   for (const [method, set, message] of [
     ['amft', [bare], /needs reference solutions.*dataset\.fields\.completion/],
     ['amft', ['rollout.max_tokens=2'], /reference solution within rollout\.max_tokens \(2\)/],
-    ['amft', ['dataset.validation=null'], /needs validation problems.*losses\.imitation\.adapt\.meta_rate=0/],
+    ['amft', ['dataset.limit=1'], /more problems than one step takes.*losses\.imitation\.adapt\.meta_rate=0/],
     ['amft', ['losses.imitation.weight=2'], /weight must be at most 1/],
     ['eaft', [], /needs a stage of type sft/],
     ['pacs', ['rollout.group=1'], /rollout\.group/],

@@ -25,7 +25,7 @@ const adaptOption = Options(
     target_entropy: Type.Optional(
       Type.Number({ minimum: 0, description: "By default, that of the first step's rollouts." }),
     ),
-    meta_rate: Type.Number({ minimum: 0, default: 1e-4, description: 'Multiplies g. 0 needs no validation problems.' }),
+    meta_rate: Type.Number({ minimum: 0, default: 1e-4, description: 'Multiplies g. 0 does not measure it.' }),
     every: Type.Integer({
       minimum: 1,
       default: 20,
@@ -33,7 +33,8 @@ const adaptOption = Options(
     }),
     utility: Choice(['accuracy', 'likelihood'], {
       default: 'accuracy',
-      description: "U, on rollout.prompts validation problems: by the task's checker, or of their reference solutions.",
+      description:
+        "U, on rollout.prompts training problems that are not the step's own: by the task's checker, or of their reference solutions.",
     }),
     cosine: Type.Boolean({
       default: false,
@@ -83,9 +84,9 @@ function checkAdapt({ min, max, meta_rate: rate, utility }: Adapt, setting: Sett
   if (rate === 0) return;
   const { task } = setting;
   const without = `or do without the meta-gradient: --set losses.${name}.adapt.meta_rate=0`;
-  if (task.validation.length === 0)
-    throw new UserError(`${PART} needs validation problems. Hold some out with dataset.validation, ${without}`);
-  if (utility === 'likelihood') return requireReferences({ ...setting, problems: task.validation }, PART);
+  if (setting.problems.length <= setting.rollout!.prompts)
+    throw new UserError(`${PART} needs more problems than one step takes. Lower rollout.prompts, ${without}`);
+  if (utility === 'likelihood') return;
   requireRollouts(setting, PART, 2);
   if (!task.check) throw new UserError(`${PART} needs a checker. Set adapt.utility to likelihood, ${without}`);
 }
@@ -112,9 +113,13 @@ export default definePart({
     let measured: { step: number; value: number } | undefined;
 
     async function metaGradient({ utility, cosine }: Adapt, problems: Problem[], context: LossContext) {
-      const { validation } = context.task;
-      const order = new Random(seed, 'held out', context.step).permutation(validation.length);
-      const heldOut = Array.from(order.subarray(0, setting.rollout!.prompts), (index) => validation.at(index)!);
+      // Not the validation problems, which the run is judged on.
+      const own = new Set(problems.map(({ id }) => id));
+      const order = new Random(seed, 'held out', context.step).permutation(setting.problems.length);
+      const { prompts } = setting.rollout!;
+      const heldOut = Array.from(order.subarray(0, prompts + own.size), (index) => setting.problems.at(index)!)
+        .filter(({ id }) => !own.has(id))
+        .slice(0, prompts);
       // Minus U, which gives g its sign.
       const cost =
         utility === 'accuracy'
