@@ -10,10 +10,16 @@ type Metrics = StepRecord['metrics'];
 
 const LOOK = 'Look at the rollouts with `rlr samples`.';
 
+/** In fewer steps than this, rewards may all be equal by chance, as in a trial of a recipe. */
+export const STEPS_BEYOND_CHANCE = 5;
+
 export const wasRefused = ({ metrics }: StepRecord): boolean => metrics.refused_updates! > 0;
 
 /** The recipe asked that the policy should wait: by its learning rate, or while another model learns. */
 const isPaused = ({ lr, warming_up: warmingUp }: Metrics): boolean => lr === 0 || warmingUp === 1;
+
+/** Its update had rollouts, but their rewards were equal. */
+const isTie = (step: Metrics): boolean => step.signal_free === 1 && step.reward !== undefined && step.kept_groups !== 0;
 
 /** To learn nothing is a finding of a sweep's control run, and no failure. */
 const isControl = ({ group, recipe }: Run, { name }: Stage): boolean =>
@@ -42,7 +48,8 @@ export function requireLearning(records: readonly StepRecord[], stage: Stage, ru
   const steps = records.map(({ metrics }) => metrics);
   if (steps.some(({ grad_norm: norm }) => norm! > 0)) return;
   const refused = records.some(wasRefused);
-  if (!refused && (steps.every(isPaused) || isControl(run, stage))) return;
+  const isUnlucky = steps.length < STEPS_BEYOND_CHANCE && steps.some(isTie);
+  if (!refused && (steps.every(isPaused) || isControl(run, stage) || isUnlucky)) return;
   const cause = refused
     ? 'the loss or its gradient was not finite. Check the size of the rewards and of the weights of the losses.'
     : whyEmpty(steps, stage);

@@ -2,10 +2,10 @@ import type { Part } from '../parts/part.js';
 import type { DetailedScore } from '../parts/reward/types.js';
 import type { Group } from '../parts/seams.js';
 import { UserError } from '../util/errors.js';
+import { STEPS_BEYOND_CHANCE } from './learned.js';
 import { isSignalFree } from './rollout-metrics.js';
 
 const FAILED_STEPS_TO_STOP = 3;
-const DEAD_STEPS_TO_WARN = 5;
 
 /** A score that is missing behind a shut gate costs nothing. */
 const isNeeded = ({ skipped, value, paid }: DetailedScore): boolean => !skipped && !(value === null && paid === 0);
@@ -40,9 +40,9 @@ export class RewardWatch implements Part {
 
     this.warnOfUnpaid(rollouts, step);
     this.state.dead = !imitates && groups.every(isSignalFree) ? this.state.dead + 1 : 0;
-    if (this.state.dead === DEAD_STEPS_TO_WARN) {
+    if (this.state.dead === STEPS_BEYOND_CHANCE) {
       this.warn(
-        `For ${DEAD_STEPS_TO_WARN} steps every group's rewards have been equal, so nothing is being learned. Look at the rollouts with \`rlr samples\`.`,
+        `For ${STEPS_BEYOND_CHANCE} steps every group's rewards have been equal, so nothing is being learned. Look at the rollouts with \`rlr samples\`.`,
       );
     }
   }

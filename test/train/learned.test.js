@@ -31,14 +31,15 @@ const formula = (text) => `rewards=[{type: formula, formula: "${text}"}]`;
 const failure = (message) => ({ name: 'RunError', message });
 
 test('a run with no gradient fails with its cause, again on a resume, and can be compared', async () => {
-  const cause = failure(/learned nothing in its 2 steps: no reply's reward differed.*Raise rollout.max_tokens/);
-  await assert.rejects(run('flat'), cause);
+  const cause = failure(/learned nothing in its 5 steps: no reply's reward differed.*Raise rollout.max_tokens/);
+  assert.equal((await run('trial')).status, 'finished');
+  await assert.rejects(run('flat', ['train.steps=5']), cause);
   await assert.rejects(resume({ ...engine, run: 'flat' }), cause);
   assert.equal((await show({ ...engine, run: 'flat' })).status, 'failed');
-  assert.equal((await run('still', ['train.lr=0'])).status, 'finished');
+  assert.equal((await run('still', ['train.lr=0', 'train.steps=5'])).status, 'finished');
   const { warnings } = await compare({ ...engine, subjects: ['still', 'flat'] });
   assert.match(warnings.join('\n'), /flat has not finished \(failed\)/);
-  assert.equal((await run('control', [], { group: 'flat-control-format' })).status, 'finished');
+  assert.equal((await run('control', ['train.steps=5'], { group: 'flat-control-format' })).status, 'finished');
 });
 
 test('so does one whose updates were all refused or filtered out, in any kind of stage', async () => {
@@ -54,7 +55,7 @@ test('so does one whose updates were all refused or filtered out, in any kind of
 
 test('a step from before a resume counts, whether it learned or was refused', async () => {
   await run('early', [formula('if(step == 1, mean_logprob, 0)'), 'train.steps=1']);
-  assert.equal((await resume({ ...engine, run: 'early', steps: 2 })).status, 'finished');
+  assert.equal((await resume({ ...engine, run: 'early', steps: 6 })).status, 'finished');
   await run('late', ['algorithm=rloo', formula('if(step == 1, 1, 1e60) * mean_logprob'), 'train.steps=3']);
   await assert.rejects(resume({ ...engine, run: 'late', steps: 4 }), failure(/for 3 steps in a row/));
 });
@@ -64,7 +65,7 @@ test('an earlier stage that learned nothing does not enter the cache', async (t)
   t.after(() => (before === undefined ? delete process.env.RLR_CACHE : (process.env.RLR_CACHE = before)));
   const stages = join((process.env.RLR_CACHE = scratch()), 'stages');
   await assert.rejects(
-    run('staged', [], { recipe: join(folder, 'staged.yaml') }),
+    run('staged', ['stages.first.train.steps=5'], { recipe: join(folder, 'staged.yaml') }),
     failure(/stage first learned nothing/),
   );
   assert.deepEqual(existsSync(stages) ? readdirSync(stages).filter((name) => !name.endsWith('.lock')) : [], []);
