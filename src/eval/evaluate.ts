@@ -9,6 +9,7 @@ import type { ModelSpec } from '../model/spec.js';
 import { loadRecipe } from '../recipe/load.js';
 import { trainsScorer } from '../recipe/schema.js';
 import type { Recipe } from '../recipe/schema.js';
+import { withSecrets } from '../recipe/secrets.js';
 import { listCheckpoints } from '../store/checkpoints.js';
 import type { EvalSettings, EvalSummary, Evaluation } from '../store/evaluations.js';
 import { findRun, listRuns, requireRun } from '../store/runs.js';
@@ -109,7 +110,7 @@ export async function chooseSubject(options: EvaluateOptions): Promise<{ run?: R
   if (options.server !== undefined || (recipe && options.subject === undefined)) return { recipe };
   const run = await withStore(options, 'read', (store) => chooseRun(store, options));
   if (run && recipe) throw new UserError(`--recipe is for a model. The run "${run.name}" is evaluated with its own.`);
-  return { run, recipe: run?.recipe ?? recipe };
+  return { run, recipe: run ? { ...run.recipe, dataset: withSecrets(run.recipe.dataset) } : recipe };
 }
 
 export async function evaluate(options: EvaluateOptions = {}): Promise<EvaluateResult> {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
-import { HIDDEN, hideSecrets, isSecretName, noteSecret, secretMask, secretVariables } from '../util/secrets.js';
+import { HIDDEN, hideSecrets, noteIfSecret, secretMask, secretVariables } from '../util/secrets.js';
 import { readLayer } from './library.js';
 import { originOf } from './origins.js';
 import type { Tree } from './origins.js';
@@ -14,7 +14,6 @@ const SECRET_OPTION = /(^|_)(api_?key|secret|password|(access|api|auth|hf)_token
 const PROMPT_KEYS = ['system', 'template'];
 const FROM_ENVIRONMENT = /^(\w+ )?\$\{\w+\}$/;
 const ADDRESS_WITH_QUERY = /^(?!hf:)([a-z][a-z\d+]*:\/\/[^\s?]*\?)(.*)$/is;
-const KEY_LIKE = /[A-Za-z\d]{16}|^[\da-f-]{32,}$/;
 /** `<what may be shown> (secret: <variable> <digest> in <file>)`. Only the variable is always there. */
 const LEFT_OUT = /^(?:(.*) )?\(secret: (RLR_SECRET_\w+)(?: ([\da-f]{4}))?(?: in (.+))?\)$/s;
 
@@ -50,8 +49,7 @@ export function conceal({ text, path }: Pick<Spot, 'text' | 'path'>, mask = mask
   const settings: string[] = [];
   const hide = (name: string, value: string): string => {
     if (value === '' || FROM_ENVIRONMENT.test(value)) return value;
-    if (isSecretName(name) || KEY_LIKE.test(value)) noteSecret(value.replace(/^[A-Za-z]+ /, ''));
-    else settings.push(value);
+    if (!noteIfSecret(name, value)) settings.push(value);
     return HIDDEN;
   };
   const hideField = (field: string): string => {

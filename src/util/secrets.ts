@@ -14,6 +14,7 @@ const SHORTEST_KNOWN = 8;
 /** Hugging Face, OpenAI-style and GitHub tokens, and the password in an address. */
 const FORMS =
   /\b(?:hf_[A-Za-z\d]{30,}|sk-[\w-]{32,}|gh[pousr]_\w{30,})|(?<=:\/\/)[^\s"'\\/:@]{0,200}:[^\s"'\\/@]{1,500}(?=@)/g;
+const KEY_LIKE = /[A-Za-z\d]{16}|^[\da-f-]{32,}$/;
 const QUERY_VALUE = /(?<=[?&]([\w.-]{1,100})=)(?!\$\{)[^\s"'\\&#]{8,}/g;
 
 /** Of a variable, a header or a field of a query, in any of their spellings. */
@@ -27,6 +28,13 @@ const noted = new Map<string, string>();
 
 export function noteSecret(value: string, standIn = HIDDEN): void {
   if (value.length >= SHORTEST_KNOWN) noted.set(value, standIn);
+}
+
+/** Of a header or a field of a query: notes the value if it is named or looks like a key, and returns whether it did. */
+export function noteIfSecret(name: string, value: string): boolean {
+  const isSecret = !value.includes('${') && (isSecretName(name) || KEY_LIKE.test(value));
+  if (isSecret) noteSecret(value.replace(/^[A-Za-z]+ /, ''));
+  return isSecret;
 }
 
 export function secretVariables(): [string, string][] {

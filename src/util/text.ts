@@ -2,7 +2,8 @@ import { secretMask } from './secrets.js';
 
 export function excerpt(text: string, limit: number): string {
   // Half of a secret would no longer be recognised.
-  return text.length > limit ? `${secretMask()(text).slice(0, limit)}...` : text;
+  const safe = secretMask()(text);
+  return safe.length > limit ? `${safe.slice(0, limit)}...` : safe;
 }
 
 /** The source of a regular expression that matches just this text. */

@@ -3,15 +3,13 @@ import { isRecord } from '../../util/collections.js';
 import { sum } from '../../util/numbers.js';
 import { statusWithin } from '../../util/retry.js';
 import type { Setback } from '../../util/retry.js';
+import { secretMask } from '../../util/secrets.js';
 import { excerpt } from '../../util/text.js';
-import type { ResolvedHeaders } from '../reward/external/headers.js';
 import type { ServerSettings } from './options.js';
 import type { Reply, Request, Usage } from './question.js';
 
 /** The most that OpenAI and vLLM allow. */
 const TOP_TOKENS = 20;
-/** A local server takes any key, and one such as "1" must not be struck from a verdict. */
-export const SHORTEST_KEY = 8;
 
 // Values of finish_reason, in each server's spelling. Any other means that the server broke the answer off.
 const ENDED = /^(stop(_sequence)?|eos(_token)?|end(_turn)?|completed?|tool_(calls|use)|function_call)$/i;
@@ -57,12 +55,8 @@ function textOf(content: unknown): string | undefined {
 }
 
 /** Reads the body of HTTP 200. `status` is that of an error which it holds. */
-export function readCompletion(
-  response: string,
-  { labels }: Request,
-  redact: ResolvedHeaders['redact'],
-): (Reply & Usage) | Setback | { status: number } {
-  const lacking = (what: string) => ({ failure: `the response ${what}: ${excerpt(redact(response), 200)}` });
+export function readCompletion(response: string, { labels }: Request): (Reply & Usage) | Setback | { status: number } {
+  const lacking = (what: string) => ({ failure: `the response ${what}: ${excerpt(response, 200)}` });
   const passing = (what: string): Setback => ({ ...lacking(what), waitMs: 0 });
   let body: unknown;
   try {
@@ -81,11 +75,11 @@ export function readCompletion(
   const declines = Array.isArray(content) && content.some((part) => at(part, 'type') === 'refusal');
   if (declines || at(message, 'refusal') || WITHHELD.test(finish)) return lacking('was refused or filtered');
   if (finish && !ENDED.test(finish) && !CUT_OFF.test(finish))
-    return passing(`was broken off, with the finish_reason ${excerpt(redact(finish), 40)}`);
+    return passing(`was broken off, with the finish_reason ${excerpt(finish, 40)}`);
   const text = textOf(content);
   if (!isRecord(message) || text === undefined || (!finish && !text.trim())) return passing('holds no message');
   const reply = {
-    text: redact(text, SHORTEST_KEY),
+    text: secretMask()(text),
     cutOff: CUT_OFF.test(finish),
     promptTokens: count(at(body, 'usage', 'prompt_tokens')),
     replyTokens: count(at(body, 'usage', 'completion_tokens')),

@@ -1,4 +1,4 @@
-// Chat completions from an OpenAI-compatible server: many at once, patiently, and with the key kept out of all results.
+// Chat completions from an OpenAI-compatible server: many at once, and patiently.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { range } from '../../util/collections.js';
@@ -7,10 +7,9 @@ import { proxiedFetch } from '../../util/fetch.js';
 import { LONGEST_PAUSE_MS, lost, mayPass, networkCause, refused, retrying } from '../../util/retry.js';
 import type { Setback } from '../../util/retry.js';
 import { excerpt } from '../../util/text.js';
-import { resolveHeaders } from '../reward/external/headers.js';
-import type { ResolvedHeaders } from '../reward/external/headers.js';
+import { resolveAddress, shownAddress } from '../reward/external/endpoint.js';
 import { timedOut } from '../reward/support/time-limit.js';
-import { bodyOf, limitFieldOf, readCompletion, SHORTEST_KEY } from './chat-protocol.js';
+import { bodyOf, limitFieldOf, readCompletion } from './chat-protocol.js';
 import type { ServerSettings } from './options.js';
 import { readOverrun } from './overrun.js';
 import type { Overrun } from './overrun.js';
@@ -27,24 +26,12 @@ const MOST_FITTINGS = 3;
 export type Served = (Reply & Usage & { limit?: number }) | { failure: string; tooLong?: boolean };
 type Attempt = Served | (Setback & { overrun?: Overrun });
 
-function endpointOf(base: string, label: string): URL {
-  const url = URL.canParse(base) ? new URL(base) : undefined;
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
-    throw new UserError(`${label} needs a whole address, such as http://127.0.0.1:8080/v1.`);
-  if (url.username || url.password)
-    throw new UserError(
-      `the address of ${label} holds credentials. Put the key in an environment variable, and name that in key_env.`,
-    );
-  url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, '') || '/v1'}/chat/completions`;
-  return url;
-}
-
 export class ChatServer {
   /** Without the query, which may hold a key. */
   readonly address: string;
   /** For requests and hashes, and never to be shown. */
   readonly url: URL;
-  private readonly access: ResolvedHeaders;
+  private readonly headers: Headers;
   /** A Retry-After holds back every worker. */
   private quietUntil = 0;
 
@@ -57,14 +44,10 @@ export class ChatServer {
     // What was given may be the key itself, so it is not repeated.
     if (variable !== undefined && !/^[A-Z_][A-Z\d_]*$/.test(variable))
       throw new UserError(`for ${label}, give the name of the variable that holds the key, such as OPENAI_API_KEY.`);
-    const access = resolveHeaders({ ...(variable && { authorization: `Bearer \${${variable}}` }), ...headers }, url);
-    this.url = endpointOf(access.address, label);
-    // A server may repeat the address in an error.
-    const values = [...this.url.searchParams.values(), ...this.url.search.split(/[?&][^=&]*=/)];
-    const keys = values.filter(({ length }) => length >= SHORTEST_KEY);
-    const hideKeys = (text: string): string => keys.reduce((safe, key) => safe.replaceAll(key, '(hidden)'), text);
-    this.access = { ...access, redact: (text, shortest) => hideKeys(access.redact(text, shortest)) };
-    this.address = access.redact(this.url.origin + this.url.pathname, SHORTEST_KEY);
+    const templates = { ...(variable && { authorization: `Bearer \${${variable}}` }), ...headers };
+    ({ url: this.url, headers: this.headers } = resolveAddress(url, templates, label));
+    this.url.pathname = `${this.url.pathname.replace(/(\/chat\/completions)?\/*$/, '') || '/v1'}/chat/completions`;
+    this.address = shownAddress(this.url);
   }
 
   /** All that decides a request's answer, as far as can be known from here. */
@@ -142,14 +125,13 @@ export class ChatServer {
   }
 
   private async post(body: object, request: Request, signal: AbortSignal): Promise<Attempt> {
-    const { headers, redact } = this.access;
     const late = new AbortController();
     const timer = setTimeout(() => late.abort(), this.settings.timeout * 1000);
     let response: Response, text: string;
     try {
       response = await proxiedFetch(this.url.href, {
         method: 'POST',
-        headers: Object.fromEntries(headers),
+        headers: Object.fromEntries(this.headers),
         body: JSON.stringify(body),
         signal: AbortSignal.any([signal, late.signal]),
         // A redirect would carry the key to an address that the user did not name.
@@ -158,16 +140,16 @@ export class ChatServer {
       text = await response.text();
     } catch (error) {
       signal.throwIfAborted();
-      const cause = late.signal.aborted ? timedOut(this.settings.timeout) : redact(networkCause(error));
+      const cause = late.signal.aborted ? timedOut(this.settings.timeout) : networkCause(error);
       return lost(error, `no response from ${this.url.host}: ${cause}`);
     } finally {
       clearTimeout(timer);
     }
-    const read = response.ok ? readCompletion(text, request, redact) : { status: response.status };
+    const read = response.ok ? readCompletion(text, request) : { status: response.status };
     if (!('status' in read)) return read;
     const { status } = read;
     const what = response.ok ? 'an error inside HTTP 200' : `HTTP ${status}`;
-    const failure = [what, excerpt(redact(text).trim(), 300)].filter(Boolean).join(': ');
+    const failure = [what, excerpt(text.trim(), 300)].filter(Boolean).join(': ');
     const overrun = readOverrun(status, text);
     if (overrun) return { failure, overrun };
     const setback = refused(status, response.headers, failure);

@@ -4,9 +4,8 @@ import { passagesIn } from '../../data/corpus.js';
 import type { Passage } from '../../data/corpus.js';
 import { isRecord } from '../../util/collections.js';
 import { Interrupted } from '../../util/errors.js';
-import { parseUrl, post } from '../reward/external/endpoint.js';
+import { post, resolveAddress, shownAddress } from '../reward/external/endpoint.js';
 import type { Expected } from '../reward/external/endpoint.js';
-import { resolveHeaders } from '../reward/external/headers.js';
 import type { PartContext } from '../define.js';
 import { OutageWatch } from '../episode/outage.js';
 import type { Retriever } from './types.js';
@@ -26,10 +25,8 @@ export function servedRetriever(
   settings: { url: string; headers?: Record<string, string>; timeout: number; retries: number },
   part: PartContext,
 ): Retriever {
-  const { address, headers, redact } = resolveHeaders(settings.headers ?? {}, settings.url);
-  const url = parseUrl(address, `the tool "${part.name}"`);
-  const label = `The retriever of the tool "${part.name}" (${redact(url.origin + url.pathname)})`;
-  const endpoint = { ...settings, headers, redact, url };
+  const endpoint = { ...settings, ...resolveAddress(settings.url, settings.headers ?? {}, `the tool "${part.name}"`) };
+  const label = `The retriever of the tool "${part.name}" (${shownAddress(endpoint.url)})`;
   const watch = new OutageWatch(label, part);
   return {
     async find(query, count, { signal = new AbortController().signal, training }) {

@@ -4,7 +4,6 @@ import { definePart } from '../define.js';
 import { revisionOption } from '../judge/options.js';
 import { scoreInBatches, type Call } from './external/batches.js';
 import type { Expected } from './external/endpoint.js';
-import { resolveHeaders } from './external/headers.js';
 import { batchingOptions } from './external/options.js';
 import { stepOptions, withSteps } from './external/steps.js';
 
@@ -34,18 +33,16 @@ export default definePart({
     retries: Type.Integer({
       minimum: 0,
       default: 2,
-      description: 'Further tries, within the time-out, after a lost connection or HTTP 408, 429, 502, 503 or 504.',
+      description: 'Further tries, within the time-out, after a lost connection or HTTP 408, 429, or 502 and above.',
     }),
     revision: revisionOption,
     ...stepOptions,
     ...batchingOptions(4, 'The most requests at once.'),
   }),
   async create(options, { name }) {
-    const { address, headers, redact } = resolveHeaders(options.headers, options.url);
-    const { parseUrl, post } = await import('./external/endpoint.js');
-    const url = parseUrl(address, `the reward "${name}"`);
-    const endpoint = { ...options, headers, redact, url };
-    const label = `the reward "${name}" (${redact(url.origin + url.pathname)})`;
+    const { post, resolveAddress, shownAddress } = await import('./external/endpoint.js');
+    const endpoint = { ...options, ...resolveAddress(options.url, options.headers, `the reward "${name}"`) };
+    const label = `the reward "${name}" (${shownAddress(endpoint.url)})`;
     return {
       score: withSteps(options, (completions, { step, totalSteps, maxTokens, signal }) => {
         const call: Call = (batch, stop) =>

@@ -39,7 +39,7 @@ const options = Options({
     minimum: 0,
     default: 5,
     description:
-      'For `url`: further tries, within the time-out, after a lost connection or HTTP 408, 429 or 502 to 504.',
+      'For `url`: further tries, within the time-out, after a lost connection or HTTP 408, 429, or 502 and above.',
   }),
   results: Type.Integer({ minimum: 1, maximum: 100, default: 3, description: 'Passages for each query.' }),
   show: Type.Optional(

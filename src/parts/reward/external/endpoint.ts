@@ -1,16 +1,18 @@
 // One call to a user's HTTP reward or retriever.
 import { UserError } from '../../../util/errors.js';
 import { lost, networkCause, refused, retrying, statusWithin } from '../../../util/retry.js';
+import { secretMask } from '../../../util/secrets.js';
 import { excerpt } from '../../../util/text.js';
 import { timedOut } from '../support/time-limit.js';
 import type { Failure } from './batches.js';
-import type { ResolvedHeaders } from './headers.js';
+import { resolveHeaders } from './headers.js';
 
 /** Something in the batch may be at fault. */
 const ROW_STATUSES = [400, 413, 422, 500];
 
-export interface Endpoint extends ResolvedHeaders {
+export interface Endpoint {
   url: URL;
+  headers: Headers;
   timeout: number;
   retries: number;
 }
@@ -25,37 +27,36 @@ export interface Expected<T> {
 type Result<T> = T | (Failure & { misshapen?: boolean });
 
 /** `owner` names it in errors, as in `the reward "quality"`. */
-export function parseUrl(text: string, owner: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+export function resolveAddress(written: string, templates: Record<string, string>, owner: string) {
+  const { address, headers } = resolveHeaders(templates, written);
+  const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
-    throw new UserError(`the url of ${owner} must be a whole address that starts with http:// or https://.`);
+    throw new UserError(`${owner} needs a whole address that starts with http:// or https://.`);
   if (url.username || url.password)
-    throw new UserError(`the url of ${owner} holds credentials, which would be stored. Use "headers".`);
-  return url;
+    throw new UserError(`the address of ${owner} holds credentials. Send them in "headers".`);
+  return { url, headers };
 }
 
-function parse(text: string, redact: Endpoint['redact']): unknown {
+/** Without the query, which may hold a key. */
+export const shownAddress = (url: URL): string => secretMask()(url.origin + url.pathname);
+
+function parse(text: string): unknown {
   try {
-    return JSON.parse(text, (_key, value: unknown) => (typeof value === 'string' ? redact(value) : value));
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
 }
 
-function readResponse<T>(
-  response: Response,
-  text: string,
-  redact: Endpoint['redact'],
-  expected: Expected<T>,
-): Result<T> {
-  const quoted = (): string => excerpt(redact(text).trim(), 200);
+function readResponse<T>(response: Response, text: string, expected: Expected<T>): Result<T> {
+  const quoted = (): string => excerpt(text.trim(), 200);
   const failed = (status: number, what: string): Failure => {
     const failure = [what, quoted()].filter(Boolean).join(': ');
     if (ROW_STATUSES.includes(status)) return { failure, retry: 'cheap' };
     return { ...refused(status, response.headers, failure), retry: 'futile' };
   };
   if (!response.ok) return failed(response.status, `HTTP ${response.status}`);
-  const body = parse(text, redact);
+  const body = parse(text);
   const [value, status] = [expected.read(body), statusWithin(body)];
   // Scores or hits beside an error are placeholders.
   if (status !== undefined && (value !== undefined || status !== 500))
@@ -66,7 +67,7 @@ function readResponse<T>(
 
 /** The time-out covers the call's retries too. */
 export async function post<T extends object>(
-  { url, headers, redact, timeout, retries }: Endpoint,
+  { url, headers, timeout, retries }: Endpoint,
   request: unknown,
   signal: AbortSignal,
   expected: Expected<T>,
@@ -82,9 +83,9 @@ export async function post<T extends object>(
       text = await response.text();
     } catch (error) {
       stop.signal.throwIfAborted();
-      return { ...lost(error, `no response from ${url.host}: ${redact(networkCause(error))}`), retry: 'futile' };
+      return { ...lost(error, `no response from ${url.host}: ${networkCause(error)}`), retry: 'futile' };
     }
-    return readResponse(response, text, redact, expected);
+    return readResponse(response, text, expected);
   };
   signal.throwIfAborted();
   const timer = setTimeout(abort, timeout * 1000);
