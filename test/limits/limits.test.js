@@ -101,7 +101,7 @@ eval: {max_tokens: 2}
 
   test('trains through the command line', async () => {
     const { status, evals } = await space.json('train', 'main.yaml', '--threads', '1');
-    assert.deepEqual([status, evals[0].problems], ['finished', 10]);
+    assert.deepEqual([status, evals[0].problems, evals[0].copies], ['finished', 8, 2]);
   });
 
   test('says so when its working copy cannot be written', async (t) => {

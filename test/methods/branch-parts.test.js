@@ -352,7 +352,7 @@ test('cir-sr: reasoning suffices if a judge finds one answer in it, with the que
   const { scored } = await under('cir-sr', { rollouts, policy: believing(() => 0.5), set });
   assert.deepEqual(
     scored.map(({ scores }) => scores.sufficiency.value),
-    [1, 0, 0, 0],
+    [1, 0, null, 0],
   );
   assert.equal(seen.length, 6);
   assert.ok(seen.every((content) => !/99|42/.test(content)));

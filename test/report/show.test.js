@@ -38,7 +38,7 @@ test('a healthy run is shown with its curves, and no warning', async () => {
   const shown = await rlr.json('show');
   assert.deepEqual(shown, { ...trained, stage: 'rl', stages: ['base', 'rl'], total_steps: 6, warnings: [] });
   const { stdout } = await rlr.run('show');
-  for (const part of [/^healthy: finished/, /entropy\n.*┤/, /^math .* 0%$/m, /sums\.jsonl +6 /, /No warnings/])
+  for (const part of [/^healthy: finished/, /entropy\n.*┤/, /^math .* 0%$/m, /held\.jsonl +6 /, /No warnings/])
     assert.match(stdout, part);
 });
 
