@@ -2,13 +2,19 @@
 
 import os
 import sys
+from _thread import RLock
 from json import JSONDecoder, JSONEncoder
+from time import process_time
 
 from heap import Heap
 from mirrors import recognise_mirrors
 
 # What one call across adds to the stack, which is not counted against the code's own recursion.
-FRAMES = 6
+FRAMES = 7
+# More of it, for the deeply nested values of a message.
+NESTING = 4000
+# What a shell reports for SIGXCPU.
+OUT_OF_TIME = 152
 to_json = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 from_json = JSONDecoder().decode
 get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
@@ -42,11 +48,23 @@ def copied(value, deep):
 class Channel:
     """A side says what the other may do (`perform`), and which globals it has rebound (`rebound`, `rebind`)."""
 
-    def __init__(self, first):
+    def __init__(self, first, seconds):
         os.set_blocking(4, True)
         self.reader, self.writer = open(4, "rb"), open(4, "wb", closefd=False)  # noqa: SIM115 - open until the exit
         self.first, self.heap = first, Heap(self, first)
         self.faults, self.used = 0, False
+        # For the mirrors of the set-up's classes: this side's own copies, which its subclasses extend.
+        self.copies = {}
+        # Held by whichever of a program's threads is talking, and how many questions it has open.
+        self.turn, self.asking = RLock(), 0
+        # Processor time: what is left for this side's own code, and when that last took over.
+        self.left, self.resumed = seconds, process_time()
+
+    def pause(self):
+        """This side's own code stops here, and what messages cost is not counted."""
+        self.left -= process_time() - self.resumed
+        if self.left < 0:
+            os._exit(OUT_OF_TIME)
 
     def meets(self, module, name):
         if (module, name) != ("builtins", "function") or "inspect" in sys.modules or "types" in self.names:
@@ -58,6 +76,7 @@ class Channel:
 
     def send(self, kind, *items):
         rebound = self.rebound()
+        set_limit(get_limit() + NESTING)
         try:
             line = to_json([kind, len(items), *self.heap.pack([*items, *rebound])])
             self.writer.write(line.encode("utf-8", "surrogatepass") + b"\n")
@@ -66,12 +85,15 @@ class Channel:
             raise self.broken("the program ended") from None
         except Exception as error:
             raise self.broken(f"a value could not be sent ({type(error).__name__})") from None
+        finally:
+            set_limit(get_limit() - NESTING)
 
     def receive(self):
         try:
             line = self.reader.readline()
         except OSError:
             line = b""
+        set_limit(get_limit() + NESTING)
         try:
             kind, length, *packed = from_json(line.decode("utf-8", "surrogatepass"))
             items = self.heap.unpack(*packed)
@@ -80,21 +102,33 @@ class Channel:
             return str.__str__(kind), items[:length]
         except Exception:
             raise self.broken("the program sent nonsense" if line else "the program ended") from None
+        finally:
+            set_limit(get_limit() - NESTING)
 
     def answer(self, operation, args):
         set_limit(get_limit() + FRAMES)
+        self.resumed = process_time()
         try:
             reply = "value", self.perform(operation, *args)
         except Broken:
             raise
         except BaseException as error:
             reply = "error", error.with_traceback(None)
+        self.pause()
         args.clear()
         self.send(*reply)
         set_limit(get_limit() - FRAMES)
 
     def ask(self, operation, *args):
-        self.used = True
+        with self.turn:
+            self.pause()
+            self.used, self.asking = True, self.asking + 1
+            try:
+                return self.converse(operation, args)
+            finally:
+                self.resumed, self.asking = process_time(), self.asking - 1
+
+    def converse(self, operation, args):
         self.send(operation, *args)
         while True:
             kind, items = self.receive()

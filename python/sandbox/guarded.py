@@ -41,13 +41,21 @@ def is_open(value, name):
 
 
 class Guarded(Channel):
-    def __init__(self, scope, survey):
-        super().__init__(first=0)
+    def __init__(self, scope, survey, seconds, report):
+        super().__init__(0, seconds)
+        self.seconds, self.report = seconds, report
         self.scope, self.survey, self.names = scope, survey, survey.names
         self.given, self.strangers, self.classes = {}, {}, []
         # The program's globals that the tests may take, and the values of those that they may set.
         self.wanted, self.shared = set(), {}
         self.patches = {}
+
+    def pause(self):
+        """Says once that messages have taken a tenth of the time."""
+        super().pause()
+        if self.report and self.resumed - (self.seconds - self.left) > self.seconds / 10:
+            self.report("talkative")
+            self.report = None
 
     def perform(self, operation, target, *args):
         if self.heap.numbers.get(id(target)) not in self.heap.lent:

@@ -43,6 +43,9 @@ class Mirror(type):
     def __new__(cls, name, bases, namespace, **keywords):
         """A subclass is made beside its parent, with handles for its methods."""
         side = side_of(next(base for base in bases if type(base) is Mirror))
+        if any(base in side.copies for base in bases):
+            bases = tuple(side.copies.get(base, base) for base in bases)
+            return type(bases[0])(name, bases, namespace, **keywords)
         cell = namespace.pop("__classcell__", None)
         mirror = side.ask("subclass", name, bases, dict(namespace), keywords)
         if cell is not None:
@@ -61,6 +64,9 @@ class Mirror(type):
         return fetch(side_of(cls), cls, name)
 
     def __setattr__(cls, name, value):
+        # As in `ListNode.__lt__ = ...`, which changes the tests' class for the program alone.
+        if side_of(cls).first == 1 and name in SPECIAL:
+            return type.__setattr__(cls, name, value)
         side_of(cls).ask("setattr", cls, name, value)
 
     def __delattr__(cls, name):
@@ -70,6 +76,8 @@ class Mirror(type):
         return cls.__subclasscheck__(type(value))
 
     def __subclasscheck__(cls, kind):
+        if cls in side_of(cls).copies and issubclass(kind, side_of(cls).copies[cls]):
+            return True
         return type.__subclasscheck__(cls, kind) or (cls.__virtual__ and side_of(cls).ask("issubclass", kind, cls))
 
     def __eq__(cls, other):
@@ -154,11 +162,12 @@ def make_mirror(side, bases, name, qualname, module, doc, members, virtual):
 
 
 def stands_for(mirror, kind):
-    """Whether it mirrors the other process's copy of a library's class, such as Enum or re.Match."""
+    """Whether it mirrors the other process's copy of a class: a library's, such as Enum, or one that both define."""
     if type(mirror) is not Mirror or type(kind) is Mirror or not isinstance(kind, type):
         return False
-    named = (mirror.__module__, mirror.__qualname__) == (kind.__module__, kind.__qualname__)
-    return named and kind.__module__ not in ("tests", "__main__", "solution")
+    modules = {mirror.__module__, kind.__module__}
+    from_library = len(modules) == 1 and modules.isdisjoint(("tests", "__main__", "solution"))
+    return mirror.__qualname__ == kind.__qualname__ and (from_library or modules == {"tests", "solution"})
 
 
 def recognise_mirrors():

@@ -6,6 +6,7 @@ import sys
 def run(job):
     name = "program.py"
     module = sys.modules["__main__"] = type(sys)("__main__")
+    module.__file__ = sys.argv[0] = name
     try:
         if job.get("echo"):
             import ast

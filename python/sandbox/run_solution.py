@@ -1,6 +1,8 @@
 """Holds a solution, and does to its objects what the tests' process asks. It is never told the tests."""
 
+import os
 import sys
+from time import sleep
 from types import new_class
 
 from channel import Broken, Channel, bound, copied, invoke
@@ -37,14 +39,15 @@ def as_data(heap, value, kind):
 class Solution(Channel):
     names = ("types",)
 
-    def __init__(self):
-        super().__init__(first=1)
+    def __init__(self, seconds):
+        super().__init__(1, seconds)
         self.module = sys.modules["solution"] = type(sys)("solution")
         self.globals, self.originals, self.given = {}, {}, {}
         self.operations = {function.__name__: function for function in (getattr, setattr, delattr, dir, issubclass)}
         self.operations |= {
             "load": self.load,
             "call": invoke,
+            "sleep": sleep,
             "copy": copied,
             "member": bound,
             "special": lambda value, name, owner, *rest: invoke(
@@ -58,9 +61,19 @@ class Solution(Channel):
         }
 
     def perform(self, operation, *args):
-        return self.operations[operation](*args)
+        if self.asking:
+            return self.operations[operation](*args)
+        # The tests are waiting, so any thread may call them.
+        self.turn.release()
+        try:
+            return self.operations[operation](*args)
+        finally:
+            self.turn.acquire()
 
-    def load(self, sources, wanted):
+    def load(self, opening, classes, sources, wanted):
+        exec(opening, vars(self.module))
+        self.copies = {kind: getattr(self.module, name) for name, kind in classes.items()}
+        vars(self.module).update(classes)
         for source in sources:
             exec(compile(source, "solution.py", "exec"), vars(self.module))
         self.globals = dict.fromkeys(wanted, ABSENT)
@@ -97,9 +110,11 @@ class Solution(Channel):
 
 
 def run(job):
-    solution = Solution()
+    solution = Solution(job["own_seconds"])
+    solution.turn.acquire()
     try:
         while True:
             solution.answer(*solution.receive())
     except Broken:
-        sys.exit()
+        # Without waiting for its threads.
+        os._exit(0)

@@ -3,12 +3,24 @@
 import ast
 import builtins
 import sys
+import time
+from itertools import groupby
 from types import ModuleType
 
 from channel import Broken
 from guarded import Guarded
 from mirrors import Mirror, is_dunder, is_handle
-from survey import PACKAGES, Survey, Ungradable, parsed, require
+from survey import (
+    PACKAGES,
+    Survey,
+    Ungradable,
+    called,
+    is_import,
+    is_record,
+    parsed,
+    require,
+    run_statements,
+)
 
 
 def describe(error):
@@ -80,6 +92,39 @@ def in_both(channel, module, name):
     setattr(module, name, both)
 
 
+def sleep_in_both(channel):
+    """While the tests sleep, a program's threads may call them."""
+    sleep, now = time.sleep, time.monotonic
+
+    def both(seconds):
+        end, used = now() + seconds, channel.used
+        channel.ask("sleep", seconds)
+        channel.used = used
+        sleep(max(0, end - now()))
+
+    time.sleep = both
+
+
+def run_opening(job, survey, scope):
+    """The set-up's imports and classes, which the program follows. Returns their text, and the classes."""
+    body, texts, classes = survey.trees[0].body, [], {}
+    for node in body[: len(ast.parse(job["given"]).body)]:
+        if is_import(node) and getattr(node, "module", None) != "__future__":
+            run_statements([node], scope)
+        elif type(node) is ast.ClassDef and node.name not in job["entries"]:
+            try:
+                run_statements([node], scope)
+            except NameError:
+                # It needs the program, or the rest of the set-up.
+                continue
+            classes[node.name] = scope[node.name]
+        else:
+            continue
+        body.remove(node)
+        texts.append(ast.unparse(node))
+    return "\n".join(texts), classes
+
+
 def choose_names(job, survey, scope):
     """The solution supplies only the names that mean nothing without it."""
     wanted = set()
@@ -100,11 +145,14 @@ def choose_names(job, survey, scope):
 def load(job, survey, scope, channel):
     program, starter = job["program"], job["starter"] if parsed(job["starter"]) else ""
     exec(starter, scope)
-    wanted = channel.wanted = choose_names(job, survey, scope)
+    opening, classes = run_opening(job, survey, scope)
+    wanted = channel.wanted = choose_names(job, survey, scope) - set(classes)
+    scope.update(classes)
     if "random" in sys.modules:
         sys.modules["random"].seed(0)
     continues = program.lstrip("\r\n")[:1] in (" ", "\t")
-    channel.ask("load", [f"{starter}\n{program}"] if continues else [starter, program], sorted(wanted))
+    sources = [f"{starter}\n{program}"] if continues else [starter, program]
+    channel.ask("load", opening, classes, sources, sorted(wanted))
     supplied = {name: scope[name] for name in wanted if name in scope}
     survey.shared = {name for name in supplied if name in survey.bound and survey.sets_for_program(name)}
     channel.shared = {name: supplied[name] for name in survey.shared}
@@ -119,14 +167,29 @@ def load(job, survey, scope, channel):
         if name in survey.names | survey.attributes and module.partition(".")[0] in sys.modules:
             __import__(module)
             in_both(channel, sys.modules[module], name)
+    if "sleep" in survey.names | survey.attributes:
+        sleep_in_both(channel)
     channel.watch()
-    exec(compile(survey.trees[0], "tests.py", "exec"), scope)
-    for name in job["given"]:
+    given = {node.name for node in ast.parse(job["given"]).body if type(node) is ast.ClassDef}
+
+    def share(node):
+        """In one file, the program would see this class of the tests'."""
         used = channel.used
-        if not hasattr(solution, name):
-            setattr(solution, name, scope[name])
+        if (node.name in given or is_record(node)) and not hasattr(solution, node.name):
+            setattr(solution, node.name, scope[node.name])
         channel.used = used
+
+    def execute(tree):
+        futures = [node for node in tree.body if getattr(node, "module", None) == "__future__"]
+        for is_class, nodes in groupby(tree.body, lambda node: type(node) is ast.ClassDef):
+            nodes = list(nodes)
+            run_statements(futures + nodes, scope)
+            for node in nodes if is_class else ():
+                share(node)
+
+    execute(survey.trees[0])
     scope["__name__"] = "__main__"
+    return execute
 
 
 def run_call(case, scope):
@@ -149,17 +212,29 @@ def run_call(case, scope):
     return {"passed": False, "detail": f"got {shown[:200]}"}
 
 
-def run(job, report):
-    cases, scope, failure = job["cases"], {"__name__": "tests", "run_test": run_test}, None
+def surveyed(suite, report):
+    """Its report is why the suite cannot be graded, or null. No program has been loaded, so none has a say in it."""
     try:
-        texts = [job["setup"], *(case if isinstance(case, str) else "" for case in cases)]
-        survey = Survey(texts, [case["call"] for case in cases if not isinstance(case, str)])
+        survey = Survey(suite)
     except Ungradable as error:
-        report({"ungradable": str(error)})
+        return report({"ungradable": str(error)})
+    report({"ungradable": None})
+    return survey
+
+
+def run(job, report):
+    if "suites" in job:
+        for suite in job["suites"]:
+            surveyed(suite, report)
         return
-    channel = Guarded(scope, survey)
+    cases, scope, failure = job["cases"], {"__name__": "tests", "run_test": run_test}, None
+    if not (survey := surveyed(job, report)):
+        return
+    calls = [parsed(case["call"]) for case in cases if not isinstance(case, str)]
+    survey.names |= {name for tree in calls if tree for name in called(tree)}
+    channel = Guarded(scope, survey, job["own_seconds"], report)
     try:
-        load(job, survey, scope, channel)
+        execute = load(job, survey, scope, channel)
     except BaseException as error:
         failure = error
     for number, case in enumerate(cases, 1):
@@ -168,7 +243,7 @@ def run(job, report):
             if failure is not None:
                 raise failure
             if isinstance(case, str):
-                exec(compile(survey.trees[number], "tests.py", "exec"), scope)
+                execute(survey.trees[number])
                 result = {"passed": True}
             else:
                 result = run_call(case, scope)

@@ -15,8 +15,33 @@ class Ungradable(Exception):
 def parsed(source):
     try:
         return ast.parse(source, "tests.py")
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def is_import(node):
+    """Of anything but the solution."""
+    if type(node) is ast.Import:
+        return all(alias.name != "solution" for alias in node.names)
+    return type(node) is ast.ImportFrom and node.module not in ("solution", "__main__")
+
+
+def is_record(node):
+    """A class that only holds data, as ListNode does, and so can give no answer away."""
+    return (
+        type(node) is ast.ClassDef
+        and not node.bases
+        and all(
+            part.name in ("__init__", "__repr__", "__str__", "__eq__", "__lt__", "__hash__")
+            if isinstance(part, DEFINITIONS)
+            else type(part) is ast.Expr or (type(part) is ast.AnnAssign and not part.value)
+            for part in node.body
+        )
+    )
+
+
+def run_statements(nodes, scope):
+    exec(compile(ast.Module(nodes, []), "tests.py", "exec"), scope)
 
 
 def is_literal(node):
@@ -41,11 +66,17 @@ def require(module):
 
 
 class Survey:
-    def __init__(self, texts, calls):
-        """`calls` were written by a model, and give only names."""
-        trees = [parsed(text) for text in texts]
-        if None in trees:
-            raise Ungradable(f"the tests are not Python {sys.version_info[0]}.{sys.version_info[1]}")
+    def __init__(self, suite):
+        """A case that is not text was written by a model, and is not read here."""
+        texts = [suite["setup"], *(case if isinstance(case, str) else "" for case in suite["cases"])]
+        try:
+            ast.parse(suite["given"])
+            trees = [ast.parse(text, "tests.py") for text in texts]
+            for tree in trees:
+                compile(tree, "tests.py", "exec")
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            why = getattr(error, "msg", None) or type(error).__name__
+            raise Ungradable(f"the tests are not Python {sys.version_info[0]}.{sys.version_info[1]} ({why})") from None
         self.trees, self.names, self.bound, self.attributes = trees, set(), set(), set()
         self.patched, self.modules, self.constructed = set(), {}, set()
         self.statements = [(statement, list(ast.walk(statement))) for tree in trees for statement in tree.body]
@@ -55,12 +86,17 @@ class Survey:
                 self.visit(node)
             if not isinstance(statement, DEFINITIONS):
                 self.early |= {node.id for node in nodes if type(node) is ast.Name} - self.bound
-        self.names |= {name for tree in map(parsed, calls) if tree for name in called(tree)}
         if (self.names | self.attributes) & {"sys", "redirect_stdout", "redirect_stderr"}:
             self.patched.update(STREAMS)
         for name in self.dotted.intersection(PACKAGES) - self.bound:
             require(name)
         self.shared = set()
+        for tree in filter(None, [parsed(suite["starter"]), *trees]):
+            for node in filter(is_import, tree.body):
+                try:
+                    run_statements([node], {})
+                except ImportError:
+                    raise Ungradable(f"`{ast.unparse(node)[:100]}` fails in the sandbox") from None
 
     def visit(self, node):
         kind = type(node)

@@ -75,6 +75,8 @@ export function commandFor({ isolation, python: named }: SandboxSettings): Comma
   const env = {
     PYTHONHASHSEED: '0',
     PYTHONUTF8: '1',
+    // Or each thread would reserve 64 MB of the address space.
+    MALLOC_ARENA_MAX: '1',
     OMP_NUM_THREADS: '1',
     OPENBLAS_NUM_THREADS: '1',
     ...(named && { PYTHONPATH: imported.join(delimiter) }),

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { isRecord } from '../util/collections.js';
-import { RunError, UserError } from '../util/errors.js';
+import { RunError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { withoutReasoning } from '../util/text.js';
 import { lastTagged } from './reply.js';
@@ -13,7 +13,7 @@ import type { Case, Language, Running, StreamCase, Suite, TestResult } from './t
 
 const FENCED = /^([ \t]*)(?:[^\n`]*?)```[ \t]*([\w+-]*)[^\n`]*\n([^]*?)(?:```|(?![^]))/gm;
 const REMEMBERED_RUNS = 4096;
-const LIMITS = { time: 'out of time', output: 'too much output' };
+const LIMITS = { time: 'out of time', output: 'too much output', threads: 'too many threads' };
 
 /** The reward and the checker ask about the same programs. */
 const remembered = new Map<string, TestResult[]>();
@@ -70,7 +70,11 @@ async function testStreams(program: string, cases: StreamCase[], { sandbox = {},
       results.push({ passed: false, detail: LIMITS.time });
       continue;
     }
-    const exit = await runScript({ role: 'run_script', program, input }, sandbox, signal);
+    const exit = await runScript(
+      { role: 'run_script', program, input, expected: 2 * Buffer.byteLength(output ?? '') },
+      sandbox,
+      signal,
+    );
     const printed = tidy(exit.stdout);
     timedOut = exit.limit === 'time';
     if (!exit.ok) results.push({ passed: false, detail: failureOf(exit) });
@@ -81,17 +85,39 @@ async function testStreams(program: string, cases: StreamCase[], { sandbox = {},
   return results;
 }
 
+const jobOf = (suite: Suite) => {
+  const { cases, setup = '', starter = '', entries = [], classes = [], given = '' } = suite;
+  return { cases: cases.filter((test) => !isStream(test)), setup, starter, entries, classes, given };
+};
+
+/** The first report on a suite, which comes before any program is loaded. */
+function faultIn(report: unknown, { limit, stderr }: Exit): string | null {
+  if (isRecord(report)) return report.ungradable as string | null;
+  return `the tests could not be read (${limit ? LIMITS[limit] : stderr.trim().split('\n').at(-1)})`;
+}
+
+/** For each suite, why no program could pass it, or null. */
+export async function faultsIn(suites: Suite[], running: Running): Promise<(string | null)[]> {
+  if (suites.length === 0) return [];
+  const exit = await runScript({ role: 'run_tests', suites: suites.map(jobOf) }, running.sandbox ?? {}, running.signal);
+  // If it was cut short, it goes on from there.
+  const faults = suites.slice(0, exit.reports.length || 1).map((_, at) => faultIn(exit.reports[at], exit));
+  return [...faults, ...(await faultsIn(suites.slice(faults.length), running))];
+}
+
 async function runSuite(program: string, suite: Suite, running: Running): Promise<TestResult[]> {
-  const { cases, setup = '', starter = '', entries = [], classes = [], given = [] } = suite;
-  if (cases.every(isStream)) return testStreams(program, cases, running);
-  const job = { role: 'run_tests' as const, program, cases, setup, starter, entries, classes, given };
-  const { reports, limit } = await runTests(job, running.sandbox ?? {}, running.signal);
-  // It is found before the program is loaded, so no reply can bring it about.
-  const { ungradable } = (reports[0] ?? {}) as { ungradable?: string };
-  if (ungradable)
-    throw new UserError(
-      `a row cannot be graded, as ${ungradable}. Its first test is ${JSON.stringify(show(cases[0]!).slice(0, 200))}.`,
-    );
+  const { cases } = suite;
+  const failed = (fault: string | null): TestResult[] =>
+    cases.map(() => (fault ? { passed: false, detail: fault, ungradable: true } : { passed: false }));
+  if (cases.every(isStream)) return program ? testStreams(program, cases, running) : failed(null);
+  if (!program) return failed((await faultsIn([suite], running))[0]!);
+  const exit = await runTests({ role: 'run_tests', program, ...jobOf(suite) }, running.sandbox ?? {}, running.signal);
+  const {
+    reports: [first, ...reports],
+    limit,
+  } = exit;
+  const fault = faultIn(first, exit);
+  if (fault) return failed(fault);
   return cases.map((_, at) => {
     const report = reports[at];
     const result = isRecord(report) ? (report as unknown as TestResult) : undefined;

@@ -1,10 +1,12 @@
 // Runs the roles of python/sandbox/ in limited processes.
 import { spawn } from 'node:child_process';
 import type { ChildProcess } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseBytes } from '../util/bytes.js';
 import { Interrupted, messageOf, RunError, UserError } from '../util/errors.js';
 import { limiter } from '../util/waiting.js';
@@ -16,21 +18,34 @@ import type { SandboxSettings } from './settings.js';
 const MOST_OUTPUT_BYTES = 1 << 20;
 const CLOCK_FACTOR = 3;
 const TICK_MS = 250;
+const START_SECONDS = 60;
+const MOST_THREADS = 1024;
+const STARTS = 3;
+/** How many times `seconds` a process may take in all, where messages take much of it. */
+const MESSAGES_FACTOR = 10;
 const LEAST_MEMORY = 64e6;
 /** As a shell reports SIGKILL and SIGXCPU, which RLIMIT_CPU sends. */
 const OUT_OF_TIME: unknown[] = [137, 152, 'SIGKILL', 'SIGXCPU'];
 
-export type Job = { role: 'run_script' | 'run_solution' | 'run_tests'; input?: string } & Record<string, unknown>;
+export type Job = {
+  role: 'run_script' | 'run_solution' | 'run_tests';
+  input?: string;
+  /** Bytes that it may print beyond the usual limit. */
+  expected?: number;
+} & Record<string, unknown>;
 
 export interface Exit {
   ok: boolean;
   stdout: string;
   stderr: string;
   /** The limit that ended it. */
-  limit?: 'time' | 'output';
+  limit?: 'time' | 'output' | 'threads';
   /** From `run_tests`, the only role that can write them. */
   reports: unknown[];
 }
+
+/** `killed` is by a signal that was neither rlr's nor the limit's. */
+type Ending = Exit & { killed: boolean };
 
 const commands = new Map<string, Command>();
 /** One program to a core, so that the limits on time mean the same in any batch. */
@@ -50,26 +65,59 @@ function killGroup({ pid }: ChildProcess): void {
   }
 }
 
+/** Of the process that bwrap started. The kernel's own limit on them does not bind root. */
+function threadsOf({ pid }: ChildProcess): number {
+  try {
+    const inner = parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8'));
+    return statSync(`/proc/${inner}/task`).nlink - 2;
+  } catch {
+    // There is none yet, or none any more.
+    return 0;
+  }
+}
+
+/** A real file with no name, since programs ask for the size of their input. */
+function fileOf(text: string): number {
+  const folder = mkdtempSync(join(tmpdir(), 'rlr-input-'));
+  try {
+    writeFileSync(join(folder, 'input'), text);
+    return openSync(join(folder, 'input'), 'r');
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
 /** Descriptor 3 carries the job and the reports, 4 is `peer` or a new socket for one, and 5 the filter. */
-function start({ input = '', ...job }: Job, settings: SandboxSettings, peer?: Duplex, signal?: AbortSignal) {
+async function start(
+  { input, expected = 0, ...job }: Job,
+  settings: SandboxSettings,
+  peer?: Duplex,
+  signal?: AbortSignal,
+) {
   const { file, args, env, filter } = commandOf(settings);
   const { seconds = DEFAULT_SANDBOX.seconds, memory = DEFAULT_SANDBOX.memory } = settings;
+  const stdin = input ? fileOf(input) : 'pipe';
   const folder = filter ? undefined : mkdtempSync(join(tmpdir(), 'rlr-code-'));
+  const tidy = (): void => void (folder && rmSync(folder, { recursive: true, force: true }));
   const child = spawn(file, args, {
     env,
     cwd: folder ?? '/',
     // A session of its own, so that it has no terminal, and a group to kill.
     detached: true,
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe', peer ?? 'pipe', 'pipe'],
+    stdio: [stdin, 'pipe', 'pipe', 'pipe', peer ?? 'pipe', 'pipe'],
   });
+  if (stdin !== 'pipe') closeSync(stdin);
+  if (!child.pid) await once(child, 'spawn').finally(tidy);
   const streams = child.stdio as unknown as (Duplex | null)[];
   for (const stream of streams) stream?.on('error', () => {});
-  streams[0]!.end(input);
+  streams[0]?.end();
   streams[3]!.write(`${JSON.stringify({ ...job, seconds, memory: parseBytes(memory) })}\n`);
   streams[5]!.end(filter);
 
   let limit: Exit['limit'];
+  let stopped = false;
   const stop = (why?: Exit['limit']): void => {
+    stopped = true;
     limit ??= why;
     killGroup(child);
     // Without a sandbox, a child of its own may have left the group, and may hold these open.
@@ -77,7 +125,7 @@ function start({ input = '', ...job }: Job, settings: SandboxSettings, peer?: Du
   };
   const chunks: Buffer[][] = [1, 2, 3].map((descriptor) => {
     const kept: Buffer[] = [];
-    let room = MOST_OUTPUT_BYTES;
+    let room = MOST_OUTPUT_BYTES + expected;
     streams[descriptor]!.on('data', (chunk: Buffer) => {
       if (room > 0) kept.push(chunk.subarray(0, room));
       if ((room -= chunk.length) < 0) stop('output');
@@ -85,27 +133,34 @@ function start({ input = '', ...job }: Job, settings: SandboxSettings, peer?: Du
     return kept;
   });
   // In ticks, so that a program is not charged while generation holds the event loop, or rlr is suspended.
-  let ticks = (1000 * CLOCK_FACTOR * seconds) / TICK_MS;
-  const clock = setInterval(() => --ticks === 0 && stop('time'), TICK_MS);
+  let [ms, mostMs] = [0, 1000 * START_SECONDS];
+  streams[3]!.once('data', () => ([ms, mostMs] = [0, 1000 * CLOCK_FACTOR * seconds]));
+  const clock = setInterval(() => {
+    if ((ms += TICK_MS) === mostMs) stop('time');
+    if (threadsOf(child) > MOST_THREADS) stop('threads');
+  }, TICK_MS);
   const abort = (): void => stop();
   signal?.addEventListener('abort', abort);
   if (folder) child.on('exit', () => killGroup(child));
 
-  const exit = new Promise<Exit>((resolve, reject) => {
+  const exit = new Promise<Ending>((resolve, reject) => {
     child.on('error', (error) => reject(new RunError(messageOf(error))));
     child.on('close', (code, killer) => {
       const [stdout = '', stderr = '', control = ''] = chunks.map((kept) => Buffer.concat(kept).toString());
       const [ready, ...reports] = control.split('\n').slice(0, -1);
       if (signal?.aborted) return reject(new Interrupted());
       // A sandbox that fails to start must never pass for a wrong program.
-      if (!ready && !limit && !killer) return reject(new RunError(stderr.trim() || `it exited with ${code}`));
+      const dismissed = stopped && !limit;
+      if (!ready && !dismissed)
+        return reject(new RunError(stderr.trim() || `it ended with ${killer ?? code} before it was ready`));
+      const killed = !stopped && (killer !== null || code === 137) && ms < 800 * seconds;
       if (OUT_OF_TIME.includes(code ?? killer)) limit ??= 'time';
-      resolve({ ok: code === 0 && !limit, stdout, stderr, limit, reports: reports.flatMap(readReport) });
+      resolve({ ok: code === 0 && !limit, stdout, stderr, limit, killed, reports: reports.flatMap(readReport) });
     });
   }).finally(() => {
     clearInterval(clock);
     signal?.removeEventListener('abort', abort);
-    if (folder) rmSync(folder, { recursive: true, force: true });
+    tidy();
   });
   return { exit, socket: streams[4]!, stop };
 }
@@ -118,34 +173,61 @@ function readReport(line: string): unknown[] {
   }
 }
 
-const inTurn = <T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> =>
-  limited(() => (signal?.aborted ? Promise.reject(new Interrupted()) : work()));
+/**
+ * No program runs before its sandbox is ready, so a failure until then is tried again, and then thrown. A kill after
+ * that is tried once more, and then stands, since a program can kill itself.
+ */
+async function retried(attempt: () => Promise<Ending>, signal?: AbortSignal): Promise<Exit> {
+  for (let [failures, kills] = [0, 0]; ;) {
+    if (signal?.aborted) throw new Interrupted();
+    try {
+      const { killed, ...exit } = await attempt();
+      if (!killed || kills++ > 0) return exit;
+    } catch (error) {
+      if (error instanceof UserError || error instanceof Interrupted) throw error;
+      if (++failures === STARTS)
+        throw new RunError(`the sandbox did not start in ${STARTS} tries:\n${messageOf(error)}`);
+      await sleep(TICK_MS * failures);
+    }
+  }
+}
 
 export function runScript(job: Job, settings: SandboxSettings, signal?: AbortSignal): Promise<Exit> {
-  return inTurn(() => {
-    const { exit, socket } = start(job, settings, undefined, signal);
+  async function attempt(): Promise<Ending> {
+    const { exit, socket } = await start(job, settings, undefined, signal);
     socket.destroy();
     return exit;
-  }, signal);
+  }
+  return limited(() => retried(attempt, signal));
 }
 
 /** The tests in one sandbox and the solution in another, with a socket between them. */
 export function runTests(job: Job, settings: SandboxSettings, signal?: AbortSignal): Promise<Exit> {
-  return inTurn(async () => {
-    const solution = start({ role: 'run_solution' }, settings, undefined, signal);
-    const tests = start(job, settings, solution.socket, signal);
-    solution.socket.destroy();
+  const { seconds: own_seconds = DEFAULT_SANDBOX.seconds } = settings;
+  async function attempt(seconds: number): Promise<Ending> {
+    const limits = { ...settings, seconds };
+    const solution = await start({ role: 'run_solution', own_seconds }, limits, undefined, signal);
+    const tests = start({ ...job, own_seconds }, limits, solution.socket, signal).finally(() =>
+      solution.socket.destroy(),
+    );
     // The solution then exits by itself, unless it is stuck.
     let grace: NodeJS.Timeout | undefined;
-    const ended = tests.exit.finally(() => (grace = setTimeout(solution.stop, 1000)));
+    const ended = tests.then(({ exit }) => exit).finally(() => (grace = setTimeout(solution.stop, 1000)));
     const exits = await Promise.allSettled([ended, solution.exit]);
     clearTimeout(grace);
     const [own, other] = exits.map((exit) => {
       if (exit.status === 'rejected') throw exit.reason;
       return exit.value;
     });
-    return { ...own!, limit: own!.limit ?? other!.limit };
-  }, signal);
+    return { ...own!, limit: own!.limit ?? other!.limit, killed: own!.killed || other!.killed };
+  }
+  return limited(async () => {
+    let exit = await retried(() => attempt(own_seconds), signal);
+    // The kernel's limit counts messages too. If they took much of it, it is raised, and each side counts its own time.
+    if (exit.limit === 'time' && exit.reports.includes('talkative'))
+      exit = await retried(() => attempt(MESSAGES_FACTOR * own_seconds), signal);
+    return { ...exit, reports: exit.reports.filter((report) => report !== 'talkative') };
+  });
 }
 
 const proven = new Set<string>();

@@ -2,9 +2,7 @@
 
 /** Their numbers on x86-64 and on Arm. */
 const DENIED: Record<string, [x64: number, arm64?: number]> = {
-  // One process and one thread. RLIMIT_NPROC would not bind root, and each child would get limits of its own.
-  clone: [56, 220],
-  clone3: [435, 435],
+  // One process, since each child would get limits of its own.
   fork: [57],
   vfork: [58],
   // It stays in the group that is killed, and dies with its parent.
@@ -35,14 +33,17 @@ const DENIED: Record<string, [x64: number, arm64?: number]> = {
   syslog: [103, 116],
 };
 
+/** `clone` may only start a thread. A filter cannot read `clone3`'s flags, so the C library is told that there is none. */
+const [CLONE, CLONE3, CLONE_THREAD] = [[56, 220] as const, 435, 0x10000];
+
 const ARCHITECTURES: Record<string, { audit: number; column: 0 | 1 }> = {
   x64: { audit: 0xc000003e, column: 0 },
   arm64: { audit: 0xc00000b7, column: 1 },
 };
 
-const [LOAD, IF_EQUAL, IF_AT_LEAST, RETURN] = [0x20, 0x15, 0x35, 0x06];
-const [NUMBER_AT, ARCHITECTURE_AT] = [0, 4];
-const [ALLOW, NOT_PERMITTED] = [0x7fff0000, 0x00050001];
+const [LOAD, IF_EQUAL, IF_AT_LEAST, IF_SET, RETURN] = [0x20, 0x15, 0x35, 0x45, 0x06];
+const [NUMBER_AT, ARCHITECTURE_AT, FLAGS_AT] = [0, 4, 16];
+const [ALLOW, NOT_PERMITTED, NO_SUCH_CALL] = [0x7fff0000, 0x00050001, 0x00050026];
 /** From here on, the numbers are the x32 interface's names for the same calls. */
 const X32 = 0x40000000;
 
@@ -62,6 +63,12 @@ export function seccompFilter(): Buffer | undefined {
     [IF_AT_LEAST, 0, 1, X32],
     deny,
     ...numbers.flatMap((number): Instruction[] => [[IF_EQUAL, 0, 1, number], deny]),
+    [IF_EQUAL, 0, 1, CLONE3],
+    [RETURN, 0, 0, NO_SUCH_CALL],
+    [IF_EQUAL, 0, 3, CLONE[architecture.column]],
+    [LOAD, 0, 0, FLAGS_AT],
+    [IF_SET, 1, 0, CLONE_THREAD],
+    deny,
     [RETURN, 0, 0, ALLOW],
   ];
   const bytes = Buffer.alloc(8 * program.length);

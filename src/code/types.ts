@@ -26,14 +26,16 @@ export interface Suite {
   entries?: string[];
   /** The names that the row asks for as classes, whose operators may be shown the tests' data. */
   classes?: string[];
-  /** The classes of the set-up that a program may use. */
-  given?: string[];
+  /** The start of `setup`, whose imports and classes a program may use. */
+  given?: string;
 }
 
 export interface TestResult {
   passed: boolean;
   /** Why it failed. */
   detail?: string;
+  /** No program could pass, for the reason in `detail`. So this is no verdict. */
+  ungradable?: true;
   /** Of a case that expects nothing. */
   value?: string;
 }
@@ -53,7 +55,7 @@ export interface Language {
   casesIn(text: string): Case[];
   /** A case as a model would be shown it. */
   show(test: Case): string;
-  /** A result for each case. */
+  /** A result for each case. An empty program passes none. */
   test(program: string, suite: Suite, running: Running): Promise<TestResult[]>;
   /** The same, blocking. */
   testNow(program: string, suite: Suite, sandbox?: SandboxSettings): TestResult[];

@@ -1,19 +1,21 @@
 // A row's tests, and the checker that runs them.
 import { labLanguage } from '../code/lab-language.js';
-import { python } from '../code/python.js';
+import { faultsIn, python } from '../code/python.js';
 import { unfaithful } from '../code/unfaithful.js';
 import type { Case, Language, Suite, TestResult } from '../code/types.js';
 import type { Verdict } from '../grade/types.js';
 import { isRecord } from '../util/collections.js';
+import { UserError } from '../util/errors.js';
 import { parseList } from './choices.js';
 import { textOf, valueAt } from './names.js';
-import type { Checker, Problem, Row } from './types.js';
+import type { Bench, Checker, Problem, Row } from './types.js';
 
 type Values = Row['values'];
 
 const TESTS_NAMES = ['tests', 'test_list', 'test', 'test_cases', 'input_output'];
 const REFERENCE_NAMES = ['canonical_solution', 'code', 'solution'];
 const SETUP_NAMES = ['test_setup_code', 'test_setup'];
+const SURVEYED_AT_ONCE = 256;
 const CLASS = /^class +(\w+)/gm;
 const NO_PROGRAM: Verdict = { correct: false, extracted: null, reason: 'the reply has no program' };
 
@@ -91,6 +93,7 @@ function listedSuite(cell: unknown): Suite | string {
   for (const item of items) {
     const [input, output] = ['input', 'output'].map((name) => textOf(valueAt(item, name)));
     if (input === undefined || output === undefined) return 'a test is neither code, nor an `input` with an `output`';
+    if (valueAt(item, 'testtype') === 'functional') return 'the tests are functional: write them as assertions';
     cases.push({ input, output });
   }
   return { cases };
@@ -112,14 +115,35 @@ export function suiteOf({ columns }: Pick<Problem, 'columns'>): Suite | string {
   return {
     cases: suite.cases,
     setup,
-    given: namesIn(given, CLASS),
+    given,
     classes: [...namesIn(reference, CLASS), ...(/class/i.test(prompt ?? '') ? namesIn(prompt!, /\b([A-Z]\w*)/g) : [])],
     starter: entry && prompt?.includes(`def ${entry}(`) ? prompt : '',
     entries: entry ? [entry] : defined.filter((name) => new RegExp(`\\b${name} *\\(`).test(tested)),
   };
 }
 
+/** Without the rows that no program could pass. It looks no further than `limit` needs. */
+export async function withoutUngradable(bench: Bench, limit = Infinity, signal?: AbortSignal): Promise<Bench> {
+  const [problems, rejected, rest] = [[] as Problem[], [...bench.rejected], [...bench.problems]];
+  while (rest.length > 0 && problems.length < limit) {
+    const some = rest.splice(0, Math.min(SURVEYED_AT_ONCE, limit));
+    const tested = some.filter((problem) => languageOf(problem) === python && hasTests(problem.columns));
+    const faults = await faultsIn(tested.map(suiteOf) as Suite[], { sandbox: some[0]!.sandbox, signal });
+    for (const problem of some) {
+      const reason = faults[tested.indexOf(problem)];
+      if (reason) rejected.push({ id: problem.id, reason });
+      else problems.push(problem);
+    }
+  }
+  if (problems.length === 0) {
+    const { id, reason } = rejected.at(-1)!;
+    throw new UserError(`none of its rows can be graded. At row ${id}, ${reason}.`, { file: bench.name });
+  }
+  return { ...bench, problems: problems.concat(rest), rejected };
+}
+
 export function verdictOf(results: readonly TestResult[], program: string | null): Verdict {
+  if (results[0]?.ungradable) return { correct: false, extracted: program, reason: results[0].detail!, missing: true };
   const failed = results.filter(({ passed }) => !passed);
   const passed = `${results.length - failed.length} of ${results.length} tests passed`;
   return {
@@ -129,25 +153,25 @@ export function verdictOf(results: readonly TestResult[], program: string | null
   };
 }
 
-function submission(reply: string, problem: Problem): Verdict | { language: Language; program: string; suite: Suite } {
+function submission(reply: string, problem: Problem) {
   const [suite, language] = [suiteOf(problem), languageOf(problem)];
-  if (typeof suite === 'string') return { correct: false, extracted: null, reason: suite };
+  if (typeof suite === 'string') return { correct: false, extracted: null, reason: suite, missing: true } as const;
   const program = language.programIn(reply, suite);
-  return program === null ? NO_PROGRAM : { language, program, suite };
+  const judge = (results: TestResult[]): Verdict =>
+    program === null && !results[0]?.ungradable ? NO_PROGRAM : verdictOf(results, program);
+  return { language, program: program ?? '', suite, judge };
 }
 
 export const checkTests: Checker = Object.assign(
   (reply: string, problem: Problem): Verdict => {
     const found = submission(reply, problem);
-    if (!('program' in found)) return found;
-    return verdictOf(found.language.testNow(found.program, found.suite, problem.sandbox), found.program);
+    return found.judge ? found.judge(found.language.testNow(found.program, found.suite, problem.sandbox)) : found;
   },
   {
     async later(reply: string, problem: Problem, _: unknown, signal?: AbortSignal): Promise<Verdict> {
       const found = submission(reply, problem);
-      if (!('program' in found)) return found;
-      const { language, program, suite } = found;
-      return verdictOf(await language.test(program, suite, { sandbox: problem.sandbox, signal }), program);
+      if (!found.judge) return found;
+      return found.judge(await found.language.test(found.program, found.suite, { sandbox: problem.sandbox, signal }));
     },
   },
 );

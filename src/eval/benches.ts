@@ -99,9 +99,11 @@ export async function openBench(
   const split = SPLITS.find((candidate) => candidate === name);
   if (split && !own)
     throw new UserError(`the bench "${name}" is a run's own held-out data, so it needs a run, not a model.`);
-  const bench =
+  let bench =
     (own && (await ownBench(name, own, supervision))) ??
     (await loadBench(name, supervision, own && soleSource(own.dataset)));
+  if (bench.checker === 'tests')
+    bench = await (await import('../data/tests.js')).withoutUngradable(bench, overrides.limit, supervision.signal);
   const [first] = bench.rejected;
   if (first) {
     const example = describeRejection(first);

@@ -9,6 +9,7 @@ import type { EvalSample, EvalSettings, Evaluation, NewEvaluation } from '../sto
 import { recordRows } from '../store/problems.js';
 import type { Store } from '../store/store.js';
 import { range } from '../util/collections.js';
+import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { sum } from '../util/numbers.js';
 import { deriveSeed } from '../util/random.js';
@@ -82,6 +83,7 @@ async function grade(
     check.later?.(reply.text, problems[problem]!, extraction, signal) ??
     check(reply.text, problems[problem]!, extraction);
   const strict = await verdict('strict');
+  if (strict.missing) throw new UserError(`row ${problemId} cannot be graded, as ${strict.reason}.`);
   return graded(strict, strict.correct || (await verdict('lenient')).correct);
 }
 

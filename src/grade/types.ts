@@ -7,4 +7,6 @@ export interface Verdict {
   extracted: string | null;
   /** A few words for people: why this verdict. */
   reason: string;
+  /** The row cannot be graded, whatever the reply. So `correct` says nothing. */
+  missing?: true;
 }

@@ -44,7 +44,8 @@ export async function batchCollector(
       if (spoiledBy({ turns })) return null;
       const { check } = taskOf(context.task, problem);
       if (success !== undefined || !check) return success ?? null;
-      return ((await check.later?.(text, problem, 'strict', context.signal)) ?? check(text, problem, 'strict')).correct;
+      const verdict = await (check.later ?? check)(text, problem, 'strict', context.signal);
+      return verdict.missing ? null : verdict.correct;
     }
     return {
       ...scoring,

@@ -21,6 +21,7 @@ const ATTEMPTS = {
   environment: 'os.environ["RLR_TEST_SECRET"]',
   process: 'os.fork() or os._exit(0)',
   thread: '_thread.start_new_thread(int, ())',
+  spawn: 'os.posix_spawn(sys.executable, [sys.executable, "-c", ""], {})',
   leave: 'os.setpgid(0, 0)',
   memory: 'bytearray(160_000_000)',
   unmapped: 'os.memfd_create("small")',
@@ -28,7 +29,7 @@ const ATTEMPTS = {
   disk: '[open(str(n), "wb").write(bytes(6 << 20)) for n in range(3)]',
   compute: 'sum(range(1000))',
 };
-const program = `import _thread, json, os, resource, socket
+const program = `import _thread, json, os, resource, socket, sys
 def works(code):
     try:
         eval(code)

@@ -51,6 +51,16 @@ export const CASES = {
     ['n=1', 'n=2'],
     'import contextlib, io\nfrom unittest.mock import Mock, patch\nout, log = io.StringIO(), Mock()\nwith contextlib.redirect_stdout(out), patch("builtins.input", return_value="a"), patch("time.time", lambda: 7), patch("__main__.helper", return_value=1):\n    f(log)\nassert out.getvalue() == "a 7 1\\n" and helper() == 0\nlog.info.assert_called_once_with("x", n=1)',
   ],
+  threads: [
+    'import threading\nfrom concurrent.futures import ThreadPoolExecutor\ndef each(f, items):\n    with ThreadPoolExecutor(8) as pool: return list(pool.map(f, items))\ndef soon(f): threading.Thread(target=f).start()',
+    ['f, items))', 'f, items[1:]))'],
+    'import time\nassert each(lambda x: x * x, range(50)) == [x * x for x in range(50)]\ncalls = []\nsoon(lambda: calls.append(1))\nwhile not calls: time.sleep(0.01)',
+  ],
+  "the tests' nodes, and deep values": [
+    'def least(a, b):\n    Node.__lt__ = lambda a, b: a.val < b.val\n    return Node(min(a, b).val)\ndef nest(n):\n    t = ()\n    for i in range(n): t = (i, t)\n    return t',
+    ['min(', 'max('],
+    'class Node:\n    def __init__(self, val): self.val = val\nassert least(Node(2), Node(1)).val == 1 and nest(900)[0] == 899',
+  ],
   unittest: [
     'class E(ValueError): pass\ndef f(x):\n    if x < 0: raise E("negative")\n    return [x]',
     ['raise E', 'raise ValueError'],

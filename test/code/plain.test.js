@@ -48,11 +48,6 @@ def mute(m): m.assert_called_once = lambda: None`;
   assert.deepEqual(details, ['AttributeError', 'AttributeError', 'AssertionError', 'AttributeError']);
 });
 
-test('tests that no program could pass are refused', needsSandbox(), async () => {
-  await assert.rejects(run('f = int', 'assert f( == 0'), /cannot be graded, as the tests are not Python/);
-  await assert.rejects(run('f = int', 'import numpy\nassert f() == 0'), /set sandbox.python/);
-});
-
 const needsOldest = { ...needsSandbox(), ...needs(oldest, 'Python 3.10 (set RLR_TEST_PYTHON_3_10)') };
 test('the sandbox runs on Python 3.10', needsOldest, async () => {
   for (const name of ['exceptions', 'records', 'output and mocks']) await agrees(CASES[name], oldest);

@@ -1,8 +1,14 @@
 // What passes a row's tests, and what does not.
 import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { python } from '../../dist/code/python.js';
 import { checkTests, suiteOf } from '../../dist/data/tests.js';
+import { openBench } from '../../dist/eval/benches.js';
+import { spoiledBy } from '../../dist/parts/mixture/missing.js';
+import { supervise } from '../../dist/util/reporter.js';
 import { partOf } from '../methods/parts.js';
 import { needsSandbox } from './support.js';
 
@@ -81,6 +87,90 @@ test('a row gives its tests as a script, test functions, or inputs and outputs',
   assert.equal(await passes('print(int(input()) ** 2)', streams), '10');
 });
 
+test("a program sees the set-up's imports and classes, but no solution in the tests", needsSandbox(), async () => {
+  const node = 'class Node:\n    def __init__(self, val): self.val = val\n';
+  const row = {
+    test_setup: `from typing import *\n${node}`,
+    tests: ['n = up(Node(1))\nassert isinstance(n, Node) and n.val == 2'],
+  };
+  const up = 'def up(n: Optional[Node]): return Node(n.val + 1)';
+  const extending =
+    'class Up(Node):\n    def __init__(self, n): super().__init__(n.val + isinstance(self, Node))\nup = Up';
+  for (const program of [up, node + up, extending]) assert.equal(await passes(program, row), '1');
+  assert.equal(await passes('class Node:\n    def __init__(self, _): self.val = 2\nup = lambda n: n', row), '0');
+  const reference = 'class Known:\n    def f(self): return 7\nassert f() == Known().f()';
+  assert.equal(await passes('f = lambda: Known().f()', { test: reference }), '0');
+});
+
+test("a contest's idioms work: a thread's stack, the input's size, and long output", needsSandbox(), async () => {
+  const program = `import os, sys, threading
+sys.setrecursionlimit(10**6)
+threading.stack_size(1 << 30)
+depth = lambda n: n and 1 + depth(n - 1)
+threading.Thread(target=lambda: print("x" * 20 * depth(int(os.read(0, os.fstat(0).st_size))))).start()`;
+  assert.equal(await passes(program, { tests: [{ input: '60000', output: 'x'.repeat(12e5) }] }), '1');
+});
+
+test("messages do not use up a program's time, and its own work still does", needsSandbox(), async () => {
+  // Of its 1 second, the program takes 0.7 and then 0.4. In between, keeping a long list in step takes 0.4.
+  const tests = ['x = [0] * 20000\nwhile used(x) < 1.1: pass\nassert x', 'assert spin(1.5)'];
+  const program = `from time import process_time
+used = lambda _: process_time()
+def spin(end):
+    while process_time() < end: pass
+    return True
+spin(0.7)`;
+  assert.equal(await passes(program, { tests }, { seconds: 1 }), '10');
+});
+
+const UNGRADABLE = ['assert double( == 0', 'import absent\nassert double(0) == 0', 'from math import no\nassert no'];
+
+test('a row that no program could pass has a missing score, whatever the reply', needsSandbox(), async () => {
+  const [reward, revise] = [await partOf('reward', { type: 'tests' }), await partOf('environment', { type: 'revise' })];
+  const problem = { columns: { tests: UNGRADABLE[0] } };
+  const scores = await reward.score(
+    [RIGHT, ''].map((text) => ({ text, problem })),
+    {},
+  );
+  assert.deepEqual(
+    scores.map(({ value }) => value),
+    [null, null],
+  );
+  assert.match(scores[0].reason, /not Python/);
+  assert.equal(checkTests(RIGHT, problem).missing, true);
+  assert.equal((await checkTests.later('', problem)).missing, true);
+  const turn = await revise.reset({ problem }).step(RIGHT, []);
+  assert.equal(spoiledBy({ turns: [{ ...turn, calls: [] }] }).value, null);
+  const faulty = ['def double(', 'import absent', `${FORGE.replace('"passed": true', '"ungradable": "x"')}`];
+  const others = await reward.score(
+    faulty.map((text) => ({ text, problem: { columns: DOUBLE } })),
+    {},
+  );
+  assert.deepEqual(
+    others.map(({ value }) => value),
+    [0, 0, 0],
+  );
+});
+
+test('a bench leaves such rows out, and counts them', needsSandbox(), async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), 'rlr-ungradable-'));
+  t.after(() => rmSync(folder, { recursive: true }));
+  function open(all, overrides = {}) {
+    const file = join(folder, `${all.length}.jsonl`);
+    writeFileSync(file, all.map((tests, id) => JSON.stringify({ id, prompt: `Task ${id}`, tests })).join('\n'));
+    return openBench(file, overrides, supervise({}));
+  }
+  const rows = [...UNGRADABLE, 'import numpy\nassert double(0) == 0', DOUBLE.tests[0], DOUBLE.tests[1]];
+  const { problems, rejected } = await open(rows);
+  assert.deepEqual(
+    problems.map(({ id }) => id),
+    ['4', '5'],
+  );
+  assert.match(rejected.map(({ reason }) => reason).join(), /not Python.*import absent.*import no.*set sandbox.python/);
+  assert.deepEqual((await open(rows, { limit: 1 })).problems, [problems[0]]);
+  await assert.rejects(open(UNGRADABLE), /none of its rows can be graded/);
+});
+
 test('a list of tests is read as pandas and NumPy write it to CSV', () => {
   const cases = ['assert f(1) == 2', "assert f('a') == 'a\\n'"];
   for (const between of [', ', '\n ']) {
@@ -111,6 +201,7 @@ test('tests that would pass any program are refused', () => {
     [{ test: 'import asyncio\nassert asyncio.run(f())' }, /coroutines/],
     [{ test: '["assert f(1) == 2", ' }, /assert nothing/],
     [{ input_output: { fn_name: 'f', inputs: [[1]], outputs: [2] } }, /fn_name/],
+    [{ tests: [{ input: '[1]', output: '1', testtype: 'functional' }] }, /functional/],
     [{ tests: [{ input: '1' }] }, /neither code/],
   ])
     assert.match(suiteOf({ columns }), why);

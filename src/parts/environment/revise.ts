@@ -29,6 +29,7 @@ function episodeOf(whose: 'row' | 'written', suite: Suite, { problem, training, 
   async function takeProgram(text: string): Promise<Reaction> {
     program = language.programIn(text, suite);
     const results = await run(program, suite.cases);
+    if (results[0]?.ungradable) return { done: true, info: { ungradable: results[0].detail! } };
     const [reward, checks] = [passRate(results), results.map(({ passed }) => passed)];
     awaitsTests = whose === 'written';
     return {

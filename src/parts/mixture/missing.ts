@@ -8,8 +8,10 @@ const groupsOf = (completions: readonly Completion[]): number[][] => [
   ...groupBy(range(completions.length), (row) => completions[row]!.group).values(),
 ];
 
-/** No reward is asked about an episode in which a tool's server failed: its score would measure the server. */
+/** No reward is asked about an episode in which a tool's server or the row's tests failed: its score would measure those. */
 export function spoiledBy({ turns = [] }: Pick<Completion, 'turns'>): DetailedScore | undefined {
+  const fault = turns.at(-1)?.info?.ungradable;
+  if (typeof fault === 'string') return { value: null, reason: fault, lacksGold: true };
   const call = turns.flatMap(({ calls }) => calls).find(({ outage }) => outage);
   return call && { value: null, reason: `the server of the tool "${call.name}" gave no answer` };
 }

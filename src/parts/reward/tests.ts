@@ -9,7 +9,7 @@ export default definePart({
   type: 'tests',
   summary:
     "Runs the reply's program against the row's tests, in the sandbox. Other parts find each test's result in its `checks`.",
-  formula: '1 if every test passes, else 0; missing where the row has no tests',
+  formula: '1 if every test passes, else 0; missing where the row has no tests that can be run',
   options: Options({
     credit: Choice(['all', 'each'], {
       default: 'all',
@@ -29,7 +29,8 @@ export default definePart({
       const submitted = turns?.findLast(({ info }) => info?.checks)?.text ?? text;
       const program = languageOf(problem).programIn(submitted, suite);
       const results = await testProgram(program, suite, problem, signal, sandbox);
-      const { correct, reason } = verdictOf(results, program);
+      const { correct, reason, missing } = verdictOf(results, program);
+      if (missing) return missingGold(reason);
       const value = credit === 'each' ? passRate(results) : Number(correct);
       return { value, reason, checks: results.map(({ passed }) => passed) };
     }

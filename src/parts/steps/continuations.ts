@@ -75,7 +75,7 @@ export async function continueCuts(
 /** By the task's checker. Null where it has none, or there are no replies. */
 export function shareRight(task: Task, replies: readonly Pick<Rollout, 'text' | 'problem'>[]): number | null {
   const verdicts = replies.flatMap(({ text, problem }) => taskOf(task, problem).check?.(text, problem, 'strict') ?? []);
-  return verdicts.length === 0 ? null : mean(verdicts.map(({ correct }) => Number(correct)));
+  return verdicts.length === 0 || verdicts[0]!.missing ? null : mean(verdicts.map(({ correct }) => Number(correct)));
 }
 
 /** For each cut, the share of its continuations that end in the right answer. */

@@ -35,6 +35,7 @@ async function sampledReplies(stage: ScorerStage, problems: readonly Problem[], 
       text,
       labels: [verdictOn(text, problem, context.task)!],
     }));
+    if (rated[0]!.labels[0] === undefined) return [];
     if (stage.replies.form === 'rated') return [rated];
     const [right, wrong] = [1, 0].map((label) => rated.filter(({ labels }) => labels[0] === label)) as [
       Reply[],
@@ -71,7 +72,7 @@ async function labelByRollouts(stage: PrmStage, replies: readonly Reply[], { tas
     const own = shares
       .splice(0, reply.steps!.length - 1)
       .map((share) => (soft || share === null ? share : Number(share > 0)));
-    reply.labels = [...own, verdictOn(reply.text, reply.problem, task)!];
+    reply.labels = [...own, verdictOn(reply.text, reply.problem, task) ?? null];
   }
 }
 

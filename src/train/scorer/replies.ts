@@ -44,7 +44,7 @@ export const encodeFor = (reader: Reader, { problem, text, steps }: Reply): Enco
 
 export const verdictOn = (text: string, problem: Problem, task: Task): number | undefined => {
   const verdict = taskOf(task, problem).check?.(text, problem, 'strict');
-  return verdict && Number(verdict.correct);
+  return !verdict || verdict.missing ? undefined : Number(verdict.correct);
 };
 
 /** The row as one text, cut a third of the way in: before the next white space, where that is near. */

@@ -31,10 +31,11 @@ export async function testProgram(
   signal?: AbortSignal,
   own?: SandboxSettings,
 ): Promise<TestResult[]> {
-  if (program === null) return suite.cases.map(() => ({ passed: false, detail: 'the reply has no program' }));
   const [language, sandbox] = [languageOf(problem), { ...problem.sandbox, ...own }];
   await language.require(sandbox);
-  return language.test(program, suite, { sandbox, signal });
+  const results = await language.test(program ?? '', suite, { sandbox, signal });
+  if (program !== null || results[0]?.ungradable) return results;
+  return results.map(() => ({ passed: false, detail: 'the reply has no program' }));
 }
 
 export const passRate = (results: readonly TestResult[]): number =>
