@@ -33,7 +33,7 @@ export interface Need {
 }
 
 interface Note {
-  /** The folder of the run that is needed, as it was. A note that came along with a copy of it does not count. */
+  /** The folder of the run that is needed, as it was. In a copy, a note counts only if its own run was copied too. */
   of: string;
   /** Relative to that folder. */
   paths: string[];
@@ -203,9 +203,13 @@ function notedNeeds(folder: string, leaving: readonly Run[]): Need[] {
   const here = realPath(folder);
   return readNotes(folder).flatMap((note) => {
     const { of, paths, run, file } = note;
-    if ((of !== here && existsSync(of)) || leaving.some((one) => isFrom(note, one))) return [];
+    const twin = run && join(here, relative(of, run.folder));
+    const isCopied = of !== here && existsSync(of);
+    if (isCopied && (!twin || twin === run.folder || !existsSync(twin))) return [];
+    if (leaving.some((one) => isFrom(note, one))) return [];
     if (!run && !isLocked(lockOf(file))) return [];
-    const where = run && `${existsSync(run.folder) ? 'of' : 'last seen in'} ${dirname(run.folder)}`;
+    const home = isCopied ? twin : run?.folder;
+    const where = home && `${existsSync(home) ? 'of' : 'last seen in'} ${dirname(home)}`;
     const by = run ? `the run "${run.name}" ${where}` : 'a run that is starting';
     return paths.map((path) => ({ by, path: realPath(join(here, path)) }));
   });

@@ -1,7 +1,7 @@
 // Nothing deletes what another run stands on.
 import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { exportModel, importStores, removeRuns, resume, train } from '../../dist/index.js';
 import { loadRecipe } from '../../dist/recipe/load.js';
@@ -75,6 +75,10 @@ test('a run of another store keeps its base, also after a move, but not in a cop
   assert.deepEqual(stepsIn('runs/a'), ['2', '3']);
   cpSync('runs', 'copy', { recursive: true });
   assert.deepEqual(await removeRuns({ runs: ['a'], store: 'copy' }), { removed: ['a'], left: [] });
+  const whole = scratch();
+  for (const name of [basename(process.cwd()), 'other'])
+    cpSync(join('..', name), join(whole, name), { recursive: true });
+  await assert.rejects(removeRuns({ runs: ['a'], store: join(whole, basename(process.cwd()), 'runs') }), refusal);
   renameSync('../other', '../moved');
   await assert.rejects(removeRuns({ runs: ['a'] }), /"b" last seen in .*other reads/);
   await removeRuns({ runs: ['b'], store: '../moved' });
