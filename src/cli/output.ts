@@ -28,11 +28,13 @@ function render(line: Line): string {
     .join('');
 }
 
+let isPrintingResult = false;
+
 /** Whatever this process prints from now on, a user's own part too, is without secrets. Results are data, and the rest messages. */
 export function maskOutput(): void {
   for (const stream of [process.stdout, process.stderr]) {
     const write = stream.write.bind(stream) as (chunk: string | Uint8Array, ...rest: unknown[]) => boolean;
-    const hide = (text: string): string => (stream === process.stdout ? secretMask()(text) : hideSecrets(text));
+    const hide = (text: string): string => (isPrintingResult ? secretMask()(text) : hideSecrets(text));
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]) =>
       write(
         typeof chunk === 'string' ? hide(chunk) : Buffer.from(hide(Buffer.from(chunk).toString('latin1')), 'latin1'),
@@ -48,7 +50,9 @@ export function print<Result>({ json }: CommonFlags, result: Result, describe: (
   const text = json
     ? JSON.stringify(result).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escape)
     : describe(result).map(render).join('\n');
+  isPrintingResult = true;
   process.stdout.write(`${text}\n`);
+  isPrintingResult = false;
 }
 
 export function printError(message: string): void {

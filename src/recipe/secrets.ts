@@ -1,17 +1,20 @@
 // A recipe is stored with its run and shown in reports, so that copy holds no secret, but says where to read it again.
 import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
-import { HIDDEN, hideSecrets, noteIfSecret, secretMask, secretVariables } from '../util/secrets.js';
+import { HIDDEN, hideSecrets, isSecretName, noteIfSecret, secretMask, secretVariables } from '../util/secrets.js';
+import { splitExport } from '../util/user-module.js';
 import { readLayer } from './library.js';
 import { originOf } from './origins.js';
 import type { Tree } from './origins.js';
 
-/** Narrower than `isSecretName`, since `key` and `token` are ordinary options. */
+/** Under another name of a secret, the value must look like one too, since `key` and `token` are ordinary options. */
 const SECRET_OPTION = /(^|_)(api_?key|secret|password|(access|api|auth|hf)_token)$/i;
 /** The policy reads these, so what merely has the form of a secret there is an example. */
 const PROMPT_KEYS = ['system', 'template'];
+const OPTION_LIKE_KEY = /^(?=.*\d)[\w+/=.-]{12,}$/;
 const FROM_ENVIRONMENT = /^(\w+ )?\$\{\w+\}$/;
 const ADDRESS_WITH_QUERY = /^(?!hf:)([a-z][a-z\d+]*:\/\/[^\s?]*\?)(.*)$/is;
 /** `<what may be shown> (secret: <variable> <digest> in <file>)`. Only the variable is always there. */
@@ -58,7 +61,8 @@ export function conceal({ text, path }: Pick<Spot, 'text' | 'path'>, mask = mask
   };
   const key = path.at(-1) ?? '';
   const [, start = text, query] = ADDRESS_WITH_QUERY.exec(text) ?? [];
-  const isHidden = path.at(-2) === 'headers' || (SECRET_OPTION.test(key) && text.length >= 8);
+  const isKey = SECRET_OPTION.test(key) ? text.length >= 8 : isSecretName(key) && OPTION_LIKE_KEY.test(text);
+  const isHidden = path.at(-2) === 'headers' || isKey;
   const shown = isHidden
     ? hide(key, text)
     : PROMPT_KEYS.includes(key)
@@ -72,7 +76,7 @@ export function withoutSecrets<Value>(recipe: Value, warn?: (message: string) =>
   const mask = maskOfVariables();
   return mapTexts(recipe, (spot) => {
     const { text, path, holders } = spot;
-    if (LEFT_OUT.test(text)) return text;
+    if (LEFT_OUT.test(text) || (isAbsolute(text) && existsSync(splitExport(text).file))) return text;
     const { shown, digest } = conceal(spot, mask);
     if (shown === text) return text;
     const variable = `RLR_SECRET_${path.join('_').toUpperCase().replace(/\W/g, '_')}`;

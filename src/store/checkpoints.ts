@@ -9,6 +9,7 @@ import { isRecord } from '../util/collections.js';
 import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
 import { publishFolder } from '../util/publish.js';
+import { withoutVariables, withVariables } from '../util/secrets.js';
 
 const FORMAT = 1;
 const OPTIMIZER_FILE = 'optimizer.safetensors';
@@ -75,7 +76,7 @@ export async function saveCheckpoint(
     // A step that failed may have left an update under way.
     if (changes() !== changesAtStart)
       throw new RunError(`The weights changed after step ${step}, which was not saved.`);
-    writeFileSync(join(draft, STATE_FILE), JSON.stringify(state));
+    writeFileSync(join(draft, STATE_FILE), withoutVariables(JSON.stringify(state)));
   });
   for (const [name, model] of models) model.assembly.base.keptIn = savedModelFolder(checkpoint, name);
 }
@@ -120,7 +121,11 @@ function withRemedy({ folder }: Checkpoint, error: unknown): unknown {
   const earlier = listCheckpoints(dirname(folder)).at(-2);
   const fallback = earlier ? `go on from step ${earlier.step}` : 'start this stage again';
   const opening = problem.replace(/ If not, put the file back\.$/, '');
-  return new UserError(`${opening} Put it back, or delete ${folder} to ${fallback}.`, place);
+  const remedy =
+    place.file === join(folder, OPTIMIZER_FILE)
+      ? `The weights are whole, and a new run can start from them. Or put it back, or move ${folder} elsewhere`
+      : `Put it back, or delete ${folder}`;
+  return new UserError(`${opening} ${remedy} to ${fallback}.`, place);
 }
 
 /** `load` reads the models from `checkpoint`. This checks them, and gives them their optimizers back. */
@@ -139,7 +144,7 @@ export async function restoreCheckpoint(
         throw new UserError('this is the optimizer of another checkpoint.', { file });
       model.loadOptimizer(file, updates);
     }
-    return state.parts;
+    return JSON.parse(withVariables(JSON.stringify(state.parts))) as CheckpointState['parts'];
   } catch (error) {
     throw withRemedy(checkpoint, error);
   }

@@ -76,14 +76,17 @@ export class Store {
     return this.statements.get(text) as Database.Statement<unknown[], Row>;
   }
 
-  /** No secret gets into a row. The tables of recipes are apart: `withoutSecrets` keeps a recipe whole enough to resume. */
+  /** No secret gets into a row. Runs, rescores and evaluations hold names and paths, and recipes that `withoutSecrets` made. */
   private prepare(text: string): Database.Statement {
     const statement = this.database.prepare(text);
-    if (!/^\s*(INSERT( OR \w+)? INTO|UPDATE) (?!(main\.)?(runs|rescores)\b)/.test(text)) return statement;
+    if (!/^\s*(INSERT( OR \w+)? INTO|UPDATE) (?!(main\.)?(runs|rescores|evaluations)\b)/.test(text)) return statement;
     const run = statement.run.bind(statement);
     statement.run = (...values) => {
       const mask = this.mask ?? secretMask();
-      return run(...values.map((value) => (typeof value === 'string' ? mask(value) : value)));
+      const safe = (value: unknown): unknown => (typeof value === 'string' ? mask(value) : value);
+      const named = (row: object) =>
+        Object.fromEntries(Object.entries(row).map(([name, value]) => [name, safe(value)]));
+      return run(...values.map((value) => (value?.constructor === Object ? named(value) : safe(value))));
     };
     return statement;
   }

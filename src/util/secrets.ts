@@ -1,5 +1,6 @@
 // Recognises tokens and keys, so that they can be kept out of the store, reports, logs and the policy's context.
 import { existsSync } from 'node:fs';
+import { UserError } from './errors.js';
 
 export const HIDDEN = '(hidden)';
 
@@ -9,7 +10,7 @@ const SECRET_WORD =
 const POINTER = /_(file|path|dir|sock|url|name|env|id)$/;
 /** A value that is only named like a secret may be one such as "changeme", which is too likely to turn up by chance. */
 const SHORTEST_GUESSED = 12;
-const SHORTEST_KNOWN = 8;
+export const SHORTEST_KNOWN = 8;
 
 /** Hugging Face, OpenAI-style and GitHub tokens, and the password in an address. */
 const FORMS =
@@ -23,25 +24,31 @@ export function isSecretName(name: string): boolean {
   return SECRET_WORD.test(words) && !POINTER.test(words);
 }
 
+/** A number may well be one of a JSON text's own. */
+const isTelling = (value: string, shortest: number): boolean => value.length >= shortest && Number.isNaN(Number(value));
+
+const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+
 /** The secrets that this process was given, each with what stands in for it. */
 const noted = new Map<string, string>();
 
-export function noteSecret(value: string, standIn = HIDDEN): void {
-  if (value.length >= SHORTEST_KNOWN) noted.set(value, standIn);
-}
-
-/** Of a header or a field of a query: notes the value if it is named or looks like a key, and returns whether it did. */
-export function noteIfSecret(name: string, value: string): boolean {
-  const isSecret = !value.includes('${') && (isSecretName(name) || KEY_LIKE.test(value));
-  if (isSecret) noteSecret(value.replace(/^[A-Za-z]+ /, ''));
+/** Of a header, a field of a query or an option: notes the value if it is named or looks like a key, and returns whether it is. */
+export function noteIfSecret(name: string, value: string, standIn = HIDDEN): boolean {
+  // Azure calls its key `code`.
+  const isSecret = !value.includes('${') && (isSecretName(name) || name === 'code' || KEY_LIKE.test(value));
+  const key = withoutScheme(value);
+  if (isSecret && isTelling(key, SHORTEST_KNOWN)) noted.set(key, standIn);
   return isSecret;
 }
+
+/** Of a header such as `Bearer <key>`. */
+export const withoutScheme = (value: string): string => value.replace(/^[A-Za-z]+ /, '');
 
 export function secretVariables(): [string, string][] {
   return Object.keys(process.env)
     .filter(isSecretName)
     .map((name): [string, string] => [process.env[name]!.trim(), `\${${name}}`])
-    .filter(([value]) => value.length >= SHORTEST_GUESSED && !existsSync(value));
+    .filter(([value]) => isTelling(value, SHORTEST_GUESSED) && !existsSync(value));
 }
 
 /**
@@ -49,10 +56,7 @@ export function secretVariables(): [string, string][] {
  * variable such as OPENAI_API_KEY becomes `${OPENAI_API_KEY}`. JSON stays valid.
  */
 export function secretMask(secrets = [...secretVariables(), ...noted]): (text: string) => string {
-  const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
   const spellings = secrets
-    // A number may well be one of a JSON text's own.
-    .filter(([value]) => Number.isNaN(Number(value)))
     .flatMap(([value, standIn]) =>
       [...new Set([value, inJson(value), encodeURIComponent(value)])].map((spelling) => ({ spelling, standIn })),
     )
@@ -67,3 +71,14 @@ export function hideSecrets(text: string, open = '', mask = secretMask()): strin
     .replace(FORMS, hide)
     .replace(QUERY_VALUE, (match, name: string) => (isSecretName(name) ? hide(match) : match));
 }
+
+/** For JSON that must come back whole, as a part's state must. `withVariables` undoes it. */
+export const withoutVariables = (json: string): string =>
+  secretVariables().reduce((safe, [value, name]) => safe.replaceAll(inJson(value), () => `(secret: ${name})`), json);
+
+export const withVariables = (json: string): string =>
+  json.replace(/\(secret: \$\{(\w+)\}\)/g, (_, name: string) => {
+    const value = process.env[name]?.trim();
+    if (!value) throw new UserError(`a part's state held the value of ${name}, which was not saved. Set it again.`);
+    return inJson(value);
+  });

@@ -60,6 +60,11 @@ test("a tool's secret does not reach the policy, not even cut short, but what th
   const episode = await played(failing, turns);
   assert.equal(given(episode), '\n<result>Error: db://me:mine@a db://(hidden)@b ${SEARCH_KEY}</result>\n');
   assert.doesNotMatch(given(await played({ ...failing, environment: { observation_tokens: 48 } }, turns)), /made/);
+  const link = 'https://a/b?page_token=page0002&k=';
+  assert.equal(
+    given(await played(saying(link + process.env.SEARCH_KEY), turns)),
+    `\n<result>${link}\${SEARCH_KEY}</result>\n`,
+  );
   delete process.env.SEARCH_KEY;
   warnings.length = 0;
 });

@@ -133,22 +133,23 @@ test('a secret in a recipe works, but is not stored, and a resume asks for it by
   }
   const space = workspace({
     ...TINY,
-    'keyed.mjs': `export default { seam: 'reward', create: ({ api_key }) => ({ score: (all) => all.map(({ sample }) => api_key.length + (sample % 2 ? 1 : -1)) }) };`,
+    'keyed.mjs': `export default { seam: 'reward', create: ({ api_key }) => ({ state: process.env.JUDGE_TOKEN, preflight() { globalThis.keyed = this; }, score: (all) => all.map(({ sample }) => api_key.length + (sample % 2 ? 1 : -1)) }) };`,
   });
   const engine = { store: space.store, threads: 1 };
   process.env.RLR_CACHE = space.environment.RLR_CACHE;
-  const rewards = `rewards=[{type: ${join(space.folder, 'keyed.mjs')}, name: keyed, api_key: k0123456789}]`;
+  const rewards = `rewards=[{type: ${join(space.folder, 'keyed.mjs')}, name: keyed, api_key: k0123456789, accessToken: also-k0123456789}]`;
   const set = [rewards, 'stages.base.train.steps=1', 'train.steps=1', 'eval.bench=[]'];
   const { run } = await train({ ...engine, recipe: join(space.folder, 'tiny.yaml'), set });
   await assert.rejects(resume({ ...engine, run, steps: 2 }), /Put its whole value in RLR_SECRET_REWARDS_0_API_KEY/);
-  process.env.RLR_SECRET_REWARDS_0_API_KEY = 'k0123456789';
+  process.env.RLR_SECRET_REWARDS_0_API_KEY = process.env.RLR_SECRET_REWARDS_0_ACCESSTOKEN = 'k0123456789';
   const { steps } = await resume({ ...engine, run, steps: 2 });
   assert.deepEqual(
     steps.map(({ metrics }) => metrics.reward),
     [11, 11],
   );
+  assert.equal(globalThis.keyed.state, process.env.JUDGE_TOKEN);
   assert.deepEqual(
-    filesIn(space.store).filter((path) => readFileSync(path, 'latin1').includes('k0123456789')),
+    filesIn(space.store).filter((path) => readFileSync(path, 'latin1').includes('0123456789')),
     [],
   );
 });
@@ -159,7 +160,7 @@ test('no header or query value is stored, and a resume reads them from the recip
     const { url, headers } = request;
     const { completions } = JSON.parse(await text(request));
     received.push(`${url} ${headers['x-who']} ${headers.authorization}`);
-    response.end(JSON.stringify(completions.map(({ sample }) => ({ value: sample, reason: headers.authorization }))));
+    response.end(JSON.stringify(completions.map(({ sample }) => ({ value: sample, reason: received.at(-1) }))));
   });
   const recipe = (url, key) => `model: {shape: {layers: 1, width: 16, heads: 2, mlp: 16}}
 dataset: lab
@@ -193,6 +194,29 @@ eval: {bench: []}
     filesIn(engine.store).filter((path) => readFileSync(path, 'latin1').includes('plain-')),
     [],
   );
+});
+
+test("an evaluation's turns are masked too, and a value that is no key breaks no name or path", async (t) => {
+  const variables = { TASK: 'arithmetic', S3_KEY: 'arithmetic.jsonl', GAME_TOKEN: 'game-0123456789' };
+  Object.assign(process.env, variables);
+  t.after(() => Object.keys(variables).forEach((name) => delete process.env[name]));
+  const server = await serve(t, (_, response) => response.end('[0, 1]'));
+  const folder = scratch({
+    'arithmetic.jsonl': jsonl([1, 2, 3].map((answer) => ({ prompt: `${answer}+0?`, answer }))),
+    'game.mjs': 'export const reset = () => ({ step: () => ({ done: true, info: { k: process.env.GAME_TOKEN } }) });',
+    'own.yaml': `model: {shape: {layers: 1, width: 16, heads: 2, mlp: 16}}
+dataset: {source: arithmetic.jsonl, validation: 1}
+environment: {type: module, source: game.mjs}
+rewards: [{type: http, name: arithmetic, url: "${server}", headers: {X-Task: "\${TASK}"}}]
+rollout: {prompts: 1, group: 2, max_tokens: 4}
+train: {steps: 1}
+eval: {max_tokens: 4}
+`,
+  });
+  const engine = { store: join(folder, 'runs'), threads: 1 };
+  const { run } = await train({ ...engine, recipe: join(folder, 'own.yaml') });
+  assert.equal((await resume({ ...engine, run, steps: 2 })).steps[1].metrics['reward/arithmetic'], 0.5);
+  assert.doesNotMatch(readFileSync(join(engine.store, 'rlr.db'), 'latin1'), /game-0123/);
 });
 
 test('a secret is known by any usual name of its variable, and nothing else is hidden', () => {

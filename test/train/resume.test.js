@@ -207,7 +207,7 @@ test('each damaged file of a checkpoint is named, with the way back to the one b
     damage(join(latest, name));
     await assert.rejects(resume(inProcess(space)), {
       name: 'UserError',
-      message: /step-000010.*elete .*(step [89]|the one before)/,
+      message: /step-000010.*(elete|are whole.* move) .*(step [89]|the one before)/,
     });
     writeFileSync(join(latest, name), whole);
   }

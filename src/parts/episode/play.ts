@@ -1,7 +1,7 @@
 // One episode under way: it answers each turn of the policy's, and keeps the record.
 import { replyText } from '../../model/reply-text.js';
 import type { EndedTurn, Finish, Generation, Tokenizer } from '../../model/types.js';
-import { hideSecrets } from '../../util/secrets.js';
+import { hideSecrets, secretMask } from '../../util/secrets.js';
 import { asText } from './as-text.js';
 import type { Observation, Protocol } from './protocol.js';
 import type { EpisodeSettings } from './settings.js';
@@ -44,20 +44,22 @@ export class Play {
   }
 
   /** As the policy is to see them: without secrets, within their limit, and unable to pass for anything but text. */
-  private shown(observations: readonly Observation[], turn: string): Observation[] {
+  private shown(observations: readonly Observation[]): Observation[] {
     const { tokenizer, protocol, settings } = this.table;
     const results = observations.filter(({ from }) => from === 'tool').length;
-    // What it was asked and what it wrote itself may have the form of a secret, and be none.
-    const open = [JSON.stringify(this.situation.problem.prompt), ...this.turns.map(({ text }) => text), turn].join(
-      '\n',
-    );
     return observations.map(({ from, text }) => {
       const limit = Math.ceil(settings.observation_tokens / (from === 'tool' ? results : 1));
       const fences = { tool: [...protocol.fences, 'think'], environment: protocol.fences, warning: [] }[from];
-      const safe = asText(hideSecrets(text, open).slice(0, LONGEST_TOKEN * limit), tokenizer, fences);
+      const safe = asText(secretMask()(text).slice(0, LONGEST_TOKEN * limit), tokenizer, fences);
       const ids = Buffer.byteLength(safe) > limit ? tokenizer.encode(safe) : [];
       return { from, text: ids.length > limit ? tokenizer.decode(ids.slice(0, limit)).replace(/\ufffd+$/, '') : safe };
     });
+  }
+
+  /** An error may repeat a key from anywhere. What the policy was asked or wrote itself is none, whatever its form. */
+  private complaint({ text }: { text: string }, turn: string): string {
+    const open = [JSON.stringify(this.situation.problem.prompt), ...this.turns.map((own) => own.text), turn];
+    return hideSecrets(text, open.join('\n'));
   }
 
   /** The ids to show before the next turn, or null where the episode is over. */
@@ -74,15 +76,15 @@ export class Play {
     const fair = isUnjust ? { ...reaction, observation: undefined, warning: undefined } : reaction;
     const { observation, reward = null, done, ...notes } = fair;
 
-    const observations = this.shown(
-      [
-        ...calls.map((call): Observation => ({ from: 'tool', text: call.text })),
-        ...(observation === undefined
-          ? []
-          : [{ from: notes.warning ? 'warning' : 'environment', text: observation } as const]),
-      ],
-      text,
-    );
+    const observations = this.shown([
+      ...calls.map((call): Observation => ({
+        from: 'tool',
+        text: call.failed ? this.complaint(call, text) : call.text,
+      })),
+      ...(observation === undefined
+        ? []
+        : [{ from: notes.warning ? 'warning' : 'environment', text: observation } as const]),
+    ]);
     const [start, end] = [this.length, this.length + tokens.length];
     this.turns.push({
       ...{ start, end, text, reward, ...notes },

@@ -32,6 +32,7 @@ export class ChatServer {
   /** For requests and hashes, and never to be shown. */
   readonly url: URL;
   private readonly headers: Headers;
+  private readonly hideSent: (text: string) => string;
   /** A Retry-After holds back every worker. */
   private quietUntil = 0;
 
@@ -45,7 +46,7 @@ export class ChatServer {
     if (variable !== undefined && !/^[A-Z_][A-Z\d_]*$/.test(variable))
       throw new UserError(`for ${label}, give the name of the variable that holds the key, such as OPENAI_API_KEY.`);
     const templates = { ...(variable && { authorization: `Bearer \${${variable}}` }), ...headers };
-    ({ url: this.url, headers: this.headers } = resolveAddress(url, templates, label));
+    ({ url: this.url, headers: this.headers, hideSent: this.hideSent } = resolveAddress(url, templates, label));
     this.url.pathname = `${this.url.pathname.replace(/(\/chat\/completions)?\/*$/, '') || '/v1'}/chat/completions`;
     this.address = shownAddress(this.url);
   }
@@ -149,7 +150,7 @@ export class ChatServer {
     if (!('status' in read)) return read;
     const { status } = read;
     const what = response.ok ? 'an error inside HTTP 200' : `HTTP ${status}`;
-    const failure = [what, excerpt(text.trim(), 300)].filter(Boolean).join(': ');
+    const failure = [what, excerpt(this.hideSent(text).trim(), 300)].filter(Boolean).join(': ');
     const overrun = readOverrun(status, text);
     if (overrun) return { failure, overrun };
     const setback = refused(status, response.headers, failure);

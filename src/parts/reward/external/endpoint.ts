@@ -6,13 +6,13 @@ import { excerpt } from '../../../util/text.js';
 import { timedOut } from '../support/time-limit.js';
 import type { Failure } from './batches.js';
 import { resolveHeaders } from './headers.js';
+import type { Access } from './headers.js';
 
 /** Something in the batch may be at fault. */
 const ROW_STATUSES = [400, 413, 422, 500];
 
-export interface Endpoint {
+export interface Endpoint extends Access {
   url: URL;
-  headers: Headers;
   timeout: number;
   retries: number;
 }
@@ -27,36 +27,47 @@ export interface Expected<T> {
 type Result<T> = T | (Failure & { misshapen?: boolean });
 
 /** `owner` names it in errors, as in `the reward "quality"`. */
-export function resolveAddress(written: string, templates: Record<string, string>, owner: string) {
-  const { address, headers } = resolveHeaders(templates, written);
+export function resolveAddress(
+  written: string,
+  templates: Record<string, string>,
+  owner: string,
+): Access & { url: URL } {
+  const { address, ...resolved } = resolveHeaders(templates, written);
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
     throw new UserError(`${owner} needs a whole address that starts with http:// or https://.`);
   if (url.username || url.password)
     throw new UserError(`the address of ${owner} holds credentials. Send them in "headers".`);
-  return { url, headers };
+  return { url, ...resolved };
 }
 
 /** Without the query, which may hold a key. */
 export const shownAddress = (url: URL): string => secretMask()(url.origin + url.pathname);
 
-function parse(text: string): unknown {
+function parse(text: string, hideSent: Endpoint['hideSent']): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, (key, value: unknown) =>
+      key === 'reason' && typeof value === 'string' ? hideSent(value) : value,
+    );
   } catch {
     return undefined;
   }
 }
 
-function readResponse<T>(response: Response, text: string, expected: Expected<T>): Result<T> {
-  const quoted = (): string => excerpt(text.trim(), 200);
+function readResponse<T>(
+  response: Response,
+  text: string,
+  hideSent: Endpoint['hideSent'],
+  expected: Expected<T>,
+): Result<T> {
+  const quoted = (): string => excerpt(hideSent(text).trim(), 200);
   const failed = (status: number, what: string): Failure => {
     const failure = [what, quoted()].filter(Boolean).join(': ');
     if (ROW_STATUSES.includes(status)) return { failure, retry: 'cheap' };
     return { ...refused(status, response.headers, failure), retry: 'futile' };
   };
   if (!response.ok) return failed(response.status, `HTTP ${response.status}`);
-  const body = parse(text);
+  const body = parse(text, hideSent);
   const [value, status] = [expected.read(body), statusWithin(body)];
   // Scores or hits beside an error are placeholders.
   if (status !== undefined && (value !== undefined || status !== 500))
@@ -67,7 +78,7 @@ function readResponse<T>(response: Response, text: string, expected: Expected<T>
 
 /** The time-out covers the call's retries too. */
 export async function post<T extends object>(
-  { url, headers, timeout, retries }: Endpoint,
+  { url, headers, hideSent, timeout, retries }: Endpoint,
   request: unknown,
   signal: AbortSignal,
   expected: Expected<T>,
@@ -85,7 +96,7 @@ export async function post<T extends object>(
       stop.signal.throwIfAborted();
       return { ...lost(error, `no response from ${url.host}: ${networkCause(error)}`), retry: 'futile' };
     }
-    return readResponse(response, text, expected);
+    return readResponse(response, text, hideSent, expected);
   };
   signal.throwIfAborted();
   const timer = setTimeout(abort, timeout * 1000);
