@@ -120,12 +120,13 @@ function withRemedy({ folder }: Checkpoint, error: unknown): unknown {
   if (!place?.file.startsWith(folder) || /newer version|elete this checkpoint/.test(problem)) return error;
   const earlier = listCheckpoints(dirname(folder)).at(-2);
   const fallback = earlier ? `go on from step ${earlier.step}` : 'start this stage again';
+  if (place.file === join(folder, OPTIMIZER_FILE)) {
+    const fault = problem.replace(/^its weights are not[^:]*: (.*? is damaged\.).*/s, '$1');
+    const remedy = `The weights are whole, and a new run can start from them. Or put it back, or move ${folder} elsewhere`;
+    return new UserError(`${fault} ${remedy} to ${fallback}.`, place);
+  }
   const opening = problem.replace(/ If not, put the file back\.$/, '');
-  const remedy =
-    place.file === join(folder, OPTIMIZER_FILE)
-      ? `The weights are whole, and a new run can start from them. Or put it back, or move ${folder} elsewhere`
-      : `Put it back, or delete ${folder}`;
-  return new UserError(`${opening} ${remedy} to ${fallback}.`, place);
+  return new UserError(`${opening} Put it back, or delete ${folder} to ${fallback}.`, place);
 }
 
 /** `load` reads the models from `checkpoint`. This checks them, and gives them their optimizers back. */
