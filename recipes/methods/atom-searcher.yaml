@@ -11,6 +11,7 @@ about:
     Only the reward's schedule is here, and its constants are unverified. Search is left out, and so is the fine-tuning
     that teaches tagged units of thought, for which you can add an earlier `sft` stage. The paper's main reward is `f1`.
 
+needs: {unit_rewards: {quality: true}}
 rewards:
   - {name: outcome, weight: {from: 0.5, to: 1}}
   - {name: quality, weight: {from: 0.5, to: 0}}

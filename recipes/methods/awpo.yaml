@@ -14,6 +14,7 @@ about:
     as in GRPO. Other rewards are centred and added to the advantage. Each batch is used for 4 updates, or the clip would
     never act.
 
+needs: {unit_outcome: true, unit_rewards: {quality: true}}
 rewards:
   - {name: outcome, weight: 0}
   - {name: quality, weight: 0}

@@ -11,7 +11,7 @@ about:
     Only the abstract and summaries could be read, so the formula, its constants and the draw from thirds are chosen here.
     Efficiency is the reply's brevity, where the paper judges the use of tools. The judge also scores wrong replies.
 
-needs: {binary_outcome: true}
+needs: {binary_outcome: true, unit_rewards: {quality: true}}
 rewards:
   - {name: quality, weight: 0.5, when: outcome > 0}
   - {type: length, name: efficiency, weight: 0.05, when: outcome > 0 and quality >= least, constants: {least: 0.7}}

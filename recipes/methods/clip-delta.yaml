@@ -13,7 +13,7 @@ about:
     the last for none. So where right answers are rare, a needless step or an early answer can beat a risky step. On
     lab-hard, Clip alone or `shapers.clip-delta.weight=0.2` prevents the padding.
 
-needs: {unit_outcome: true}
+needs: {unit_outcome: true, unit_rewards: {process: true}}
 rewards:
   - {name: outcome, weight: 5}
   - {name: process, weight: 0}

@@ -11,7 +11,7 @@ about:
     The formula follows public reviews of the paper; the forms of its two factors and `alpha` are unconfirmed. The
     authors' scorer is a model tuned on a judge's ratings. The demo's is an exact checker that marks needless steps down.
 
-needs: {binary_outcome: true}
+needs: {binary_outcome: true, unit_rewards: {quality: true}}
 rewards:
   - {name: quality, weight: 0}
   - type: formula

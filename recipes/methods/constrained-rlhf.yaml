@@ -14,6 +14,7 @@ about:
     (NM-PPO) is left out. Group means take the place of a value head for each reward, and advantages are not standardised.
     The multipliers move once a step, not after each minibatch.
 
+needs: {unit_rewards: {quality: true}}
 rewards:
   - {name: quality, weight: 0}
   - {type: kl, name: drift, weight: -0.2, formula: (2 - w_outcome - w_quality) * score}

@@ -13,6 +13,7 @@ about:
     which over half the runs of 4 words repeat gets none. Earlier rounds are rehearsed by the group, not by the pair.
     The run ends with the last round, not the best: see `eval.every`.
 
+needs: {unit_rewards: {quality: true}}
 algorithm: iterative-dpo
 rollout: {group: 5, temperature: 0.7, top_p: 0.95, reference: true}
 rewards:

@@ -13,6 +13,7 @@ about:
     Your main reward is only logged, and `reward/agreement` shows how often the judge agrees with it: always, if the
     judge is your only reward.
 
+needs: {unit_outcome: true}
 rewards:
   - {name: outcome, weight: 0}
   - {type: judge, name: quality, mode: yes-no, weight: 1}

@@ -12,7 +12,7 @@ about:
     Each token gets its reward to go, less the group's mean reward, whitened over the batch; for the authors' critic, set
     `advantage=gae`. A right reply gains from each extra step.
 
-needs: {binary_outcome: true}
+needs: {binary_outcome: true, unit_rewards: {process: true}}
 rewards:
   - {name: process, weight: 0}
 shapers:

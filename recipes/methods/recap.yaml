@@ -5,7 +5,7 @@ about:
   demo: lab-mixed
   fidelity: interpreted
   needs: >-
-    Two or more rewards from 0 to 1. For replay, a `dataset.mix` of the target and the
+    Two or more rewards, and more than twice `mixer.window` steps. For replay, a `dataset.mix` of the target and the
     data whose skills are to be kept, each with its rewards. The paper draws the parts equally, as the default weights do.
   differs: >-
     The paper tracks each objective's loss, but a group-centred policy loss averages about 0, so 1 less the mean reward is

@@ -13,6 +13,7 @@ about:
     `algorithm={type: ppo, kl: 0.05}`. Starts are drawn at each visit rather than listed as rows. `rollout.order=staged` gives the
     paper's weaker variant.
 
+needs: {unit_outcome: true}
 rollout: {type: from-reference, order: mixed, starts: 5}
 rewards:
   - {type: format, name: answered, weight: 0.2, when: outcome <= 0}

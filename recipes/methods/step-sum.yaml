@@ -9,6 +9,7 @@ about:
     The sum joins the rollout's reward, and the recipe's own algorithm takes it from there; the paper pays each step where
     it ends, under PPO. Expect replies to grow by needless right steps.
 
+needs: {unit_rewards: {process: true}}
 rewards:
   - {name: outcome, weight: 5}
   - {name: process, weight: 1, formula: process.sum}

@@ -15,7 +15,7 @@ about:
     The metric `reward/trust` shows how far it is believed. The demo's exact judge keeps it at about 1;
     `rewards.quality.noise.flip=0.3` lowers it.
 
-needs: {unit_outcome: true}
+needs: {unit_outcome: true, unit_rewards: {quality: true}}
 rewards:
   - {name: quality, weight: 0}
   - type: formula

@@ -11,7 +11,7 @@ about:
     of a short reply. A wrong reply with no step below the threshold has no prefix. `modifiers.prefix.constants.floor=1`
     keeps a prefix's advantage from going below 0, as the paper does for instruction-tuned models.
 
-needs: {binary_outcome: true}
+needs: {binary_outcome: true, unit_rewards: {process: true}}
 rewards:
   - {name: process, weight: 0}
 advantage: {type: group, baseline: mean, scale: none}

@@ -14,8 +14,8 @@ export interface Snapshot {
   commit: string;
   /** Why a file that is not in the cache counts as absent, if the hub cannot be asked. */
   whyOffline: () => string | undefined;
-  /** The local path of one of its files, downloaded if need be; undefined if the model has no such file. */
-  fetch(name: string): Promise<string | undefined>;
+  /** The local path of one of its files, downloaded if need be unless `onlyAsk`; undefined if it has no such file. */
+  fetch(name: string, onlyAsk?: boolean): Promise<string | undefined>;
 }
 
 export async function openSnapshot(id: string, revision: string, supervision: Supervision): Promise<Snapshot> {
@@ -71,7 +71,7 @@ export async function openSnapshot(id: string, revision: string, supervision: Su
   };
   const commit = COMMIT.test(revision) ? revision : await resolveCommit();
 
-  const fetchFile = async (name: string): Promise<string | undefined> => {
+  const fetchFile = async (name: string, onlyAsk = false): Promise<string | undefined> => {
     const [path, absent] = [repository.pathOf(commit, name), join(repository.home, '.no_exist', commit, name)];
     if (existsSync(path)) return path;
     const answer = existsSync(absent) ? undefined : await ask(commit, name);
@@ -79,6 +79,7 @@ export async function openSnapshot(id: string, revision: string, supervision: Su
     if (!answer || answer.lacks) return undefined;
     // What a network's sign-in page sends would stay in the cache for good.
     if (!answer.blob) throw new UserError(`${endpoint} gave no hash for ${id}/${name}, as a hub does.`);
+    if (onlyAsk) return path;
     return repository.fetch(commit, name, answer).catch((error: unknown) => {
       if (!(error instanceof DownloadError)) throw error;
       throw new RunError(`Could not download ${id}/${name}: ${error.message}.`);

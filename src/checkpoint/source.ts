@@ -54,9 +54,11 @@ export interface ModelSource {
   fingerprint(): Promise<string>;
   /** With its adapter merged in. A hub model's `config.tiedHead` is certain only once this has been called. */
   openWeights: OpenWeights;
+  /** Of a hub model: throws if its weights are neither in the cache nor on offer, and downloads none. */
+  askForWeights?(): Promise<unknown>;
 }
 
-type Locate = (name: string) => Promise<string | undefined>;
+type Locate = (name: string, onlyAsk?: boolean) => Promise<string | undefined>;
 
 const INDEX = 'model.safetensors.index.json';
 const REQUIRED_FILES = ['config.json', 'tokenizer.json'];
@@ -81,16 +83,17 @@ const lacking = ({ label, whyOffline }: Place, name: string, advice = ''): UserE
       : `the model "${label}" has no ${name}.${advice}`,
   );
 
-async function weightFiles(place: Place): Promise<string[]> {
+async function weightFiles(place: Place, onlyAsk = false): Promise<string[]> {
   const { locate } = place;
-  const single = await locate(MODEL_WEIGHTS);
+  const single = await locate(MODEL_WEIGHTS, onlyAsk);
   if (single) return [single];
   const index = await locate(INDEX);
   if (!index) throw lacking(place, MODEL_WEIGHTS, ' rlr reads only safetensors weights.');
   const { weight_map: map } = parseJson(readText(index), index);
   const paths: string[] = [];
   for (const shard of new Set(isRecord(map) ? Object.values(map) : [])) {
-    const path = typeof shard === 'string' && /^\w[\w.-]*$/.test(shard) ? await locate(shard) : undefined;
+    const path = typeof shard === 'string' && /^\w[\w.-]*$/.test(shard) ? await locate(shard, onlyAsk) : undefined;
+    if (!path && place.whyOffline?.()) throw lacking(place, String(shard));
     if (!path) throw new UserError(`names the shard ${JSON.stringify(shard)}, which the model lacks.`, { file: index });
     paths.push(path);
   }
@@ -197,6 +200,7 @@ async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> 
     origin,
     fingerprint: async () => commit ?? hashValue([files, await Promise.all((await weightFiles(place)).map(hashFile))]),
     openWeights,
+    ...(commit && { askForWeights: () => weightFiles(place, true) }),
   };
 }
 
@@ -221,7 +225,12 @@ async function findPlace({ name, revision = 'main' }: BaseName, supervision: Sup
   if (isAbsolute(name) || !isHubId(name)) return folderPlace(name);
   const snapshot = await openSnapshot(name, revision, supervision);
   const { commit, whyOffline } = snapshot;
-  return { label: name, locate: (file) => snapshot.fetch(file), origin: { name, revision: commit }, whyOffline };
+  return {
+    label: name,
+    locate: (file, onlyAsk) => snapshot.fetch(file, onlyAsk),
+    origin: { name, revision: commit },
+    whyOffline,
+  };
 }
 
 async function findBase(adapter: Place, named: BaseName, supervision: Supervision): Promise<Place> {

@@ -41,10 +41,10 @@ export function noProblemReturns({ problems, steps, rollout, sampler }: Setting,
   };
 }
 
-/** For a part that does nothing in its first `warmup` steps. `path` is its key in the recipe. */
-export function allWarmUp({ steps }: Setting, warmup: number, path: string): Idleness | undefined {
+/** For a part that does nothing in its first `warmup` steps. `key` sets how many, and `times` may say `twice `. */
+export function allWarmUp({ steps }: Setting, warmup: number, key: string, times = ''): Idleness | undefined {
   if (steps > warmup) return undefined;
-  return { why: `all ${steps} steps lie within ${path}.warmup`, remedy: 'lower the warm-up, or raise train.steps.' };
+  return { why: `all ${steps} steps lie within ${times}${key}`, remedy: `lower ${key}, or raise train.steps.` };
 }
 
 export function warnIfIdle(idle: Idleness | undefined, context: PartContext, part: string): undefined {

@@ -78,8 +78,8 @@ export interface Part {
   writes?: readonly Signal[];
   /** What it writes takes the place of what earlier parts wrote, instead of changing it. */
   overwrites?: boolean;
-  /** Of a reward: it gives partial credit, so its scores are not all 0 or 1. */
-  graded?: boolean;
+  /** Of a reward whose scores are not all 0 or 1: the least and the most. It too is looked at after `preflight`. */
+  range?: readonly [number, number];
   /** Refuses a new run, for a cause that `reads` and `writes` do not show. `paid` are the rewards that are mixed. */
   idle?(setting: Setting & { paid: readonly string[] }): Idleness | undefined;
   /** JSON data that lasts across steps. It is saved with every checkpoint, and assigned back on resume. */

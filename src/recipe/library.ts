@@ -42,8 +42,9 @@ export function locate(kind: Kind, reference: string, folder: string, namedAt?: 
 }
 
 /** One file as it was written, with its short forms spelt out and its `about` block set apart. */
-export function readLayer(kind: Kind, path: string): { layer: Tree; about?: About } {
-  const source = { file: path, folder: dirname(path), method: kind === 'method' ? stemOf(path) : undefined };
+export function readLayer(kind: Kind, path: string, named = path): { layer: Tree; about?: About } {
+  // What a method extends belongs to the one that the user named.
+  const source = { file: path, folder: dirname(path), method: kind === 'method' ? stemOf(named) : undefined };
   const layer = parseYaml(readText(path, 4 * LONGEST_TEXT), source);
   if (!isRecord(layer))
     throw new UserError(`a ${kind} is a map of keys, such as "model:" and "dataset:".`, { file: path, line: 1 });

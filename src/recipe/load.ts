@@ -47,7 +47,7 @@ function readChain(
   below: readonly string[] = [],
   read = { files: 0 },
 ): Tree {
-  const { layer } = readLayer(kind, path);
+  const { layer } = readLayer(kind, path, below[0]);
   const place = originOf(layer, 'extends');
   const merged: Tree = {};
   for (const base of takeReferences(layer, 'extends', kind)) {

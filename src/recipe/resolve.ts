@@ -107,6 +107,7 @@ async function presetOf(stage: Tree, place: Place | undefined): Promise<Tree> {
   const algorithm = (stage.algorithm ??= {});
   const origin = originOf(stage, 'algorithm');
   if (!isRecord(algorithm)) throw new UserError('algorithm must be a name, such as grpo, or a map.', origin);
+  dropRemovals(algorithm);
   await resolvePart('algorithm', algorithm, 'algorithm', origin ?? place);
   const preset = await expandAlgorithm(stage, async (spec) => {
     const made = await createPart('algorithm', spec as PartSpec, { seed: 0, warn() {} });

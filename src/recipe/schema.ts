@@ -222,6 +222,11 @@ export const STAGE_SCHEMAS = {
         {
           binary_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is always 0 or 1.' })),
           unit_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is from 0 to 1.' })),
+          unit_rewards: Type.Optional(
+            Type.Record(Type.String(), Type.Boolean(), {
+              description: "By name, other rewards whose scores, or steps' scores, are from 0 to 1.",
+            }),
+          ),
         },
         { description: 'What a method takes for granted. A run stops as soon as one is seen not to hold.' },
       ),

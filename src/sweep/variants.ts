@@ -54,16 +54,24 @@ export interface Control {
 /** Of a recipe as it loads, whatever its seed. */
 export const fingerprintOf = ({ recipe }: LoadedRecipe): string => hashValue({ ...recipe, seed: null });
 
-/** A mistake in a grid's value is reported at the flag that the user typed. */
+/** A mistake in a grid's value is reported at the flag that the user typed, and any other names the grid's point. */
 async function blamingGrid<T>(settings: readonly Setting[], work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const culprit = settings.find(({ override }) => error.place?.file === `--set ${override}`);
-    throw culprit ? new UserError(error.problem, { file: culprit.flag }) : error;
+    throw culprit ? new UserError(error.problem, { file: culprit.flag }) : atPoint(settings, error);
   }
 }
+
+const atPoint = (settings: readonly Setting[], error: UserError): UserError =>
+  settings.length === 0
+    ? error
+    : new UserError(`at the grid's ${settings.map(({ label }) => label).join(', ')}: ${error.problem}`, error.place);
+
+/** A point that turns something off may leave a part idle, if the part acts at another. */
+const turnsOff = ({ override }: Setting): boolean => /^[^=]+=(0(\.0*)?|false|null|\[\])$/.test(override);
 
 /** Recipes whose files have one name are told apart by their folders. */
 function stemsOf({ recipes, name }: VariantRequest, labels: readonly string[]): string[] {
@@ -79,10 +87,11 @@ function stemsOf({ recipes, name }: VariantRequest, labels: readonly string[]): 
 function inspect(
   loaded: LoadedRecipe,
   options: EngineOptions,
+  onIdle?: (idle: UserError) => void,
 ): Promise<Pick<Variant, 'inputs' | 'expectedPeak' | 'gpuBytes'>> {
   return withPlans(loaded, options, async (plans) => {
     // Each run gives its own warnings.
-    await checkNewRun(plans, { reporter: silentReporter });
+    await checkNewRun(plans, { reporter: silentReporter }, onIdle);
     return {
       inputs: Object.fromEntries(plans.map(({ stage, inputs }) => [stage.name, inputs])),
       expectedPeak: Math.max(...plans.map(({ memory }) => memory.expectedPeak)),
@@ -91,10 +100,15 @@ function inspect(
   });
 }
 
-async function planControl(original: Variant, kind: ControlKind, options: EngineOptions): Promise<Variant> {
+async function planControl(
+  original: Variant,
+  kind: ControlKind,
+  options: EngineOptions,
+  isAblation: boolean,
+): Promise<Variant> {
   const { request, loaded } = await loadControl(original.request, original.recipe, kind);
   const fingerprint = fingerprintOf(loaded);
-  const needs = await inspect(loaded, options);
+  const needs = await inspect(loaded, options, isAblation ? () => {} : undefined);
   const paths = recipeDifferences([original.recipe, loaded.recipe]).map(({ path }) => path);
   const changes = paths.filter((path) => !/^(rewards|algorithm|replace)\b/.test(path));
   const [group, control] = [controlGroup(original.group, kind), { of: original.group, kind, changes }];
@@ -119,6 +133,8 @@ export async function planVariants(options: VariantRequest & EngineOptions): Pro
 
   const stems = stemsOf(options, labels);
   const variants: Variant[] = [];
+  /** By group. */
+  const ablations = new Map<string, { recipe: string; idle: UserError }>();
   for (const { index, settings, grid, request, loaded } of drafts) {
     await breathe(options.signal);
     const group = [stems[index], ...settings.map(({ label }) => label)].join('-');
@@ -127,13 +143,20 @@ export async function planVariants(options: VariantRequest & EngineOptions): Pro
     const fingerprint = fingerprintOf(loaded);
     const twin = variants.find((earlier) => earlier.fingerprint === fingerprint);
     if (twin) options.reporter?.warn(`${twin.group} and ${group} resolve to the same recipe.`);
-    const needs = await blamingGrid(settings, () => inspect(loaded, options));
+    const note = (idle: UserError) => ablations.set(group, { recipe: request.recipe, idle: atPoint(settings, idle) });
+    const needs = await blamingGrid(settings, () =>
+      inspect(loaded, options, settings.some(turnsOff) ? note : undefined),
+    );
     variants.push({ group, request, grid, recipe: loaded.recipe, fingerprint, ...needs });
+  }
+  for (const [name, { recipe, idle }] of ablations) {
+    if (!variants.some(({ group, request }) => request.recipe === recipe && !ablations.has(group))) throw idle;
+    options.reporter?.warn(`${name} runs as an ablation: ${idle.problem.split('. ')[0]!}.`);
   }
   for (const original of options.controls ? [...variants] : []) {
     for (const kind of CONTROL_KINDS) {
       await breathe(options.signal);
-      const control = await planControl(original, kind, options);
+      const control = await planControl(original, kind, options, ablations.has(original.group));
       if (variants.some(({ group }) => group === control.group))
         throw new UserError(`"${control.group}" would name both a recipe and a control. Rename the file.`);
       variants.push(control);

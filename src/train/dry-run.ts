@@ -114,10 +114,10 @@ function checkStore(store: Store, name: string | undefined): void {
   if (name !== undefined) requireFreeName(store, name);
 }
 
-/** Reads each tensor as loading the model would, and keeps none. A hub model's are not downloaded for this. */
+/** Reads each tensor as loading the model would, and keeps none. A hub model's are only asked for. */
 async function checkWeights(source: ModelSource): Promise<void> {
-  const { origin } = source.adapter?.base ?? source;
-  if (!origin || origin.revision !== undefined) return;
+  const base = source.adapter?.base ?? source;
+  if (!base.origin || base.askForWeights) return void (await base.askForWeights?.());
   const read = await source.openWeights();
   const tensors = blueprintOf(source.config).parameters.flatMap((spec) => spec.tensors);
   const buffer = new Float32Array(greatest(tensors.map(sizeOf)));

@@ -29,7 +29,7 @@ const USUAL_READS: Partial<Record<Seam, Signal[]>> = { advantage: ['reward', 'to
 /** The other seams decide what is trained on, or how. */
 const USUAL_WRITES: Partial<Record<Seam, Signal[]>> = {
   environment: ['update', 'checks'],
-  reward: ['steps', 'checks'],
+  reward: ['steps'],
   mixer: ['reward', 'terms'],
   shaper: ['token-rewards'],
   advantage: ['advantages'],
@@ -44,7 +44,7 @@ function usualReads(seam: Seam, spec: PartSpec, part: Part): Signal[] {
 function usualWrites(seam: Seam, part: Part): Signal[] {
   if (seam !== 'modifier') return USUAL_WRITES[seam] ?? ['update'];
   const hooks = ['select', 'weigh', 'recompose'] as const;
-  return hooks.some((hook) => (part as AdvantageModifier)[hook]) ? ['update'] : ['advantages'];
+  return hooks.some((hook) => (part as AdvantageModifier)[hook] !== undefined) ? ['update'] : ['advantages'];
 }
 
 /** What each reward's `formula` and `when` read. A name such as `process.min` sums up a reward's steps. */

@@ -3,20 +3,22 @@ import { isDerived, outcomeOrder } from '../parts/mixture/formulas.js';
 import type { RewardSpec } from '../parts/mixture/formulas.js';
 import type { Setting, Signal } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';
+import type { PartSpec } from '../parts/registry.js';
 import type { Reward } from '../parts/reward/types.js';
-import { locateNumber } from '../recipe/controllers.js';
+import { forEachOption, locateNumber } from '../recipe/controllers.js';
 import { originOf } from '../recipe/origins.js';
 import type { Tree } from '../recipe/origins.js';
 import { isOverride } from '../recipe/overrides.js';
 import { resolvePart } from '../recipe/resolve-part.js';
 import { PART_SLOTS, slotOf } from '../recipe/schema.js';
 import type { ControllerSpec, RlStage, Stage } from '../recipe/schema.js';
+import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { canonicalJson } from '../util/hash.js';
 import { suggest } from '../util/suggest.js';
 import { nodesOf } from './flow.js';
 import type { Node } from './flow.js';
-import { checkDeclaredRange } from './outcome-range.js';
+import { checkDeclaredRanges } from './outcome-range.js';
 import type { StagePlan } from './plan.js';
 
 /** The keys that change only what a reward pays into the mixture. */
@@ -24,13 +26,21 @@ const PAYING_KEYS = ['formula', 'when', 'clip', 'normalize'] as const;
 /** What a user's part may read, if it declares nothing. */
 const EVERYTHING: Signal[] = ['outcome', 'reward', 'token-rewards', 'advantages'];
 
+/** The refusal of something that can do nothing. The run would work all the same. */
+export class Idle extends UserError {}
+
 /** Refuses the node, or its option `key`. `remedy` is for one who wants to keep the rest of the recipe. */
-function refuse({ label, path, spec }: Node, why: string, remedy: string, key?: string): never {
+function refuse(
+  { label, path, spec }: Pick<Node, 'label' | 'path' | 'spec'>,
+  why: string,
+  remedy: string,
+  key?: string,
+): never {
   const origin = originOf(spec, key ?? 'type');
   const advice = origin?.method
     ? `Leave out the method "${origin.method}", or ${remedy}`
     : remedy[0]!.toUpperCase() + remedy.slice(1);
-  throw new UserError(`${key ? `${path}.${key}` : label} can do nothing here: ${why}. ${advice}`, origin);
+  throw new Idle(`${key ? `${path}.${key}` : label} can do nothing here: ${why}. ${advice}`, origin);
 }
 
 /** Why the stage has no `signal` to read, if it has none. */
@@ -46,7 +56,8 @@ function lackOf(signal: Signal, nodes: readonly Node[], stage: Stage): string | 
   }
   if (nodes.some(({ writes }) => writes.includes(signal))) return undefined;
   if (signal === 'advantages') return `advantages, which a stage of type ${stage.type} does not have. Set type: rl.`;
-  if (signal === 'checks') return 'the result of each test. Add the reward "tests".';
+  if (signal === 'checks')
+    return 'the result of each test. Add the reward "tests". A part of your own that gives them declares `writes: [\'checks\']`.';
   if (signal === 'terms') return 'each reward apart, which this mixer does not give. Set mixer: sum.';
   return undefined;
 }
@@ -57,6 +68,38 @@ async function presetEstimator({ algorithm }: RlStage): Promise<Tree> {
   const own = structuredClone(preset.advantage) as Tree;
   await resolvePart('advantage', own, 'advantage', undefined);
   return own;
+}
+
+function optionsIn(tree: object): Map<string, unknown> {
+  const found = new Map<string, unknown>();
+  forEachOption(tree as Tree, (container, key, path) => isRecord(container[key]) || found.set(path, container[key]));
+  return found;
+}
+
+/** Refuses an option of the algorithm that, against its default, changes nothing that the stage has. */
+async function refuseIdleOptions(stage: RlStage): Promise<void> {
+  // A controller may bring in a part that the algorithm's starting values leave out.
+  if (stage.controllers.length > 0) return;
+  const { algorithm } = stage;
+  const expand = async (spec: Tree) =>
+    optionsIn((await createPart('algorithm', spec as PartSpec, { seed: 0, warn() {} })).preset);
+  const defaults: Tree = { type: algorithm.type };
+  await resolvePart('algorithm', defaults, 'algorithm', undefined);
+  const [own, staged] = [await expand(algorithm), optionsIn(stage)];
+  for (const [key, value] of Object.entries(algorithm)) {
+    // A method's option may be undone by a later layer.
+    if (originOf(algorithm, key)?.method || canonicalJson([value]) === canonicalJson([defaults[key]])) continue;
+    // A default that the other options rule out shows that this one matters.
+    const usual = await expand({ ...algorithm, [key]: defaults[key] }).catch(() => undefined);
+    if (!usual) continue;
+    const changed = [...own.keys(), ...usual.keys()].filter((path) => own.get(path) !== usual.get(path));
+    // A part that was removed was meant to go. One of another type in its place may not take the option.
+    const isLost = (path: string): boolean =>
+      own.has(path) && !staged.has(path) && staged.has(path.replace(/^(\w+\.[^.]+)\..*/, '$1.type'));
+    if (!changed.every(isLost)) continue;
+    const why = changed[0] ? `the stage has no ${changed[0]}` : "with the algorithm's other options, no part takes it";
+    refuse({ label: '', path: 'algorithm', spec: algorithm }, why, `unset it: --set algorithm.${key}=null`, key);
+  }
 }
 
 class Flow {
@@ -159,7 +202,7 @@ class Flow {
     for (const node of isMixed ? unread : [...unread, mixer]) await this.refuseUnread(node);
 
     const mains = this.mains();
-    for (const { spec, part } of mains) checkDeclaredRange(stage, spec, part);
+    checkDeclaredRanges(stage, this.nodes, mains);
     const named = this.readsOf(mixer);
     const isNamed = (node: Node): boolean =>
       named.includes(`score:${node.spec.name}`) || (named.includes('outcome') && mains.includes(node));
@@ -262,5 +305,7 @@ export async function refuseIdle({ steering: { stage }, rack }: StagePlan): Prom
     const lack = node.reads.map((signal) => lackOf(signal, nodes, stage)).find(Boolean);
     if (lack) throw new UserError(`${node.label} needs ${lack}`, originOf(node.spec, 'type'));
   }
-  if (stage.type === 'rl') return new Flow(stage, nodes, rack.setting).check();
+  if (stage.type !== 'rl') return;
+  await new Flow(stage, nodes, rack.setting).check();
+  await refuseIdleOptions(stage);
 }

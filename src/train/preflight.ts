@@ -3,7 +3,7 @@ import { placeAt } from '../recipe/origins.js';
 import { trainsScorer } from '../recipe/schema.js';
 import { atPlace, UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
-import { refuseIdle } from './idle.js';
+import { Idle, refuseIdle } from './idle.js';
 import type { PartModels } from './part-models.js';
 import type { StagePlan } from './plan.js';
 import { describeLeftOut, requireSomeProblems } from './problems.js';
@@ -44,7 +44,11 @@ export async function announce(plans: StagePlan[], { reporter }: Supervision): P
 }
 
 /** What a run must pass to begin, in a dry run too. A run that has begun may go on, whatever is idle in it. */
-export async function checkNewRun(plans: StagePlan[], supervision: Supervision): Promise<void> {
+export async function checkNewRun(
+  plans: StagePlan[],
+  supervision: Supervision,
+  onIdle?: (idle: Idle) => void,
+): Promise<void> {
   await announce(plans, supervision);
   for (const plan of plans) {
     const { stage } = plan;
@@ -54,6 +58,9 @@ export async function checkNewRun(plans: StagePlan[], supervision: Supervision):
           "held-out rows. Unset it: --set 'eval.bench=[]'",
         placeAt(stage, ['eval', 'bench']),
       );
-    await refuseIdle(plan);
+    await refuseIdle(plan).catch((error: unknown) => {
+      if (!onIdle || !(error instanceof Idle)) throw error;
+      onIdle(error);
+    });
   }
 }

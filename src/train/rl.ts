@@ -10,7 +10,8 @@ import { batchCollector } from './collect.js';
 import { creditMetrics } from './credit-metrics.js';
 import { examplesOf, recomposed } from './examples.js';
 import { isFresh, SamplerCorrection } from './old-policy.js';
-import { checkOutcomes } from './outcome-range.js';
+import { nodesOf } from './flow.js';
+import { watchRanges } from './outcome-range.js';
 import { Rounds } from './rounds.js';
 import type { PartRack, Trainer } from './trainer.js';
 import { update } from './update.js';
@@ -80,6 +81,7 @@ export async function rlTrainer(stage: RlStage, rack: PartRack): Promise<Trainer
   const modifiers = await rack.createAll('modifier', stage.modifiers);
   const losses = await rack.createAll('loss', stage.losses);
   const optimizer = await rack.create('optimizer', stage.optimizer);
+  const checkRanges = watchRanges(stage, await nodesOf(stage, rack));
   const rounds = stage.updates.round === undefined ? undefined : new Rounds(stage.updates);
   if (rounds) rack.add({ rounds });
 
@@ -100,7 +102,7 @@ export async function rlTrainer(stage: RlStage, rack: PartRack): Promise<Trainer
       const { sampling = stepContext, training = stepContext } = rounds?.enter(stepContext) ?? {};
       const imitates = losses.some((loss) => loss.imitates);
       const { prompts, rollouts, kept, metrics } = await collect(problems, { ...sampling, maxTokens }, imitates);
-      checkOutcomes(stage, rollouts, stepContext.step);
+      checkRanges(rollouts, stepContext.step);
       const context = { ...training, maxTokens, temperature, probes: rollouts.filter(({ probe }) => probe) };
       const groups = await shaped(kept, shapers, context);
       const fresh = await examplesOf(groups, await estimator.estimate(groups, context), modifiers, context);

@@ -125,7 +125,8 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
   const supervision = supervise(options);
   const start = async (plans: StagePlan[]): Promise<RunSummary> => {
     if (options.expects) requireInputs(plans, options.expects);
-    await checkNewRun(plans, supervision);
+    // A sweep has judged what is idle in its runs.
+    await checkNewRun(plans, supervision, options.expects && (() => {}));
     const environment = {
       rlr: VERSION,
       node: process.version,

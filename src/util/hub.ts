@@ -84,6 +84,8 @@ function readAnswer({ status, headers }: Response, endpoint: string): Described 
   // A plain file server may not know HEAD.
   if (status === 405 || status === 501) return {};
   if (status >= 400) return refused(status, headers, failure);
+  if (!commit && !headers.has('x-linked-etag') && headers.get('content-type')?.startsWith('text/html'))
+    return { failure: `${endpoint} answered with a web page, such as a network's sign-in page` };
   const etag = (headers.get('x-linked-etag') ?? headers.get('etag'))?.replace(/^W\/|"/g, '');
   const blob = BLOB.exec(etag ?? '')?.[0];
   // A plain file server's tag may be any hash.

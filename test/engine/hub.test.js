@@ -77,6 +77,23 @@ test('a pinned commit opens from a cache that `hf download` filled, with the hub
   await assert.rejects(open('a/b', 'f'.repeat(40)), /config.json of "a\/b" is not in the cache, and .* HTTP 503/);
 });
 
+test("weights can be asked for without a download, and a network's sign-in page leaves the cache to serve", async (t) => {
+  const model = familyFolder('qwen2');
+  const commit = (await serveHub(t, { 'a/b@main': model }))('a/b@main');
+  const [hub, ask] = [process.env.HF_ENDPOINT, async () => (await open('a/b')).askForWeights()];
+  await ask();
+  assert.ok(!existsSync(join(hubSettings().cache, 'models--a--b', 'snapshots', commit, 'model.safetensors')));
+  const answering = (status, headers) => serve(t, (_, response) => response.writeHead(status, headers).end());
+  process.env.HF_ENDPOINT = await answering(401, { 'x-error-code': 'GatedRepo' });
+  await assert.rejects(ask(), /model.safetensors of "a\/b" is not in the cache, .*it is gated/);
+
+  process.env.HF_ENDPOINT = hub;
+  const expected = await hashOf('a/b');
+  process.env.HF_ENDPOINT = await answering(200, { 'content-type': 'text/html' });
+  assert.equal(await hashOf('a/b'), expected);
+  await assert.rejects(open('a/c'), /answered with a web page/);
+});
+
 test('a gated model says how to get access', async (t) => {
   process.env.HF_ENDPOINT = await serve(t, (_, response) =>
     response.writeHead(403, { 'x-error-code': 'GatedRepo' }).end(),

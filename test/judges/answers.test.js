@@ -29,6 +29,8 @@ const PASSING = {
   error: reply('Score: 1', { finish_reason: 'error' }),
   'an unknown reason': reply('Score: 1', { finish_reason: 'insufficient_system_resource' }),
   'no reason and no content': reply(null, { finish_reason: null }),
+  'text that has not ended': reply('Score: 1', { finish_reason: null }),
+  'no token read or written': { ...reply(''), usage: { prompt_tokens: 0, completion_tokens: 0 } },
   'no choices': { choices: [] },
   'an error': { error: { message: 'upstream', code: 502 } },
   "vLLM's older error": { object: 'error', message: 'engine died', code: 500 },
@@ -72,7 +74,7 @@ test('content may be a list of parts, and an empty reply that ended is an answer
     { type: 'text', text: '7}' },
     { type: 'thinking', thinking: [{ type: 'text', text: '\\boxed{8}' }], text: '\\boxed{8}' },
   ];
-  const answers = { a: reply(parts), b: reply(RIGHT, { finish_reason: null }), c: reply(''), d: reply(null) };
+  const answers = { a: reply(parts), b: reply(RIGHT, { finish_reason: undefined }), c: reply(''), d: reply(null) };
   const { accuracy, requests } = await evaluated(t, ({ prompt }) => answers[prompt[0]], {
     prompts: Object.keys(answers),
   });
@@ -137,6 +139,21 @@ test("llama.cpp's long prompt is told from its full cache, and a limit that cann
   const { truncated, warnings } = await evaluated(t, capped, { body: { max_completion_tokens: 500 } });
   assert.equal(truncated, 1);
   assert.match(warnings.join(), /1 of 1 replies met the server's own limit/);
+});
+
+test('requests that together fill the cache are sent again with fewer at once', async (t) => {
+  // As in llama.cpp, all that are under way fail together.
+  let underWay = [];
+  const shared = async ({ response }) => {
+    const peers = underWay;
+    if (peers.push(response) === 1) setTimeout(() => (underWay = []), 20);
+    while (peers === underWay) await new Promise((resolve) => setTimeout(resolve, 2));
+    return peers.length > 1 ? refuse(response, 500, 'Context size has been exceeded.') : RIGHT;
+  };
+  const prompts = [...'abcdefgh'];
+  assert.equal((await evaluated(t, shared, { prompts, workers: 64 })).accuracy, 1);
+  const alone = ({ response }) => refuse(response, 500, 'Context size has been exceeded.');
+  await assert.rejects(evaluated(t, alone, { workers: 64 }), /Context size has been exceeded/);
 });
 
 test("the address's query is sent, and is in no result, error or store", async (t) => {

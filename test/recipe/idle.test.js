@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
 import { dryRun, resume, RunError, train, UserError } from '../../dist/index.js';
+import { createPart } from '../../dist/parts/registry.js';
 import { requireRun } from '../../dist/store/runs.js';
 import { withStore } from '../../dist/store/store.js';
+import { planVariants } from '../../dist/sweep/variants.js';
 import { range } from '../../dist/util/collections.js';
 import { familyFolder } from '../engine/families.js';
 import { scratch } from '../support/scratch.js';
@@ -24,10 +26,13 @@ const folder = scratch({
   'pairs.jsonl': rows((n) => ({ chosen: `${n + 3}`, rejected: 'no' })).join('\n'),
   'even.mjs': reward('({ tokens }) => 1 - (tokens[0] % 2)'),
   'late.mjs': reward('({ sample }) => (step < 2 ? sample % 2 : 1.5)'),
+  'penalty.mjs': reward('({ sample }) => -(sample % 2)'),
+  'signed.mjs': reward('({ sample }) => (step < 2 ? 2 * (sample % 2) - 1 : 2 + (sample % 2))'),
   'steps.mjs': `export const process = (all) => all.map(({ steps }) => ({ steps: steps.map(({ length }) => length % 2) }));`,
   'opaque.mjs': `export default { seam: 'filter', create: () => ({ keep: (groups) => groups }) };`,
   'declared.mjs': `export default { seam: 'filter', create: () => ({ reads: [], keep: (groups) => groups }) };`,
   'rl.yaml': `${common}rewards: [math]\nrollout: {prompts: 4, group: 4, max_tokens: 4}\n`,
+  'penalty.yaml': 'extends: ./rl.yaml\nreplace: [rewards]\nrewards: [./penalty.mjs, length]',
   'sft.yaml': `${common}type: sft\n`,
 });
 process.env.RLR_CACHE = scratch();
@@ -69,6 +74,12 @@ test('what cannot act is refused, and the --set that the refusal gives ends it',
     [request(['ar3po'], 'algorithm=dapo', 'algorithm.overlong=0'), /filter "reuse" can do nothing.*"varied"/],
     [request(['coba-rl'], 'train.steps=30'), /"budgeted" can do nothing.*no past visit/],
     [request(['pacs'], 'rewards=[f1]'), /"pacs" needs a main reward that is 0 or 1, but "f1" gives partial credit/],
+    [request(['recommended'], 'rewards=[confidence]'), /"recommended" needs a main reward that is 0 or 1/],
+    [request(['selaur'], 'rewards=[cosine-length]'), /is from 0 to 1, but "cosine-length" scores from -1 to 1/],
+    [request(['step-sum'], 'rewards=[math, {type: implicit, name: process}]'), /a reward that is from 0 to 1/],
+    [request([], 'algorithm.kl_in=reward'), /algorithm\.kl_in can do nothing/],
+    [request([], 'algorithm.kl_estimator=k2'), /algorithm\.kl_estimator can do nothing/],
+    [request(['pacs'], 'algorithm.aggregate=token-sum'), /aggregate can do nothing.*no losses\.policy\.aggregate/],
   ]) {
     const problem = await refusal(options);
     assert.match(problem, message);
@@ -94,6 +105,9 @@ test('other idle parts, and parts that lack what they read, are refused before a
     [request(['mira']), /needs an environment that gives info\.progress/],
     [request(['vpr']), /needs an environment that rewards each turn/],
     [request(['verpo']), /needs the result of each test/],
+    [request(['verpo'], `rewards=[${at('even.mjs')}]`), /needs the result of each test/],
+    [request(['recap'], 'rewards=[math, length]', 'train.steps=30', 'mixer.window=15'), /within twice mixer\.window/],
+    [request(['sus'], 'rewards=[answer-likelihood]'), /from 0.5 up for right, but .* from -Infinity to 0/],
     [request([], 'rewards=[math, {type: length, name: process}]', 'filters=[consistent]'), /"process" gives none/],
     [request(['customized-grpo', 'heron'], 'rewards=[math, length]'), /needs each reward apart/],
     [request([], 'advantage={type: by-column, column: task}'), /"task", which no row/],
@@ -112,6 +126,8 @@ test('what is watched, read by name, or perhaps read by a part of the user is le
     request(['selaur', 'laconic']),
     request([], 'rewards=[{type: math, weight: 0, noise: {flip: 0.5}}, {type: length, when: outcome > 0}]'),
     request(['coba-rl']),
+    request([], 'algorithm={kl: 0.1, kl_in: reward, kl_estimator: k2, aggregate: token-sum}'),
+    request([], 'algorithm.kl_in=loss'),
     withFilter('opaque.mjs'),
   ])
     await assert.doesNotReject(dryRun(options), label(options));
@@ -123,6 +139,45 @@ test('a main reward that declares no range stops the run at the first step that 
   await assert.rejects(train(request(['pacs'], ...late)), /is 0 or 1, but "late" gave 1\.5 at step 2/);
   await assert.rejects(train(request(['selaur'], ...late)), /is from 0 to 1, but "late" gave 1\.5 at step 2/);
   assert.equal((await train(request(['pacs'], ...late, 'needs.binary_outcome=false'))).status, 'finished');
+});
+
+test('a default that tells right from wrong must fall among the scores, and the advice works', async () => {
+  const penalised = (method, ...set) => train({ ...request([method], ...set), recipe: at('penalty.yaml') });
+  for (const method of ['sus', 'g-ra']) {
+    const { problem } = await penalised(method).catch((error) => error);
+    assert.match(problem, /"penalty" gave from -1 to 0 by step 1, all on one side/);
+    await penalised(method, `${/--set (.*)<score>/.exec(problem)[1]}0`);
+  }
+  await train(request(['sus'], `rewards=[${at('signed.mjs')}]`, 'train.steps=2'));
+  const { problem } = await penalised('diver').catch((error) => error);
+  const solved = /\{type: formula.*?\}/.exec(problem)[0].replace(/<.*>/, '0');
+  const { steps } = await train(request(['diver'], `rewards=[${at('penalty.mjs')}, ${solved}]`));
+  assert.equal(steps[0].metrics['reward/solved'], 0.5);
+});
+
+test('recap weighs rewards alike on any scale', async () => {
+  const weightsOn = async (scale) => {
+    const mixer = await createPart('mixer', { type: 'convergence', window: 1, temperature: 5, best: 1 }, { seed: 0 });
+    const logged = {};
+    for (const [at, rising] of [0, 0.5, 1].entries()) {
+      const components = Object.entries({ rising, flat: 0 }).map(([name, value]) => {
+        const scores = [value, 1].map((one) => ({ value: scale(one) }));
+        return { name, weight: 1, open: [true, true], scores };
+      });
+      mixer.mix(components, [{}, {}], { step: at + 1, log: (name, value) => (logged[name] = value.toFixed(5)) });
+    }
+    return logged;
+  };
+  const unit = await weightsOn((value) => value);
+  assert.ok(unit['weight/rising'] > 1.1);
+  assert.deepEqual(await weightsOn((value) => 1 + 4 * value), unit);
+});
+
+test("a sweep's grid may turn off what a method acts on, but not at every point, and a refusal names the point", async () => {
+  const plan = (...grid) => planVariants({ ...request(['g-ra']), recipes: [at('penalty.yaml')], grid });
+  assert.equal((await plan('rewards.length.weight=0,0.2')).length, 2);
+  await assert.rejects(plan('rewards.length.weight=0', 'train.lr=1,2'), /grid's length.weight=0, lr=1: .*none to gate/);
+  await assert.rejects(plan('algorithm.kl_in=loss,reward'), /kl_in can do nothing/);
 });
 
 test("the dry run checks the run's name and store, and a stored run with an idle part still resumes", async () => {

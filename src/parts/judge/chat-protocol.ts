@@ -74,10 +74,13 @@ export function readCompletion(response: string, { labels }: Request): (Reply & 
   const content = at(message, 'content') ?? '';
   const declines = Array.isArray(content) && content.some((part) => at(part, 'type') === 'refusal');
   if (declines || at(message, 'refusal') || WITHHELD.test(finish)) return lacking('was refused or filtered');
-  if (finish && !ENDED.test(finish) && !CUT_OFF.test(finish))
-    return passing(`was broken off, with the finish_reason ${excerpt(finish, 40)}`);
+  // Null is what an answer has while it is still being written. Some servers leave the field out instead.
+  if (reason === null || (finish && !ENDED.test(finish) && !CUT_OFF.test(finish)))
+    return passing(`was broken off, with the finish_reason ${excerpt(finish || 'null', 40)}`);
   const text = textOf(content);
-  if (!isRecord(message) || text === undefined || (!finish && !text.trim())) return passing('holds no message');
+  // A model that ran has read a prompt, even if it wrote nothing.
+  const hasRun = finish && ['prompt_tokens', 'completion_tokens'].some((key) => at(body, 'usage', key) !== 0);
+  if (!isRecord(message) || text === undefined || (!hasRun && !text.trim())) return passing('holds no message');
   const reply = {
     text: secretMask()(text),
     cutOff: CUT_OFF.test(finish),

@@ -11,7 +11,7 @@ import { resolveAddress, shownAddress } from '../reward/external/endpoint.js';
 import { timedOut } from '../reward/support/time-limit.js';
 import { bodyOf, limitFieldOf, readCompletion } from './chat-protocol.js';
 import type { ServerSettings } from './options.js';
-import { readOverrun } from './overrun.js';
+import { isCrowded, readOverrun } from './overrun.js';
 import type { Overrun } from './overrun.js';
 import type { Reply, Request, Usage } from './question.js';
 
@@ -24,7 +24,7 @@ const MOST_FITTINGS = 3;
 
 /** `tooLong` says that the prompt alone fills the server's context. `limit` replaced a `max_tokens` that did not fit. */
 export type Served = (Reply & Usage & { limit?: number }) | { failure: string; tooLong?: boolean };
-type Attempt = Served | (Setback & { overrun?: Overrun });
+type Attempt = Served | (Setback & { overrun?: Overrun; crowded?: boolean });
 
 export class ChatServer {
   /** Without the query, which may hold a key. */
@@ -35,6 +35,9 @@ export class ChatServer {
   private readonly hideSent: (text: string) => string;
   /** A Retry-After holds back every worker. */
   private quietUntil = 0;
+  /** The most requests under way, which falls when they fill the server's cache. */
+  private atOnce: number;
+  private readonly underWay = new Set<Promise<Attempt>>();
 
   /** `label` names it in errors, as in `the server of the reward "quality"`. */
   constructor(
@@ -49,6 +52,7 @@ export class ChatServer {
     ({ url: this.url, headers: this.headers, hideSent: this.hideSent } = resolveAddress(url, templates, label));
     this.url.pathname = `${this.url.pathname.replace(/(\/chat\/completions)?\/*$/, '') || '/v1'}/chat/completions`;
     this.address = shownAddress(this.url);
+    this.atOnce = settings.workers;
   }
 
   /** All that decides a request's answer, as far as can be known from here. */
@@ -117,7 +121,14 @@ export class ChatServer {
   private persist(body: object, request: Request, signal: AbortSignal): Promise<Attempt> {
     const attempt = async (): Promise<Attempt> => {
       while (performance.now() < this.quietUntil) await sleep(this.quietUntil - performance.now(), 0, { signal });
-      const result = await this.post(body, request, signal);
+      while (this.underWay.size >= this.atOnce) await Promise.race(this.underWay);
+      const [posted, { atOnce }] = [this.post(body, request, signal), this];
+      this.underWay.add(posted);
+      const result = await posted.finally(() => this.underWay.delete(posted));
+      if ('crowded' in result && atOnce > 1) {
+        this.atOnce = Math.min(this.atOnce, Math.floor(atOnce / 2));
+        return { ...result, advanced: true };
+      }
       if (mayPass(result) && result.waitMs <= LONGEST_PAUSE_MS)
         this.quietUntil = Math.max(this.quietUntil, performance.now() + result.waitMs);
       return result;
@@ -154,6 +165,7 @@ export class ChatServer {
     const overrun = readOverrun(status, text);
     if (overrun) return { failure, overrun };
     const setback = refused(status, response.headers, failure);
+    if (mayPass(setback) && isCrowded(status, text)) return { ...setback, crowded: true };
     const isUnsupported = /"unsupported_(parameter|value)"/.test(text);
     if (mayPass(setback) || (REQUEST_STATUSES.includes(status) && !isUnsupported)) return setback;
     const advice = isUnsupported

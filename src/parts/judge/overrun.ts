@@ -23,7 +23,10 @@ export function readOverrun(status: number, text: string): Overrun | undefined {
   const find = (forms: RegExp[]): number | undefined =>
     forms.map((form) => Number(form.exec(text)?.[1])).find((count) => count > 0);
   const found = { context: find(CONTEXT), prompt: find(PROMPT), longestReply: find(LONGEST_REPLY) };
-  // Some builds of llama.cpp give 500 for a long prompt. Without the counts, 500 is a cache that others have filled.
+  // Some builds of llama.cpp give 500 for a long prompt.
   if (status >= 500) return found.prompt! >= found.context! ? found : undefined;
   return [400, 413, 422].includes(status) && (found.longestReply || OVERRUN.test(text)) ? found : undefined;
 }
+
+/** Of a failure that is no overrun: the requests under way have together filled the cache that llama.cpp's slots share. */
+export const isCrowded = (status: number, text: string): boolean => status >= 500 && OVERRUN.test(text);

@@ -1,6 +1,7 @@
-import { mean, sum } from '../../util/numbers.js';
+import { greatest, mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { allWarmUp, unlessTrial } from '../idle.js';
 import type { Component, Mixer } from '../seams.js';
 import { missingOption, weightedSum } from './sum.js';
 
@@ -13,6 +14,8 @@ interface State {
   /** The step under way, whose rollouts may come in several calls, and by reward their total and count. */
   step: number;
   tallies: Record<string, [number, number]>;
+  /** Of the rewards that have paid more than `best`: the most. */
+  highest?: Record<string, number>;
 }
 
 /** Convergence plus instability, of two windows of a loss. */
@@ -43,15 +46,20 @@ export default definePart({
   options: Options({
     window: Type.Integer({ minimum: 1, default: 10, description: 'Steps in each of the two windows.' }),
     temperature: Type.Number({ exclusiveMinimum: 0, default: 5, description: 'Higher keeps the weights more even.' }),
-    best: Type.Number({ default: 1, description: 'The most that a reward can pay, before its weight.' }),
+    best: Type.Number({
+      default: 1,
+      description:
+        'The most that a reward can pay, before its weight. For one that pays more, the most that it has paid.',
+    }),
     missing: missingOption,
   }),
-  create({ window, temperature, best }) {
+  create({ window, temperature, best }, made) {
     function record(objectives: readonly Component[], step: number): void {
       const { state } = mixer;
+      const bestOf = (name: string): number => Math.max(best, state.highest?.[name] ?? best);
       if (state.step !== step) {
         for (const [name, [total, count]] of Object.entries(state.tallies))
-          state.histories[name] = [...(state.histories[name] ?? []), Math.max(0, best - total / count)];
+          state.histories[name] = [...(state.histories[name] ?? []), Math.max(0, bestOf(name) - total / count)];
         Object.assign(state, { step, tallies: {} });
       }
       for (const { name, scores, open } of objectives) {
@@ -59,6 +67,7 @@ export default definePart({
         const paid = scores.flatMap(({ value, skipped }, at) =>
           skipped || value === null || open[at] === null ? [] : open[at] ? value : 0,
         );
+        if (paid.some((value) => value > bestOf(name))) state.highest = { ...state.highest, [name]: greatest(paid) };
         const [total, count] = state.tallies[name] ?? [0, 0];
         if (paid.length > 0) state.tallies[name] = [total + sum(paid), count + paid.length];
       }
@@ -66,9 +75,14 @@ export default definePart({
 
     const mixer: Mixer & { state: State } = {
       state: { histories: {}, step: 0, tallies: {} },
-      idle: ({ paid }) =>
-        paid.length > 1
-          ? undefined
+      idle: (setting) =>
+        setting.paid.length > 1
+          ? unlessTrial(
+              allWarmUp(setting, 2 * window, 'mixer.window', 'twice '),
+              setting,
+              made,
+              'the mixer "convergence"',
+            )
           : { why: 'it shifts weight between rewards, and only one has any', remedy: 'add another to rewards.' },
       mix(components, completions, context) {
         const objectives = components.filter(({ weight }) => weight !== 0);

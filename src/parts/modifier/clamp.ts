@@ -19,6 +19,7 @@ export default definePart({
     success_threshold: successOption,
   }),
   create: ({ limit = Infinity, contrary = Infinity, success_threshold: threshold }) => ({
+    reads: contrary < limit ? ['outcome'] : [],
     modify: (advantages, groups) =>
       groups.flat().map((rollout, index) => {
         const against = rollout.outcome === null ? limit : Math.min(limit, contrary);

@@ -75,7 +75,8 @@ export default definePart({
     const judged = new WeakMap<ScoredRollout, Judgement>();
     return {
       learners: { [name]: { optimised: true, values: 1 } },
-      idle: (setting) => unlessTrial(allWarmUp(setting, warmup, `modifiers.${name}`), setting, partContext, 'training'),
+      idle: (setting) =>
+        unlessTrial(allWarmUp(setting, warmup, `modifiers.${name}.warmup`), setting, partContext, 'training'),
       writes: ['advantages'],
       async modify(advantages, groups, context) {
         const rollouts = groups.flat();

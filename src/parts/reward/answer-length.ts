@@ -3,7 +3,7 @@ import { UserError } from '../../util/errors.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { cueOption, findCue, goldOf } from './support/answer-probe.js';
-import { missingGold, scoreEach } from './support/scoring.js';
+import { missingGold, gradeEach } from './support/scoring.js';
 
 const charactersOf = (answer: string): number => [...answer.replace(/[\s.$}]+$/, '').trim()].length;
 
@@ -15,7 +15,7 @@ export default definePart({
   source: 'Direct Reasoning Optimization (2025)',
   options: Options({ cue: cueOption }),
   create: (options, { name }) =>
-    scoreEach(({ text, problem }, { task }) => {
+    gradeEach([0, 1], ({ text, problem }, { task }) => {
       const [cue, gold] = [options.cue ?? (task && taskOf(task, problem).answerCue), goldOf(problem)];
       if (cue === undefined) throw new UserError(`outside training, the reward "${name}" needs its "cue".`);
       if (gold === undefined) return missingGold('the row has no gold answer');

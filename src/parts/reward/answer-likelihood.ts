@@ -6,7 +6,7 @@ import { definePart } from '../define.js';
 import { requireModel, requireRollouts } from '../preflight.js';
 import { reasoningOptions, ReasoningSplitter, stepSignal } from '../steps/reasoning.js';
 import { AnswerProber, cueOption, goldOf, readProbes, requireGold } from './support/answer-probe.js';
-import { MEASURES } from './support/likelihood-measures.js';
+import { MEASURES, rangeOf } from './support/likelihood-measures.js';
 import { missing, missingGold } from './support/scoring.js';
 import { inTraining } from './support/training.js';
 
@@ -47,6 +47,7 @@ export default definePart({
   create({ measure, spread_scale: scale, debias, model: scorer, cue, stop, steps }, { name }) {
     const splitter = steps && new ReasoningSplitter(steps, cue);
     return {
+      range: rangeOf(measure, debias),
       models: scorer === 'policy' ? [] : [scorer],
       preflight(setting) {
         const part = `the reward "${name}"`;

@@ -22,6 +22,7 @@ export default definePart({
   }),
   create({ tokens, share }, { name }) {
     const reward: Reward & { state: { firstLength: number | null } } = {
+      range: [-Infinity, 1],
       state: { firstLength: null },
       score(completions, context) {
         if (tokens === undefined && context.step === 0)

@@ -27,6 +27,7 @@ export default definePart({
     ),
   }),
   create: ({ pays, needless }, { name }) => ({
+    range: pays === 'parts' ? [Math.min(0, needless ?? 0), Math.max(1, needless ?? 1)] : undefined,
     preflight({ task }) {
       if (tasksIn(task).some(({ checker }) => checker === 'calls')) return;
       throw new UserError(

@@ -36,6 +36,7 @@ export default definePart({
     cue: cueOption,
   }),
   create: ({ cuts, cue }, { name }) => ({
+    range: [0, Math.LN2],
     singleTurn: true,
     preflight: (setting) => void requireRollouts(setting, `the reward "${name}"`),
     async score(completions, context) {

@@ -38,6 +38,7 @@ export default definePart({
   }),
   create({ of, power, window, tail }, { name }) {
     const reward: Reward & { state: { amounts: number[] } } = {
+      range: [0, 1],
       state: { amounts: [] },
       preflight({ episodes }) {
         if (of !== 'tokens' && !episodes)

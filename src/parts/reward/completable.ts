@@ -17,6 +17,7 @@ export default definePart({
     count: Type.Integer({ minimum: 1, maximum: 1024, default: 8, description: 'Continuations of each.' }),
   }),
   create: ({ count }, { name, seed }) => ({
+    range: [0, 1],
     singleTurn: true,
     preflight(setting) {
       const part = `the reward "${name}"`;

@@ -13,6 +13,7 @@ export default definePart({
   formula: 'max(floor, exp(mean log p))',
   options: Options({ floor: Share(0, 'The least score.') }),
   create: ({ floor }, { name }) => ({
+    range: [0, 1],
     score(completions, context) {
       const { rollouts } = inTraining(name, completions, context);
       const confidences = rollouts.map((rollout) => Math.exp(mean(ownValues(rollout.logProbs, rollout))));

@@ -41,6 +41,7 @@ export default definePart({
     extract: extractOption("How the task's checker reads an answer. All endings without one count as one answer."),
   }),
   create: ({ keep, samples, extract }, { name, seed }) => ({
+    range: [1, samples],
     singleTurn: true,
     preflight: (setting) => requireAnswers(setting, `the reward "${name}"`),
 

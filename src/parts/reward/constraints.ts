@@ -24,6 +24,6 @@ export default definePart({
       const score = fromVerdict(verdict);
       return credit === 'each' ? { ...score, value: mean(verdict.followed.map(Number)) } : score;
     });
-    return { ...reward, graded: credit === 'each' };
+    return { ...reward, range: credit === 'each' ? [0, 1] : undefined };
   },
 });

@@ -35,6 +35,7 @@ export default definePart({
   create({ count, forced, measure, model: writer, ...splitting }, { name, seed }) {
     const splitter = new ReasoningSplitter(splitting, forced?.cue);
     return {
+      range: [0, 1],
       singleTurn: true,
       models: writer === 'policy' ? [] : [writer],
       deferred: true,

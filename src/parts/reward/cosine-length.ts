@@ -3,7 +3,7 @@ import { definePart } from '../define.js';
 import choice from './choice.js';
 import exact from './exact.js';
 import math from './math.js';
-import { extractOption, missing } from './support/scoring.js';
+import { extractOption, missing, rangeOf } from './support/scoring.js';
 import { NO_TOKEN_LIMIT, sizeOf } from './support/size.js';
 import type { DetailedScore } from './types.js';
 
@@ -36,6 +36,7 @@ export default definePart({
       part,
     );
     return {
+      range: rangeOf([options.correct_short, options.correct_long, options.wrong_short, options.wrong_long]),
       async score(completions, context) {
         const limit = options.max_tokens ?? context.maxTokens;
         if (limit === undefined) return completions.map(() => missing(NO_TOKEN_LIMIT));

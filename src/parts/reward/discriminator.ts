@@ -71,6 +71,7 @@ export default definePart({
   create({ corruptions, smoothing, lr_scale: lrScale }, part) {
     const { name, seed } = part;
     return {
+      range: [-Infinity, Infinity],
       learners: { [name]: { optimised: true, values: 1 } },
       preflight: (setting) => requireReferences(setting, `the reward "${name}"`),
 

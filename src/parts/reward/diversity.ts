@@ -56,6 +56,7 @@ export default definePart({
     }),
   }),
   create: ({ measure, characters }) => ({
+    range: [0, 1],
     async score(completions, { signal }) {
       const scores = new Map<Completion, number>();
       for (const members of groupBy(completions, ({ group }) => group).values()) {

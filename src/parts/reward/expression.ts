@@ -1,6 +1,6 @@
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { extractOption, missingGold, scoreEach } from './support/scoring.js';
+import { extractOption, gradeEach, missingGold, rangeOf } from './support/scoring.js';
 
 const pays = (fallback: number, description: string) => Type.Number({ default: fallback, description });
 
@@ -18,7 +18,10 @@ export default definePart({
   }),
   async create({ extract, ...values }) {
     const { gradeExpression, NO_PUZZLE, puzzleOf } = await import('../../grade/expression.js');
-    return scoreEach(({ text, problem }) => {
+    const range = Object.values(values).every((value) => value === 0 || value === 1)
+      ? undefined
+      : rangeOf(Object.values(values));
+    return gradeEach(range, ({ text, problem }) => {
       const puzzle = puzzleOf(problem.columns);
       if (!puzzle) return missingGold(NO_PUZZLE);
       const { outcome, extracted, reason } = gradeExpression(text, puzzle, extract);

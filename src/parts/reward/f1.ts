@@ -19,6 +19,6 @@ export default definePart({
       const { f1, extracted, reason } = gradeF1(text, gold, extract);
       return { value: f1, extracted, reason };
     });
-    return { ...reward, graded: true };
+    return { ...reward, range: [0, 1] };
   },
 });

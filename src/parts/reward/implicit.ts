@@ -59,6 +59,7 @@ export default definePart({
   create({ beta, lr_scale: lrScale, grad_clip: clip, success_threshold: threshold }, part) {
     const { name } = part;
     return {
+      range: [-Infinity, Infinity],
       models: ['reference'],
       learners: { [name]: { optimised: true } },
 

@@ -131,6 +131,7 @@ export default definePart({
     const judge = await Judge.open(settings, context);
     const { mode, against, write_criteria: writes } = settings;
     return {
+      range: settings.read === 'probabilities' ? [0, 1] : undefined,
       models: judge.models,
       deferred: true,
       preflight(setting) {

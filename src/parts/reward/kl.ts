@@ -18,6 +18,7 @@ export default definePart({
   create({ estimator }) {
     let temperature = 1;
     return {
+      range: [estimator === 'k1' ? -Infinity : 0, Infinity],
       models: ['reference'],
       preflight: ({ rollout }) => void (temperature = rollout!.temperature),
       async score(completions, context) {

@@ -33,6 +33,7 @@ export default definePart({
   formula: "right lines that make a move / max(the problem's steps, lines written)",
   options: Options({}),
   create: (_options, { name }) => ({
+    range: [0, 1],
     async score(completions, context) {
       const tokenizer = await samplingTokenizer(context);
       return scoreEach((completion) => check(completion, tokenizer)).score(completions, context);

@@ -1,6 +1,6 @@
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { scoreEach } from './support/scoring.js';
+import { gradeEach } from './support/scoring.js';
 import { sizeOf } from './support/size.js';
 
 /** The length that earns a half where there is no limit. */
@@ -24,7 +24,7 @@ export default definePart({
     ),
   }),
   create: ({ unit, max }) =>
-    scoreEach((completion, { maxTokens }) => {
+    gradeEach([0, 1], (completion, { maxTokens }) => {
       const { count, label } = sizeOf(completion, unit);
       const limit = max ?? (unit === 'tokens' ? maxTokens : undefined);
       return limit === undefined

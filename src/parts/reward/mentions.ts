@@ -46,6 +46,7 @@ export default definePart({
     const { stripReasoning } = await import('../../grade/math.js');
     const fromColumn = terms === 'column';
     return {
+      range: [0, 1],
       ...scoreEach(({ text, problem }) => {
         const wanted = fromColumn ? listedIn(problem, column) : derivedNumbers(problem);
         if (!wanted) return missing(`the row has no ${fromColumn ? `list in "${column}"` : 'reference solution'}`);

@@ -169,9 +169,11 @@ export default definePart({
       return models;
     }
 
-    let hasSteps = true;
+    let [hasSteps, isProbability] = [true, true];
     return {
-      graded: true,
+      get range() {
+        return isProbability ? ([0, 1] as const) : ([-Infinity, Infinity] as const);
+      },
       get writes() {
         return hasSteps ? ['steps' as const] : [];
       },
@@ -182,6 +184,8 @@ export default definePart({
           sources.map((one) => requireScorer(scorerOf(one), one)),
           settings,
         );
+        isProbability =
+          (settings.probability ?? scorerOf(source)!.kind === 'prm') && standardize === 'none' && !baseline;
         hasSteps = (settings.per ?? (scorerOf(source)!.kind === 'prm' ? 'step' : 'reply')) !== 'reply';
         if (update && !task.check)
           throw new UserError(`update needs to know which rollouts are right, and ${task.name} has no answers.`);

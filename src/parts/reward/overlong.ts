@@ -1,7 +1,7 @@
 import { UserError } from '../../util/errors.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { missing, scoreEach } from './support/scoring.js';
+import { missing, gradeEach } from './support/scoring.js';
 import { NO_TOKEN_LIMIT, sizeOf } from './support/size.js';
 
 /** DAPO's buffer is 4,096 of 20,480 tokens. */
@@ -33,7 +33,7 @@ export default definePart({
       throw new UserError(`the reward "${name}" has a buffer of ${buffer} tokens, more than its limit of ${limit}.`);
     };
     if (max_tokens !== undefined) bufferWithin(max_tokens);
-    return scoreEach((completion, { maxTokens }) => {
+    return gradeEach([-1, 0], (completion, { maxTokens }) => {
       const limit = max_tokens ?? maxTokens;
       if (limit === undefined) return missing(NO_TOKEN_LIMIT);
       // The limit covers an episode's observations too.

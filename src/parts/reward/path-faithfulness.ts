@@ -60,6 +60,7 @@ export default definePart({
     cue: cueOption,
   }),
   create: ({ chunks, filler, ...chaining }, { name, seed }) => ({
+    range: [-Infinity, Infinity],
     singleTurn: true,
     deferred: true,
     preflight(setting) {

@@ -27,6 +27,7 @@ export default definePart({
     ),
   }),
   create: ({ alpha, boundary }, { name }) => ({
+    range: [0, Infinity],
     async score(completions, context) {
       const { rollouts, task } = inTraining(name, completions, context);
       const { tokenizer } = await context.model('policy');

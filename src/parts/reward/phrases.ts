@@ -1,7 +1,7 @@
 import { groupBy, range } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { scoreEach } from './support/scoring.js';
+import { gradeEach } from './support/scoring.js';
 
 // Ten each for planning, checking, changing course and inferring.
 const REASONING_PHRASES = [
@@ -37,7 +37,7 @@ export default definePart({
   }),
   create({ phrases = REASONING_PHRASES, enough, ngram }) {
     const sought = [...new Set(phrases.map((phrase) => phrase.toLowerCase()))];
-    return scoreEach(({ text }) => {
+    return gradeEach([0, 1], ({ text }) => {
       const lower = text.toLowerCase();
       const { length: found } = sought.filter((phrase) => lower.includes(phrase));
       const value = Math.max(0, Math.min(1, found / enough) - repeatedShare(lower, ngram));

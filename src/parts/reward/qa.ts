@@ -33,6 +33,6 @@ export default definePart({
         reason: `${value === 1 ? 'matches' : value ? 'overlaps' : 'differs from'} the gold answer`,
       };
     });
-    return { ...reward, graded: match === 'f1' };
+    return { ...reward, range: match === 'f1' ? [0, 1] : undefined };
   },
 });

@@ -1,6 +1,6 @@
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { scoreEach } from './support/scoring.js';
+import { gradeEach } from './support/scoring.js';
 import { wordsOf } from './support/size.js';
 
 export default definePart({
@@ -17,7 +17,7 @@ export default definePart({
     }),
   }),
   create: ({ ngram, unit }) =>
-    scoreEach(({ text, tokens }) => {
+    gradeEach([-1, 0], ({ text, tokens }) => {
       const items = unit === 'tokens' && tokens ? tokens : wordsOf(text.toLowerCase());
       const total = Math.max(0, items.length - ngram + 1);
       const distinct = new Set<string>();

@@ -56,6 +56,7 @@ export default definePart({
     }),
   }),
   create: ({ solved }, { name }) => ({
+    range: [0, 1],
     deferred: true,
     preflight({ episodes }) {
       if (!episodes) throw new UserError(`the reward "${name}" needs a tool such as search; see docs/search.md.`);

@@ -94,6 +94,7 @@ export default definePart({
         : `a list of gold steps in the column "${column}"`;
 
     return {
+      range: [0, 1],
       async score(completions, context) {
         const tokenizer = await samplingTokenizer(context);
         return scoreEach((completion) =>

@@ -18,6 +18,7 @@ export default definePart({
   source: 'From Reasoning Chains to Verifiable Subproblems (2026)',
   options: Options({}),
   create: (_options, { name }) => ({
+    range: [0, 1],
     preflight(setting) {
       const part = `the reward "${name}"`;
       if ((requireRollouts(setting, part) as { type?: string }).type !== 'subproblems')

@@ -33,6 +33,7 @@ export default definePart({
     }),
   }),
   create: ({ teacher, state_value: stateValue }, { name }) => ({
+    range: [-Infinity, Infinity],
     models: [teacher],
     preflight: (setting) => requireTeacher(setting, teacher, ['reference']),
     async score(completions, context) {

@@ -36,7 +36,7 @@ export default definePart({
     }
     return {
       writes: ['checks'],
-      graded: credit === 'each',
+      range: credit === 'each' ? [0, 1] : undefined,
       preflight: (setting) => requireTests(setting, `the reward "${name}"`, sandbox),
       score: (completions, { signal }) => Promise.all(completions.map((one) => scoreOne(one, signal))),
     };

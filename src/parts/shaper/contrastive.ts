@@ -48,7 +48,7 @@ export default definePart({
     const shaper: Shaper & { state: { head: SavedHead | null; size: number } } = {
       state: { head: null, size },
       idle: (setting) =>
-        unlessTrial(allWarmUp(setting, warmup, `shapers.${name}`), setting, made, `the shaper "${name}"`),
+        unlessTrial(allWarmUp(setting, warmup, `shapers.${name}.warmup`), setting, made, `the shaper "${name}"`),
       preflight: (setting) => void requireRollouts(setting, `the shaper "${name}"`, 3),
 
       async shape(groups, context) {

@@ -51,3 +51,8 @@ export const MEASURES = {
   'group-gain': groupGain,
   'spread-weighted': spreadWeighted,
 } satisfies Record<string, Measure>;
+
+export function rangeOf(measure: keyof typeof MEASURES, debias: boolean): [number, number] {
+  if (measure === 'probability' || measure === 'mean-probability') return [0, 1];
+  return debias ? [0, Infinity] : [-Infinity, measure === 'group-gain' ? Infinity : 0];
+}

@@ -37,6 +37,13 @@ export function scoreEach(scoreOne: (completion: Completion, context: RewardCont
   };
 }
 
+export const gradeEach = (range: Reward['range'], scoreOne: Parameters<typeof scoreEach>[0]): Reward => ({
+  ...scoreEach(scoreOne),
+  range,
+});
+
+export const rangeOf = (values: readonly number[]): Reward['range'] => [Math.min(...values), Math.max(...values)];
+
 /** As `scoreEach`, taking the best score over the gold answer and its aliases. Missing where there is no gold. */
 export function scoreAgainstGold(
   scoreOne: (completion: Completion, gold: string, context: RewardContext) => DetailedScore,
