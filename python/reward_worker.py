@@ -101,9 +101,9 @@ def as_score(item):
         item = item[0]
     if isinstance(item, Mapping) and "value" in item:
         notes = {key: str(item[key]) for key in ("reason", "extracted") if item.get(key) is not None}
-        return {**as_score(item["value"]), **notes}
+        return {**as_score(item["value"]), **notes, **({"declined": False} if "reason" in notes else {})}
     if item is None:
-        return {"value": None, "reason": "returned None"}
+        return {"value": None, "reason": "returned None", "declined": True}
     if not hasattr(item, "__float__"):
         return {"value": None, "reason": f"returned {repr(item)[:80]}, not a number"}
     value = float(item)

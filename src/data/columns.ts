@@ -124,6 +124,7 @@ export function toProblem(values: Values, layout: Layout, id: string): Problem {
   const chosen = layout.completion === layout.pair?.chosen || !layout.completion ? preference?.chosen : undefined;
   const completion = reply ?? chosen ?? readCompletion(values, layout);
   const paraphrase = readParaphrase(values, layout, prompt, questionOf(plain));
+  const stem = layout.prompt.length > 1 ? textOf(cellAt(values, layout.question)) : plain;
   const instructed = layout.system === undefined ? prompt : withSystem(prompt, layout.system);
   return {
     id,
@@ -140,6 +141,8 @@ export function toProblem(values: Values, layout: Layout, id: string): Problem {
       row: values,
       question: layout.played ? null : bare,
       paraphrase: paraphrase && readParaphrase(values, layout, bare, questionOf(plain)),
+      stem: layout.usesQuestion ? stem : undefined,
+      traits: layout.traits,
     },
   };
 }

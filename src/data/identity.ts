@@ -1,10 +1,11 @@
-// When two problems are the same one. Keys are 53-bit hashes, which stores keep: a change here forgets what runs trained on.
+// What a problem asks, and the keys of that. Keys are 53-bit hashes, which stores keep: a change here forgets what runs trained on.
 import { groupBy } from '../util/collections.js';
 import { deriveSeed } from '../util/random.js';
 import { promptKey } from './chat.js';
+import { listChoices } from './choices.js';
 import { ID_NAMES, plainName } from './names.js';
 import { ORIGIN } from './types.js';
-import type { Problem } from './types.js';
+import type { FileTraits, Problem } from './types.js';
 
 const LABELS = new Set([...ID_NAMES, 'split'].map(plainName));
 
@@ -18,13 +19,48 @@ function contentOf(row: Problem['columns'], counts: (name: string) => boolean): 
 export const wholeText = (prompt: Problem['prompt']): string =>
   typeof prompt === 'string' ? prompt : prompt.map(({ content }) => content).join(' ');
 
-/** Each way in which it is asked, as `promptKey` writes it: as it stands, without its template, and paraphrased. */
-export function wordingsOf({ prompt, paraphrase = prompt, [ORIGIN]: origin }: Problem): string[] {
+/** Of multiple choice, the right option's text. */
+export const goldOf = ({ answer, choices }: Problem): string | null =>
+  answer === null ? null : (choices?.[answer.charCodeAt(0) - 'A'.charCodeAt(0)] ?? answer);
+
+/** `text` is as `promptKey` writes it. */
+const inAnyOrder = (text: string, { choices }: Problem): string =>
+  choices ? text.replace(promptKey(listChoices(choices)), () => promptKey(listChoices(choices.toSorted()))) : text;
+
+/** Each way in which all of it is asked, as `promptKey` writes it: as it stands, without its template, and paraphrased. */
+export function wordingsOf(problem: Problem): string[] {
+  const { prompt, paraphrase = prompt, [ORIGIN]: origin } = problem;
   if (origin?.question === null) return [];
-  return [...new Set([prompt, origin?.question ?? prompt, paraphrase, origin?.paraphrase ?? prompt])].map(promptKey);
+  const prompts = [...new Set([prompt, origin?.question ?? prompt, paraphrase, origin?.paraphrase ?? prompt])];
+  const texts = prompts.map((one) => promptKey(origin?.traits?.systemVaries ? wholeText(one) : one));
+  // One row does not show that its system message is its own, and may be a row of a file that does.
+  if (typeof prompt !== 'string') texts.push(promptKey(wholeText(origin?.question ?? prompt)));
+  return [...new Set(texts.flatMap((text) => [text, inAnyOrder(text, problem)]))];
 }
 
-/** Problems that share a key are one problem, whatever template, system message or reading each was given. */
+/** Its question and options, without the other columns or the system message that its prompt has from its row. */
+export function stemOf({ choices, [ORIGIN]: origin }: Problem): string | undefined {
+  if (origin?.stem === undefined) return undefined;
+  return promptKey(`${promptKey(origin.stem)} ${listChoices(choices?.toSorted() ?? [])}`);
+}
+
+/** `sample` stands for all the problems of a file, and `hasOwnSystem` is false where the recipe replaces their system messages. */
+export function traitsOf(sample: readonly Problem[], hasOwnSystem = true): FileTraits {
+  const asked = (problem: Problem): Problem['prompt'] => problem[ORIGIN]?.question ?? problem.prompt;
+  const systemOf = (prompt: Problem['prompt']): string =>
+    typeof prompt === 'string' ? '' : wholeText(prompt.filter(({ role }) => role === 'system'));
+  const systemVaries = hasOwnSystem && new Set(sample.map((one) => systemOf(asked(one)))).size > 1;
+  // The same question with the same answer, under another persona, is no other problem.
+  const restOf = (one: Problem): string =>
+    `${inAnyOrder(promptKey(asked(one)), one)} ${systemVaries ? (goldOf(one) ?? systemOf(asked(one))) : ''}`;
+  const shared = [...groupBy(sample, stemOf)].filter(
+    ([stem, own]) => stem !== undefined && own.length > 1 && new Set(own.map(restOf)).size > 1,
+  );
+  const isMostlyShared = 2 * shared.flatMap(([, own]) => own).length > sample.length;
+  return { systemVaries, systemAsks: systemVaries && isMostlyShared, generic: new Set(shared.map(([stem]) => stem!)) };
+}
+
+/** Problems that share a key are one problem, whatever template or reading each was given. */
 export function keysOf(problem: Problem, wordings = wordingsOf(problem)): number[] {
   const row = problem[ORIGIN]?.row;
   const texts = row ? [...wordings, contentOf(row, (name) => name !== 'split')] : wordings;
@@ -32,18 +68,25 @@ export function keysOf(problem: Problem, wordings = wordingsOf(problem)): number
 }
 
 /**
- * Equal for the copies of a problem within one bench. A row's own system message counts, and so do its other columns
- * where they, and not an answer, decide what is right. An environment may pose a problem by its id alone.
+ * One for each row of a bench, and equal for the copies of a problem. Letter case and spacing count only where the
+ * answers differ too. A row's other columns count where they, and not an answer, decide what is right. An environment
+ * may pose a problem by its id alone.
  */
-export function copyKeyOf({ prompt, answer, columns, [ORIGIN]: origin }: Problem): number {
-  const played = origin?.question === null;
-  const rest = played || answer === null ? contentOf(columns, (name) => played || !LABELS.has(plainName(name))) : '';
-  return deriveSeed(promptKey(wholeText(prompt)), rest);
+export function copyKeysOf(problems: readonly Problem[]): number[] {
+  const golds = new Map<string, string | null>();
+  return problems.map((problem) => {
+    const [text, played] = [wholeText(problem.prompt), problem[ORIGIN]?.question === null];
+    if (!golds.has(text)) golds.set(text, goldOf(problem));
+    const columns = () => contentOf(problem.columns, (name) => played || !LABELS.has(plainName(name)));
+    const rest = played || problem.answer === null ? columns() : (golds.get(text) ?? '');
+    return deriveSeed(inAnyOrder(promptKey(text), problem), rest);
+  });
 }
 
 /** For measuring replies that the data gives: other replies to the same prompt are no copy. */
 export function withoutCopies(problems: readonly Problem[]): Problem[] {
-  const keyOf = (problem: Problem): string =>
-    `${copyKeyOf(problem)} ${contentOf(problem.columns, (name) => !LABELS.has(plainName(name)))}`;
-  return [...groupBy(problems, keyOf).values()].map(([first]) => first!);
+  const copies = copyKeysOf(problems);
+  const keyOf = (at: number): string =>
+    `${copies[at]} ${contentOf(problems[at]!.columns, (name) => !LABELS.has(plainName(name)))}`;
+  return [...groupBy(problems.keys(), keyOf).values()].map(([first]) => problems[first!]!);
 }

@@ -14,7 +14,7 @@ import { columnNames, plainName, PROMPT_NAMES, REJECTED_NAMES, SOLUTION_NAMES, t
 import type { PairColumns } from './preference.js';
 import type { Reading } from './spec.js';
 import { placeholdersOf } from './template.js';
-import type { Row } from './types.js';
+import type { FileTraits, Row } from './types.js';
 
 /** Rows spread evenly through the file stand in for all of it. */
 const SAMPLED_ROWS = 2000;
@@ -23,6 +23,8 @@ const LONGEST_BARE_ANSWER = 80;
 export interface Layout {
   /** Columns that are joined to make the question. Empty where the file has none. */
   prompt: string[];
+  /** The one of them that is no passage or input. */
+  question?: string;
   answer?: string;
   solution?: string;
   completion?: string;
@@ -42,6 +44,7 @@ export interface Layout {
   bareTemplate?: string;
   /** An environment poses the problems, so many may have one prompt. */
   played: boolean;
+  traits?: FileTraits;
   system?: string;
   sandbox?: Reading['sandbox'];
 }
@@ -127,6 +130,7 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
   const isFormula = question === undefined && filled.length > 1;
   return {
     prompt: [before, question, after].filter((name) => name !== undefined),
+    question,
     answer,
     solution,
     completion: fields.completion ?? find(COMPLETION_NAMES, isPrompt),

@@ -4,7 +4,7 @@
 const MOST_TO_TRY = 8;
 const OPERATOR = /^[-+*/=<>^]$/;
 
-function tokensOf(text: string): string[] {
+export function tokensOf(text: string): string[] {
   const plain = text.normalize('NFKC').toLowerCase();
   return plain.match(/\p{L}+|\d+(?:\.\d+)?|[-+*/=<>^]/gu) ?? [];
 }

@@ -65,20 +65,25 @@ async function readSplit(spec: SourceSpec, supervision: Supervision): Promise<{ 
   const rows = await openRows(source, supervision, spec);
   const named = new Set<string>();
   const chosen: number[] = [];
-  let marks = false;
+  const sides = new Set<ReturnType<typeof sideOf>>();
   await visit(rows, supervision.signal, ({ values }, at) => {
     const name = splitNameOf(values);
-    if (name === undefined) return;
-    marks ||= sideOf(name) !== 'train';
+    if (name === undefined) return void sides.add(undefined);
+    const side = sideOf(name);
+    sides.add(side);
     if (named.size < MOST_NAMED_SPLITS) named.add(name);
-    if (name === split) chosen.push(at);
+    if (split === undefined ? side : name === split) chosen.push(at);
   });
   const splits = [...named];
   if (split === undefined) {
-    const trained = splits.filter((name) => sideOf(name) === 'train');
+    const trained = splits.filter((name) => sideOf(name) === (sides.has('train') ? 'train' : undefined));
     if (trained.length > 1)
       supervision.reporter.warn(`${source} has the splits ${trained.join(', ')}. Set dataset.split to train on one.`);
-    return { rows, marks };
+    const marks = sides.has('validation') || sides.has('test');
+    if (!sides.has('train') || !sides.has(undefined)) return { rows, marks };
+    const others = `${rows.length - chosen.length} rows of ${source} are left out`;
+    supervision.reporter.warn(`${others}, since their "split" is none of train, validation and test.`);
+    return { rows: selected(rows, chosen), marks };
   }
   if (chosen.length > 0) return { rows: selected(rows, chosen) };
   // Hub datasets call a lone file "train".

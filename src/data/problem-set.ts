@@ -8,6 +8,7 @@ import { promptKey, questionOf } from './chat.js';
 import { chooseChecker, goldFault } from './checkers.js';
 import { bareQuestion, namerOf, toProblem } from './columns.js';
 import type { Entries, Entry } from './entries.js';
+import { traitsOf, wholeText } from './identity.js';
 import { detectLayout, sampleOf } from './layout.js';
 import type { Layout } from './layout.js';
 import { columnNames, textOf, valueAt } from './names.js';
@@ -80,8 +81,11 @@ export async function toProblemSet(
       throw error;
     }
   };
-  const sample = sampleOf(rows).map((row) => read(row, ''));
-  const guessed = chooseChecker(sample.flatMap((entry) => (typeof entry === 'string' ? [] : entry.problem)));
+  const sample = sampleOf(rows)
+    .map((row) => read(row, ''))
+    .flatMap((entry) => (typeof entry === 'string' ? [] : entry.problem));
+  const { systemAsks } = (layout.traits = traitsOf(sample, layout.system === undefined));
+  const guessed = chooseChecker(sample);
   const checker = reading.checker ?? guessed;
 
   const held: Entry[] = [];
@@ -101,7 +105,7 @@ export async function toProblemSet(
     if (EATEN_BACKSLASH.test(questionOf(prompt)) && garbled.count++ === 0) garbled.first = rowName(id, row.line);
     if (isHeld(rows)) held.push(entry);
     usable[count] = at;
-    hashes[count++] = hashOfKey(promptKey(prompt));
+    hashes[count++] = hashOfKey(promptKey(systemAsks ? wholeText(prompt) : prompt));
   }).finally(() => activity?.finish());
 
   if (count === 0) {

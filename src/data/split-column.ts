@@ -7,16 +7,20 @@ import type { Row } from './types.js';
 
 export const splitNameOf = (values: Row['values']): string | undefined => textOf(valueAt(values, 'split'));
 
-/** Such as `dev`, `Test` or `test_prefs`. Any other row is for training. */
-export function sideOf(name = ''): keyof Splits<never> {
-  if (/^\s*test(ing)?(?![a-z])/i.test(name)) return 'test';
-  return /^\s*(val|valid|validation|dev|eval)(?![a-z])/i.test(name) ? 'validation' : 'train';
-}
+const NAMES: [keyof Splits<never>, RegExp][] = [
+  ['train', /^\s*train/i],
+  ['test', /(?<![a-z])test|h[eo]ld.?out/i],
+  ['validation', /(?<![a-z])(val|valid[a-z]*|dev|development|eval[a-z]*)(?![a-z])/i],
+  ['train', /(?<![a-z])train/i],
+];
 
-/** The indices of each side's items. */
+/** The side that a name such as `dev`, `Test`, `ood_test` or `train_sft` stands for, if any. */
+export const sideOf = (name = ''): keyof Splits<never> | undefined => NAMES.find(([, words]) => words.test(name))?.[0];
+
+/** The indices of each side's items. Those of no known side are for training. */
 export async function sidesOf<T>(items: List<T>, valuesOf: (item: T) => Row['values'], signal?: AbortSignal) {
   const sides: Splits<number[]> = { train: [], validation: [], test: [] };
-  await visit(items, signal, (item, at) => sides[sideOf(splitNameOf(valuesOf(item)))].push(at));
+  await visit(items, signal, (item, at) => sides[sideOf(splitNameOf(valuesOf(item))) ?? 'train'].push(at));
   return sides;
 }
 

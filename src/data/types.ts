@@ -36,8 +36,28 @@ export interface Problem {
   sandbox?: SandboxSettings;
   /** The row's own columns, as plain JSON data. Rewards may read them. */
   columns: Record<string, unknown>;
-  /** The row of a file that it was made from, and that row's question before any template: null if an environment poses it. */
-  [ORIGIN]?: { row: Row['values']; question: Problem['prompt'] | null; paraphrase?: Problem['prompt'] };
+  [ORIGIN]?: Origin;
+}
+
+/** The row of a file that a problem was made from. */
+interface Origin {
+  row: Row['values'];
+  /** What it asks before any template: null if an environment poses it. */
+  question: Problem['prompt'] | null;
+  paraphrase?: Problem['prompt'];
+  /** Its question's column alone. */
+  stem?: Problem['prompt'];
+  traits?: FileTraits;
+}
+
+/** What only a file's other rows show of a row. */
+export interface FileTraits {
+  /** Their own system messages differ, and so are part of their problems. */
+  systemVaries: boolean;
+  /** Most of them differ in nothing else. */
+  systemAsks: boolean;
+  /** The stems that several different problems have, such as an instruction. */
+  generic: ReadonlySet<string>;
 }
 
 /** An array will do; a generated or very large split makes its problems on demand. */

@@ -7,7 +7,6 @@ import { stringsOf } from '../inputs/named.js';
 import type { Stage } from '../recipe/schema.js';
 import type { EvalSummary, Evaluation } from '../store/evaluations.js';
 import type { Run } from '../store/runs.js';
-import type { RunSummary } from '../store/summary.js';
 import { RunError, UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
@@ -48,6 +47,12 @@ export async function reopenBench(run: Run, result: Result): Promise<Bench | und
   }
 }
 
+/** Undefined if it no longer has the problems that the result is of. */
+export async function benchAsItWas(run: Run, result: Result): Promise<Bench | undefined> {
+  const bench = await reopenBench(run, result);
+  return bench && settingsOf(bench).problems_sha256 === result.settings.problems_sha256 ? bench : undefined;
+}
+
 /** A built-in bench never changes, and a file that is gone has no other content to speak for. */
 function mayHaveChanged({ recipe, inputs }: Run, { settings, summary: { bench } }: Result, online: boolean): boolean {
   const owner = /^(.+):(?:validation|test)$/.exec(bench)?.[1];
@@ -76,12 +81,6 @@ export async function outdatedAmong<T extends Result>(run: Run, results: readonl
     if (today.get(key) !== result.settings.problems_sha256) outdated.push(result);
   }
   return outdated;
-}
-
-export async function markOutdated(run: Run, evals: RunSummary['evals']): Promise<RunSummary['evals']> {
-  const results = evals.map((summary) => ({ summary, settings: summary.settings }));
-  const outdated = new Set((await outdatedAmong(run, results)).map(({ summary }) => summary));
-  return evals.map((result) => (outdated.has(result) ? { ...result, outdated: true } : result));
 }
 
 /** Tells the results that a run's environment and tools would still give. It loads the user's own parts. */

@@ -1,4 +1,4 @@
-import { copyKeyOf } from '../data/identity.js';
+import { copyKeysOf } from '../data/identity.js';
 import { ORDER_COLUMN } from '../data/judging-spec.js';
 import type { Bench } from '../data/types.js';
 import { answerF1 } from '../grade/qa.js';
@@ -60,7 +60,7 @@ export function summarise(bench: Bench, samples: readonly EvalSample[]): EvalSum
   if (byProblem.length !== bench.problems.length || byProblem.some(({ length }) => length !== bench.samples)) {
     throw new Error(`the evaluation on ${bench.name} is missing samples`);
   }
-  const { unseen, seen } = distinctOf(bench.problems.map(copyKeyOf), bench.seen);
+  const { unseen, seen } = distinctOf(copyKeysOf(bench.problems), bench.seen);
   const right = byProblem.map((own) => sum(own.map(({ correct }) => correct)));
   const strict = (problem: number): number => right[problem]! / bench.samples;
   const ofSamples = (value: (sample: EvalSample) => number) => (problem: number) =>

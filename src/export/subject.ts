@@ -3,13 +3,13 @@ import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { openFolder, openModelSource } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
+import { readResults } from '../eval/results.js';
 import type { ModelSpec } from '../model/spec.js';
 import { stagesOf } from '../recipe/schema.js';
 import type { Recipe } from '../recipe/schema.js';
 import { chooseRun } from '../report/choose.js';
 import { listCheckpoints, savedWeightsSha256 } from '../store/checkpoints.js';
 import type { Checkpoint } from '../store/checkpoints.js';
-import { readEvaluations } from '../store/evaluations.js';
 import type { Evaluation } from '../store/evaluations.js';
 import { findRun } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
@@ -56,14 +56,14 @@ function chooseCheckpoint(run: Run, step: number | undefined): Checkpoint {
 
 /** Undefined where the subject is a model. */
 function findTraining(options: SubjectOptions): Promise<Training | undefined> {
-  return withStore(options, 'read', (store) => {
+  return withStore(options, 'read', async (store) => {
     const { subject = '' } = options;
     const [, name = options.subject, suffix] = (findRun(store, subject) ? null : /^(.+)@(\d+)$/s.exec(subject)) ?? [];
     if (!findRun(store, name ?? '') && (subject.includes('/') || existsSync(subject))) return undefined;
     const step = suffix === undefined ? options.step : Number(suffix);
     if (step !== (options.step ?? step)) throw new UserError(`${subject} and --step ${options.step} disagree.`);
     const run = chooseRun(store, name);
-    return { run, checkpoint: chooseCheckpoint(run, step), evaluations: readEvaluations(store, run) };
+    return { run, checkpoint: chooseCheckpoint(run, step), evaluations: await readResults(store, run) };
   });
 }
 

@@ -5,7 +5,7 @@ import type { Place } from '../util/errors.js';
 import { lookAhead } from './mixture/deferred.js';
 import { isDerived, outcomeOrder, parseRewardFormulas } from './mixture/formulas.js';
 import type { RewardSpec } from './mixture/formulas.js';
-import { settleMissing, shareOutRows, spoiledBy } from './mixture/missing.js';
+import { settleMissing, spoiledBy, TaskSharing } from './mixture/missing.js';
 import { scoresRow, Shaping } from './mixture/shape.js';
 import type { Member } from './mixture/shape.js';
 import type { Part } from './part.js';
@@ -16,6 +16,9 @@ import type { Mixer, Mixture, Scored } from './seams.js';
 
 export type { RewardSpec };
 export type Rewarded = Mixture & Scored;
+
+/** The rewards that are the user's own functions. */
+const FUNCTION_TYPES = ['python', 'module', 'http'];
 
 /** To the mixer, a score behind a shut gate, which pays 0. On record it is skipped, and so not counted as missing. */
 const UNASKED: DetailedScore = { value: null, reason: 'not asked, since it could not be paid' };
@@ -61,6 +64,7 @@ export class RewardSet {
   private readonly members: (Member & { reward: Reward })[] = [];
   /** The raw scores that `outcomes` found, by reward. */
   private readonly known = new WeakMap<Completion, Map<string, DetailedScore>>();
+  private readonly sharing = new TaskSharing();
 
   private constructor(
     private readonly mixer: Mixer,
@@ -95,6 +99,7 @@ export class RewardSet {
   get parts(): Record<string, Part> {
     return {
       mixer: this.mixer,
+      'task-sharing': this.sharing,
       ...Object.fromEntries(this.members.map(({ spec, reward }) => [`reward.${spec.name}`, reward])),
     };
   }
@@ -152,18 +157,20 @@ export class RewardSet {
 
   async score(completions: readonly Completion[], context: RewardContext): Promise<Rewarded[]> {
     const raw = await this.allRawOf(completions, context);
-    shareOutRows(raw, completions);
-    const shaping = new Shaping(this.members, raw, completions, context, this.seed);
+    const functions = this.members.flatMap(({ spec }) => (FUNCTION_TYPES.includes(spec.type) ? spec.name : []));
+    const shared = this.sharing.shareOut(raw, completions, functions);
+    const shaping = new Shaping(this.members, shared, completions, context, this.seed);
     const components = shaping.components();
     for (const { name, weight } of components) context.log?.(`weight/${name}`, weight);
     const mains = completions.map((_, index) => shaping.mainAt(index));
     const { settled, leftOut } = settleMissing(components, completions, mains, this.missingIsZero);
     return this.mixer.mix(settled, completions, context).map((mixture, index) => {
       const scores = components.map(({ name, open, scores: shaped }): [string, DetailedScore] => {
-        const score = raw.get(name)![index]!;
+        const score = shared.get(name)![index]!;
+        if (score.skipped) return [name, raw.get(name)![index]!];
         if (score === UNASKED) return [name, { ...score, skipped: true }];
         const paid = open[index] === null ? null : open[index] ? shaped[index]!.value : 0;
-        return [name, paid === score.value || score.skipped ? score : { ...score, paid }];
+        return [name, paid === score.value ? score : { ...score, paid }];
       });
       return {
         ...(leftOut[index] ? { reward: null } : mixture),

@@ -1,11 +1,10 @@
 // What a report reads from the store.
-import { markOutdated } from '../eval/outdated.js';
+import { currentSummary } from '../eval/results.js';
 import { withoutSecrets } from '../recipe/secrets.js';
 import { countRollouts, readRollouts } from '../store/rollouts.js';
 import type { StoredRollout } from '../store/rollouts.js';
 import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
-import { summariseRun } from '../store/summary.js';
 import type { RunSummary } from '../store/summary.js';
 import { groupBy, range } from '../util/collections.js';
 import { canonicalJson } from '../util/hash.js';
@@ -112,8 +111,7 @@ function sampleRollouts(store: Store, run: Run, { steps }: RunSummary, quota: nu
 }
 
 async function gatherRun(store: Store, run: Run, quota: number): Promise<ReportedRun> {
-  const summary = summariseRun(store, run);
-  summary.evals = await markOutdated(run, summary.evals);
+  const summary = await currentSummary(store, run);
   return {
     ...summary,
     recipe: withoutSecrets(run.recipe),

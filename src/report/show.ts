@@ -1,10 +1,9 @@
 // `rlr show`: a run's steps and evaluations, and what went wrong in it.
-import { markOutdated } from '../eval/outdated.js';
+import { currentSummary } from '../eval/results.js';
 import { stagesOf } from '../recipe/schema.js';
 import { readSteps } from '../store/steps.js';
 import { withStore } from '../store/store.js';
 import type { StoreOptions } from '../store/store.js';
-import { summariseRun } from '../store/summary.js';
 import type { RunSummary } from '../store/summary.js';
 import { chooseRun, chooseStage } from './choose.js';
 import { findWarnings } from './warnings.js';
@@ -30,13 +29,9 @@ export function show(options: ShowOptions = {}): Promise<ShowResult> {
   return withStore(options, 'read', async (store) => {
     const run = chooseRun(store, options.run);
     const stage = chooseStage(run, options.stage);
-    const whole = summariseRun(store, run);
-    const summary = {
-      ...whole,
-      ...(stage.name === run.recipe.name
-        ? { evals: await markOutdated(run, whole.evals) }
-        : { steps: readSteps(store, run, stage.name), evals: [] }),
-    };
+    const whole = await currentSummary(store, run);
+    const summary =
+      stage.name === run.recipe.name ? whole : { ...whole, steps: readSteps(store, run, stage.name), evals: [] };
     return {
       ...summary,
       stage: stage.name,

@@ -1,6 +1,6 @@
 // Which problems a run trained on and which it held out, as the keys of data/identity.ts.
 import { createHash } from 'node:crypto';
-import { copyKeyOf, keysOf } from '../data/identity.js';
+import { copyKeysOf, keysOf, traitsOf } from '../data/identity.js';
 import { ORIGIN } from '../data/types.js';
 import type { Problem } from '../data/types.js';
 import type { Run } from './runs.js';
@@ -31,27 +31,36 @@ export function recordTrained(store: Store, run: Run, step: number, problems: re
   store.sql('INSERT INTO trained VALUES (?, ?, ?, ?)').run(run.id, run.recipe.name, step, toBlob(keys));
 }
 
+const OWN = 'run_id = @run AND stage = @stage AND step <= @step';
+const readOwn = <T>(store: Store, run: Run, step: number, query: string): T[] =>
+  store.sql<T>(query).pluck().all({ run: run.id, stage: run.recipe.name, step });
+
+/** The problems that the last stage rolled out up to a step. `unkeyed` takes only the steps of version 0.2.0. */
+export function readAsked(store: Store, run: Run, step: number, unkeyed = false): Problem[] {
+  const only = unkeyed ? `AND step NOT IN (SELECT step FROM trained WHERE ${OWN})` : '';
+  const problems = readOwn<string>(store, run, step, `SELECT DISTINCT problem FROM prompts WHERE ${OWN} ${only}`).map(
+    (text) => JSON.parse(text) as Problem,
+  );
+  const traits = traitsOf(problems);
+  return problems.map((one) => ({ ...one, [ORIGIN]: { row: one.columns, question: one.prompt, traits } }));
+}
+
 /** Of the last stage, up to a step. Steps of version 0.2.0 have only their prompts on record. */
 export function readTrained(store: Store, run: Run, step: number): Float64Array[] {
-  const own = 'run_id = @run AND stage = @stage AND step <= @step';
-  const read = <T>(query: string): T[] =>
-    store.sql<T>(query).pluck().all({ run: run.id, stage: run.recipe.name, step });
-  const asked = read<string>(
-    `SELECT DISTINCT problem FROM prompts WHERE ${own} AND step NOT IN (SELECT step FROM trained WHERE ${own})`,
-  ).flatMap((text) => {
-    const problem = JSON.parse(text) as Problem;
-    return keysOf({ ...problem, [ORIGIN]: { row: problem.columns, question: problem.prompt } });
-  });
-  return [...read<Buffer>(`SELECT problems FROM trained WHERE ${own}`).map(fromBlob), Float64Array.from(asked)];
+  return [
+    ...readOwn<Buffer>(store, run, step, `SELECT problems FROM trained WHERE ${OWN}`).map(fromBlob),
+    Float64Array.from(readAsked(store, run, step, true).flatMap((problem) => keysOf(problem))),
+  ];
 }
 
 /** A row of a bench: the key of its copies, and then its own keys. */
 export type RowKeys = [copy: number, ...keys: number[]];
 
-export const rowKeysOf = (problem: Problem): RowKeys => [copyKeyOf(problem), ...keysOf(problem)];
+export const rowKeysOf = (problems: readonly Problem[]): RowKeys[] =>
+  copyKeysOf(problems).map((copy, at) => [copy, ...keysOf(problems[at]!)]);
 
 export function recordRows(store: Store, evaluation: number, problems: readonly Problem[]): void {
-  const rows = JSON.stringify(problems.map(rowKeysOf));
+  const rows = JSON.stringify(rowKeysOf(problems));
   store.sql('UPDATE evaluations SET problems = ? WHERE id = ? AND problems IS NULL').run(rows, evaluation);
 }
 

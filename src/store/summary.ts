@@ -23,7 +23,7 @@ export interface RunSummary {
   best_checkpoint: string | null;
   /** Of the last stage. */
   steps: StepRecord[];
-  /** `show` marks as `outdated` a result whose bench has been edited since. */
+  /** A result is `outdated` if its bench has been edited since. */
   evals: (EvalSummary & { step: number; settings: EvalSettings; outdated?: true })[];
 }
 
@@ -39,8 +39,8 @@ export interface RunListing {
   accuracy: number | null;
 }
 
-export function summariseRun(store: Store, run: Run): RunSummary {
-  const [checkpoints, evaluations] = [listCheckpoints(run.folder), readEvaluations(store, run)];
+export function summariseRun(store: Store, run: Run, evaluations = readEvaluations(store, run)): RunSummary {
+  const checkpoints = listCheckpoints(run.folder);
   const best = bestStep(
     evaluations,
     checkpoints.map(({ step }) => step),

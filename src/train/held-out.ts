@@ -1,19 +1,22 @@
 // Opens the data of all of a recipe's stages, so that none trains on a problem that any of them is evaluated on.
 import { basename } from 'node:path';
 import { GENERATED } from '../data/generated.js';
-import { HeldOut } from '../data/held-out.js';
+import { leaveOut } from '../data/held-out.js';
+import type { HeldOut } from '../data/held-out.js';
 import { keysOf } from '../data/identity.js';
 import { mixTasks } from '../data/mix.js';
+import { ProblemIndex } from '../data/same-problem.js';
 import { holdsOut, sourcesOf } from '../data/spec.js';
 import type { SourceSpec } from '../data/spec.js';
 import { loadTask } from '../data/task.js';
+import { ORIGIN } from '../data/types.js';
 import type { Bench, MixPart, ProblemList, Task } from '../data/types.js';
 import { benchNamesOf, openBench, overridesOf, withOverrides } from '../eval/benches.js';
 import { placeAt } from '../recipe/origins.js';
 import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
 import { atPlace, UserError } from '../util/errors.js';
-import { toArray } from '../util/lazy-list.js';
+import { toArray, visit } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
 
 const SPLITS = ['validation', 'test'] as const;
@@ -85,11 +88,18 @@ async function openStage(stage: Stage, isLast: boolean, supervision: Supervision
 }
 
 function nothingLeft(stage: Stage, { name, rejected }: Task): UserError {
+  const { id, holder, reason } = rejected.at(-1)!;
   return new UserError(
-    `no row of ${name} is left to train on, since ${rejected.at(-1)!.holder} holds them out. Evaluate on other problems, ` +
-      'such as those of dataset.test. For the accuracy on the training problems, run `rlr eval --bench` afterwards.',
+    `no row of ${name} is left to train on, since ${holder} holds them out. At row ${id}, ${reason}. ` +
+      'Evaluate on other problems, such as those of dataset.test. For the accuracy on the training problems, run `rlr eval --bench` afterwards.',
     placeAt(stage, ['dataset', 'source']),
   );
+}
+
+/** A source's own splits are apart by their prompts, which spares a large file another pass, unless there is more to it. */
+function isApartAlready({ train }: Task): boolean {
+  const { paraphrase, choices, [ORIGIN]: origin } = train.at(0)!;
+  return paraphrase === undefined && !(origin && (choices || origin.traits?.systemVaries));
 }
 
 export const heldOutKeys = (stages: readonly StageData[]): number[] =>
@@ -111,12 +121,12 @@ export async function openData(
   for (const [at, data] of opened.entries()) {
     const cleared: Task[] = [];
     for (const { spec, task, part } of sourcesIn(stages[at]!, data.task)) {
-      const heldOut = new HeldOut();
-      // A source's own splits are apart already, which spares a large file another pass. Paraphrases were not looked at.
-      const own = task.train.at(0)?.paraphrase === undefined ? lineageOf(spec, task) : '';
-      for (const { name, problems, lineage } of holders) if (lineage !== own) await heldOut.add(problems, name, signal);
-      heldOut.addKeys(former, 'this run since it began');
-      cleared.push(await heldOut.leaveOutOf(task, signal));
+      const heldOut: HeldOut = new ProblemIndex();
+      const own = isApartAlready(task) ? lineageOf(spec, task) : '';
+      for (const { name: holder, problems } of holders.filter(({ lineage }) => lineage !== own))
+        await visit(problems, signal, (problem) => heldOut.add(problem, { holder, id: problem.id }));
+      heldOut.addKeys(former, { holder: "this run's earlier data" });
+      cleared.push(await leaveOut(heldOut, task, signal));
       if (cleared.at(-1)!.train.length === 0 && (part?.weight ?? 1) > 0)
         throw nothingLeft(stages[at]!, cleared.at(-1)!);
     }

@@ -1,6 +1,5 @@
 // Puts on record what a run holds out and what its weights will owe to other training, whenever it starts or goes on.
-import { keysOf } from '../data/identity.js';
-import { inheritedBy, keysOfAll, markSeen, seenAmong, seenByModel } from '../eval/seen.js';
+import { inheritedBy, keysIn, keysOfAll, markSeen, seenAmong, seenByModel } from '../eval/seen.js';
 import type { Seen } from '../eval/seen.js';
 import { listCheckpoints } from '../store/checkpoints.js';
 import { addProblems, readProblems, readTrained } from '../store/problems.js';
@@ -40,21 +39,17 @@ export async function recordProblems(store: Store, run: Run, plans: readonly Sta
       store,
       run,
       'inherited',
-      lists.flatMap((keys) => [...keys]),
+      keysIn(lists).flatMap((keys) => [...keys]),
     );
   });
 
   const last = plans.at(-1)!;
-  const seen = [...readProblems(store, run, 'inherited'), ...readTrained(store, run, step)];
-  last.benches = last.benches.map((bench) => markSeen(bench, seen));
+  const texts = lists.filter((one) => 'read' in one);
+  const seen = [...readProblems(store, run, 'inherited'), ...texts, ...readTrained(store, run, step)];
+  last.benches = await markSeen(last.benches, seen, supervision.signal);
   for (const split of ['validation', 'test'] as const) {
     const problems = toArray(last.task[split]);
-    const known = new Set(
-      seenAmong(
-        problems.map((problem) => keysOf(problem)),
-        seen,
-      ),
-    );
+    const known = new Set(await seenAmong(problems, seen, supervision.signal));
     if (known.size === 0) continue;
     last.task = { ...last.task, [split]: problems.filter((_, at) => !known.has(at)) };
     supervision.reporter.warn(`${known.size} ${split} problems were trained on before, and do not count as held out.`);

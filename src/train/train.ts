@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import type { EngineOptions } from '../eval/engine.js';
+import { currentSummary } from '../eval/results.js';
 import { loadRecipe, reloadRecipe } from '../recipe/load.js';
 import type { RecipeRequest } from '../recipe/load.js';
 import { listCheckpoints } from '../store/checkpoints.js';
@@ -12,7 +13,6 @@ import { checkRunName, createRun, lockRun, requireRun, setInputs, setStatus } fr
 import type { Run } from '../store/runs.js';
 import { withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
-import { summariseRun } from '../store/summary.js';
 import type { RunSummary } from '../store/summary.js';
 import { DiskError } from '../util/disk.js';
 import { Interrupted, messageOf, UserError } from '../util/errors.js';
@@ -116,7 +116,7 @@ async function carryOut(store: Store, run: Run, plans: StagePlan[], supervision:
     }
     if (!interrupted || isFinished) throw error;
   }
-  return summariseRun(store, requireRun(store, run.name));
+  return currentSummary(store, requireRun(store, run.name));
 }
 
 export async function train(options: TrainOptions): Promise<RunSummary> {
@@ -159,14 +159,14 @@ export function resume(options: ResumeOptions): Promise<RunSummary> {
         const user = restoreFinish(store, run);
         if (user)
           throw new UserError(`${user} reads a later checkpoint of "${run.name}", which therefore has to stay.`);
-        return summariseRun(store, requireRun(store, run.name));
+        return await currentSummary(store, requireRun(store, run.name));
       }
       const longer = lengthened(run, options.steps);
       if (run.status === 'finished' && !longer) {
         supervision.reporter.info(
           `The run ${run.name} has already finished. To train it further, give --steps${run.setAside ? ` ${run.setAside.steps}` : ''}.`,
         );
-        return summariseRun(store, run);
+        return await currentSummary(store, run);
       }
       const planning = { ...options, pinned: run.pinned, heldBefore: heldOutBy(store, run) };
       return await withPlans(await reloadRecipe(longer ?? run.recipe, run.name), planning, async (plans) => {

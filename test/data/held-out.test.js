@@ -1,9 +1,10 @@
 // What a recipe evaluates on is never trained on, and what was trained on is never counted as held out.
 import assert from 'node:assert/strict';
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import Database from 'better-sqlite3';
+import { copyKeysOf } from '../../dist/data/identity.js';
 import { QuestionIndex } from '../../dist/data/overlap.js';
 import { accuracyInterval } from '../../dist/eval/estimates.js';
 import { summarise } from '../../dist/eval/summarise.js';
@@ -66,6 +67,124 @@ test('a problem is the same under another template, as a paraphrase, or inside o
   ];
   const primed = write('primed.jsonl', [{ ...rowsOf([9])[0], prompt: shown }, ...rowsOf([8])]);
   assert.deepEqual(await leftOut(sft(primed, 1, short([bench]))), ['1']);
+});
+
+test('a question is the same without the other columns of its row, unless many rows share it', async () => {
+  const dataset = {
+    source: write(
+      'topics.jsonl',
+      rowsOf(range(6), () => ({ topic: 'sums' })),
+    ),
+    template: '{topic}: {prompt}',
+  };
+  const plain = write('plain.jsonl', [
+    ...rowsOf([1]),
+    { prompt: 'q2?', answer: '2.0' },
+    { prompt: 'q3?', answer: '7' },
+  ]);
+  assert.deepEqual(await leftOut(sft(dataset, 1, short([plain]))), ['2', '3']);
+  const stages = [{ name: 'warm', ...sft(twenty, 20) }];
+  const staged = { stages, ...sft({ ...dataset, validation: 2 }, 1, { model: 'warm', ...short([]) }) };
+  await train({ ...recipeOf(staged), name: 'topics' });
+  assert.deepEqual(counts(await evaluated('topics', twenty)), [2, 18]);
+
+  const instruction = 'Translate the following sentence into French and keep the tone.';
+  const alpaca = (inputs) => inputs.map((input) => ({ instruction, input, answer: 'x', completion: 'x' }));
+  const bench = write('alpaca-test.jsonl', alpaca(['', 'c', 'd']));
+  assert.deepEqual(await leftOut(sft(write('alpaca.jsonl', alpaca(['a', 'b', 'c'])), 1, short([bench]))), ['3']);
+  const joined = rowsOf([1, 2], (n) => ({ prompt: `${instruction} ${n}` }));
+  assert.deepEqual(await leftOut(sft(write('joined.jsonl', joined), 1, short([bench]))), []);
+  const wrong = write('wrong.jsonl', [{ prompt: instruction, answer: 'y', completion: 'y' }]);
+  await assert.rejects(leftOut(sft(wrong, 1, short([bench]))), /At row 1, .* alpaca-test\.jsonl, as its row 1\./);
+});
+
+test("a system message that varies is part of a row's problem, and the order of options is not", async () => {
+  const chat = (system, question) => [
+    { role: 'system', content: system },
+    { role: 'user', content: question },
+  ];
+  const documents = (numbers) => rowsOf(numbers, (n) => ({ prompt: chat(`Text ${n}`, 'Which?'), answer: `${n % 2}` }));
+  const [source, bench] = [write('texts.jsonl', documents(range(6))), write('other-texts.jsonl', documents([5, 6, 7]))];
+  assert.deepEqual(await leftOut(sft(source, 1, short([bench]))), ['6']);
+  assert.equal((await dryRun(recipeOf(sft({ source, validation: 2 }, 1)))).dataset.usable, 4);
+  await train({ ...recipeOf(sft(source, 6)), name: 'texts' });
+  assert.deepEqual(counts(await evaluated('texts', bench)), [2, 1]);
+  for (const systemOf of [() => 'Be brief.', (n) => `You are number ${n}.`]) {
+    const rows = rowsOf([1, 30], (n) => ({ prompt: chat(systemOf(n), `q${n}?`) }));
+    assert.deepEqual(await leftOut(sft(write('personas.jsonl', rows), 1, short([twenty]))), ['1']);
+  }
+
+  const asked = (choices, answer) => ({ question: 'Which?', choices, answer, completion: answer });
+  const options = write('options.jsonl', [asked(['x', 'y'], 'A'), asked(['x', 'z'], 'A')]);
+  assert.deepEqual(await leftOut(sft(options, 1, short([write('turned.jsonl', [asked(['y', 'x'], 'B')])]))), ['1']);
+});
+
+test('a question inside a prompt that was trained on is apart in a later evaluation and comparison', async () => {
+  const stories = (numbers, before = '') =>
+    rowsOf(numbers, (n) => ({ prompt: `${before}How many legs do ${n} of the hens have?` }));
+  const [source, bench] = [write('solve.jsonl', stories(range(4), 'Solve. ')), write('hens.jsonl', stories(range(6)))];
+  const { checkpoint } = await train({ ...recipeOf(sft(source, 3)), name: 'solve' });
+  assert.deepEqual(counts(await evaluated('solve', bench)), [3, 3]);
+  const { comparisons } = await compare({ ...engine, subjects: ['solve@0', 'solve'], bench: [bench], maxTokens: 1 });
+  assert.deepEqual(counts(comparisons[0]), [3, 3]);
+  const { evals } = await train(recipeOf(sft(twenty, 1, { model: checkpoint, ...short([bench]) })));
+  assert.deepEqual(counts(evals[0]), [3, 3]);
+
+  const rl = { model, dataset: source, rewards: ['random'], rollout: { prompts: 4, group: 2, max_tokens: 1 } };
+  await train({ ...recipeOf({ ...rl, train: { steps: 1 } }), name: 'rolled' });
+  write('solve.jsonl', rowsOf([40]));
+  assert.deepEqual(counts(await evaluated('rolled', bench)), [2, 4]);
+});
+
+test('results that were stored with trained rows among them are shown and exported without those', async () => {
+  const where = { store: join(folder, 'unkeyed') };
+  const source = write('first.jsonl', rowsOf(range(4)));
+  await train({ ...recipeOf(sft(source, 4)), ...where, name: 'unkeyed' });
+  for (const bench of [source, twenty]) await evaluated('unkeyed', bench, where);
+  new Database(join(where.store, 'rlr.db'))
+    .exec(
+      `DELETE FROM trained; DELETE FROM run_problems; UPDATE evaluations SET problems = NULL,
+       summary = json_set(json_remove(summary, '$.seen'), '$.problems', settings ->> 'problems')`,
+    )
+    .close();
+  assert.deepEqual((await show({ ...where, run: 'unkeyed' })).evals.map(counts), [[16, 4]]);
+  const out = join(folder, 'carded');
+  await exportModel({ ...engine, ...where, subject: 'unkeyed', out });
+  const rows = readFileSync(join(out, 'README.md'), 'utf8').match(/^\|.*jsonl.*$/gm);
+  assert.deepEqual(
+    rows.map((row) => row.split(' | ')[4]),
+    ['16'],
+  );
+});
+
+test('where a split column marks rows for training, no others are trained on', async () => {
+  const sizes = async (names) => {
+    const source = write(
+      'named.jsonl',
+      rowsOf(range(names.length), (n) => ({ split: names[n] })),
+    );
+    const { dataset } = await dryRun(recipeOf(sft(source, 1)));
+    return [dataset.usable, dataset.validation, dataset.test];
+  };
+  const names = ['train', 'sft_train', 'evaluation', 'ood_test', 'testmini', 'holdout', 'extra', null];
+  assert.deepEqual(await sizes(names), [2, 1, 3]);
+  assert.deepEqual(await sizes(['easy', 'contest', null, 'public_test']), [3, 0, 1]);
+});
+
+test('letter case and spacing make another problem only where the answer differs too', () => {
+  const rows = [
+    ['ab', 'AB'],
+    ['Ab', 'aB'],
+    ['a  b', '2'],
+    ['a b', '1'],
+    ['A B', '1'],
+    ['ab', 'other'],
+  ];
+  const keys = copyKeysOf(rows.map(([prompt, answer]) => ({ prompt, answer, columns: {} })));
+  assert.deepEqual(
+    keys.map((key) => keys.indexOf(key)),
+    [0, 1, 2, 3, 3, 0],
+  );
 });
 
 test('many questions with one beginning are all found', () => {
@@ -146,7 +265,8 @@ test('editing the file moves no trained row into the test, and no test row into 
 
   // New rows take the places of some in the test.
   write('edited.jsonl', rowsOf(range(40)));
-  await resume({ ...engine, run: 'edited', steps: 8, force: true });
+  const { evals } = await resume({ ...engine, run: 'edited', steps: 8, force: true });
+  assert.deepEqual([evals[0].outdated, evals.at(-1).outdated], [true, undefined]);
   assert.deepEqual(counts(await evaluated('edited', write('held.jsonl', rowsOf(held)))), [8, 0]);
 });
 

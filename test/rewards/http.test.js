@@ -33,7 +33,7 @@ test('the server gets the completions and the step, and may explain its scores',
   assert.deepEqual(seen, { completions: completions(rows), context: { step: 2, maxTokens: 9 } });
   assert.deepEqual(scores, [
     { value: 1, reason: 'fine' },
-    { value: null, reason: 'returned null' },
+    { value: null, reason: 'returned null', declined: true },
   ]);
 });
 

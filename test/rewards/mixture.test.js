@@ -6,6 +6,7 @@ import { loadRecipe } from '../../dist/index.js';
 import { RewardSet } from '../../dist/parts/reward-set.js';
 import { range } from '../../dist/util/collections.js';
 import { mean, variance } from '../../dist/util/numbers.js';
+import { needsPython } from '../support/needs.js';
 import { assertClose } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';
 
@@ -14,21 +15,24 @@ const PART = `export default { seam: 'reward', create: (_, { name }) => ({
   score: (all) => all.map(({ problem }) => problem.columns[name] ?? null) }) };`;
 const own = (name, keys = {}) => ({ type: join(scratch({ 'own.mjs': PART }), 'own.mjs'), name, ...keys });
 
-/** Each row holds its columns, and may hold `group`, `tokens` and `dataset`. */
-async function mix(rewards, rows, context = {}) {
+/** Each row holds its columns, and may hold `group`, `tokens` and `dataset`. `earlier` is a batch that is scored first. */
+async function mix(rewards, rows, context = {}, earlier = []) {
   const data = rows[0]?.dataset ? ['dataset={mix: {sums: lab, chat: lab}}'] : [];
   const { recipe } = await loadRecipe({ recipe: 'lab', set: [...data, `rewards=${JSON.stringify(rewards)}`] });
   const set = await RewardSet.open(recipe.rewards, recipe.mixer, { seed: 1, warn() {} });
-  const completions = rows.map(({ group = 0, tokens = 1, dataset, turns, ...columns }, sample) => ({
-    problem: { columns, dataset },
-    text: '',
-    tokens: range(tokens),
-    finish: 'stop',
-    turns,
-    group,
-    sample,
-  }));
-  return set.score(completions, { step: 1, totalSteps: 1, ...context }).finally(() => set.close());
+  const completionsOf = (batch) =>
+    batch.map(({ group = 0, tokens = 1, dataset, turns, ...columns }, sample) => ({
+      problem: { columns, dataset },
+      text: '',
+      tokens: range(tokens),
+      finish: 'stop',
+      turns,
+      group,
+      sample,
+    }));
+  const score = (batch) => set.score(completionsOf(batch), { step: 1, totalSteps: 1, ...context });
+  if (earlier.length > 0) await score(earlier);
+  return score(rows).finally(() => set.close());
 }
 const totals = async (...call) => (await mix(...call)).map(({ reward }) => reward);
 const rowsOf = (name, values, more = () => ({})) => values.map((value, at) => ({ [name]: value, ...more(at) }));
@@ -193,4 +197,29 @@ test("rewards that return nothing for each other's tasks, as in TRL, are each th
     results.map(({ outcome }) => outcome),
     [1, 0, 0, 1],
   );
+});
+
+const functions = scratch({
+  'r.py': 'def a(a, **_): return a\ndef b(b, **_): return b\n',
+  'r.mjs': `const of = (name) => (all) => all.map(({ problem }) => problem.columns[name]);
+ export const [a, b] = [of('a'), of('b')];`,
+});
+const pairIn = (type, file) =>
+  ['a', 'b'].map((name) => ({ type, name, source: `${join(functions, file)}:${name}`, workers: 1 }));
+const [ofA, ofB] = [rowsOf('a', [1, 0], () => ({ b: null })), rowsOf('b', [0, 1], () => ({ a: null, group: 1 }))];
+
+test("Python's None leaves a row to another reward, as null does", needsPython(), async () => {
+  assert.deepEqual(await totals(pairIn('python', 'r.py'), [...ofA, ...ofB]), [1, 0, 0, 1]);
+});
+
+test("a batch of only the second reward's rows is trained on, unless that is a side reward or the first failed", async () => {
+  const [a, b] = pairIn('module', 'r.mjs');
+  const [[first], [later]] = [await mix([a, b], ofB), await mix([a, b], ofB, {}, [...ofA, ...ofB])];
+  assert.deepEqual(
+    [first.reward, first.scores.a.skipped, later.reward, later.scores.a.skipped],
+    [0, undefined, 0, true],
+  );
+  assert.deepEqual(await totals([a, b], ofB, {}, [{ a: 1, b: 1 }]), [null, null]);
+  assert.deepEqual(await totals([a, column('b')], ofB), [null, null]);
+  assert.deepEqual(await totals([a, b], [{ a: { value: null, reason: 'timed out' }, b: 1 }]), [null]);
 });

@@ -2,7 +2,6 @@
 import { readSamples } from '../../store/evaluations.js';
 import type { EvalSample, Evaluation } from '../../store/evaluations.js';
 import { readRowKeys, rowKeysOf } from '../../store/problems.js';
-import type { RowKeys } from '../../store/problems.js';
 import type { Run } from '../../store/runs.js';
 import type { Store } from '../../store/store.js';
 import { groupBy, range } from '../../util/collections.js';
@@ -10,9 +9,8 @@ import { mean } from '../../util/numbers.js';
 import type { Supervision } from '../../util/reporter.js';
 import { distinctOf, meanOverSamples, scoresOf } from '../distinct.js';
 import type { Copies } from '../distinct.js';
-import { reopenBench } from '../outdated.js';
-import { settingsOf } from '../run-bench.js';
-import { seenAmong, seenByRun } from '../seen.js';
+import { benchAsItWas } from '../outdated.js';
+import { seenAmongRows, seenByRun } from '../seen.js';
 import type { Seen } from '../seen.js';
 
 /** One side on one bench: means over its runs. */
@@ -32,23 +30,17 @@ export async function problemsToScore(
   evaluation: Evaluation,
   supervision: Supervision,
 ): Promise<ReturnType<typeof distinctOf>> {
-  const rows = readRowKeys(store, evaluation.id) ?? (await rowsOfOld(members[0]!.run, evaluation));
+  const open = async () => (await benchAsItWas(members[0]!.run, evaluation))?.problems;
+  // Version 0.2.0 stored no keys. If the bench is gone, its rows are all that is known of its problems.
+  const known = readRowKeys(store, evaluation.id) ?? rowKeysOf((await open()) ?? []);
+  const rows = range(evaluation.settings.problems).map((row) => known[row] ?? [row]);
   const seen: Seen = [];
   for (const { run, step } of members) seen.push(...(await seenByRun(store, run, supervision, step)));
+  const keys = rows.map((row) => row.slice(1));
   return distinctOf(
-    rows.map(([copy]) => copy),
-    seenAmong(
-      rows.map((keys) => keys.slice(1)),
-      seen,
-    ),
+    rows.map(([copy]) => copy!),
+    await seenAmongRows(keys, seen, open, supervision.signal),
   );
-}
-
-/** Version 0.2.0 stored no keys. If the bench is gone, its rows are all that is known of its problems. */
-async function rowsOfOld(run: Run, evaluation: Evaluation): Promise<RowKeys[]> {
-  const bench = await reopenBench(run, evaluation);
-  const isSame = bench && settingsOf(bench).problems_sha256 === evaluation.settings.problems_sha256;
-  return isSame ? bench.problems.map(rowKeysOf) : range(evaluation.settings.problems).map((row) => [row]);
 }
 
 export function scoreSide(store: Store, evaluations: readonly Evaluation[], problems: readonly Copies[]) {

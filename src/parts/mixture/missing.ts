@@ -17,26 +17,47 @@ export function spoiledBy({ turns = [] }: Pick<Completion, 'turns'>): DetailedSc
 }
 
 /** It did not fail, but had nothing to say of this row. */
-const declines = ({ value, reason, lacksGold }: DetailedScore): boolean =>
-  value === null && (lacksGold === true || reason === 'returned null');
+const declines = ({ lacksGold, declined }: DetailedScore): boolean => lacksGold === true || declined === true;
 
-/**
- * Rewards may share out the tasks of a dataset by returning nothing for each other's rows, as TRL's do. Such a row is
- * marked as skipped, in place, just as `datasets` would have it.
- */
-export function shareOutRows(raw: ReadonlyMap<string, DetailedScore[]>, completions: readonly Completion[]): void {
-  const groups = groupsOf(completions);
-  const rewards = [...raw.values()].map((scores) => ({
-    scores,
-    scored: groups.filter((rows) => rows.some((row) => scores[row]!.value !== null)).flat(),
-    declined: scores.map(declines),
-  }));
-  type Tally = (typeof rewards)[number];
-  const leaves = (one: Tally, to: Tally): boolean =>
-    to.scored.length > 0 && to.scored.every((row) => one.declined[row]);
-  for (const one of rewards) {
-    for (const other of rewards.filter((to) => leaves(one, to) && leaves(to, one)))
-      for (const row of other.scored) one.scores[row] = { value: null, skipped: true };
+/** Rewards may share out the tasks of a dataset by returning nothing for each other's rows, as TRL's do. */
+export class TaskSharing {
+  /** By a pair of rewards, once a batch has shown whether they do. */
+  state: Record<string, boolean> = {};
+
+  /**
+   * A row that one reward leaves to another is marked as skipped, in place, just as `datasets` would have it. Until a
+   * batch has shown it, a reward that declines all rows is taken to leave them to the user's `functions`. Those rows
+   * are skipped only in the scores that are returned, so that a reward which never scores stays missing on record.
+   */
+  shareOut(
+    raw: ReadonlyMap<string, DetailedScore[]>,
+    completions: readonly Completion[],
+    functions: readonly string[],
+  ) {
+    const groups = groupsOf(completions);
+    const rewards = [...raw].map(([name, scores]) => ({
+      name,
+      scores,
+      paid: [...scores],
+      scored: groups.filter((rows) => rows.some((row) => scores[row]!.value !== null)).flat(),
+      declined: scores.map(declines),
+    }));
+    type Tally = (typeof rewards)[number];
+    const leaves = (one: Tally, to: Tally): boolean =>
+      to.scored.length > 0 && to.scored.every((row) => one.declined[row]);
+    for (const one of rewards) {
+      for (const other of rewards.filter((to) => to !== one)) {
+        const pair = JSON.stringify([one.name, other.name]);
+        if (other.scored.some((row) => one.scores[row]!.value !== null)) this.state[pair] = false;
+        else if (leaves(one, other) && leaves(other, one)) this.state[pair] = true;
+        const shares = this.state[pair] ?? (one.scored.length === 0 && functions.includes(other.name));
+        for (const row of shares ? other.scored.filter((at) => one.declined[at]) : []) {
+          one.paid[row] = { value: null, skipped: true };
+          if (this.state[pair]) one.scores[row] = one.paid[row];
+        }
+      }
+    }
+    return new Map(rewards.map(({ name, paid }) => [name, paid]));
   }
 }
 

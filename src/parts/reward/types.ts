@@ -68,6 +68,8 @@ export interface DetailedScore {
   reason?: string;
   /** The value is missing because the row's gold answer is absent or unreadable, which is no failure of the reward. */
   lacksGold?: boolean;
+  /** The user's function returned nothing for this row, and named no fault. */
+  declined?: boolean;
   /**
    * From a reward that read the gold answer's likelihood. The rollout's first `trace` tokens led up to it, and `slopes`
    * is the reward's gradient in the log-probability of each token of the answer.

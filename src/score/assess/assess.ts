@@ -1,6 +1,5 @@
 // `rlr eval --scorer`: a reward model, a PRM, a judge or any other reward, on replies whose worth is known.
 import { promptKey, questionOf } from '../../data/chat.js';
-import { keysOf } from '../../data/identity.js';
 import type { EngineOptions } from '../../eval/engine.js';
 import { accuracyInterval } from '../../eval/estimates.js';
 import { seenAmong, seenByRun } from '../../eval/seen.js';
@@ -185,9 +184,10 @@ async function assessOn(bench: string, rewards: Rewards, trained: Seen, options:
   );
   const distinct = [...copies.values()].map(([first]) => first!);
   const known = new Set(
-    seenAmong(
-      distinct.map(({ problem }) => keysOf(problem)),
+    await seenAmong(
+      distinct.map(({ problem }) => problem),
       trained,
+      options.signal,
     ),
   );
   const [cases, seen] = [distinct.filter((_, at) => !known.has(at)), distinct.filter((_, at) => known.has(at))];

@@ -1,5 +1,5 @@
 // `rlr eval --best-of`: a policy's samples, reranked by a scorer.
-import { copyKeyOf, keysOf } from '../../data/identity.js';
+import { copyKeysOf } from '../../data/identity.js';
 import { distinctOf } from '../../eval/distinct.js';
 import { chooseSubject, evaluate, openBenches } from '../../eval/evaluate.js';
 import type { EvaluateOptions, EvaluateResult } from '../../eval/evaluate.js';
@@ -50,13 +50,7 @@ export async function evaluateBestOf(asked: BestOfOptions): Promise<BestOfResult
       ],
     }));
     const rows = [...groupBy(stored, ({ problem }) => problem).values()];
-    const { unseen } = distinctOf(
-      problems.map(copyKeyOf),
-      seenAmong(
-        problems.map((one) => keysOf(one)),
-        seen,
-      ),
-    );
+    const { unseen } = distinctOf(copyKeysOf(problems), await seenAmong(problems, seen, options.signal));
     if (unseen.length === 0)
       throw new UserError(
         `the policy or the scorer was trained on every problem of ${result.bench}. Name another --bench.`,

@@ -70,7 +70,10 @@ export function readScore(item: unknown, tokenCount: number | undefined, steps?:
   const score: DetailedScore = { value: null };
   if (typeof reason === 'string') score.reason = reason;
   if (typeof extracted === 'string' || extracted === null) score.extracted = extracted;
-  if (value === null || value === undefined) return { reason: `returned ${shown(value)}`, ...score };
+  if (value === null || value === undefined) {
+    const declined = fields.declined === true || (value === null && score.reason === undefined);
+    return { reason: `returned ${shown(value)}`, ...score, ...(declined && { declined }) };
+  }
   if (typeof value !== 'boolean' && !Number.isFinite(value)) {
     return { ...score, reason: `returned ${shown(value)}, not a finite number` };
   }
