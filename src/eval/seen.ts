@@ -55,12 +55,13 @@ async function taskNow(run: Run, { name, dataset }: Stage, signal?: AbortSignal)
   return known.get(name);
 }
 
+/** A generated task is split by its problems' own text, so none of its benches can hold one that it trains on. */
+export const readsFiles = ({ dataset }: Stage): boolean =>
+  sourcesOf(dataset).some(({ source }) => !GENERATED.has(source));
+
 /** Those that had trained on a file by `step`. */
 const stagesWithFiles = ({ recipe }: Run, step: number): Stage[] =>
-  stagesOf(recipe).filter(
-    ({ name, dataset }) =>
-      (step > 0 || name !== recipe.name) && sourcesOf(dataset).some(({ source }) => !GENERATED.has(source)),
-  );
+  stagesOf(recipe).filter((stage) => (step > 0 || stage.name !== recipe.name) && readsFiles(stage));
 
 /**
  * A run of version 0.2.0 has only the prompts of `rl` on record, so its other stages' files are read again. `lost` names

@@ -26,6 +26,8 @@ export interface RecipeRequest {
 export interface LoadedRecipe extends ResolvedRecipe {
   /** The recipe's name and its methods', such as `lab+laconic`. */
   label: string;
+  /** The refusal, for a new run, of a method that a `--set` has left nothing of. */
+  undone?: UserError;
 }
 
 /** Takes `extends` or `with` out of a layer, as paths. */
@@ -63,6 +65,13 @@ function readChain(
   return merged;
 }
 
+/** The methods that wrote any of its values. */
+function methodsIn(tree: object): string[] {
+  return Object.entries(tree).flatMap(([key, value]: [string, unknown]) =>
+    typeof value === 'object' && value !== null ? methodsIn(value) : (originOf(tree, key)?.method ?? []),
+  );
+}
+
 export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> {
   const path = locate('recipe', request.recipe, process.cwd());
   const methods = new Set<string>();
@@ -74,7 +83,17 @@ export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> 
   // A method may name further methods, which join the set as it is walked.
   const merger = new Merger();
   for (const method of methods) merger.merge(tree, readChain('method', method, methods));
-  const settled = (request.set ?? []).map((override) => applyOverride(tree, override));
+  let undone: UserError | undefined;
+  const settled = (request.set ?? []).map((override) => {
+    const before = methodsIn(tree);
+    const at = applyOverride(tree, override);
+    const left = methodsIn(tree);
+    // To set one of a method's own keys is to tune it.
+    const lost = !at.includes('.') && before.find((method) => !left.includes(method));
+    const why = `this replaces all that it sets. Write ${at} in the recipe, which a method is laid over.`;
+    if (lost) undone ??= new UserError(`the method "${lost}" can do nothing here: ${why}`, { file: `--set ${at}` });
+    return at;
+  });
   const conflict = merger.conflicts.find(({ path: at }) => !settled.some((set) => `${at}.`.startsWith(`${set}.`)));
   if (conflict) {
     const { path: at, earlier, later } = conflict;
@@ -86,7 +105,7 @@ export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> 
   }
   const resolved = await resolveStages(tree, { file: path, line: 1 }, ownModel);
   withoutSecrets(resolved.recipe, (warning) => resolved.warnings.push(warning));
-  return { ...resolved, label: [path, ...methods].map(stemOf).join('+') };
+  return { ...resolved, undone, label: [path, ...methods].map(stemOf).join('+') };
 }
 
 /** Checks a stored run's recipe again, since the files that it names may be gone. */

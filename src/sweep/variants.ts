@@ -126,6 +126,7 @@ export async function planVariants(options: VariantRequest & EngineOptions): Pro
       const grid = settings.map(({ override }) => override);
       const request = { recipe, with: options.with, set: [...(options.set ?? []), ...grid] };
       const loaded = await blamingGrid(settings, () => loadRecipe(request));
+      if (loaded.undone) throw loaded.undone;
       labels[index] = loaded.label;
       drafts.push({ index, settings, grid, request, loaded });
     }

@@ -126,6 +126,7 @@ async function checkWeights(source: ModelSource): Promise<void> {
 
 export async function dryRun(options: RecipeRequest & EngineOptions & { name?: string }): Promise<DryRun> {
   const loaded = await loadRecipe(options);
+  if (loaded.undone) throw loaded.undone;
   return withPlans(loaded, options, async (plans) => {
     await checkNewRun(plans, supervise(options));
     await withStore(options, 'read', (store) => checkStore(store, options.name));

@@ -1,5 +1,5 @@
 // Puts on record what a run holds out and what its weights will owe to other training, whenever it starts or goes on.
-import { inheritedBy, keysIn, keysOfAll, markSeen, seenAmong, seenByModel } from '../eval/seen.js';
+import { inheritedBy, keysIn, keysOfAll, markSeen, readsFiles, seenAmong, seenByModel } from '../eval/seen.js';
 import type { Seen } from '../eval/seen.js';
 import { listCheckpoints } from '../store/checkpoints.js';
 import { addProblems, readProblems, readTrained } from '../store/problems.js';
@@ -16,7 +16,8 @@ export const heldOutBy = (store: Store, run: Run): Set<number> =>
 /** An earlier stage may come from the cache, with no steps on record, so all its problems count. */
 async function inheritance(store: Store, plans: readonly StagePlan[], supervision: Supervision): Promise<Seen> {
   const seen: Seen = [];
-  for (const { problems } of plans.slice(0, -1)) seen.push(await keysOfAll(problems, supervision.signal));
+  for (const { problems } of plans.slice(0, -1).filter(({ stage }) => readsFiles(stage)))
+    seen.push(await keysOfAll(problems, supervision.signal));
   const models = plans.flatMap(({ source, outside }) => [source, ...outside.values()]);
   const folders = new Set(
     models.flatMap(({ origin, adapter }) => [origin?.name ?? '', adapter?.base.origin?.name ?? '']),

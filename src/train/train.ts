@@ -122,6 +122,7 @@ async function carryOut(store: Store, run: Run, plans: StagePlan[], supervision:
 export async function train(options: TrainOptions): Promise<RunSummary> {
   if (options.name !== undefined) checkRunName(options.name);
   const loaded = await loadRecipe(options);
+  if (loaded.undone && !options.expects) throw loaded.undone;
   const supervision = supervise(options);
   const start = async (plans: StagePlan[]): Promise<RunSummary> => {
     if (options.expects) requireInputs(plans, options.expects);

@@ -93,6 +93,7 @@ test('other idle parts, and parts that lack what they read, are refused before a
   const typo = 'rewards.math.weight={type: lagrange, metric: reward/maht, rate: 1}';
   for (const [options, message] of [
     [request(['recap']), /mixer "convergence" can do nothing.*only one/],
+    [request(['g-ra'], 'rewards=[math, length]'), /"g-ra" can do nothing here: this replaces all that it sets/],
     [request([], 'rewards.math.weight=0'), /every reward has weight 0/],
     [request([], steered), /length\.max can do nothing.*a controller sets it/],
     [request([], typo), /needs the reward "maht".*Did you mean "math"/],
