@@ -1,3 +1,3 @@
 import { runFolders } from '../support/batch.js';
 
-await runFolders('train', 'mpi');
+await runFolders('train');

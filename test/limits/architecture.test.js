@@ -101,8 +101,12 @@ test("the manual's table of folders is the linter's, and has them all", () => {
   assert.deepEqual(folders.sort(), LAYERS.flat().sort());
 });
 
-test('npm test and test:cuda run every folder of tests, once', () => {
-  const batches = readdirSync(join(root, 'test/batches')).map((file) => read(`test/batches/${file}`));
+test('the test commands run every folder of tests, once', () => {
+  const batches = ['batches', 'long'].flatMap((folder) =>
+    readdirSync(join(root, 'test', folder)).flatMap(
+      (file) => read(`test/${folder}/${file}`).match(/runFolders\(.*/) ?? [],
+    ),
+  );
   const named = [
     ...batches.flatMap((text) => [...text.matchAll(/'(\w+)'/g)]),
     ...read('package.json').matchAll(/test\/(\w+)\/\*\.test\.js/g),

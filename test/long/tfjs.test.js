@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { OutOfMemory } from '../../dist/device/out-of-memory.js';
 import { javascriptDevice } from '../../dist/device/tfjs/load.js';
 import { Ops } from '../../dist/device/tfjs/ops.js';
-import { deviceSuite } from './tfjs-suite.js';
+import { deviceSuite } from '../engine/tfjs-suite.js';
 
 deviceSuite(javascriptDevice);
 

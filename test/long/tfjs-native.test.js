@@ -11,8 +11,8 @@ import { openModelSource } from '../../dist/checkpoint/source.js';
 import { TINY, workspace } from '../support/cli.js';
 import { needs, needsHub, root } from '../support/needs.js';
 import { assertClose, relativeError, ROUNDING } from '../support/numbers.js';
-import { gradientsOf, LIMITS, quiet } from './models.js';
-import { deviceSuite } from './tfjs-suite.js';
+import { gradientsOf, LIMITS, quiet } from '../engine/models.js';
+import { deviceSuite } from '../engine/tfjs-suite.js';
 
 prepareProcess({ device: 'tfjs' });
 const needed = needs(findInstallation(), "TensorFlow's binding (rlr link-tensorflow)");

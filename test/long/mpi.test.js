@@ -1,0 +1,3 @@
+import { runFolders } from '../support/batch.js';
+
+await runFolders('mpi');
