@@ -17,9 +17,6 @@ import type { Mixer, Mixture, Scored } from './seams.js';
 export type { RewardSpec };
 export type Rewarded = Mixture & Scored;
 
-/** The rewards that are the user's own functions. */
-const FUNCTION_TYPES = ['python', 'module', 'http'];
-
 /** To the mixer, a score behind a shut gate, which pays 0. On record it is skipped, and so not counted as missing. */
 const UNASKED: DetailedScore = { value: null, reason: 'not asked, since it could not be paid' };
 
@@ -157,17 +154,16 @@ export class RewardSet {
 
   async score(completions: readonly Completion[], context: RewardContext): Promise<Rewarded[]> {
     const raw = await this.allRawOf(completions, context);
-    const functions = this.members.flatMap(({ spec }) => (FUNCTION_TYPES.includes(spec.type) ? spec.name : []));
-    const shared = this.sharing.shareOut(raw, completions, functions);
-    const shaping = new Shaping(this.members, shared, completions, context, this.seed);
+    this.sharing.shareOut(raw, completions);
+    const shaping = new Shaping(this.members, raw, completions, context, this.seed);
     const components = shaping.components();
     for (const { name, weight } of components) context.log?.(`weight/${name}`, weight);
     const mains = completions.map((_, index) => shaping.mainAt(index));
     const { settled, leftOut } = settleMissing(components, completions, mains, this.missingIsZero);
     return this.mixer.mix(settled, completions, context).map((mixture, index) => {
       const scores = components.map(({ name, open, scores: shaped }): [string, DetailedScore] => {
-        const score = shared.get(name)![index]!;
-        if (score.skipped) return [name, raw.get(name)![index]!];
+        const score = raw.get(name)![index]!;
+        if (score.skipped) return [name, score];
         if (score === UNASKED) return [name, { ...score, skipped: true }];
         const paid = open[index] === null ? null : open[index] ? shaped[index]!.value : 0;
         return [name, paid === score.value ? score : { ...score, paid }];

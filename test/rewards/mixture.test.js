@@ -212,12 +212,12 @@ test("Python's None leaves a row to another reward, as null does", needsPython()
   assert.deepEqual(await totals(pairIn('python', 'r.py'), [...ofA, ...ofB]), [1, 0, 0, 1]);
 });
 
-test("a batch of only the second reward's rows is trained on, unless that is a side reward or the first failed", async () => {
+test("a batch of only the second reward's rows is trained on once it is known to be no side reward", async () => {
   const [a, b] = pairIn('module', 'r.mjs');
-  const [[first], [later]] = [await mix([a, b], ofB), await mix([a, b], ofB, {}, [...ofA, ...ofB])];
+  const [[first], [later]] = [await mix([a, b], ofB), await mix([a, b], ofB, {}, ofA)];
   assert.deepEqual(
     [first.reward, first.scores.a.skipped, later.reward, later.scores.a.skipped],
-    [0, undefined, 0, true],
+    [null, undefined, 0, true],
   );
   assert.deepEqual(await totals([a, b], ofB, {}, [{ a: 1, b: 1 }]), [null, null]);
   assert.deepEqual(await totals([a, column('b')], ofB), [null, null]);

@@ -25,20 +25,14 @@ export class TaskSharing {
   state: Record<string, boolean> = {};
 
   /**
-   * A row that one reward leaves to another is marked as skipped, in place, just as `datasets` would have it. Until a
-   * batch has shown it, a reward that declines all rows is taken to leave them to the user's `functions`. Those rows
-   * are skipped only in the scores that are returned, so that a reward which never scores stays missing on record.
+   * A row that one reward leaves to another is marked as skipped, in place, just as `datasets` would have it. That takes
+   * a batch in which the other declined all of this one's rows: a side reward scores those too, and is no stand-in.
    */
-  shareOut(
-    raw: ReadonlyMap<string, DetailedScore[]>,
-    completions: readonly Completion[],
-    functions: readonly string[],
-  ) {
+  shareOut(raw: ReadonlyMap<string, DetailedScore[]>, completions: readonly Completion[]): void {
     const groups = groupsOf(completions);
     const rewards = [...raw].map(([name, scores]) => ({
       name,
       scores,
-      paid: [...scores],
       scored: groups.filter((rows) => rows.some((row) => scores[row]!.value !== null)).flat(),
       declined: scores.map(declines),
     }));
@@ -49,15 +43,11 @@ export class TaskSharing {
       for (const other of rewards.filter((to) => to !== one)) {
         const pair = JSON.stringify([one.name, other.name]);
         if (other.scored.some((row) => one.scores[row]!.value !== null)) this.state[pair] = false;
-        else if (leaves(one, other) && leaves(other, one)) this.state[pair] = true;
-        const shares = this.state[pair] ?? (one.scored.length === 0 && functions.includes(other.name));
-        for (const row of shares ? other.scored.filter((at) => one.declined[at]) : []) {
-          one.paid[row] = { value: null, skipped: true };
-          if (this.state[pair]) one.scores[row] = one.paid[row];
-        }
+        else if (leaves(other, one)) this.state[pair] = true;
+        for (const row of this.state[pair] ? other.scored.filter((at) => one.declined[at]) : [])
+          one.scores[row] = { value: null, skipped: true };
       }
     }
-    return new Map(rewards.map(({ name, paid }) => [name, paid]));
   }
 }
 
