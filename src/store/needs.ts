@@ -8,8 +8,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, s
 import { dirname, join, relative, sep } from 'node:path';
 import { baseFoldersOf } from '../checkpoint/base-folders.js';
 import type { ModelSource } from '../checkpoint/source.js';
+import { stringsOf } from '../inputs/named.js';
 import type { Recipe } from '../recipe/schema.js';
-import { groupBy, isRecord } from '../util/collections.js';
+import { groupBy } from '../util/collections.js';
 import { DiskError } from '../util/disk.js';
 import { codeOf } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
@@ -55,7 +56,11 @@ export function namedRun(
 }
 
 /** Of the models that parts have opened by name, for `Run.pinned`. */
-export function stepsOfNamedRuns(store: Store, models: readonly [string, ModelSource][]): Run['pinned'] {
+export function stepsOfNamedRuns(
+  store: Store,
+  stages: readonly { outside: ReadonlyMap<string, ModelSource> }[],
+): Run['pinned'] {
+  const models = stages.flatMap(({ outside }) => [...outside]);
   const steps = models.flatMap(([name, { origin }]) => {
     const run = namedRun(store, name)?.run;
     const checkpoint = run && listCheckpoints(run.folder).find(({ folder }) => folder === origin?.name);
@@ -171,20 +176,14 @@ export function releaseNeeds(store: Store, run: Run): void {
     if (isFrom(note, run)) unlessUnwritable(note.file, () => rmSync(note.file, { force: true }));
 }
 
-const textsIn = (value: unknown): string[] =>
-  typeof value === 'string'
-    ? [value]
-    : Array.isArray(value) || isRecord(value)
-      ? Object.values(value).flatMap(textsIn)
-      : [];
-
 /** Keeps what `recipes` name from being deleted during `work`, in which their runs go on record. */
 export async function whileStarting<T>(
   options: StoreOptions,
   recipes: readonly Recipe[],
   work: () => Promise<T>,
 ): Promise<T> {
-  const named = await withStore(options, 'read', (store) => checkpointsNamed(store, [...new Set(textsIn(recipes))]));
+  const texts = new Set(recipes.flatMap((recipe) => [...stringsOf(recipe).values()]));
+  const named = await withStore(options, 'read', (store) => checkpointsNamed(store, [...texts]));
   const held = new Map<string, Lock | undefined>();
   try {
     const paths = [...pathsIn(recipes), ...named].flatMap(surelyReached);

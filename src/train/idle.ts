@@ -153,11 +153,7 @@ class Flow {
     } else if (seam !== 'advantage') {
       refuse(node, this.cause, `remove it: --set ${path}.remove=true`);
     } else if (part.learners) {
-      refuse(
-        node,
-        `${this.cause}, so its critic would be trained in vain`,
-        'choose an algorithm without one, such as grpo.',
-      );
+      refuse(node, `${this.cause}, so its critic would be trained in vain`, 'choose an algorithm without one.');
     } else {
       const key = Object.keys(spec).find((one) => originOf(spec, one)?.method);
       // With groups of one, a recipe has to name an estimator that compares no rollouts.

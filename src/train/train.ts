@@ -137,10 +137,7 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
     };
     const description = { group: options.group ?? null, recipe: loaded.recipe, inputs: inputsOf(plans), environment };
     return withStore(options, 'write', async (store) => {
-      const pinned = stepsOfNamedRuns(
-        store,
-        plans.flatMap(({ outside }) => [...outside]),
-      );
+      const pinned = stepsOfNamedRuns(store, plans);
       const { run, lock } = createRun(store, { name: options.name, stem: loaded.label }, { ...description, pinned });
       supervision.reporter.info(`Run ${run.name}, on ${plans.at(-1)!.device.description}.`);
       options.onStart?.(run.name);
@@ -179,10 +176,7 @@ export function resume(options: ResumeOptions): Promise<RunSummary> {
           inputs.extendedFrom = [...(inputs.extendedFrom ?? []), run.recipe.train.steps];
           warnOfSchedules(run, stage, supervision.reporter);
         }
-        const pinned = stepsOfNamedRuns(
-          store,
-          plans.flatMap(({ outside }) => [...outside]),
-        );
+        const pinned = stepsOfNamedRuns(store, plans);
         beginAgain(store, { ...run, pinned }, stage.train.steps, inputsOf(plans));
         options.onStart?.(run.name);
         return carryOut(store, requireRun(store, run.name), plans, supervision);
