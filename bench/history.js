@@ -1,6 +1,6 @@
 // What a long history and a full buffer cost each step, in CPU time on one thread.
-import { recall, remember } from '../dist/parts/history.js';
-import { afterSeeing, UNSEEN } from '../dist/parts/sampler/transitions.js';
+import { recall, remember } from '../dist/parts/shared/history.js';
+import { afterSeeing, UNSEEN } from '../dist/parts/shared/picking/transitions.js';
 import { range } from '../dist/util/collections.js';
 import { uniformAt } from '../dist/util/random.js';
 import { copyUnsealed, seal } from '../dist/util/sealed.js';

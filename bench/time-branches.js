@@ -1,9 +1,9 @@
 // CPU time, on one thread, of scoring probes against scoring their rollouts, and of a tree's two rounds of generation.
 import { openDevice } from '../dist/device/open.js';
 import { LocalModel } from '../dist/policy/local-model.js';
-import { readProbes } from '../dist/parts/reward/support/answer-probe.js';
-import { firstTokens, sampleRollouts } from '../dist/parts/rollout/sample.js';
-import { chunkEnds } from '../dist/parts/steps/reasoning.js';
+import { readProbes } from '../dist/parts/shared/rewards/answer-probe.js';
+import { firstTokens, sampleRollouts } from '../dist/parts/shared/generation/sample.js';
+import { chunkEnds } from '../dist/parts/shared/steps/reasoning.js';
 import { range } from '../dist/util/collections.js';
 import { Random } from '../dist/util/random.js';
 import { openModel } from './workloads.js';

@@ -1,7 +1,7 @@
 """Runs a user's reward function for rlr.
 
 Requests and replies are lines of JSON on descriptor 3, which leaves stdout and stderr to the user.
-The messages are described in src/parts/reward/external/protocol.ts. Needs only Python 3.8's standard library.
+The messages are described in src/parts/shared/external/protocol.ts. Needs only Python 3.8's standard library.
 """
 
 import asyncio

@@ -1,10 +1,16 @@
 // The second half of `npm run build`. The libraries that every command needs come as some 400 small files, and opening
 // those took Node longer than all the rest of its start. So each file of src/util/libraries/ is built as one bundle.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 
 const root = join(import.meta.dirname, '..');
+
+// tsc leaves what it built from a file that is gone, and in a seam's folder that would be taken for a part.
+for (const file of readdirSync(join(root, 'dist'), { recursive: true })) {
+  const source = file.replace(/\.(d\.ts|js)$/, '.ts');
+  if (source !== file && !existsSync(join(root, 'src', source))) rmSync(join(root, 'dist', file));
+}
 
 function licenceOf(folder) {
   const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));

@@ -1,7 +1,7 @@
 import { methodsPage } from '../bench/league/page.js';
 import { buildProgram } from '../dist/cli/main.js';
 import { COMMON_KEYS } from '../dist/parts/common.js';
-import { PARTS } from '../dist/parts/catalog.js';
+import { builtInParts } from '../dist/parts/catalog.js';
 import { editorSchema } from '../dist/recipe/editor-schema.js';
 import { FILE_KEYS, PART_SLOTS, STAGE_SCHEMAS } from '../dist/recipe/schema.js';
 import { code, NOTICE, page, prose, table } from './markdown.js';
@@ -76,7 +76,7 @@ function slotSection([key, { seam, list, description, defaultType }]) {
     `## ${key}`,
     `${holds} ${prose(description)}${common ? ' Every type takes these keys:' : ''}`,
     keyTable({ properties: common }),
-    PARTS[seam].map((part) => partSection(seam, part)),
+    builtInParts(seam).map((part) => partSection(seam, part)),
   ];
 }
 

@@ -6,7 +6,7 @@ about:
   demo: lab-calls
   fidelity: code
   needs: >-
-    Reference calls, in the authors' format or as OpenAI's `tools` and `tool_calls`: see docs/turns.md. No tool is run.
+    Reference calls, in the authors' format or as OpenAI's `tools` and `tool_calls`: see docs/credit.md. No tool is run.
   differs: >-
     Has the authors' default reward: 0 or 1 for the format, and -3 to 3 for the calls, or 0 where none is needed. It also
     reads `arguments` for `parameters`, a call over several lines, and blocks after the first, but no call within the

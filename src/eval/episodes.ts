@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { asksUnknownServer, identifyFiles, stringsOf, withoutPaths } from '../inputs/named.js';
 import type { NamedFiles } from '../inputs/named.js';
 import type { LocalModel } from '../policy/local-model.js';
-import type { Agent, AgentSpec } from '../parts/episode/agent.js';
+import type { Agent, AgentSpec } from '../parts/shared/episode/agent.js';
 import type { Part } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';
 import { resolvePart } from '../recipe/resolve-part.js';
@@ -67,7 +67,7 @@ export async function withSurroundings<T>(
   const models = new NamedModels(options, (name) => Promise.resolve(folderOf(name)));
   const parts: Part[] = [];
   try {
-    const { Agent } = await import('../parts/episode/agent.js');
+    const { Agent } = await import('../parts/shared/episode/agent.js');
     const agent = await Agent.open(withSecrets(agentSpecOf(recipe)!), async (seam, spec) => {
       const part = await createPart(seam, spec, { seed: recipe.seed, warn: (message) => reporter.warn(message) });
       parts.push(part);

@@ -1,7 +1,7 @@
 // `rlr eval --server`: a model behind an OpenAI-compatible API.
 import type { Bench } from '../data/types.js';
 import { endByStops, isKept } from '../model/stop-strings.js';
-import { ChatServer } from '../parts/judge/chat-server.js';
+import { ChatServer } from '../parts/shared/judge/chat-server.js';
 import { withStore } from '../store/store.js';
 import { isRecord } from '../util/collections.js';
 import { Interrupted, RunError, UserError } from '../util/errors.js';

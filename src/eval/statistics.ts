@@ -1,4 +1,4 @@
-// The difference between two methods, with the uncertainty of both the problems and the seeds. See docs/comparing.md.
+// The difference between two methods, with the uncertainty of both the problems and the seeds. See docs/evaluating.md.
 import { createRequire } from 'node:module';
 import type { Interval } from '../store/evaluations.js';
 import { UserError } from '../util/errors.js';

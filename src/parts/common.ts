@@ -1,9 +1,9 @@
 // The recipe keys that every part of a seam takes, besides its own options.
 import type { Static, TProperties } from '@sinclair/typebox';
 import { Options, Type } from '../util/schema.js';
-import { episodeSettings } from './episode/settings.js';
-import { rewardSettings } from './mixture/settings.js';
-import { effortOption } from './rollout/effort.js';
+import { episodeSettings } from './shared/episode/settings.js';
+import { rewardSettings } from './shared/mixture/settings.js';
+import { effortOption } from './shared/generation/effort.js';
 
 const count = (fallback: number, description: string) =>
   Type.Integer({ minimum: 1, maximum: 1 << 20, default: fallback, description });

@@ -1,8 +1,9 @@
 import type { ProblemList, Task } from '../data/types.js';
 import type { Scorer } from '../model/scorer.js';
 import type { Tokenizer } from '../model/types.js';
+import type { Lesson } from './batch.js';
 import type { RolloutSettings } from './common.js';
-import type { Lesson, LossContext } from './seams.js';
+import type { LossContext } from './context.js';
 
 /** A model of a part's own. It starts as a copy of the policy, or under LoRA of its adapter, and is checkpointed. */
 export interface Learner {

@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { importAsItStands } from '../inputs/modules.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';
-import { algorithms } from './algorithm/index.js';
+import { builtInPart, builtInTypes } from './catalog.js';
 import { COMMON_KEYS } from './common.js';
 import type { PartContext, PartDefinition } from './define.js';
 import { livePart, withoutRepeats } from './live.js';
@@ -21,26 +20,11 @@ export interface PartSpec {
 
 export const isModulePath = (type: string): boolean => /\.[cm]?[jt]s$/.test(type);
 
-export async function builtInTypes(seam: Seam): Promise<string[]> {
-  return (await import('./catalog.js')).PARTS[seam].map(({ type }) => type);
-}
-
-/** A part's file is named for its type, so only that is loaded: all of them take a quarter of a second. */
-async function findBuiltIn<S extends Seam>(seam: S, type: string): Promise<PartDefinition<S> | undefined> {
-  const file = new URL(`./${seam}/${type}.js`, import.meta.url);
-  if (/^[a-z\d-]+$/.test(type) && existsSync(file)) {
-    const { default: part } = (await import(file.href)) as { default?: PartDefinition<S> };
-    if (part?.type === type) return part;
-  }
-  const listed = seam === 'algorithm' ? algorithms : (await import('./catalog.js')).PARTS[seam];
-  return (listed as PartDefinition<S>[]).find((part) => part.type === type);
-}
-
 export async function findPart<S extends Seam>(seam: S, type: string): Promise<PartDefinition<S>> {
   if (!isAbsolute(type)) {
-    const builtIn = await findBuiltIn(seam, type);
+    const builtIn = await builtInPart(seam, type);
     if (builtIn) return builtIn;
-    throw new UserError(`unknown ${seam} "${type}".${suggest(type, await builtInTypes(seam))}`);
+    throw new UserError(`unknown ${seam} "${type}".${suggest(type, builtInTypes(seam))}`);
   }
   const { default: own } = await importAsItStands(type);
   if (!isRecord(own) || own.seam !== seam || typeof own.create !== 'function') {

@@ -1,97 +1,17 @@
 // The seams of the loop: sampler -> rollout -> rewards -> mixer -> filters -> shapers -> advantage ->
 // modifiers -> losses -> optimizer.
 // Parts see plain data and model handles; never the store, the terminal or a device's tensors.
-import type { Problem, ProblemList, Task } from '../data/types.js';
-import type { Continuation, Objective, OptimizerStep, Readout, TokenOutputs } from '../model/types.js';
+import type { Problem, ProblemList } from '../data/types.js';
+import type { OptimizerStep } from '../model/types.js';
+import type { Example, Group, Mixture, Prompt, Rollout } from './batch.js';
 import type { RolloutSettings } from './common.js';
-import type { Agent } from './episode/agent.js';
-import type { Environment, Tool } from './episode/types.js';
+import type { BatchContext, LossContext, LossTerm, SamplingContext, StepContext, Summand } from './context.js';
 import type { Part } from './part.js';
-import type { Completion, DetailedScore, Reward, RewardContext } from './reward/types.js';
+import type { Completion, DetailedScore, RewardContext, Score } from './scores.js';
+import type { Episode, EpisodeContext, ToolFunction } from './shared/episode/types.js';
 
-export interface StepContext extends RewardContext {
-  totalSteps: number;
-  task: Task;
-  /** Where the stage has an environment. */
-  agent?: Agent;
-  /** With `updates.round`: this round's first step, whose policy samples the batch, and its length. */
-  round?: { firstStep: number; steps: number };
-  /** Adds a number to this step's metrics. */
-  log(name: string, value: number): void;
-}
-
-/** A problem chosen for this step. Its rollouts form the group with this number. */
-export interface Prompt {
-  problem: Problem;
-  /** Its index among the usable training problems. */
-  index: number;
-  group: number;
-  context: number[];
-}
-
-export interface Rollout extends Completion {
-  context: readonly number[];
-  tokens: readonly number[];
-  /** The sampler's, for each token. */
-  logProbs: readonly number[];
-  entropies: readonly number[];
-  /** 1 for a token that the policy wrote, 0 for one that it was given, such as tool output. Absent: it wrote all. */
-  written?: Uint8Array;
-  /** The `sample`, within its group, of the rollout that it branched from. */
-  parent?: number;
-  /** The step whose policy sampled it. */
-  sampledAt: number;
-  /** It is scored and stored, but belongs to no `Group`: it is never trained on, and stays out of the metrics. */
-  probe?: boolean;
-  /** It is trained on, but is no plain try at its prompt, so it stays out of the metrics and of what samplers observe. */
-  extra?: boolean;
-  /** The reverse: it counts as a try at its prompt, but later ones are trained on in its place. */
-  superseded?: boolean;
-  /** Weights other than the policy's sampled it, and `logProbs` are theirs. */
-  offPolicy?: boolean;
-  /** A wrong rollout of an earlier try, for a loss to rank this one above. */
-  rival?: Rollout;
-}
-
-/** What one reward adds to a mixture: `weight` times `value`. */
-export interface MixtureTerm {
-  weight: number;
-  /** Its rewards on tokens included. 0 where its condition fails, and null where it is missing. */
-  value: number | null;
-}
-
-export interface Mixture {
-  /** Null is missing: the rollout stays out of every baseline and is not trained on. */
-  reward: number | null;
-  /** Rewards on single tokens, besides `reward`. */
-  tokenRewards?: number[];
-  /** From a mixer that adds the rewards up: one for each, in the recipe's order. */
-  terms?: MixtureTerm[];
-}
-
-export interface Scored {
-  /** Each reward's raw score, by name. */
-  scores: Record<string, DetailedScore>;
-  /** The main reward's score, after its `noise`. */
-  outcome: number | null;
-}
-
-export interface ScoredRollout extends Rollout, Mixture, Scored {
-  /** By the task's own checker; null where it has none. */
-  correct: boolean | null;
-}
-
-/** Groups may differ in size. */
-export type Group = readonly ScoredRollout[];
-
-/** For the parts that need rewards while they sample. */
-export interface SamplingContext extends StepContext {
-  rollout: RolloutSettings;
-  /** The main reward's scores, after its `noise`. A rollout that is then returned as it is, is not scored by it again. */
-  outcomes(rollouts: readonly Rollout[]): Promise<(number | null)[]>;
-  /** By all the rewards, as a batch of their own. Nothing is stored. */
-  score(rollouts: readonly Rollout[]): Promise<ScoredRollout[]>;
-}
+export type * from './batch.js';
+export type * from './context.js';
 
 export interface Sampler extends Part {
   /** Indices into `problems`. In an `rl` stage, `context` is a `SamplingContext`. */
@@ -106,6 +26,23 @@ export interface RolloutStrategy extends Part {
   rollOut(prompts: readonly Prompt[], settings: RolloutSettings, context: SamplingContext): Promise<Rollout[]>;
   /** As a sampler's. */
   observe?: Sampler['observe'];
+}
+
+export interface Tool extends Part {
+  functions: readonly ToolFunction[];
+}
+
+export interface Environment extends Part {
+  /** Texts that end a turn, besides the end of a reply and of a tool call. */
+  stops?: readonly string[];
+  reset(context: EpisodeContext): Episode | Promise<Episode>;
+}
+
+export interface Reward extends Part {
+  /** It is scored after the others, and only on the completions that its gates let it be paid for. */
+  deferred?: boolean;
+  /** Sees the whole batch, and returns one score for each completion, in order. */
+  score(completions: readonly Completion[], context: RewardContext): Score[] | Promise<Score[]>;
 }
 
 /** One reward's scores for a batch, with its place in the mixture. */
@@ -131,12 +68,6 @@ export interface Filter extends Part {
    * is called on the new groups of each try.
    */
   keep(groups: readonly Group[], context: StepContext): Group[] | Promise<Group[]>;
-}
-
-/** For the parts that see the whole batch that a step will train on. */
-export interface BatchContext extends StepContext {
-  temperature: number;
-  probes: readonly ScoredRollout[];
 }
 
 export interface Shaper extends Part {
@@ -177,69 +108,6 @@ export interface AdvantageModifier extends Part {
   recompose?(examples: readonly Example[], context: BatchContext): Recomposition;
 }
 
-/** A sequence to train on: a rollout with its advantages, or a demonstration. */
-export interface Example extends Continuation {
-  group: number;
-  /** 0 for a token that no loss may touch. Absent: all count. */
-  mask?: Uint8Array;
-  /** Multiplies its share of every loss, and leaves the divisors alone. At 0 it is not run backward. Absent: 1. */
-  weight?: number;
-  rollout?: ScoredRollout;
-  advantages?: Float32Array;
-}
-
-/** What a step trained on, for the parts that learn beside the policy. */
-export interface Lesson {
-  /** Each optimizer step's examples, in order. */
-  minibatches: readonly (readonly Example[])[];
-  /** The policy's settings for this step. */
-  optimizer: OptimizerStep;
-}
-
-/**
- * What a ratio is taken against: the trainer's own log-probabilities at the weights that sampled a rollout. Where those
- * weights are gone, as for a replay, the sampler's stand in, and the importance weight is 1.
- */
-export interface OldPolicy {
-  /** `current` is the token's log-probability in this update. */
-  logProb(example: Example, token: number, current: number): number;
-  /** The truncated importance ratio of `old` to the sampler. It carries no gradient. */
-  weight(example: Example, token: number, old: number): number;
-}
-
-export interface LossContext extends StepContext {
-  temperature: number;
-  /** See `Loss.readsOldPolicy`. Absent where the sampler is exact, so that `Rollout.logProbs` are the old policy's. */
-  old?: OldPolicy;
-  /** The policy's outputs on the examples, from a gradient-free pass: see `Loss.scope` and `Loss.previews`. */
-  current?: TokenOutputs[];
-  /** In `prepare`: the update's learning rate, and its other losses, prepared afresh so that they can be measured. */
-  update?: { lr: number; others(): Promise<Summand[]> };
-}
-
-/** A loss on one optimizer step's examples. Its divisors are fixed here, before any split into micro-batches. */
-export interface LossTerm {
-  /** Sequences of its own, such as reference solutions. `touches` and `objective` then index these instead. */
-  examples?: readonly Example[];
-  /** Added to the reported loss: what `objective` leaves out, since it belongs to no one token. */
-  offset?: number;
-  /** Multiplies every other loss of this update. */
-  othersFactor?: number;
-  /** False lets an example that would get no gradient skip the forward and backward passes. */
-  touches(example: number): boolean;
-  objective: Objective;
-  /** Called after the update. */
-  metrics?(): Record<string, number>;
-}
-
-/** One term of a sum of losses, with the examples that it indexes. */
-export interface Summand {
-  term: Pick<LossTerm, 'touches' | 'objective'>;
-  examples: readonly Example[];
-  factor: number;
-  readout?: Loss['readout'];
-}
-
 export interface Loss extends Part {
   /** What a token's gradient depends on. Any but `token` gets `context.current`. */
   scope: 'token' | 'sequence' | 'group';
@@ -253,7 +121,7 @@ export interface Loss extends Part {
    * What it reads besides log-probabilities and entropies. It gets more alternatives if another loss asks for more,
    * and fewer if the model has fewer ids. They are the same ids in `context.current` and in `objective`.
    */
-  readout?: Pick<Readout, 'alternatives' | 'hidden' | 'valuesOnly'>;
+  readout?: Summand['readout'];
   prepare(examples: readonly Example[], context: LossContext): LossTerm | Promise<LossTerm>;
 }
 

@@ -1,6 +1,6 @@
 // Refuses keys that are each valid, but cannot work together.
-import { parseRewardFormulas } from '../parts/mixture/formulas.js';
-import { ROUND_MODEL } from '../parts/round.js';
+import { parseRewardFormulas } from '../parts/shared/mixture/formulas.js';
+import { ROUND_MODEL } from '../parts/shared/round.js';
 import { UserError } from '../util/errors.js';
 import { checkRewardDatasets, requireEveryPartScored } from './datasets.js';
 import { originOf, placeAt } from './origins.js';

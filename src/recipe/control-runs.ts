@@ -1,6 +1,6 @@
 // The control runs of a recipe: the same training, with nothing in it that knows a right answer from a wrong one.
 import type { PartSpec } from '../parts/registry.js';
-import { ROUND_MODEL } from '../parts/round.js';
+import { ROUND_MODEL } from '../parts/shared/round.js';
 import { UserError } from '../util/errors.js';
 import { canonicalJson } from '../util/hash.js';
 import { isSameStage } from './differences.js';

@@ -1,6 +1,6 @@
 // Schedules and other controllers are written in a number's place. A resolved recipe holds plain numbers, and lists the
 // controllers apart, each with the paths that it sets.
-import { controllers as builtInControllers } from '../parts/controller/index.js';
+import { builtInTypes } from '../parts/catalog.js';
 import { createPart, findPart, isModulePath } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
 import { isRecord } from '../util/collections.js';
@@ -49,7 +49,7 @@ function isController(value: unknown, key: string, isBuiltIn: boolean): value is
   if (!isRecord(value) || key === 'constants') return false;
   if (isBuiltIn) return ['type', 'from', 'to'].some((own) => own in value);
   const isSchedule = value.type === undefined && typeof value.from === 'number' && typeof value.to === 'number';
-  return isSchedule || builtInControllers.some(({ type }) => type === value.type);
+  return isSchedule || (typeof value.type === 'string' && builtInTypes('controller').includes(value.type));
 }
 
 /** The map that holds the number at a path, made if need be, and the part that it belongs to. */

@@ -1,6 +1,6 @@
 // What a schema cannot say of `dataset`, and of the rewards that name its parts.
 import type { DatasetSpec } from '../data/spec.js';
-import type { RewardSpec } from '../parts/reward-set.js';
+import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
 import { UserError } from '../util/errors.js';
 import type { Place } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';

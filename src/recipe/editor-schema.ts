@@ -1,7 +1,7 @@
 // recipe.schema.json. An editor sees one layer as it is written, so nothing is required and short forms are allowed.
 import { COMMON_KEYS } from '../parts/common.js';
 import type { PartDefinition } from '../parts/define.js';
-import { PARTS } from '../parts/catalog.js';
+import { builtInParts } from '../parts/catalog.js';
 import { isRecord } from '../util/collections.js';
 import { canonicalJson } from '../util/hash.js';
 import { PATH_KEYWORD } from '../util/schema.js';
@@ -77,7 +77,7 @@ function optionPool(seam: string) {
 
 /** One part: its type alone, or a map whose keys depend on its type. */
 function partEntry({ seam, list }: PartSlot): Tree {
-  const definitions: PartDefinition[] = PARTS[seam];
+  const definitions: PartDefinition[] = builtInParts(seam);
   const marks = { ...(list && { remove: REMOVE }), replace: REPLACE };
   const settable = (schema: Tree): Tree => (seam === 'controller' ? schema : steerable(schema));
   const common = mapValues(keysOf({ properties: COMMON_KEYS[seam] ?? {} }), settable);

@@ -1,9 +1,9 @@
 // A reward that is a user's function, and has no name, is named after the function.
 import { basename } from 'node:path';
-import { FACTS } from '../parts/mixture/formulas.js';
-import { builtInTypes } from '../parts/registry.js';
-import { STEP_FACTS } from '../parts/steps/spans.js';
-import { TURN_FACT_NAMES } from '../parts/steps/turn-facts.js';
+import { FACTS } from '../parts/shared/mixture/formulas.js';
+import { builtInTypes } from '../parts/catalog.js';
+import { STEP_FACTS } from '../parts/shared/steps/spans.js';
+import { TURN_FACT_NAMES } from '../parts/shared/steps/turn-facts.js';
 import { isRecord } from '../util/collections.js';
 import { splitExport } from '../util/user-module.js';
 import { assign, originOf } from './origins.js';

@@ -1,7 +1,6 @@
 // `rlr list`: what ships with rlr.
 import { describeBenches } from '../data/bench.js';
-import type { PartDefinition } from '../parts/define.js';
-import { PARTS } from '../parts/catalog.js';
+import { allParts } from '../parts/catalog.js';
 import { UserError } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';
 import { describeBuiltIns } from './library.js';
@@ -14,11 +13,9 @@ const LISTS = {
       return { name, title, demo, fidelity, paper, code, needs, differs };
     }),
   parts: () =>
-    Object.values<PartDefinition[]>(PARTS)
-      .flat()
-      .map(({ seam, type, summary, formula = null, source = null, options }) => {
-        return { seam, type, summary, formula, source, options: options.properties };
-      }),
+    allParts().map(({ seam, type, summary, formula = null, source = null, options }) => {
+      return { seam, type, summary, formula, source, options: options.properties };
+    }),
   benches: () => describeBenches().map(({ maxTokens, ...bench }) => ({ ...bench, max_tokens: maxTokens })),
 };
 

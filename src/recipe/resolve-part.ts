@@ -1,7 +1,8 @@
 // Checks one part of a recipe against its own definition.
 import { COMMON_KEYS } from '../parts/common.js';
 import type { PartDefinition } from '../parts/define.js';
-import { builtInTypes, findPart, isModulePath } from '../parts/registry.js';
+import { builtInTypes } from '../parts/catalog.js';
+import { findPart, isModulePath } from '../parts/registry.js';
 import type { Seam } from '../parts/seams.js';
 import { atPlace, UserError } from '../util/errors.js';
 import type { Place } from '../util/errors.js';
@@ -23,9 +24,9 @@ export function partSchema({ seam, options }: PartDefinition, named: boolean): T
   };
 }
 
-async function refuseTypeless(seam: Seam, spec: Tree, label: string, place: Place | undefined): Promise<never> {
+function refuseTypeless(seam: Seam, spec: Tree, label: string, place: Place | undefined): never {
   const keys = Object.keys(spec).filter((key) => spec[key] !== undefined);
-  const types = await builtInTypes(seam);
+  const types = builtInTypes(seam);
   if (keys.includes('type'))
     throw new UserError(`the type of ${label} must be text.${suggest('', types)}`, originOf(spec, 'type') ?? place);
   // Such as `{python: rewards.py}`.

@@ -1,8 +1,9 @@
 // From merged layers to a resolved recipe: the preset goes underneath, then everything is checked and filled in.
+import { builtInParts } from '../parts/catalog.js';
 import { COMMON_KEYS } from '../parts/common.js';
 import { createPart } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
-import { howToAddSteps, stepRewardOption } from '../parts/steps/source.js';
+import { howToAddSteps, stepRewardOption } from '../parts/shared/steps/source.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import type { Place } from '../util/errors.js';
@@ -29,7 +30,7 @@ export interface ResolvedStage {
 }
 
 /** An entry with a name and no type was meant to change another. */
-async function refuseUnmatched(entries: Tree[], key: string): Promise<void> {
+function refuseUnmatched(entries: Tree[], key: string): void {
   const names = entries.filter(({ type }) => type !== undefined).map((entry) => String(nameOf(entry)));
   const stray = entries.find(({ type, name }) => type === undefined && typeof name === 'string');
   const meant = stray && nearest(stray.name as string, names);
@@ -42,17 +43,16 @@ async function refuseUnmatched(entries: Tree[], key: string): Promise<void> {
   if (key !== 'rewards' || !origin?.method || stray!.name === 'outcome') return;
   const name = stray!.name as string;
   throw new UserError(
-    `the method "${origin.method}" needs a reward named "${name}". ${await howToAdd(stray!, name)}`,
+    `the method "${origin.method}" needs a reward named "${name}". ${howToAdd(stray!, name)}`,
     origin,
   );
 }
 
 /** Names a reward that takes the options which the method sets on it. */
-async function howToAdd(entry: Tree, name: string): Promise<string> {
+function howToAdd(entry: Tree, name: string): string {
   if (name === stepRewardOption.default) return howToAddSteps(name);
   const own = Object.keys(entry).filter((key) => key !== 'name' && !COMMON_KEYS.reward![key]);
-  const { PARTS } = await import('../parts/catalog.js');
-  const fitting = PARTS.reward.find(({ options }) => own.every((key) => key in options.properties));
+  const fitting = builtInParts('reward').find(({ options }) => own.every((key) => key in options.properties));
   if (own.length === 0 || !fitting)
     return `Add yours to the recipe's rewards, as in {type: python, source: "rewards.py:${name}", name: ${name}}; module and http will do too.`;
   const required = (fitting.options.required ?? []).filter(
@@ -178,7 +178,7 @@ export async function resolveStage(
     const slot = slotOf(key);
     if (!slot) continue;
     const entries = slot.list ? (value as Tree[]) : [value as Tree];
-    if (slot.list) await refuseUnmatched(entries, key);
+    if (slot.list) refuseUnmatched(entries, key);
     for (const [index, entry] of entries.entries()) {
       const name = nameOf(entry);
       const label = slot.list ? `${key}.${typeof name === 'string' ? name : index}` : key;

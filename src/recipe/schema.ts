@@ -2,12 +2,12 @@
 import type { Static, TProperties } from '@sinclair/typebox';
 import { BENCH_NAMES, datasetSchema } from '../data/spec.js';
 import { loraSchema, modelSchema } from '../model/spec.js';
-import { updateOptions } from '../parts/algorithm/preset.js';
+import { updateOptions } from '../parts/shared/preset.js';
 import { rolloutSettings, stopOption } from '../parts/common.js';
 import type { ControllerSettings, RolloutSettings } from '../parts/common.js';
-import type { EpisodeSettings } from '../parts/episode/settings.js';
+import type { EpisodeSettings } from '../parts/shared/episode/settings.js';
 import type { PartSpec } from '../parts/registry.js';
-import type { RewardSpec } from '../parts/reward-set.js';
+import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
 import type { Seam } from '../parts/seams.js';
 import { BYTES_PATTERN } from '../util/bytes.js';
 import { Choice, Options, Path, Type } from '../util/schema.js';

@@ -1,7 +1,7 @@
 // The keys that only the stages reward-model and prm have.
 import type { TProperties } from '@sinclair/typebox';
 import { wordingOptions } from '../data/judging-spec.js';
-import { splitOptions } from '../parts/steps/split.js';
+import { splitOptions } from '../parts/shared/steps/split.js';
 import { Choice, Options, Share, Type } from '../util/schema.js';
 
 const scorerSchema = <Own extends TProperties>(own: Own) =>

@@ -1,8 +1,8 @@
 // A stored episode as a conversation.
 import type { Tokenizer } from '../model/types.js';
-import { callsOf } from '../parts/episode/counts.js';
-import { TURN_SEPARATOR } from '../parts/episode/turns.js';
-import type { ToolCall, Turn } from '../parts/episode/types.js';
+import { callsOf } from '../parts/shared/episode/counts.js';
+import { TURN_SEPARATOR } from '../parts/shared/episode/turns.js';
+import type { ToolCall, Turn } from '../parts/shared/episode/types.js';
 import type { StoredRollout } from '../store/rollouts.js';
 import { mean } from '../util/numbers.js';
 import type { FormulaValue } from '../util/formula.js';

@@ -1,6 +1,6 @@
 // `rlr samples`: the stored replies of a run that meet a condition.
 import type { Problem } from '../data/types.js';
-import type { DetailedScore } from '../parts/reward/types.js';
+import type { DetailedScore } from '../parts/scores.js';
 import { withStore } from '../store/store.js';
 import type { StoreOptions } from '../store/store.js';
 import { UserError } from '../util/errors.js';

@@ -2,7 +2,7 @@ import { basename, resolve } from 'node:path';
 import type { Problem } from '../data/types.js';
 import { nameToOpen } from '../eval/benches.js';
 import { reopenBench } from '../eval/outdated.js';
-import { withOpening } from '../parts/episode/protocol.js';
+import { withOpening } from '../parts/shared/episode/protocol.js';
 import { readEvaluations, readSamples } from '../store/evaluations.js';
 import type { EvalSample, Evaluation } from '../store/evaluations.js';
 import type { Run } from '../store/runs.js';

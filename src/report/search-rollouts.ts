@@ -1,8 +1,8 @@
 // The search reads only the columns that its condition names, and then fetches the few rollouts that it shows.
 import type { Problem } from '../data/types.js';
 import type { Tokenizer } from '../model/types.js';
-import { outcomeOrder } from '../parts/mixture/formulas.js';
-import type { DetailedScore } from '../parts/reward/types.js';
+import { outcomeOrder } from '../parts/shared/mixture/formulas.js';
+import type { DetailedScore } from '../parts/scores.js';
 import type { RlStage } from '../recipe/schema.js';
 import { matchRollouts } from '../store/match-rollouts.js';
 import type { MatchColumn, MatchRow } from '../store/match-rollouts.js';

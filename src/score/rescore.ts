@@ -1,8 +1,8 @@
 // Scores a stored run's rollouts again, a step at a time, as training showed them to its rewards.
 import type { EngineOptions } from '../eval/engine.js';
-import { successOf } from '../parts/episode/turns.js';
+import { successOf } from '../parts/shared/episode/turns.js';
 import { refreshPart } from '../parts/live.js';
-import type { Completion } from '../parts/reward/types.js';
+import type { Completion } from '../parts/scores.js';
 import { locateNumber } from '../recipe/controllers.js';
 import { copyOf } from '../recipe/origins.js';
 import { memoOf } from '../store/memo.js';

@@ -1,9 +1,9 @@
 // The rewards that `rlr score` applies: those of its flags, or of a recipe.
 import type { EngineOptions } from '../eval/engine.js';
-import { parseRewardFormulas } from '../parts/mixture/formulas.js';
-import { RewardSet } from '../parts/reward-set.js';
-import type { RewardSpec } from '../parts/reward-set.js';
-import type { RewardContext } from '../parts/reward/types.js';
+import { parseRewardFormulas } from '../parts/shared/mixture/formulas.js';
+import { RewardSet } from '../parts/shared/mixture/reward-set.js';
+import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
+import type { RewardContext } from '../parts/scores.js';
 import { checkRewardDatasets } from '../recipe/datasets.js';
 import { liftControllers } from '../recipe/controllers.js';
 import { nameFunctions } from '../recipe/function-names.js';

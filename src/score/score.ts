@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import type { Dialect } from '../data/read/dialect.js';
 import type { EngineOptions } from '../eval/engine.js';
-import type { Memo } from '../parts/reward/types.js';
+import type { Memo } from '../parts/scores.js';
 import { withMemo } from '../store/memo.js';
 import { findRun, listRuns } from '../store/runs.js';
 import { withStore } from '../store/store.js';

@@ -1,6 +1,6 @@
 // The rows of a result, and their summary.
-import { totalReward } from '../parts/mixer/total.js';
-import type { Rewarded } from '../parts/reward-set.js';
+import { totalReward } from '../parts/shared/batch/total.js';
+import type { Rewarded } from '../parts/shared/mixture/reward-set.js';
 import { UserError } from '../util/errors.js';
 import { mean } from '../util/numbers.js';
 

@@ -1,4 +1,4 @@
-import type { Memo } from '../parts/reward/types.js';
+import type { Memo } from '../parts/scores.js';
 import type { Run } from './runs.js';
 import { Store } from './store.js';
 import type { StoreOptions } from './store.js';

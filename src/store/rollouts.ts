@@ -1,8 +1,8 @@
 // Rollouts are read a page at a time, so a run of any size fits in memory and the store is free between pages.
 import type { Problem } from '../data/types.js';
 import type { Finish } from '../model/types.js';
-import type { Turn } from '../parts/episode/types.js';
-import type { DetailedScore } from '../parts/reward/types.js';
+import type { Turn } from '../parts/shared/episode/types.js';
+import type { DetailedScore } from '../parts/scores.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
 

@@ -1,6 +1,6 @@
 import type { Problem } from '../data/types.js';
-import { totalReward } from '../parts/mixer/total.js';
-import { ownValues } from '../parts/rollout/written.js';
+import { totalReward } from '../parts/shared/batch/total.js';
+import { ownValues } from '../parts/shared/batch/response-mask.js';
 import type { Prompt, ScoredRollout } from '../parts/seams.js';
 import { groupBy } from '../util/collections.js';
 import { mean } from '../util/numbers.js';

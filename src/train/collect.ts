@@ -1,9 +1,9 @@
 // The first half of an RL step: choose prompts, roll them out, score and filter, until the batch is full.
 import { taskOf } from '../data/mix.js';
 import type { ProblemList } from '../data/types.js';
-import { spoiledBy } from '../parts/mixture/missing.js';
-import { RewardSet } from '../parts/reward-set.js';
-import { checkEffort, withEffort } from '../parts/rollout/effort.js';
+import { spoiledBy } from '../parts/shared/mixture/missing.js';
+import { RewardSet } from '../parts/shared/mixture/reward-set.js';
+import { checkEffort, withEffort } from '../parts/shared/generation/effort.js';
 import type { Group, Prompt, Rollout, SamplingContext, ScoredRollout, StepContext } from '../parts/seams.js';
 import { originOf } from '../recipe/origins.js';
 import type { RlStage } from '../recipe/schema.js';

@@ -3,8 +3,8 @@ import { taskOf } from '../data/mix.js';
 import type { Task } from '../data/types.js';
 import type { Tokenizer } from '../model/types.js';
 import type { Example, Rollout } from '../parts/seams.js';
-import { StepSplitter } from '../parts/steps/split.js';
-import { stepVerdicts } from '../parts/steps/verdicts.js';
+import { StepSplitter } from '../parts/shared/steps/split.js';
+import { stepVerdicts } from '../parts/shared/steps/verdicts.js';
 import { mean } from '../util/numbers.js';
 
 const LINES = new StepSplitter({ split: 'lines' });

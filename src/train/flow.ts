@@ -1,12 +1,11 @@
 // What each part of a stage reads and writes: its own declaration, or else what is usual for its seam.
-import { parseRewardFormulas } from '../parts/mixture/formulas.js';
-import type { RewardSpec } from '../parts/mixture/formulas.js';
+import { parseRewardFormulas } from '../parts/shared/mixture/formulas.js';
+import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import type { Part, Signal } from '../parts/part.js';
 import { isModulePath } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
-import type { Reward } from '../parts/reward/types.js';
-import type { AdvantageModifier, Seam } from '../parts/seams.js';
-import { rewardsRead } from '../parts/steps/source.js';
+import type { AdvantageModifier, Reward, Seam } from '../parts/seams.js';
+import { rewardsRead } from '../parts/shared/steps/source.js';
 import { originOf } from '../recipe/origins.js';
 import { PART_SLOTS } from '../recipe/schema.js';
 import type { Stage } from '../recipe/schema.js';

@@ -1,10 +1,10 @@
 // Refuses what cannot act in a stage. It follows the parts' reads and writes backwards, from the update to the rewards.
-import { isDerived, outcomeOrder } from '../parts/mixture/formulas.js';
-import type { RewardSpec } from '../parts/mixture/formulas.js';
+import { isDerived, outcomeOrder } from '../parts/shared/mixture/formulas.js';
+import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import type { Setting, Signal } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
-import type { Reward } from '../parts/reward/types.js';
+import type { Reward } from '../parts/seams.js';
 import { forEachOption, locateNumber } from '../recipe/controllers.js';
 import { originOf } from '../recipe/origins.js';
 import type { Tree } from '../recipe/origins.js';

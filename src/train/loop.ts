@@ -5,7 +5,7 @@ import { runBench } from '../eval/run-bench.js';
 import { lacksOwnStops } from '../eval/stops.js';
 import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
-import { Outage } from '../parts/episode/outage.js';
+import { Outage } from '../parts/shared/episode/outage.js';
 import type { LocalModel } from '../policy/local-model.js';
 import { bestStep } from '../store/best.js';
 import { listCheckpoints, restoreCheckpoint, saveCheckpoint } from '../store/checkpoints.js';

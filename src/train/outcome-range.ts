@@ -1,7 +1,7 @@
 // Holds the rewards to what a stage takes for granted: in its `needs`, and in the defaults that tell right from wrong.
-import { outcomeOrder } from '../parts/mixture/formulas.js';
-import type { RewardSpec } from '../parts/mixture/formulas.js';
-import { scoresRow } from '../parts/mixture/shape.js';
+import { outcomeOrder } from '../parts/shared/mixture/formulas.js';
+import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
+import { scoresRow } from '../parts/shared/mixture/shape.js';
 import type { ScoredRollout } from '../parts/seams.js';
 import { originOf, placeAt } from '../recipe/origins.js';
 import type { Origin } from '../recipe/origins.js';

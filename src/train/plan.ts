@@ -12,7 +12,7 @@ import { openModelSource } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { checksCalls, withNativeCalls } from '../data/calls.js';
 import { sourcesOf } from '../data/spec.js';
-import type { Agent } from '../parts/episode/agent.js';
+import type { Agent } from '../parts/shared/episode/agent.js';
 import type { LoadedRecipe } from '../recipe/load.js';
 import { placeAt } from '../recipe/origins.js';
 import type { ResolvedStage } from '../recipe/resolve.js';
@@ -66,7 +66,7 @@ function trainerOf(stage: Stage, rack: PartRack): Promise<Trainer> {
 async function agentOf(stage: Stage, rack: PartRack): Promise<Agent | undefined> {
   const spec = agentSpecOf(stage);
   if (!spec) return undefined;
-  return (await import('../parts/episode/agent.js')).Agent.open(spec, (seam, part) => rack.create(seam, part));
+  return (await import('../parts/shared/episode/agent.js')).Agent.open(spec, (seam, part) => rack.create(seam, part));
 }
 
 async function planStage(

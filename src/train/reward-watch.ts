@@ -1,5 +1,5 @@
 import type { Part } from '../parts/part.js';
-import type { DetailedScore } from '../parts/reward/types.js';
+import type { DetailedScore } from '../parts/scores.js';
 import type { Group } from '../parts/seams.js';
 import { UserError } from '../util/errors.js';
 import { STEPS_BEYOND_CHANCE } from './learned.js';

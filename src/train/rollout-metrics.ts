@@ -1,5 +1,5 @@
-import { totalReward } from '../parts/mixer/total.js';
-import { ownValues } from '../parts/rollout/written.js';
+import { totalReward } from '../parts/shared/batch/total.js';
+import { ownValues } from '../parts/shared/batch/response-mask.js';
 import type { Group, Rollout } from '../parts/seams.js';
 import { groupBy } from '../util/collections.js';
 import { greatest, least, mean, sum } from '../util/numbers.js';

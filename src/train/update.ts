@@ -1,6 +1,6 @@
 // One optimizer step on a sum of losses.
 import type { OptimizerStep, TokenOutputs, TokenSlice, UpdateResult } from '../model/types.js';
-import { combine, readoutFor } from '../parts/loss/combine.js';
+import { combine, readoutFor } from '../parts/shared/losses/combine.js';
 import type { Example, Loss, LossContext, LossTerm, Summand } from '../parts/seams.js';
 import { sum } from '../util/numbers.js';
 

@@ -1,6 +1,6 @@
 // Runs a recipe's own parts on plain numbers, with no model.
 import { loadRecipe } from '../../dist/index.js';
-import { combine } from '../../dist/parts/loss/combine.js';
+import { combine } from '../../dist/parts/shared/losses/combine.js';
 import { createPart } from '../../dist/parts/registry.js';
 import { examplesOf } from '../../dist/train/examples.js';
 import { groupBy, range } from '../../dist/util/collections.js';

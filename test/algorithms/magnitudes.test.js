@@ -1,7 +1,7 @@
 // Huge, tiny and offset rewards, through every estimator and normaliser that divides by a deviation.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { NORMALISERS } from '../../dist/parts/mixture/normalise.js';
+import { NORMALISERS } from '../../dist/parts/shared/mixture/normalise.js';
 import { contextOf, partOf, rolloutOf } from '../methods/parts.js';
 import { assertClose } from '../support/numbers.js';
 

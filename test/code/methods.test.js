@@ -6,7 +6,7 @@ import { compile, labLanguage } from '../../dist/code/lab-language.js';
 import { labCodeTask } from '../../dist/data/lab-code.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { weightsOf } from '../../dist/parts/modifier/rare-checks.js';
-import { learnability, Referee } from '../../dist/parts/rollout/referee.js';
+import { learnability, Referee } from '../../dist/parts/shared/generation/referee.js';
 import { groupBy } from '../../dist/util/collections.js';
 import { mean, standardDeviation, sum } from '../../dist/util/numbers.js';
 import { similarity } from '../../dist/util/similarity.js';

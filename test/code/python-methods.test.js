@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { python } from '../../dist/code/python.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { purify } from '../../dist/parts/rollout/purify.js';
-import { Referee } from '../../dist/parts/rollout/referee.js';
+import { purify } from '../../dist/parts/shared/generation/repair-calls.js';
+import { Referee } from '../../dist/parts/shared/generation/referee.js';
 import { contextOf, partOf } from '../methods/parts.js';
 import { needsSandbox } from './support.js';
 

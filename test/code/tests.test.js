@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { python } from '../../dist/code/python.js';
 import { checkTests, suiteOf } from '../../dist/data/tests.js';
 import { openBench } from '../../dist/eval/benches.js';
-import { spoiledBy } from '../../dist/parts/mixture/missing.js';
+import { spoiledBy } from '../../dist/parts/shared/mixture/missing.js';
 import { supervise } from '../../dist/util/reporter.js';
 import { partOf } from '../methods/parts.js';
 import { needsSandbox } from './support.js';

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { withNativeCalls } from '../../dist/data/calls.js';
 import { conversationOf } from '../../dist/data/judge-prompt.js';
 import { loadTask } from '../../dist/data/task.js';
-import { bodyOf } from '../../dist/parts/judge/chat-protocol.js';
+import { bodyOf } from '../../dist/parts/shared/judge/chat-protocol.js';
 import { fileWith, jsonl, quiet, taskOf } from './helpers.js';
 
 const turn = (role) => (content, more) => ({ role, content, ...more });

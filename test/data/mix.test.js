@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { describeDryRun } from '../../dist/cli/views/dry-run.js';
 import { compare, dryRun, evaluate, resume, samples, score, train, UserError } from '../../dist/index.js';
-import { Deck } from '../../dist/parts/sampler/deck.js';
+import { Deck } from '../../dist/parts/shared/picking/deck.js';
 import { loadRecipe } from '../../dist/recipe/load.js';
 import { range } from '../../dist/util/collections.js';
 import { scratch } from '../support/scratch.js';

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { labTask } from '../../dist/data/lab.js';
-import { readProbes } from '../../dist/parts/reward/support/answer-probe.js';
+import { readProbes } from '../../dist/parts/shared/rewards/answer-probe.js';
 import { range } from '../../dist/util/collections.js';
 import { sum } from '../../dist/util/numbers.js';
 import { partOf } from '../methods/parts.js';

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { addon } from '../../dist/device/native.js';
-import { join, offsetsOf, split } from '../../dist/parts/ragged.js';
+import { join, offsetsOf, split } from '../../dist/parts/shared/batch/ragged.js';
 import { range } from '../../dist/util/collections.js';
 import { assertClose } from '../support/numbers.js';
 import * as twin from './policy-twins.js';

@@ -7,9 +7,9 @@ import { BYTE_TOKENIZER_FILES, byteTokenizer } from '../../dist/model/byte-token
 import { replyText } from '../../dist/model/reply-text.js';
 import { endByStops, StopStrings } from '../../dist/model/stop-strings.js';
 import { createTokenizer } from '../../dist/model/tokenizer.js';
-import { givenPrefix, sampleRollouts } from '../../dist/parts/rollout/sample.js';
-import { encodeReply } from '../../dist/parts/scorer/encode.js';
-import { Positions } from '../../dist/parts/steps/positions.js';
+import { givenPrefix, sampleRollouts } from '../../dist/parts/shared/generation/sample.js';
+import { encodeReply } from '../../dist/parts/shared/scorer/encode.js';
+import { Positions } from '../../dist/parts/shared/steps/positions.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { spansOf } from '../../dist/report/credit.js';
 import { range } from '../../dist/util/collections.js';

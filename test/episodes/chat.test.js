@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { openFolder } from '../../dist/checkpoint/source.js';
-import { declarationOf } from '../../dist/parts/episode/protocol.js';
+import { declarationOf } from '../../dist/parts/shared/episode/protocol.js';
 import { familyFolder } from '../engine/families.js';
 import { quiet } from '../engine/models.js';
 import { partOf } from '../methods/parts.js';

@@ -1,6 +1,6 @@
 // Episodes with a policy that says its lines.
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { Agent } from '../../dist/parts/episode/agent.js';
+import { Agent } from '../../dist/parts/shared/episode/agent.js';
 import { createPart } from '../../dist/parts/registry.js';
 import { resolvePart } from '../../dist/recipe/resolve-part.js';
 

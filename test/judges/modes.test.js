@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { defuse, messagesOf } from '../../dist/data/judge-prompt.js';
 import { numberScale, pointsScale, readVerdict, wordScale } from '../../dist/grade/judge-verdicts.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { fitStrengths } from '../../dist/parts/judge/tournament.js';
+import { fitStrengths } from '../../dist/parts/shared/judge/tournament.js';
 import { range } from '../../dist/util/collections.js';
 import { completions, userError } from '../rewards/support.js';
 import { assertClose } from '../support/numbers.js';

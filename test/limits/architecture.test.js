@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { Linter } from 'eslint';
 import { FAMILIES } from '../../dist/families/catalog.js';
-import { PARTS } from '../../dist/parts/catalog.js';
+import { allParts, builtInTypes } from '../../dist/parts/catalog.js';
 import { builtInNames } from '../../dist/recipe/library.js';
 import { importDirection, LAYERS } from '../../scripts/import-direction.js';
 import { root } from '../support/needs.js';
@@ -13,8 +13,8 @@ import { root } from '../support/needs.js';
 const read = (path) => readFileSync(join(root, path), 'utf8');
 
 test('the loop names no algorithm, method or part', () => {
-  const parts = Object.values(PARTS).flat();
-  const papers = [...PARTS.algorithm.map(({ type }) => type), ...builtInNames('method')];
+  const parts = allParts();
+  const papers = [...builtInTypes('algorithm'), ...builtInNames('method')];
   // Besides being types of parts, these are a metric, a seam and a key of the context.
   const types = parts.map(({ type }) => type).filter((type) => !['length', 'environment', 'model'].includes(type));
   function namesIn(source) {

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { combine } from '../../dist/parts/loss/combine.js';
-import { alignment, inaccuracy } from '../../dist/parts/loss/meta-gradient.js';
-import { weightedLikelihood } from '../../dist/parts/loss/objectives.js';
+import { combine } from '../../dist/parts/shared/losses/combine.js';
+import { alignment, inaccuracy } from '../../dist/parts/shared/losses/meta-gradient.js';
+import { weightedLikelihood } from '../../dist/parts/shared/losses/objectives.js';
 import { range } from '../../dist/util/collections.js';
 import { sum } from '../../dist/util/numbers.js';
 import { Random } from '../../dist/util/random.js';

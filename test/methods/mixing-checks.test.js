@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { loadRecipe } from '../../dist/index.js';
 import { createPart } from '../../dist/parts/registry.js';
-import { RewardSet } from '../../dist/parts/reward-set.js';
+import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { examplesOf } from '../../dist/train/examples.js';
 import { Steering } from '../../dist/train/steering.js';
 import { PartRack } from '../../dist/train/trainer.js';

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { labTask } from '../../dist/data/lab.js';
 import { loadRecipe, train } from '../../dist/index.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { corrupted } from '../../dist/parts/scorer/co-training.js';
+import { corrupted } from '../../dist/parts/shared/scorer/co-training.js';
 import { scorerExamples } from '../../dist/train/scorer/batch.js';
 import { sigmoid } from '../../dist/util/logistic.js';
 import { mean, standardDeviation } from '../../dist/util/numbers.js';

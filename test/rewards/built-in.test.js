@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gradeF1 } from '../../dist/grade/text.js';
-import { rewards } from '../../dist/parts/reward/index.js';
+import { builtInParts } from '../../dist/parts/catalog.js';
 import { printable } from '../../dist/util/terminal-text.js';
 import { scratch } from '../support/scratch.js';
 import { create, scoreWith, userError, values } from './support.js';
@@ -25,7 +25,7 @@ async function assertPays(t, type, options, row, table) {
 }
 
 test('every option of every reward is described, and none takes a key of the recipe', () => {
-  for (const { type, options } of rewards) {
+  for (const { type, options } of builtInParts('reward')) {
     for (const [key, schema] of Object.entries(options.properties)) {
       assert.ok(schema.description, `${type}.${key}`);
       assert.ok(!['type', 'name', 'weight', 'when', 'outcome', 'remove'].includes(key), `${type}.${key}`);

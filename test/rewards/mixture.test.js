@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { loadRecipe } from '../../dist/index.js';
-import { RewardSet } from '../../dist/parts/reward-set.js';
+import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { range } from '../../dist/util/collections.js';
 import { mean, variance } from '../../dist/util/numbers.js';
 import { needsPython } from '../support/needs.js';

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { hashWithImports } from '../../dist/inputs/modules.js';
-import { RewardSet } from '../../dist/parts/reward-set.js';
+import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { loadRecipe, reloadRecipe } from '../../dist/recipe/load.js';
 import { requestedRewards } from '../../dist/score/rewards.js';
 import { needsPython } from '../support/needs.js';

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { Ajv } from 'ajv';
-import { rewards } from '../../dist/parts/reward/index.js';
+import { builtInParts } from '../../dist/parts/catalog.js';
 
 const ajv = new Ajv({ useDefaults: true, strict: false });
 
 /** Creates a reward as a recipe would, and closes it when the test ends. */
 export async function create(t, type, given = {}) {
-  const definition = rewards.find((reward) => reward.type === type);
+  const definition = builtInParts('reward').find((reward) => reward.type === type);
   const options = structuredClone(given);
   assert.ok(ajv.validate(definition.options, options), ajv.errorsText());
   const reward = await definition.create(options, { name: type, seed: 1, warn() {} });

@@ -1,5 +1,5 @@
 import { loadRecipe } from '../../dist/index.js';
-import { RewardSet } from '../../dist/parts/reward-set.js';
+import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { range } from '../../dist/util/collections.js';
 import { rolloutOf } from '../methods/parts.js';
 

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { againstBaseline } from '../../dist/parts/scorer/baseline.js';
-import { trainOnRollouts } from '../../dist/parts/scorer/co-training.js';
-import { combineMembers } from '../../dist/parts/scorer/ensemble.js';
+import { againstBaseline } from '../../dist/parts/shared/scorer/baseline.js';
+import { trainOnRollouts } from '../../dist/parts/shared/scorer/co-training.js';
+import { combineMembers } from '../../dist/parts/shared/scorer/ensemble.js';
 import { range } from '../../dist/util/collections.js';
 import { Random } from '../../dist/util/random.js';
 import { assertDifferentiates, evaluate, partOf } from '../methods/parts.js';

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import Database from 'better-sqlite3';
 import { readCorpus } from '../../dist/data/corpus.js';
-import { Bm25Index, buildIndex } from '../../dist/parts/retrieval/bm25.js';
+import { Bm25Index, buildIndex } from '../../dist/parts/shared/retrieval/bm25.js';
 import { range } from '../../dist/util/collections.js';
 import { Random } from '../../dist/util/random.js';
 import { supervise } from '../../dist/util/reporter.js';

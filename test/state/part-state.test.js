@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { list, loadRecipe, Type } from '../../dist/index.js';
-import { PARTS } from '../../dist/parts/catalog.js';
+import { allParts, builtInParts } from '../../dist/parts/catalog.js';
 import { PART_SLOTS } from '../../dist/recipe/schema.js';
 import { checkResume, idOf, seenWithState, watch } from './state-harness.js';
 
@@ -16,13 +16,16 @@ const OWN_CASES = {
   'shaper kl': ['shapers=[{type: kl, weight: 0.1, target: 0.001, horizon: 16}]'],
 };
 
-const definitions = Object.values(PARTS).flat();
+const definitions = allParts();
 const sources = new Map(definitions.map((definition) => [idOf(definition), String(definition.create)]));
 definitions.forEach(watch);
 
 const cases = [
   ...list('methods').methods.map(({ name, demo }) => [`the method ${name}`, { recipe: demo, with: [name] }]),
-  ...PARTS.algorithm.map(({ type }) => [`the algorithm ${type}`, { recipe: 'lab', set: [`algorithm=${type}`] }]),
+  ...builtInParts('algorithm').map(({ type }) => [
+    `the algorithm ${type}`,
+    { recipe: 'lab', set: [`algorithm=${type}`] },
+  ]),
   ...list('recipes')
     .recipes.filter(({ name }) => name.startsWith('lab'))
     .map(({ name }) => [`the recipe ${name}`, { recipe: name }]),
@@ -34,7 +37,7 @@ function formsOf(stage) {
   const blurred = (_, value) => (typeof value === 'number' ? value !== 0 : value);
   const parts = Object.entries(PART_SLOTS).flatMap(([key, { seam }]) =>
     [stage[key] ?? []].flat().map((spec) => {
-      const { options } = PARTS[seam].find(({ type }) => type === spec.type);
+      const { options } = builtInParts(seam).find(({ type }) => type === spec.type);
       return [seam, spec.type, Object.keys(options.properties).map((option) => spec[option])];
     }),
   );

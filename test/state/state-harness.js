@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { PHRASINGS } from '../../dist/code/puzzles.js';
 import { GENERATED } from '../../dist/data/generated.js';
 import { resume, train } from '../../dist/index.js';
-import { PARTS } from '../../dist/parts/catalog.js';
+import { builtInParts } from '../../dist/parts/catalog.js';
 import { listCheckpoints } from '../../dist/store/checkpoints.js';
 import { withStore } from '../../dist/store/store.js';
 import { deriveSeed } from '../../dist/util/random.js';
@@ -36,10 +36,10 @@ for (const generated of GENERATED.values()) {
     return tasks.get(key);
   };
 }
-PARTS.reward.find(({ type }) => type === 'math').create = () => ({
+builtInParts('reward').find(({ type }) => type === 'math').create = () => ({
   score: (completions) => completions.map(({ text }) => ({ value: +isLucky(text), extracted: `${text.length % 3}` })),
 });
-const testsReward = PARTS.reward.find(({ type }) => type === 'tests');
+const testsReward = builtInParts('reward').find(({ type }) => type === 'tests');
 const { create: createTests } = testsReward;
 testsReward.create = async (...args) => {
   const real = await createTests(...args);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { RewardSet } from '../../dist/parts/reward-set.js';
+import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { creditMetrics } from '../../dist/train/credit-metrics.js';
 import { labTask } from '../../dist/data/lab.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { RewardSet } from '../../dist/parts/reward-set.js';
+import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { corrupted, discriminatorLoss } from '../../dist/parts/reward/discriminator.js';
 import { implicitLoss } from '../../dist/parts/reward/implicit.js';
 import { mean, sum } from '../../dist/util/numbers.js';

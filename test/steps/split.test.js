@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { StepSplitter } from '../../dist/parts/steps/split.js';
+import { StepSplitter } from '../../dist/parts/shared/steps/split.js';
 
 const cut = (text, settings, task) =>
   new StepSplitter(settings).steps({ text, problem: {} }, task).map((step) => step.text);

@@ -8,7 +8,7 @@ import { dryRun, train } from '../../dist/index.js';
 import { BYTE_TOKENIZER_FILES } from '../../dist/model/byte-tokenizer.js';
 import { encodeConversation, replyIds } from '../../dist/model/conversation.js';
 import { createTokenizer } from '../../dist/model/tokenizer.js';
-import { encodeReply } from '../../dist/parts/scorer/encode.js';
+import { encodeReply } from '../../dist/parts/shared/scorer/encode.js';
 import { loadRecipe } from '../../dist/recipe/load.js';
 import { firstExample } from '../../dist/train/first-example.js';
 import { withPlans } from '../../dist/train/plan.js';

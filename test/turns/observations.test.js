@@ -1,7 +1,7 @@
 // An observation changes nothing but the context: every part must treat an episode as it does the same reply without any.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ownValues } from '../../dist/parts/rollout/written.js';
+import { ownValues } from '../../dist/parts/shared/batch/response-mask.js';
 import { range } from '../../dist/util/collections.js';
 import { uniformAt } from '../../dist/util/random.js';
 import { contextOf, evaluate, exampleOf, partOf } from '../methods/parts.js';

@@ -20,7 +20,7 @@ const GENERAL_FIX = 'Name another NVRTC and cuBLASLt in RLR_CUDA_LIBS, or update
 export function refusalForAge(gpu: NvidiaGpu | undefined): CudaUnavailable | undefined {
   if (!gpu?.capability || gpu.capability >= 8 || isEmulated()) return undefined;
   const problem = `The ${gpu.name} is older than Ampere: cuda needs compute capability 8.0, and it has ${gpu.capability}.`;
-  return new CudaUnavailable(problem, 'Use TensorFlow on it: see docs/tensorflow.md.');
+  return new CudaUnavailable(problem, 'Use TensorFlow on it: see docs/gpu.md.');
 }
 
 export function probeCuda(gpu: NvidiaGpu | undefined): CudaProbe {

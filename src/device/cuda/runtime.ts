@@ -99,7 +99,7 @@ async function start(gpuId: string | undefined): Promise<Runtime> {
   const [name, capability] = [addon.gpuName(), addon.capability()];
   if (capability < AMPERE) {
     const problem = `The ${name} has compute capability ${capability / 10}, and bfloat16 needs 8.0 (Ampere) or later.`;
-    throw new CudaUnavailable(problem, 'Use TensorFlow on it: see docs/tensorflow.md.');
+    throw new CudaUnavailable(problem, 'Use TensorFlow on it: see docs/gpu.md.');
   }
   const libraries = emulator ? undefined : findLibraries(driverVersion);
   const crowded = 'See with `nvidia-smi` whether other programs hold it.';

@@ -6,7 +6,7 @@ import { cachePath } from '../../util/paths.js';
 
 export const PACKAGE = '@tensorflow/tfjs-node-gpu';
 export const FILES = { binding: 'tfjs_binding.node', restart: 'restart.node', record: 'link.json' };
-export const LINK_ADVICE = 'build the binding with `rlr link-tensorflow <folder>` (see docs/tensorflow.md)';
+export const LINK_ADVICE = 'build the binding with `rlr link-tensorflow <folder>` (see docs/gpu.md)';
 
 export interface LinkRecord {
   /** The folder that it was built against. */

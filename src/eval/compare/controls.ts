@@ -1,4 +1,4 @@
-// How much of each side's gain its control runs make too. See docs/comparing.md.
+// How much of each side's gain its control runs make too. See docs/evaluating.md.
 import { CONTROL_KINDS, controlGroup, isControlOf } from '../../recipe/control-runs.js';
 import type { ControlKind } from '../../recipe/control-runs.js';
 import type { EvalSettings, Evaluation } from '../../store/evaluations.js';

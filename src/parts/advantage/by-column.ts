@@ -5,7 +5,7 @@ import { mean, standardDeviation } from '../../util/numbers.js';
 import { safelyScaled } from '../../util/scale.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
+import { totalReward } from '../shared/batch/total.js';
 
 const EPSILON = 1e-6;
 

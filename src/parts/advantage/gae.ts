@@ -3,10 +3,10 @@ import type { Objective } from '../../model/types.js';
 import { mean, sum, variance } from '../../util/numbers.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { lrScaleOption } from '../learner.js';
-import { aggregateOption, countedTokens, gather, tokenWeights } from '../loss/tokens.js';
+import { lrScaleOption } from '../shared/learners/learner.js';
+import { aggregateOption, countedTokens, gather, tokenWeights } from '../shared/losses/tokens.js';
 import type { ScoredRollout } from '../seams.js';
-import { discounted, gammaOption } from './discount.js';
+import { discounted, gammaOption } from '../shared/batch/discount.js';
 
 export const criticOptions = {
   gamma: gammaOption,

@@ -4,8 +4,8 @@ import { mean, sum } from '../../util/numbers.js';
 import { safeScale } from '../../util/scale.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
-import { offsetsOf } from '../ragged.js';
+import { totalReward } from '../shared/batch/total.js';
+import { offsetsOf } from '../shared/batch/ragged.js';
 import type { ScoredRollout } from '../seams.js';
 
 const BASELINES = ['mean', 'leave-one-out', 'length-weighted'] as const;

@@ -3,8 +3,8 @@ import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
 import { Choice, Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
-import { discounted, gammaOption } from './discount.js';
+import { totalReward } from '../shared/batch/total.js';
+import { discounted, gammaOption } from '../shared/batch/discount.js';
 
 export default definePart({
   seam: 'advantage',

@@ -2,8 +2,8 @@ import { mean, populationDeviation } from '../../util/numbers.js';
 import { safelyScaled } from '../../util/scale.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
-import { requireReward } from '../preflight.js';
+import { totalReward } from '../shared/batch/total.js';
+import { requireReward } from '../shared/preflight.js';
 import type { ScoredRollout } from '../seams.js';
 
 /** By the deviation of the values themselves (divisor n). Equal ones give zeros. */

@@ -2,8 +2,8 @@ import { range } from '../../util/collections.js';
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
-import { segmentsOf, segmentsOption } from '../rollout/segments.js';
+import { totalReward } from '../shared/batch/total.js';
+import { segmentsOf, segmentsOption } from '../shared/generation/segments.js';
 
 export default definePart({
   seam: 'advantage',

@@ -2,7 +2,7 @@ import { sum } from '../../util/numbers.js';
 import { uniformAt } from '../../util/random.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { readsOfMetric } from './metric.js';
+import { readsOfMetric } from '../shared/metric.js';
 
 // The baseline and the scale follow the last ten or so payoffs.
 const MEMORY = 0.9;

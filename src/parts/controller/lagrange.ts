@@ -3,7 +3,7 @@ import { sigmoid } from '../../util/logistic.js';
 import { clamp } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { readsOfMetric } from './metric.js';
+import { readsOfMetric } from '../shared/metric.js';
 
 const SQUASHES = {
   none: { apply: (raw: number) => raw, slope: () => 1 },

@@ -2,7 +2,7 @@ import { UserError } from '../../util/errors.js';
 import { clamp } from '../../util/numbers.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { progressOf } from './progress.js';
+import { progressOf } from '../shared/progress.js';
 
 export default definePart({
   seam: 'controller',

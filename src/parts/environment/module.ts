@@ -5,8 +5,8 @@ import { Options, Path, Type } from '../../util/schema.js';
 import { suggest } from '../../util/suggest.js';
 import { untilAborted, within } from '../../util/waiting.js';
 import { definePart } from '../define.js';
-import { loadExport, ownContext, settingsOption, timeoutOption } from '../episode/own-code.js';
-import type { Episode, EpisodeContext, Reaction } from '../episode/types.js';
+import { loadExport, ownContext, settingsOption, timeoutOption } from '../shared/episode/own-code.js';
+import type { Episode, EpisodeContext, Reaction } from '../shared/episode/types.js';
 
 /** What a `module` environment's file exports as `reset`. */
 export type Reset = (context: EpisodeContext & { options: Record<string, unknown> }) => Episode | Promise<Episode>;

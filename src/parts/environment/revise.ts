@@ -6,8 +6,8 @@ import { languageOf, referenceOf, suiteOf } from '../../data/tests.js';
 import { UserError } from '../../util/errors.js';
 import { Choice, Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import type { Episode, EpisodeContext, Reaction } from '../episode/types.js';
-import { passRate, requireTests, someProblems, testProgram } from '../reward/support/programs.js';
+import type { Episode, EpisodeContext, Reaction } from '../shared/episode/types.js';
+import { passRate, requireTests, someProblems, testProgram } from '../shared/rewards/programs.js';
 
 const PART = 'the environment "revise"';
 const MOST_WRITTEN_TESTS = 16;

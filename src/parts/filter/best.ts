@@ -2,8 +2,8 @@ import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Group } from '../seams.js';
-import { succeeds, successOption } from '../success.js';
-import { mostBalanced, quotaOptions, ranked, withinQuota } from './selection.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
+import { mostBalanced, quotaOptions, ranked, withinQuota } from '../shared/batch/selection.js';
 
 export default definePart({
   seam: 'filter',

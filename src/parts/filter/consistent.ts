@@ -2,11 +2,11 @@ import { UserError } from '../../util/errors.js';
 import { clamp, mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
+import { requireRollouts } from '../shared/preflight.js';
 import type { Group, ScoredRollout } from '../seams.js';
-import { requireStepReward, stepRewardOption } from '../steps/source.js';
-import { signalsOf } from '../steps/summaries.js';
-import { succeeds, successOption } from '../success.js';
+import { requireStepReward, stepRewardOption } from '../shared/steps/source.js';
+import { signalsOf } from '../shared/steps/summaries.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 
 const roundHalfToEven = (value: number): number => (value % 1 === 0.5 ? 2 * Math.round(value / 2) : Math.round(value));
 

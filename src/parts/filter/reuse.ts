@@ -1,14 +1,14 @@
 import { Random } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { recall, remember } from '../history.js';
-import type { History } from '../history.js';
-import { idleIfUniformGroupsAreDropped, noProblemReturns, warnIfIdle } from '../idle.js';
-import { requireRollouts } from '../preflight.js';
-import { restoreRollout, saveRollout } from '../saved-rollout.js';
-import type { SavedRollout } from '../saved-rollout.js';
+import { recall, remember } from '../shared/history.js';
+import type { History } from '../shared/history.js';
+import { idleIfUniformGroupsAreDropped, noProblemReturns, warnIfIdle } from '../shared/idle.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { restoreRollout, saveRollout } from '../shared/batch/saved-rollout.js';
+import type { SavedRollout } from '../shared/batch/saved-rollout.js';
 import type { Filter, ScoredRollout } from '../seams.js';
-import { succeeds, successOption } from '../success.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 
 const PART = 'the filter "reuse"';
 

@@ -2,8 +2,8 @@ import { groupBy } from '../../util/collections.js';
 import { Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
-import { sizeOf } from '../reward/support/size.js';
+import { totalReward } from '../shared/batch/total.js';
+import { sizeOf } from '../shared/rewards/size.js';
 import type { Group, Rollout } from '../seams.js';
 
 const STRATA = 3;

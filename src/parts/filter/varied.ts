@@ -2,7 +2,7 @@ import { UserError } from '../../util/errors.js';
 import { mean, variance } from '../../util/numbers.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
+import { totalReward } from '../shared/batch/total.js';
 import type { Filter, ScoredRollout } from '../seams.js';
 
 const MEASURES = {

@@ -1,8 +1,8 @@
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { probeOf, probingRewardOption, requireProbingReward } from '../probing-reward.js';
-import { continuationOf } from '../reward/support/answer-probe.js';
-import { weightedLikelihood } from './objectives.js';
+import { probeOf, probingRewardOption, requireProbingReward } from '../shared/rewards/scored-answers.js';
+import { continuationOf } from '../shared/rewards/answer-probe.js';
+import { weightedLikelihood } from '../shared/losses/objectives.js';
 
 export default definePart({
   seam: 'loss',

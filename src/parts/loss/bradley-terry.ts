@@ -7,10 +7,17 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Path, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { comparisonsOf, inShare, ReplyScores, shareOption, trainedScorer, weightOption } from '../scorer/example.js';
-import type { ScorerExample } from '../scorer/example.js';
-import { outputsOfHead } from '../scorer/read.js';
-import { requireTeacher, teacherScores } from '../scorer/teacher.js';
+import {
+  comparisonsOf,
+  inShare,
+  ReplyScores,
+  shareOption,
+  trainedScorer,
+  weightOption,
+} from '../shared/scorer/example.js';
+import type { ScorerExample } from '../shared/scorer/example.js';
+import { outputsOfHead } from '../shared/scorer/read.js';
+import { requireTeacher, teacherScores } from '../shared/scorer/teacher.js';
 import type { Loss, LossContext } from '../seams.js';
 
 const REMEMBERED_STRENGTHS = 2048;

@@ -3,10 +3,10 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
-import { succeeds, successOption } from '../success.js';
-import { sequenceSlopes } from './objectives.js';
-import { countedTokens } from './tokens.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
+import { sequenceSlopes } from '../shared/losses/objectives.js';
+import { countedTokens } from '../shared/losses/tokens.js';
 
 // A group with one label and equal scores has slopes that cancel, but for rounding.
 const NEGLIGIBLE_SLOPE = 1e-15;

@@ -1,7 +1,7 @@
 import { addon } from '../../device/native.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { Surrogate, surrogateOptions } from './surrogate.js';
+import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
 
 export const ratioBounds = {
   min_ratio: Share(0, "The least weight: verl's 1 - low."),

@@ -1,11 +1,11 @@
 import { addon } from '../../device/native.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireReward } from '../preflight.js';
-import { join } from '../ragged.js';
-import { Surrogate, surrogateOptions } from './surrogate.js';
-import { gather } from './tokens.js';
-import { readsOfWidening, slackOf, widenOption } from './widen.js';
+import { requireReward } from '../shared/preflight.js';
+import { join } from '../shared/batch/ragged.js';
+import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
+import { gather } from '../shared/losses/tokens.js';
+import { readsOfWidening, slackOf, widenOption } from '../shared/losses/widen.js';
 
 /** As in verl. A wilder ratio would overflow float32 gradients. */
 const LOG_RATIO_LIMIT = 20;

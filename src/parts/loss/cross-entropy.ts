@@ -2,9 +2,9 @@ import { UserError } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { succeeds } from '../success.js';
-import { weightedLikelihood } from './objectives.js';
-import { aggregateOption, countedTokens, gather, tokenWeights } from './tokens.js';
+import { succeeds } from '../shared/batch/success.js';
+import { weightedLikelihood } from '../shared/losses/objectives.js';
+import { aggregateOption, countedTokens, gather, tokenWeights } from '../shared/losses/tokens.js';
 
 /** Of the softmax over just these log-probabilities, the first of which is the largest. */
 function entropyAmong(logProbs: Float32Array): number {

@@ -2,10 +2,10 @@ import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts, requireTeacher } from '../preflight.js';
-import { divergence } from './top-divergence.js';
-import { checkTeacherPrompt, teacherPrompt, teacherPromptOptions } from './teacher-prompt.js';
-import { aggregateOption, tokenWeights } from './tokens.js';
+import { requireRollouts, requireTeacher } from '../shared/preflight.js';
+import { divergence } from '../shared/losses/top-divergence.js';
+import { checkTeacherPrompt, teacherPrompt, teacherPromptOptions } from '../shared/losses/teacher-prompt.js';
+import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
 
 const PART = 'the loss "distillation"';
 

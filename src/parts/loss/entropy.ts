@@ -1,6 +1,6 @@
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { aggregateOption, gather, tokenWeights } from './tokens.js';
+import { aggregateOption, gather, tokenWeights } from '../shared/losses/tokens.js';
 
 export default definePart({
   seam: 'loss',

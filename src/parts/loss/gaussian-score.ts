@@ -4,11 +4,18 @@ import { sigmoid } from '../../util/logistic.js';
 import { mean } from '../../util/numbers.js';
 import { Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { SPREAD_HEAD } from '../scorer/ensemble.js';
-import { comparisonsOf, inShare, ReplyScores, shareOption, trainedScorer, weightOption } from '../scorer/example.js';
-import type { ScorerExample } from '../scorer/example.js';
-import { outputsOfHead } from '../scorer/read.js';
-import { requireTeacher, teacherScores } from '../scorer/teacher.js';
+import { SPREAD_HEAD } from '../shared/scorer/ensemble.js';
+import {
+  comparisonsOf,
+  inShare,
+  ReplyScores,
+  shareOption,
+  trainedScorer,
+  weightOption,
+} from '../shared/scorer/example.js';
+import type { ScorerExample } from '../shared/scorer/example.js';
+import { outputsOfHead } from '../shared/scorer/read.js';
+import { requireTeacher, teacherScores } from '../shared/scorer/teacher.js';
 
 export default definePart({
   seam: 'loss',

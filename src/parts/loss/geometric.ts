@@ -1,7 +1,7 @@
 import { addon } from '../../device/native.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { Surrogate, surrogateOptions } from './surrogate.js';
+import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
 
 export const logClipOptions = {
   log_low: Type.Number({ minimum: 0, default: 0.4, description: 'A log-ratio earns nothing below minus this.' }),

@@ -8,12 +8,12 @@ import { Random } from '../../util/random.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Setting } from '../part.js';
-import { requireReferences, requireRollouts } from '../preflight.js';
+import { requireReferences, requireRollouts } from '../shared/preflight.js';
 import type { Example, Loss, LossContext, Summand } from '../seams.js';
-import { alignment, inaccuracy, scaled } from './meta-gradient.js';
-import { weightedLikelihood } from './objectives.js';
-import { aggregateOption, tokenWeights } from './tokens.js';
-import type { Aggregate } from './tokens.js';
+import { alignment, inaccuracy, scaled } from '../shared/losses/meta-gradient.js';
+import { weightedLikelihood } from '../shared/losses/objectives.js';
+import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
+import type { Aggregate } from '../shared/losses/tokens.js';
 
 const PART = 'the loss "imitation"';
 const SURVEYED_PROBLEMS = 1000;

@@ -3,16 +3,16 @@ import { replyIds } from '../../model/conversation.js';
 import { UserError } from '../../util/errors.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { asTurn } from '../episode/as-text.js';
-import { callsOf } from '../episode/counts.js';
-import { transcriptOf } from '../episode/transcript.js';
-import type { Turn } from '../episode/types.js';
-import { Judge } from '../judge/judge.js';
-import { judgeOptions } from '../judge/options.js';
+import { asTurn } from '../shared/episode/as-text.js';
+import { callsOf } from '../shared/episode/counts.js';
+import { transcriptOf } from '../shared/episode/transcript.js';
+import type { Turn } from '../shared/episode/types.js';
+import { Judge } from '../shared/judge/judge.js';
+import { judgeOptions } from '../shared/judge/options.js';
 import type { Setting } from '../part.js';
 import type { Example, LossContext, ScoredRollout } from '../seams.js';
-import { weightedLikelihood } from './objectives.js';
-import { aggregateOption, tokenWeights } from './tokens.js';
+import { weightedLikelihood } from '../shared/losses/objectives.js';
+import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
 
 const rewriting = (tag: string): string =>
   usualTemplate(
@@ -89,7 +89,7 @@ export default definePart({
       models: writer?.models,
       preflight(given) {
         const label = `the loss "${part.name}"`;
-        if (!given.episodes) throw new UserError(`${label} needs a tool such as search; see docs/search.md.`);
+        if (!given.episodes) throw new UserError(`${label} needs a tool such as search; see docs/agents.md.`);
         if (!given.task.check) throw new UserError(`${label} needs answers, to tell whether a rewrite keeps its own.`);
         writer?.preflight(given);
         setting = given;

@@ -3,10 +3,17 @@ import { addon } from '../../device/native.js';
 import { UserError } from '../../util/errors.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { estimatorNumber, KL_FORMULA, KlCoefficient, klEstimates, klOptions, meanKl } from '../divergence.js';
+import {
+  estimatorNumber,
+  KL_FORMULA,
+  KlCoefficient,
+  klEstimates,
+  klOptions,
+  meanKl,
+} from '../shared/losses/divergence.js';
 import type { Setting } from '../part.js';
 import type { Example, Lesson, Loss, LossContext, LossTerm } from '../seams.js';
-import { aggregateOption, gather, tokenWeights } from './tokens.js';
+import { aggregateOption, gather, tokenWeights } from '../shared/losses/tokens.js';
 
 const options = Options({ ...klOptions(0.02, 'k3'), aggregate: aggregateOption });
 

@@ -3,10 +3,10 @@ import { range } from '../../util/collections.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { correlate } from '../scorer/correlation.js';
-import { ReplyScores, trainedScorer, weightOption } from '../scorer/example.js';
-import type { ScorerExample } from '../scorer/example.js';
-import { outputsOfHead } from '../scorer/read.js';
+import { correlate } from '../shared/scorer/correlation.js';
+import { ReplyScores, trainedScorer, weightOption } from '../shared/scorer/example.js';
+import type { ScorerExample } from '../shared/scorer/example.js';
+import { outputsOfHead } from '../shared/scorer/read.js';
 
 export default definePart({
   seam: 'loss',

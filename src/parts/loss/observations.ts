@@ -4,11 +4,11 @@ import { UserError } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import type { Turn } from '../episode/types.js';
-import { warnIfUniformGroupsAreDropped } from '../idle.js';
+import type { Turn } from '../shared/episode/types.js';
+import { warnIfUniformGroupsAreDropped } from '../shared/idle.js';
 import type { Rollout } from '../seams.js';
-import { weightedLikelihood } from './objectives.js';
-import { gather } from './tokens.js';
+import { weightedLikelihood } from '../shared/losses/objectives.js';
+import { gather } from '../shared/losses/tokens.js';
 
 const PART = 'the loss "observations"';
 

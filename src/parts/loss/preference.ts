@@ -4,12 +4,12 @@ import { logisticLoss } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireModel } from '../preflight.js';
-import { ROUND_MODEL } from '../round.js';
+import { requireModel } from '../shared/preflight.js';
+import { ROUND_MODEL } from '../shared/round.js';
 import type { Example } from '../seams.js';
-import { sequenceSlopes } from './objectives.js';
-import { allPairsOption, pairsOf } from './pairing.js';
-import { countedTokens } from './tokens.js';
+import { sequenceSlopes } from '../shared/losses/objectives.js';
+import { allPairsOption, pairsOf } from '../shared/losses/pairing.js';
+import { countedTokens } from '../shared/losses/tokens.js';
 
 /** A loss and its derivative. */
 type Sloped = [value: number, slope: number];

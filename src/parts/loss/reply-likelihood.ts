@@ -4,7 +4,7 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { comparisonsOf, trainedScorer, weightOption } from '../scorer/example.js';
+import { comparisonsOf, trainedScorer, weightOption } from '../shared/scorer/example.js';
 
 /** The last token of a scorer's example is a filler. */
 const logProbOf = ({ logProbs }: TokenOutputs): number => sum(logProbs.subarray(0, -1));

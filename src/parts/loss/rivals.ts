@@ -3,11 +3,11 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { warnIfUniformGroupsAreDropped } from '../idle.js';
-import { requireRollouts } from '../preflight.js';
-import { ownValues } from '../rollout/written.js';
+import { warnIfUniformGroupsAreDropped } from '../shared/idle.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { ownValues } from '../shared/batch/response-mask.js';
 import type { Example } from '../seams.js';
-import { sequenceSlopes } from './objectives.js';
+import { sequenceSlopes } from '../shared/losses/objectives.js';
 
 const PART = 'the loss "rivals"';
 

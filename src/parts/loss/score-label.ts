@@ -6,9 +6,9 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { inShare, shareOption, trainedScorer, weightOption } from '../scorer/example.js';
-import type { ScorerExample } from '../scorer/example.js';
-import { outputsOfHead } from '../scorer/read.js';
+import { inShare, shareOption, trainedScorer, weightOption } from '../shared/scorer/example.js';
+import type { ScorerExample } from '../shared/scorer/example.js';
+import { outputsOfHead } from '../shared/scorer/read.js';
 
 export default definePart({
   seam: 'loss',

@@ -1,7 +1,7 @@
 import { greatest, mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { allWarmUp, unlessTrial } from '../idle.js';
+import { allWarmUp, unlessTrial } from '../shared/idle.js';
 import type { Component, Mixer } from '../seams.js';
 import { missingOption, weightedSum } from './sum.js';
 

@@ -4,7 +4,7 @@ import { standardDeviation, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Signal } from '../part.js';
-import { requireReward, requireRollouts } from '../preflight.js';
+import { requireReward, requireRollouts } from '../shared/preflight.js';
 import type { Component, Mixture } from '../seams.js';
 import { missingOption, weightedSum } from './sum.js';
 

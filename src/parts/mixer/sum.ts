@@ -1,7 +1,7 @@
 import { sum } from '../../util/numbers.js';
 import { Choice, Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import type { Completion } from '../reward/types.js';
+import type { Completion } from '../scores.js';
 import type { Component, Mixture } from '../seams.js';
 
 /** A component's weight for one completion: 0 where a gate is shut, null where the answer is missing. */

@@ -1,7 +1,7 @@
 import { sum } from '../../util/numbers.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { ownValues } from '../rollout/written.js';
+import { ownValues } from '../shared/batch/response-mask.js';
 import type { AdvantageModifier, Group, StepContext } from '../seams.js';
 
 /** Of the tokens that the policy wrote. */

@@ -1,7 +1,7 @@
 import { clamp } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { succeeds, successOption } from '../success.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 
 export default definePart({
   seam: 'modifier',

@@ -4,7 +4,7 @@ import { sigmoid } from '../../util/logistic.js';
 import { clamp, mean } from '../../util/numbers.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { ownHidden } from '../rollout/written.js';
+import { ownHidden } from '../shared/batch/response-mask.js';
 import type { AdvantageModifier, Group, StepContext } from '../seams.js';
 
 const LONGEST_STRIDE = 40;

@@ -1,8 +1,8 @@
 import { Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
-import { succeeds, successOption } from '../success.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 
 export default definePart({
   seam: 'modifier',

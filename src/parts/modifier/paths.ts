@@ -1,8 +1,8 @@
 import { Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { segmentsOf, segmentsOption } from '../rollout/segments.js';
-import { succeeds, successOption } from '../success.js';
+import { segmentsOf, segmentsOption } from '../shared/generation/segments.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 
 export default definePart({
   seam: 'modifier',

@@ -1,7 +1,7 @@
 import { range } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { meanAdvantage } from './buffer.js';
+import { meanAdvantage } from '../shared/batch/buffer.js';
 
 export default definePart({
   seam: 'modifier',

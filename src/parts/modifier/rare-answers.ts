@@ -1,11 +1,11 @@
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
-import { answerKeyOf, requireAnswers } from '../answer-key.js';
+import { answerKeyOf, requireAnswers } from '../shared/batch/answer-key.js';
 import { definePart } from '../define.js';
-import { recall, remember } from '../history.js';
-import type { History } from '../history.js';
-import { noProblemReturns, unlessTrial, warnIfUniformGroupsAreDropped } from '../idle.js';
-import { requireRollouts } from '../preflight.js';
+import { recall, remember } from '../shared/history.js';
+import type { History } from '../shared/history.js';
+import { noProblemReturns, unlessTrial, warnIfUniformGroupsAreDropped } from '../shared/idle.js';
+import { requireRollouts } from '../shared/preflight.js';
 import type { AdvantageModifier } from '../seams.js';
 
 const PART = 'the modifier "rare-answers"';

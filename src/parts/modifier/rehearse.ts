@@ -4,8 +4,8 @@ import { Options, Share } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
 import type { AdvantageModifier } from '../seams.js';
-import { buffered, isReplayed, replayed } from './buffer.js';
-import type { Buffered } from './buffer.js';
+import { buffered, isReplayed, replayed } from '../shared/batch/buffer.js';
+import type { Buffered } from '../shared/batch/buffer.js';
 
 export default definePart({
   seam: 'modifier',

@@ -3,8 +3,8 @@ import { Options, Share, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
 import type { AdvantageModifier } from '../seams.js';
-import { buffered, isReplayed, meanAdvantage, replayed } from './buffer.js';
-import type { Buffered } from './buffer.js';
+import { buffered, isReplayed, meanAdvantage, replayed } from '../shared/batch/buffer.js';
+import type { Buffered } from '../shared/batch/buffer.js';
 
 export default definePart({
   seam: 'modifier',

@@ -3,11 +3,11 @@ import { uniformAt } from '../../util/random.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
-import { countedTokens } from '../loss/tokens.js';
+import { countedTokens } from '../shared/losses/tokens.js';
 import type { AdvantageModifier, Example } from '../seams.js';
-import { succeeds, successOption } from '../success.js';
-import { buffered, isReplayed, replayed } from './buffer.js';
-import type { Buffered } from './buffer.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
+import { buffered, isReplayed, replayed } from '../shared/batch/buffer.js';
+import type { Buffered } from '../shared/batch/buffer.js';
 
 export const compensationChance = (progress: number, floor: number): number =>
   Math.max(floor, (1 + Math.cos(Math.PI * progress)) / 2);

@@ -1,7 +1,7 @@
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { stepFormulaOptions, StepFormulas } from '../steps/formulas.js';
+import { stepFormulaOptions, StepFormulas } from '../shared/steps/formulas.js';
 
 const formulaOption = (fallback: number, description: string) =>
   Type.Unsafe<string | number>({ type: ['string', 'number'], default: fallback, description });

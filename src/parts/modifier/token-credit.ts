@@ -3,12 +3,12 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { allWarmUp, unlessTrial } from '../idle.js';
-import { lrScaleOption, updateLearner } from '../learner.js';
-import { sequenceSlopes } from '../loss/objectives.js';
-import { ownValues } from '../rollout/written.js';
+import { allWarmUp, unlessTrial } from '../shared/idle.js';
+import { lrScaleOption, updateLearner } from '../shared/learners/learner.js';
+import { sequenceSlopes } from '../shared/losses/objectives.js';
+import { ownValues } from '../shared/batch/response-mask.js';
 import type { ScoredRollout } from '../seams.js';
-import { succeeds, successOption } from '../success.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 
 const READOUT = { temperature: 1, valuesOnly: true };
 

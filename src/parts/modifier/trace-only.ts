@@ -1,6 +1,6 @@
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { probeOf, probingRewardOption, requireProbingReward } from '../probing-reward.js';
+import { probeOf, probingRewardOption, requireProbingReward } from '../shared/rewards/scored-answers.js';
 
 export default definePart({
   seam: 'modifier',

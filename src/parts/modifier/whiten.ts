@@ -3,7 +3,7 @@ import { mean } from '../../util/numbers.js';
 import { safeScale } from '../../util/scale.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { join, offsetsOf, split, writtenMask } from '../ragged.js';
+import { join, offsetsOf, split, writtenMask } from '../shared/batch/ragged.js';
 
 export default definePart({
   seam: 'modifier',

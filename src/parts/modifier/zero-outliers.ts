@@ -1,7 +1,7 @@
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { ownValues } from '../rollout/written.js';
+import { ownValues } from '../shared/batch/response-mask.js';
 
 export default definePart({
   seam: 'modifier',

@@ -3,12 +3,12 @@ import { UserError } from '../../util/errors.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireModel, requireRollouts } from '../preflight.js';
-import { reasoningOptions, ReasoningSplitter, stepSignal } from '../steps/reasoning.js';
-import { AnswerProber, cueOption, goldOf, readProbes, requireGold } from './support/answer-probe.js';
-import { MEASURES, rangeOf } from './support/likelihood-measures.js';
-import { missing, missingGold } from './support/scoring.js';
-import { inTraining } from './support/training.js';
+import { requireModel, requireRollouts } from '../shared/preflight.js';
+import { reasoningOptions, ReasoningSplitter, stepSignal } from '../shared/steps/reasoning.js';
+import { AnswerProber, cueOption, goldOf, readProbes, requireGold } from '../shared/rewards/answer-probe.js';
+import { MEASURES, rangeOf } from '../shared/rewards/likelihood-measures.js';
+import { missing, missingGold } from '../shared/rewards/scoring.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 export default definePart({
   seam: 'reward',

@@ -2,8 +2,8 @@ import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { sizeOf } from './support/size.js';
-import type { Reward } from './types.js';
+import { sizeOf } from '../shared/rewards/size.js';
+import type { Reward } from '../seams.js';
 
 export default definePart({
   seam: 'reward',

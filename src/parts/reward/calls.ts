@@ -3,7 +3,7 @@ import { callsIn, gradeCalls, hasBlocksOf, UNREADABLE_REFERENCE } from '../../gr
 import { UserError } from '../../util/errors.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { fromVerdict, missingGold, scoreAgainstGold } from './support/scoring.js';
+import { fromVerdict, missingGold, scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 export default definePart({
   seam: 'reward',
@@ -31,7 +31,7 @@ export default definePart({
     preflight({ task }) {
       if (tasksIn(task).some(({ checker }) => checker === 'calls')) return;
       throw new UserError(
-        `the reward "${name}" needs reference calls, and ${task.name} has none: an answer with <tool_call> blocks, or tool_calls. See docs/turns.md.`,
+        `the reward "${name}" needs reference calls, and ${task.name} has none: an answer with <tool_call> blocks, or tool_calls. See docs/credit.md.`,
       );
     },
     ...scoreAgainstGold(({ text }, gold) => {

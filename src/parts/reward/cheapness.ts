@@ -2,9 +2,9 @@ import { UserError } from '../../util/errors.js';
 import { clamp } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { EPISODE_FACTS } from '../episode/counts.js';
-import { sizeOf } from './support/size.js';
-import type { Reward } from './types.js';
+import { EPISODE_FACTS } from '../shared/episode/counts.js';
+import { sizeOf } from '../shared/rewards/size.js';
+import type { Reward } from '../seams.js';
 
 const NO_SPREAD = 1e-8;
 
@@ -42,7 +42,7 @@ export default definePart({
       state: { amounts: [] },
       preflight({ episodes }) {
         if (of !== 'tokens' && !episodes)
-          throw new UserError(`the reward "${name}" needs tools that have a cost, such as ask; see docs/search.md.`);
+          throw new UserError(`the reward "${name}" needs tools that have a cost, such as ask; see docs/agents.md.`);
       },
       score: (completions) =>
         completions.map((completion) => {

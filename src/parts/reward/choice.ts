@@ -1,6 +1,6 @@
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { extractOption, fromVerdict, missingGold, scoreAgainstGold } from './support/scoring.js';
+import { extractOption, fromVerdict, missingGold, scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 export default definePart({
   seam: 'reward',

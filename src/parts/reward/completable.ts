@@ -1,10 +1,10 @@
 import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireChecker, requireRollouts } from '../preflight.js';
-import { monteCarloValues, shareRight } from '../steps/continuations.js';
-import { missing } from './support/scoring.js';
-import { inTraining } from './support/training.js';
+import { requireChecker, requireRollouts } from '../shared/preflight.js';
+import { monteCarloValues, shareRight } from '../shared/steps/continuations.js';
+import { missing } from '../shared/rewards/scoring.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 export default definePart({
   seam: 'reward',

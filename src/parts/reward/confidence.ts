@@ -1,8 +1,8 @@
 import { mean } from '../../util/numbers.js';
 import { Options, Share } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { ownValues } from '../rollout/written.js';
-import { inTraining } from './support/training.js';
+import { ownValues } from '../shared/batch/response-mask.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 export default definePart({
   seam: 'reward',

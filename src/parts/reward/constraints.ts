@@ -1,7 +1,7 @@
 import { mean } from '../../util/numbers.js';
 import { Choice, Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { extractOption, fromVerdict, missing, scoreEach } from './support/scoring.js';
+import { extractOption, fromVerdict, missing, scoreEach } from '../shared/rewards/scoring.js';
 
 export default definePart({
   seam: 'reward',

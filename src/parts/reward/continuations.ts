@@ -2,12 +2,12 @@ import { mean } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireChecker, requireModel, requireRollouts } from '../preflight.js';
+import { requireChecker, requireModel, requireRollouts } from '../shared/preflight.js';
 import type { Rollout } from '../seams.js';
-import { continueCuts, forcedOption, shareRight } from '../steps/continuations.js';
-import { reasoningOptions, ReasoningSplitter, stepSignal } from '../steps/reasoning.js';
-import { missing } from './support/scoring.js';
-import { inTraining } from './support/training.js';
+import { continueCuts, forcedOption, shareRight } from '../shared/steps/continuations.js';
+import { reasoningOptions, ReasoningSplitter, stepSignal } from '../shared/steps/reasoning.js';
+import { missing } from '../shared/rewards/scoring.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 function confidenceOf(replies: readonly Rollout[]): number | null {
   const each = replies.map(({ entropies, written }) => Math.exp(-mean(entropies.filter((_, at) => written![at]))));

@@ -3,9 +3,9 @@ import { definePart } from '../define.js';
 import choice from './choice.js';
 import exact from './exact.js';
 import math from './math.js';
-import { extractOption, missing, rangeOf } from './support/scoring.js';
-import { NO_TOKEN_LIMIT, sizeOf } from './support/size.js';
-import type { DetailedScore } from './types.js';
+import { extractOption, missing, rangeOf } from '../shared/rewards/scoring.js';
+import { NO_TOKEN_LIMIT, sizeOf } from '../shared/rewards/size.js';
+import type { DetailedScore } from '../scores.js';
 
 export default definePart({
   seam: 'reward',

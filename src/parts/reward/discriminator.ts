@@ -7,12 +7,12 @@ import { sum } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { isReference } from '../rollout/reference.js';
-import { lrScaleOption, taughtRollouts, updateLearner } from '../learner.js';
-import { requireReferences } from '../preflight.js';
-import { ownValues } from '../rollout/written.js';
+import { isReference } from '../shared/generation/reference.js';
+import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
+import { requireReferences } from '../shared/preflight.js';
+import { ownValues } from '../shared/batch/response-mask.js';
 import type { Rollout } from '../seams.js';
-import { inTraining } from './support/training.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 const READOUT = { temperature: 1, valuesOnly: true };
 const OPPOSITES: Record<string, string> = { '+': '-', '-': '+', '*': '/', '/': '*' };

@@ -4,8 +4,8 @@ import { groupBy } from '../../util/collections.js';
 import { mean } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { wordsOf } from './support/size.js';
-import type { Completion } from './types.js';
+import { wordsOf } from '../shared/rewards/size.js';
+import type { Completion } from '../scores.js';
 
 const GRAM_WEIGHTS = [0.02, 0.1, 0.15, 0.25, 0.38];
 const EQUATION = /\\\[(.+?)\\\]|\\\((.+?)\\\)|\$\$(.+?)\$\$|\$([^$]+)\$/gs;

@@ -2,7 +2,7 @@ import { UserError } from '../../util/errors.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { turnEnds, withValues } from '../steps/split.js';
+import { turnEnds, withValues } from '../shared/steps/split.js';
 
 export default definePart({
   seam: 'reward',

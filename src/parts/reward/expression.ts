@@ -1,6 +1,6 @@
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { extractOption, gradeEach, missingGold, rangeOf } from './support/scoring.js';
+import { extractOption, gradeEach, missingGold, rangeOf } from '../shared/rewards/scoring.js';
 
 const pays = (fallback: number, description: string) => Type.Number({ default: fallback, description });
 

@@ -1,7 +1,7 @@
 import { Choice, Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { scoreEach, UNCLOSED_REASONING } from './support/scoring.js';
-import type { Completion, DetailedScore } from './types.js';
+import { scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
+import type { Completion, DetailedScore } from '../scores.js';
 
 const unpaid = (reason: string): DetailedScore => ({ value: 0, extracted: null, reason });
 

@@ -1,11 +1,11 @@
 import { isRecord } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { revisionOption } from '../judge/options.js';
-import { scoreInBatches, type Call } from './external/batches.js';
-import type { Expected } from './external/endpoint.js';
-import { batchingOptions } from './external/options.js';
-import { stepOptions, withSteps } from './external/steps.js';
+import { revisionOption } from '../shared/judge/options.js';
+import { scoreInBatches, type Call } from '../shared/external/batches.js';
+import type { Expected } from '../shared/external/endpoint.js';
+import { batchingOptions } from '../shared/external/options.js';
+import { stepOptions, withSteps } from '../shared/external/steps.js';
 
 const SCORES: Expected<{ scores: unknown[] }> = {
   what: 'list of "scores"',
@@ -40,7 +40,7 @@ export default definePart({
     ...batchingOptions(4, 'The most requests at once.'),
   }),
   async create(options, { name }) {
-    const { post, resolveAddress, shownAddress } = await import('./external/endpoint.js');
+    const { post, resolveAddress, shownAddress } = await import('../shared/external/endpoint.js');
     const endpoint = { ...options, ...resolveAddress(options.url, options.headers, `the reward "${name}"`) };
     const label = `the reward "${name}" (${shownAddress(endpoint.url)})`;
     return {

@@ -4,11 +4,11 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { lrScaleOption, taughtRollouts, updateLearner } from '../learner.js';
-import { sequenceSlopes } from '../loss/objectives.js';
+import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
+import { sequenceSlopes } from '../shared/losses/objectives.js';
 import type { Rollout } from '../seams.js';
-import { succeeds, successOption } from '../success.js';
-import { inTraining } from './support/training.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 interface Case {
   /** The sum of the rollout's log-ratios. */

@@ -3,8 +3,8 @@ import type { ValidateFunction } from 'ajv';
 import { messageOf, UserError } from '../../util/errors.js';
 import { Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { extractOption, missing, scoreEach, UNCLOSED_REASONING } from './support/scoring.js';
-import { timeLimit, timeoutOption } from './support/time-limit.js';
+import { extractOption, missing, scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
+import { timeLimit, timeoutOption } from '../shared/rewards/time-limit.js';
 
 /** Rows' schemas that stay compiled. */
 const REMEMBERED_SCHEMAS = 256;
@@ -34,7 +34,7 @@ export default definePart({
     if ([schema, file, column].filter((given) => given !== undefined).length > 1) {
       throw new UserError(`the reward "${name}" takes only one of schema, file and column.`);
     }
-    const { compileSchema, findJson } = await import('./support/json.js');
+    const { compileSchema, findJson } = await import('../shared/rewards/json.js');
     const { stripReasoning } = await import('../../grade/math.js');
     let fixed: ValidateFunction;
     try {

@@ -5,24 +5,24 @@ import type { Problem } from '../../data/types.js';
 import { UserError } from '../../util/errors.js';
 import { spacedItems } from '../../util/lazy-list.js';
 import { definePart } from '../define.js';
-import { Judge } from '../judge/judge.js';
-import { judgeConsistency } from '../judge/modes/consistency.js';
-import { itemsOf, judgeItems } from '../judge/modes/items.js';
-import { judgePairwise } from '../judge/modes/pairwise.js';
-import { judgePartial, judgePath } from '../judge/modes/path.js';
-import { judgeScore, judgeYesNo } from '../judge/modes/single.js';
-import { judgeSpans } from '../judge/modes/spans.js';
-import { judgeSteps } from '../judge/modes/steps.js';
-import { Panel } from '../judge/panel.js';
-import { judgeRewardSchema } from '../judge/reward-options.js';
-import type { JudgeRewardSettings } from '../judge/reward-options.js';
-import { writeCriteria } from '../judge/written-criteria.js';
+import { Judge } from '../shared/judge/judge.js';
+import { judgeConsistency } from '../shared/judge/modes/consistency.js';
+import { itemsOf, judgeItems } from '../shared/judge/modes/items.js';
+import { judgePairwise } from '../shared/judge/modes/pairwise.js';
+import { judgePartial, judgePath } from '../shared/judge/modes/path.js';
+import { judgeScore, judgeYesNo } from '../shared/judge/modes/single.js';
+import { judgeSpans } from '../shared/judge/modes/spans.js';
+import { judgeSteps } from '../shared/judge/modes/steps.js';
+import { Panel } from '../shared/judge/panel.js';
+import { judgeRewardSchema } from '../shared/judge/reward-options.js';
+import type { JudgeRewardSettings } from '../shared/judge/reward-options.js';
+import { writeCriteria } from '../shared/judge/written-criteria.js';
 import { withoutRepeats } from '../live.js';
 import type { Setting } from '../part.js';
-import { requireReferences, requireRollouts } from '../preflight.js';
-import { StepSplitter } from '../steps/split.js';
-import { missing } from './support/scoring.js';
-import type { Completion, DetailedScore } from './types.js';
+import { requireReferences, requireRollouts } from '../shared/preflight.js';
+import { StepSplitter } from '../shared/steps/split.js';
+import { missing } from '../shared/rewards/scoring.js';
+import type { Completion, DetailedScore } from '../scores.js';
 
 const MODES = {
   score: judgeScore,
@@ -138,7 +138,7 @@ export default definePart({
         judge.preflight(setting, mode === 'path' || mode === 'partial' ? questionIn : undefined);
         requireColumns(setting, settings, label);
         if (mode === 'path' && !setting.episodes)
-          throw new UserError(`${label} needs a tool such as search; see docs/search.md.`);
+          throw new UserError(`${label} needs a tool such as search; see docs/agents.md.`);
         if (mode !== 'pairwise') return;
         if (against === 'solution') requireReferences(setting, label);
         else requireRollouts(setting, label, 2);

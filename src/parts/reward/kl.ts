@@ -1,10 +1,10 @@
 import { sum } from '../../util/numbers.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { klEstimates, klOptions } from '../divergence.js';
+import { klEstimates, klOptions } from '../shared/losses/divergence.js';
 import type { Rollout } from '../seams.js';
-import { missing } from './support/scoring.js';
-import type { Completion } from './types.js';
+import { missing } from '../shared/rewards/scoring.js';
+import type { Completion } from '../scores.js';
 
 const isSampled = (completion: Completion): completion is Rollout => completion.logProbs !== undefined;
 

@@ -4,10 +4,10 @@ import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { samplingTokenizer, StepSplitter, withValues } from '../steps/split.js';
-import { stepVerdicts } from '../steps/verdicts.js';
-import { missing, scoreEach } from './support/scoring.js';
-import type { Completion, DetailedScore } from './types.js';
+import { samplingTokenizer, StepSplitter, withValues } from '../shared/steps/split.js';
+import { stepVerdicts } from '../shared/steps/verdicts.js';
+import { missing, scoreEach } from '../shared/rewards/scoring.js';
+import type { Completion, DetailedScore } from '../scores.js';
 
 const LINES = new StepSplitter({ split: 'lines' });
 

@@ -1,7 +1,7 @@
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { gradeEach } from './support/scoring.js';
-import { sizeOf } from './support/size.js';
+import { gradeEach } from '../shared/rewards/scoring.js';
+import { sizeOf } from '../shared/rewards/size.js';
 
 /** The length that earns a half where there is no limit. */
 const HALF_PAID_LENGTH = 1000;

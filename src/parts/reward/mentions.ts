@@ -3,8 +3,8 @@ import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireReferences } from '../preflight.js';
-import { missing, scoreEach, UNCLOSED_REASONING } from './support/scoring.js';
+import { requireReferences } from '../shared/preflight.js';
+import { missing, scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
 
 /** Han characters are words of their own, since no spaces part them. */
 const WORD = /\p{sc=Han}|(?:(?!\p{sc=Han})[\p{L}\p{M}\p{N}_])+/gu;

@@ -6,18 +6,19 @@ import { sigmoid } from '../../util/logistic.js';
 import { greatest, least, mean } from '../../util/numbers.js';
 import { Choice, Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { againstBaseline, baselineOptions, referenceReplies } from '../scorer/baseline.js';
-import { trainOnRollouts, updateOptions } from '../scorer/co-training.js';
-import { readAfterCritiques } from '../scorer/critique.js';
-import { combineMembers, disagreement, ensembleOptions, scalesOf, SPREAD_HEAD } from '../scorer/ensemble.js';
-import type { MemberScale } from '../scorer/ensemble.js';
-import { placeScores } from '../scorer/places.js';
-import type { Cutting } from '../scorer/places.js';
-import { outputsOfHead, readScores, requireScorer, scorerNamed } from '../scorer/read.js';
-import type { ScorerModel } from '../scorer/read.js';
-import { samplingTokenizer, splitOptions, StepSplitter } from '../steps/split.js';
-import { missing } from './support/scoring.js';
-import type { Completion, DetailedScore, Reward, RewardContext, StepEnd } from './types.js';
+import { againstBaseline, baselineOptions, referenceReplies } from '../shared/scorer/baseline.js';
+import { trainOnRollouts, updateOptions } from '../shared/scorer/co-training.js';
+import { readAfterCritiques } from '../shared/scorer/critique.js';
+import { combineMembers, disagreement, ensembleOptions, scalesOf, SPREAD_HEAD } from '../shared/scorer/ensemble.js';
+import type { MemberScale } from '../shared/scorer/ensemble.js';
+import { placeScores } from '../shared/scorer/places.js';
+import type { Cutting } from '../shared/scorer/places.js';
+import { outputsOfHead, readScores, requireScorer, scorerNamed } from '../shared/scorer/read.js';
+import type { ScorerModel } from '../shared/scorer/read.js';
+import { samplingTokenizer, splitOptions, StepSplitter } from '../shared/steps/split.js';
+import { missing } from '../shared/rewards/scoring.js';
+import type { Completion, DetailedScore, RewardContext, StepEnd } from '../scores.js';
+import type { Reward } from '../seams.js';
 
 const REDUCTIONS = {
   min: least,

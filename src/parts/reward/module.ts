@@ -1,8 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { Options, Path } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { batchingOptions } from './external/options.js';
-import { stepOptions } from './external/steps.js';
+import { batchingOptions } from '../shared/external/options.js';
+import { stepOptions } from '../shared/external/steps.js';
 
 export default definePart({
   seam: 'reward',
@@ -14,8 +14,8 @@ export default definePart({
     ...batchingOptions(2, 'The most processes at once. Each loads the file for itself.'),
   }),
   async create(options, { name }) {
-    const { createProcessReward } = await import('./external/process-reward.js');
-    const worker = fileURLToPath(new URL('./external/module-worker.js', import.meta.url));
+    const { createProcessReward } = await import('../shared/external/process-reward.js');
+    const worker = fileURLToPath(new URL('../shared/external/module-worker.js', import.meta.url));
     return createProcessReward(
       {
         command: process.execPath,

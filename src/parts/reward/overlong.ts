@@ -1,8 +1,8 @@
 import { UserError } from '../../util/errors.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { missing, gradeEach } from './support/scoring.js';
-import { NO_TOKEN_LIMIT, sizeOf } from './support/size.js';
+import { missing, gradeEach } from '../shared/rewards/scoring.js';
+import { NO_TOKEN_LIMIT, sizeOf } from '../shared/rewards/size.js';
 
 /** DAPO's buffer is 4,096 of 20,480 tokens. */
 const USUAL_BUFFER_SHARE = 0.2;

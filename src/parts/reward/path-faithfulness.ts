@@ -5,14 +5,14 @@ import { greatest, mean, sum } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
-import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../steps/reasoning.js';
-import { AnswerProber, continuationOf, cueOption, goldOf, requireGold } from './support/answer-probe.js';
-import { checkGoldChains, goldChainOptions, goldChains } from './support/gold-chains.js';
-import { missing, missingGold } from './support/scoring.js';
-import { inTraining } from './support/training.js';
-import type { Sampled } from './support/training.js';
-import type { DetailedScore } from './types.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../shared/steps/reasoning.js';
+import { AnswerProber, continuationOf, cueOption, goldOf, requireGold } from '../shared/rewards/answer-probe.js';
+import { checkGoldChains, goldChainOptions, goldChains } from '../shared/rewards/gold-chains.js';
+import { missing, missingGold } from '../shared/rewards/scoring.js';
+import { inTraining } from '../shared/rewards/training.js';
+import type { Sampled } from '../shared/rewards/training.js';
+import type { DetailedScore } from '../scores.js';
 
 /** For each chunk of a rollout but the last, each suffix of the chain: after the chunk, and after `filler` in its place. */
 function comparisons(

@@ -3,9 +3,9 @@ import { tokensWithin } from '../../model/token-text.js';
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { ownValues } from '../rollout/written.js';
-import { findCue } from './support/answer-probe.js';
-import { inTraining } from './support/training.js';
+import { ownValues } from '../shared/batch/response-mask.js';
+import { findCue } from '../shared/rewards/answer-probe.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 const meanOrZero = (values: readonly number[]): number => (values.length > 0 ? mean(values) : 0);
 

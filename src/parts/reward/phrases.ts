@@ -1,7 +1,7 @@
 import { groupBy, range } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { gradeEach } from './support/scoring.js';
+import { gradeEach } from '../shared/rewards/scoring.js';
 
 // Ten each for planning, checking, changing course and inferring.
 const REASONING_PHRASES = [

@@ -2,10 +2,10 @@ import { join, parse } from 'node:path';
 import { packagePath } from '../../util/paths.js';
 import { Choice, Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { batchingOptions } from './external/options.js';
-import { stepOptions } from './external/steps.js';
-import { sourceOf } from './support/source.js';
-import type { FunctionCompletion, RewardContext } from './types.js';
+import { batchingOptions } from '../shared/external/options.js';
+import { stepOptions } from '../shared/external/steps.js';
+import { sourceOf } from '../shared/rewards/source.js';
+import type { FunctionCompletion, RewardContext } from '../scores.js';
 
 /** TRL passes no columns of these names. */
 const WITHHELD_COLUMNS = ['prompt', 'completion', 'completion_ids'];
@@ -75,7 +75,7 @@ export default definePart({
     ...batchingOptions(2, 'The most processes at once. Each loads the file for itself.'),
   }),
   async create(options, { name }) {
-    const { createProcessReward } = await import('./external/process-reward.js');
+    const { createProcessReward } = await import('../shared/external/process-reward.js');
     return createProcessReward(
       {
         command: options.python ?? activePython(),

@@ -1,7 +1,7 @@
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { gradeEach } from './support/scoring.js';
-import { wordsOf } from './support/size.js';
+import { gradeEach } from '../shared/rewards/scoring.js';
+import { wordsOf } from '../shared/rewards/size.js';
 
 export default definePart({
   seam: 'reward',

@@ -4,10 +4,10 @@ import { UserError } from '../../util/errors.js';
 import { greatest, mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import type { Turn } from '../episode/types.js';
-import { turnEnds, withValues } from '../steps/split.js';
-import { missing } from './support/scoring.js';
-import type { Completion, DetailedScore } from './types.js';
+import type { Turn } from '../shared/episode/types.js';
+import { turnEnds, withValues } from '../shared/steps/split.js';
+import { missing } from '../shared/rewards/scoring.js';
+import type { Completion, DetailedScore } from '../scores.js';
 
 type Retrieved = ReadonlySet<unknown>;
 
@@ -59,7 +59,7 @@ export default definePart({
     range: [0, 1],
     deferred: true,
     preflight({ episodes }) {
-      if (!episodes) throw new UserError(`the reward "${name}" needs a tool such as search; see docs/search.md.`);
+      if (!episodes) throw new UserError(`the reward "${name}" needs a tool such as search; see docs/agents.md.`);
     },
     score(completions, { knownOutcomes }) {
       const outcomeOf = (completion: Completion): number => knownOutcomes?.get(completion) ?? -Infinity;

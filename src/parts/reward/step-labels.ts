@@ -5,10 +5,10 @@ import { some } from '../../util/lazy-list.js';
 import { sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { samplingTokenizer, splitOptions, StepSplitter, withValues } from '../steps/split.js';
+import { samplingTokenizer, splitOptions, StepSplitter, withValues } from '../shared/steps/split.js';
 import { compile } from './regex.js';
-import { missingGold, scoreEach } from './support/scoring.js';
-import { timeLimit, timeoutOption } from './support/time-limit.js';
+import { missingGold, scoreEach } from '../shared/rewards/scoring.js';
+import { timeLimit, timeoutOption } from '../shared/rewards/time-limit.js';
 
 interface Labelled {
   name?: string;

@@ -1,12 +1,12 @@
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
-import { Positions } from '../steps/positions.js';
-import { attemptsOf } from '../steps/subproblems.js';
-import type { Laddered } from '../steps/subproblems.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { Positions } from '../shared/steps/positions.js';
+import { attemptsOf } from '../shared/steps/subproblems.js';
+import type { Laddered } from '../shared/steps/subproblems.js';
 import { UserError } from '../../util/errors.js';
-import { inTraining } from './support/training.js';
-import type { StepScore } from './types.js';
+import { inTraining } from '../shared/rewards/training.js';
+import type { StepScore } from '../scores.js';
 
 export default definePart({
   seam: 'reward',

@@ -5,15 +5,15 @@ import type { Problem } from '../../data/types.js';
 import { afterCue, spokenPart } from '../../grade/judge-verdicts.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { Judge } from '../judge/judge.js';
-import { judgeOptions } from '../judge/options.js';
-import type { Question, Reply } from '../judge/question.js';
-import { conclusionOf } from '../judge/stand-in.js';
-import { requireRollouts } from '../preflight.js';
-import { answerStart } from '../steps/reasoning.js';
-import { cueOption, findCue } from './support/answer-probe.js';
-import { missing } from './support/scoring.js';
-import { inTraining } from './support/training.js';
+import { Judge } from '../shared/judge/judge.js';
+import { judgeOptions } from '../shared/judge/options.js';
+import type { Question, Reply } from '../shared/judge/question.js';
+import { conclusionOf } from '../shared/judge/stand-in.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { answerStart } from '../shared/steps/reasoning.js';
+import { cueOption, findCue } from '../shared/rewards/answer-probe.js';
+import { missing } from '../shared/rewards/scoring.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 const REQUEST =
   'The final answer has been removed from this reasoning. Going by the reasoning, what is it? End with a line of ' +

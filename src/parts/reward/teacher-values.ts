@@ -2,8 +2,8 @@ import type { TokenOutputs } from '../../model/types.js';
 import { sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireTeacher } from '../preflight.js';
-import { inTraining } from './support/training.js';
+import { requireTeacher } from '../shared/preflight.js';
+import { inTraining } from '../shared/rewards/training.js';
 
 /** A logit less the expected logit is a log-probability plus the entropy, so the logits' free offsets drop out. */
 function inducedRewards({ logProbs, entropies, alternativeLogProbs: best }: TokenOutputs): number[] {

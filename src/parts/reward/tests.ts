@@ -1,8 +1,8 @@
 import { sandboxOption } from '../../code/settings.js';
 import { Choice, Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { missingGold } from './support/scoring.js';
-import type { Completion, DetailedScore } from './types.js';
+import { missingGold } from '../shared/rewards/scoring.js';
+import type { Completion, DetailedScore } from '../scores.js';
 
 export default definePart({
   seam: 'reward',
@@ -20,7 +20,7 @@ export default definePart({
   async create({ credit, sandbox }, { name }) {
     const [{ languageOf, suiteOf, verdictOf }, { passRate, requireTests, testProgram }] = await Promise.all([
       import('../../data/tests.js'),
-      import('./support/programs.js'),
+      import('../shared/rewards/programs.js'),
     ]);
     async function scoreOne({ text, problem, turns }: Completion, signal?: AbortSignal): Promise<DetailedScore> {
       const suite = suiteOf(problem);

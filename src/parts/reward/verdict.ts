@@ -1,6 +1,6 @@
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { scoreAgainstGold } from './support/scoring.js';
+import { scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 const MARKED = /\bverdict[*_]{0,3}:[\s*_"'`[(]*(?:response[ _])?([\p{L}\p{N}]+)|\[\[([\p{L}\p{N}]+)\]\]/giu;
 

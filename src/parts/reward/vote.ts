@@ -9,8 +9,8 @@ import { deriveSeed } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Setting } from '../part.js';
-import { requireRollouts } from '../preflight.js';
-import type { Completion, DetailedScore, RewardContext } from './types.js';
+import { requireRollouts } from '../shared/preflight.js';
+import type { Completion, DetailedScore, RewardContext } from '../scores.js';
 
 const PART = 'the reward "vote"';
 

@@ -2,12 +2,12 @@ import { groupBy, range } from '../../util/collections.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { mostBalanced, quotaOptions, ranked } from '../filter/selection.js';
-import { requireReferences } from '../preflight.js';
+import { mostBalanced, quotaOptions, ranked } from '../shared/batch/selection.js';
+import { requireReferences } from '../shared/preflight.js';
 import type { Rollout, RolloutStrategy } from '../seams.js';
-import { succeeds, successOption } from '../success.js';
-import { referenceOption, referenceRollouts } from './reference.js';
-import { sampleRollouts } from './sample.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
+import { referenceOption, referenceRollouts } from '../shared/generation/reference.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
 
 export default definePart({
   seam: 'rollout',

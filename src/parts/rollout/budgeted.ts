@@ -2,14 +2,14 @@ import { UserError } from '../../util/errors.js';
 import { greatest, mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { recall, remember } from '../history.js';
-import type { History } from '../history.js';
-import { noProblemReturns, unlessTrial } from '../idle.js';
+import { recall, remember } from '../shared/history.js';
+import type { History } from '../shared/history.js';
+import { noProblemReturns, unlessTrial } from '../shared/idle.js';
 import type { RolloutStrategy } from '../seams.js';
-import { passRateOf, successOption, UNSEEN_RATE } from '../success.js';
-import { allocate, preferenceFor } from './allocate.js';
-import { sampleRollouts } from './sample.js';
-import { slotsOf } from './slots.js';
+import { passRateOf, successOption, UNSEEN_RATE } from '../shared/batch/success.js';
+import { allocate, preferenceFor } from '../shared/generation/budget.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { slotsOf } from '../shared/generation/slots.js';
 
 interface State {
   /** The pass rate at the last visit. */

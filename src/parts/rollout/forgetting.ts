@@ -2,10 +2,10 @@ import type { Objective } from '../../model/types.js';
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
+import { requireRollouts } from '../shared/preflight.js';
 import type { Rollout, RolloutStrategy } from '../seams.js';
-import { sampleRollouts } from './sample.js';
-import { inGroupOrder, slotsOf } from './slots.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 /** The least that 1 - p is taken to be. A token that is surer than that has no gradient. */
 const LEAST_DOUBT = 1e-6;

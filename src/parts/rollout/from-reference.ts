@@ -7,11 +7,11 @@ import { mean } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireReferences } from '../preflight.js';
+import { requireReferences } from '../shared/preflight.js';
 import type { Rollout } from '../seams.js';
-import { splitOptions, StepSplitter } from '../steps/split.js';
-import { givenPrefix, sampleRollouts } from './sample.js';
-import { slotsOf } from './slots.js';
+import { splitOptions, StepSplitter } from '../shared/steps/split.js';
+import { givenPrefix, sampleRollouts } from '../shared/generation/sample.js';
+import { slotsOf } from '../shared/generation/slots.js';
 
 const PART = 'the rollout "from-reference"';
 

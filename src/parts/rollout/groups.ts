@@ -1,10 +1,10 @@
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireReferences } from '../preflight.js';
+import { requireReferences } from '../shared/preflight.js';
 import type { Rollout } from '../seams.js';
-import { referenceOption, referenceRollouts } from './reference.js';
-import { sampleRollouts } from './sample.js';
-import { slotsOf } from './slots.js';
+import { referenceOption, referenceRollouts } from '../shared/generation/reference.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { slotsOf } from '../shared/generation/slots.js';
 
 export default definePart({
   seam: 'rollout',

@@ -5,15 +5,15 @@ import { groupBy } from '../../util/collections.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { Judge } from '../judge/judge.js';
-import { judgeOptions } from '../judge/options.js';
-import { requireReferences } from '../preflight.js';
-import { rewritePrompt } from '../rewrite-prompt.js';
+import { Judge } from '../shared/judge/judge.js';
+import { judgeOptions } from '../shared/judge/options.js';
+import { requireReferences } from '../shared/preflight.js';
+import { rewritePrompt } from '../shared/generation/rewrite-prompt.js';
 import type { Rollout, SamplingContext } from '../seams.js';
-import { successOption } from '../success.js';
-import { adopted } from './reference.js';
-import { sampleRollouts } from './sample.js';
-import { inGroupOrder, slotsOf } from './slots.js';
+import { successOption } from '../shared/batch/success.js';
+import { adopted } from '../shared/generation/reference.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 const REQUEST = usualTemplate(
   ['question', 'attempt', 'result', 'reference'],

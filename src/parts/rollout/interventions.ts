@@ -1,16 +1,16 @@
 import { replyText } from '../../model/reply-text.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { asTurn } from '../episode/as-text.js';
-import { Judge } from '../judge/judge.js';
-import { judgeOptions } from '../judge/options.js';
-import { requireReferences } from '../preflight.js';
-import { splitOptions, StepSplitter } from '../steps/split.js';
-import { successOption } from '../success.js';
-import { propose } from './proposals.js';
-import { adopted } from './reference.js';
-import { sampleRollouts } from './sample.js';
-import { inGroupOrder, slotsOf } from './slots.js';
+import { asTurn } from '../shared/episode/as-text.js';
+import { Judge } from '../shared/judge/judge.js';
+import { judgeOptions } from '../shared/judge/options.js';
+import { requireReferences } from '../shared/preflight.js';
+import { splitOptions, StepSplitter } from '../shared/steps/split.js';
+import { successOption } from '../shared/batch/success.js';
+import { propose } from '../shared/generation/proposals.js';
+import { adopted } from '../shared/generation/reference.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 const criticOption = Type.Omit(Options(judgeOptions), ['stand_in'], {
   default: {},

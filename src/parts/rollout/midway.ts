@@ -2,11 +2,11 @@ import { mean } from '../../util/numbers.js';
 import { deriveSeed, Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { AnswerProber } from '../reward/support/answer-probe.js';
-import { continueCuts, forcedOption } from '../steps/continuations.js';
-import { reasoningOptions, ReasoningSplitter } from '../steps/reasoning.js';
-import { firstTokens, sampleRollouts } from './sample.js';
-import { slotsOf } from './slots.js';
+import { AnswerProber } from '../shared/rewards/answer-probe.js';
+import { continueCuts, forcedOption } from '../shared/steps/continuations.js';
+import { reasoningOptions, ReasoningSplitter } from '../shared/steps/reasoning.js';
+import { firstTokens, sampleRollouts } from '../shared/generation/sample.js';
+import { slotsOf } from '../shared/generation/slots.js';
 
 const alwaysForced: typeof forcedOption = { ...forcedOption, default: {} };
 

@@ -2,10 +2,10 @@ import { UserError } from '../../util/errors.js';
 import { uniformAt } from '../../util/random.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { purify } from './purify.js';
-import { adopted } from './reference.js';
-import { sampleRollouts } from './sample.js';
-import { inGroupOrder, slotsOf } from './slots.js';
+import { purify } from '../shared/generation/repair-calls.js';
+import { adopted } from '../shared/generation/reference.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 export default definePart({
   seam: 'rollout',

@@ -13,9 +13,9 @@ import { Options, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
 import type { Rollout, RolloutStrategy, SamplingContext } from '../seams.js';
-import { learnability, Referee } from './referee.js';
-import { sampleRollouts } from './sample.js';
-import { inGroupOrder } from './slots.js';
+import { learnability, Referee } from '../shared/generation/referee.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { inGroupOrder } from '../shared/generation/slots.js';
 
 type Buffers = Record<PuzzleKind, Puzzle[]>;
 

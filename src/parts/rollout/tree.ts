@@ -5,11 +5,11 @@ import { deriveSeed, uniformAt } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Rollout, StepContext } from '../seams.js';
-import { reasoningEnd } from '../steps/reasoning.js';
-import { firstTokens, sampleRollouts } from './sample.js';
-import type { Slot } from './sample.js';
-import type { Branched } from './segments.js';
-import { inGroupOrder, slotsOf } from './slots.js';
+import { reasoningEnd } from '../shared/steps/reasoning.js';
+import { firstTokens, sampleRollouts } from '../shared/generation/sample.js';
+import type { Slot } from '../shared/generation/sample.js';
+import type { Branched } from '../shared/generation/segments.js';
+import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 /** A rollout, as one of a tree's leaves. */
 interface Leaf {

@@ -2,9 +2,9 @@ import { UserError } from '../../util/errors.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Rollout } from '../seams.js';
-import { successOption } from '../success.js';
-import { sampleRollouts } from './sample.js';
-import { inGroupOrder, slotsOf } from './slots.js';
+import { successOption } from '../shared/batch/success.js';
+import { sampleRollouts } from '../shared/generation/sample.js';
+import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 export default definePart({
   seam: 'rollout',

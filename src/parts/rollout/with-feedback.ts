@@ -6,16 +6,16 @@ import type { ModelHandle } from '../../model/types.js';
 import { groupBy } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { Judge } from '../judge/judge.js';
-import { judgeOptions } from '../judge/options.js';
-import type { Answer } from '../judge/question.js';
-import { requirePlaceholders, requireRollouts } from '../preflight.js';
+import { Judge } from '../shared/judge/judge.js';
+import { judgeOptions } from '../shared/judge/options.js';
+import type { Answer } from '../shared/judge/question.js';
+import { requirePlaceholders, requireRollouts } from '../shared/preflight.js';
 import type { Prompt, Rollout, SamplingContext } from '../seams.js';
-import { successOption } from '../success.js';
-import { feedbackQuestion } from './feedback.js';
-import { givenPrefix, sampleRollouts } from './sample.js';
-import type { Slot } from './sample.js';
-import { inGroupOrder, slotsOf } from './slots.js';
+import { successOption } from '../shared/batch/success.js';
+import { feedbackQuestion } from '../shared/generation/feedback.js';
+import { givenPrefix, sampleRollouts } from '../shared/generation/sample.js';
+import type { Slot } from '../shared/generation/sample.js';
+import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 const TAGGED = '<feedback>\n{feedback}\n</feedback>\n';
 

@@ -3,13 +3,13 @@ import { mean } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
+import { requireRollouts } from '../shared/preflight.js';
 import type { Sampler } from '../seams.js';
-import { passRateOf, successOption } from '../success.js';
-import { Deck } from './deck.js';
-import type { DeckState } from './deck.js';
-import { levelOptions, levelsOf } from './levels.js';
-import { subsetOf } from './subset.js';
+import { passRateOf, successOption } from '../shared/batch/success.js';
+import { Deck } from '../shared/picking/deck.js';
+import type { DeckState } from '../shared/picking/deck.js';
+import { levelOptions, levelsOf } from '../shared/picking/levels.js';
+import { subsetOf } from '../shared/picking/subset.js';
 
 const PART = 'the sampler "curriculum"';
 

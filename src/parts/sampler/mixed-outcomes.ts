@@ -3,8 +3,8 @@ import { UserError } from '../../util/errors.js';
 import { greatest, least, mean, standardDeviation } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../mixer/total.js';
-import { probingOptions, probingSampler } from './probing.js';
+import { totalReward } from '../shared/batch/total.js';
+import { probingOptions, probingSampler } from '../shared/picking/probing.js';
 
 interface Spread {
   deviation: number;

@@ -4,10 +4,10 @@ import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../preflight.js';
+import { requireRollouts } from '../shared/preflight.js';
 import type { Sampler } from '../seams.js';
-import { Deck } from './deck.js';
-import type { DeckState } from './deck.js';
+import { Deck } from '../shared/picking/deck.js';
+import type { DeckState } from '../shared/picking/deck.js';
 
 const PART = 'the sampler "paraphrases"';
 

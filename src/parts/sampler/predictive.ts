@@ -3,16 +3,16 @@ import { mean, sum } from '../../util/numbers.js';
 import { uniformAt } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { recall, remember } from '../history.js';
-import type { History } from '../history.js';
-import { noProblemReturns, unlessTrial } from '../idle.js';
-import { requireRollouts } from '../preflight.js';
+import { recall, remember } from '../shared/history.js';
+import type { History } from '../shared/history.js';
+import { noProblemReturns, unlessTrial } from '../shared/idle.js';
+import { requireRollouts } from '../shared/preflight.js';
 import type { Sampler } from '../seams.js';
-import { passRateOf, successOption } from '../success.js';
-import { Deck } from './deck.js';
-import type { DeckState } from './deck.js';
-import { afterSeeing, afterWaiting, MIXED, predicted, stateOf, UNSEEN } from './transitions.js';
-import type { Belief } from './transitions.js';
+import { passRateOf, successOption } from '../shared/batch/success.js';
+import { Deck } from '../shared/picking/deck.js';
+import type { DeckState } from '../shared/picking/deck.js';
+import { afterSeeing, afterWaiting, MIXED, predicted, stateOf, UNSEEN } from '../shared/picking/transitions.js';
+import type { Belief } from '../shared/picking/transitions.js';
 
 const PART = 'the sampler "predictive"';
 

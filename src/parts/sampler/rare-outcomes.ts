@@ -1,8 +1,8 @@
 import { range } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { passRateOf, successOption } from '../success.js';
-import { probingOptions, probingSampler } from './probing.js';
+import { passRateOf, successOption } from '../shared/batch/success.js';
+import { probingOptions, probingSampler } from '../shared/picking/probing.js';
 
 /** Positions in `rates`: a hard problem and an easy one by turns, while there are any. */
 export function rarePairs(rates: readonly number[], pairs: number, group: number, band: number): number[] {

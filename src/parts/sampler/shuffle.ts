@@ -2,8 +2,8 @@ import { range } from '../../util/collections.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Sampler } from '../seams.js';
-import { Deck } from './deck.js';
-import type { DeckState } from './deck.js';
+import { Deck } from '../shared/picking/deck.js';
+import type { DeckState } from '../shared/picking/deck.js';
 
 export default definePart({
   seam: 'sampler',

@@ -5,14 +5,14 @@ import { mean } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { allWarmUp, unlessTrial } from '../idle.js';
-import { requireRollouts } from '../preflight.js';
-import { meanHidden } from '../rollout/written.js';
+import { allWarmUp, unlessTrial } from '../shared/idle.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { meanHidden } from '../shared/batch/response-mask.js';
 import type { Shaper } from '../seams.js';
-import { succeeds, successOption } from '../success.js';
-import { infoNce } from './info-nce.js';
-import { LinearHead } from './linear-head.js';
-import type { SavedHead } from './linear-head.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
+import { infoNce } from '../shared/learners/info-nce.js';
+import { LinearHead } from '../shared/learners/linear-head.js';
+import type { SavedHead } from '../shared/learners/linear-head.js';
 
 export default definePart({
   seam: 'shaper',

@@ -1,6 +1,6 @@
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { KL_FORMULA, KlCoefficient, klEstimates, klOptions, meanKl } from '../divergence.js';
+import { KL_FORMULA, KlCoefficient, klEstimates, klOptions, meanKl } from '../shared/losses/divergence.js';
 import type { BatchContext, Group, Shaper } from '../seams.js';
 
 class KlShaper extends KlCoefficient implements Shaper {

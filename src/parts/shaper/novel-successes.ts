@@ -4,13 +4,13 @@ import { Random } from '../../util/random.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { cosine } from '../../util/vectors.js';
 import { definePart } from '../define.js';
-import { recall, remember } from '../history.js';
-import type { History } from '../history.js';
-import { requireRollouts } from '../preflight.js';
-import { meanHidden } from '../rollout/written.js';
+import { recall, remember } from '../shared/history.js';
+import type { History } from '../shared/history.js';
+import { requireRollouts } from '../shared/preflight.js';
+import { meanHidden } from '../shared/batch/response-mask.js';
 import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
-import { passRateOf, succeeds, successOption, UNSEEN_RATE } from '../success.js';
-import { onLastTokens } from './last-token.js';
+import { passRateOf, succeeds, successOption, UNSEEN_RATE } from '../shared/batch/success.js';
+import { onLastTokens } from '../shared/batch/last-token.js';
 
 /** That of the authors' sentence encoder. */
 const RANDOM_WIDTH = 384;

@@ -2,7 +2,7 @@ import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Group } from '../seams.js';
-import { stepFormulaOptions, StepFormulas } from '../steps/formulas.js';
+import { stepFormulaOptions, StepFormulas } from '../shared/steps/formulas.js';
 
 /** In place. To pay them nothing would put the rollouts whose reward failed below the rest. */
 function payTheUsual(rewards: Float64Array[], rollouts: Group, failed: readonly boolean[]): void {

@@ -6,12 +6,12 @@ import { UserError } from '../../util/errors.js';
 import { Options, Path, Type } from '../../util/schema.js';
 import { limiter } from '../../util/waiting.js';
 import { definePart } from '../define.js';
-import { OutageWatch } from '../episode/outage.js';
-import type { EpisodeContext } from '../episode/types.js';
-import type { Served } from '../judge/chat-server.js';
-import { askModel } from '../judge/local.js';
-import { judgeOptions } from '../judge/options.js';
-import type { Request } from '../judge/question.js';
+import { OutageWatch } from '../shared/episode/outage.js';
+import type { EpisodeContext } from '../shared/episode/types.js';
+import type { Served } from '../shared/judge/chat-server.js';
+import { askModel } from '../shared/judge/local.js';
+import { judgeOptions } from '../shared/judge/options.js';
+import type { Request } from '../shared/judge/question.js';
 
 const adviser = Options({
   name: Type.String({ pattern: '^[^:\\s]+$', description: 'What the policy calls it.' }),
@@ -78,7 +78,7 @@ async function askerOf(one: Adviser, { template, max_tokens: maxTokens }: Static
   };
   if (model !== undefined) return localAsker(model, requestOf);
   if (server) {
-    const { ChatServer } = await import('../judge/chat-server.js');
+    const { ChatServer } = await import('../shared/judge/chat-server.js');
     const remote = new ChatServer({ ...server, workers: 1, cache: false }, `the server of "${name}"`);
     const limited = limiter(server.workers);
     return (question, { signal }) =>

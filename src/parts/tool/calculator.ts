@@ -2,7 +2,7 @@ import { UserError } from '../../util/errors.js';
 import { parseFormula } from '../../util/formula.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import type { ToolResult } from '../episode/types.js';
+import type { ToolResult } from '../shared/episode/types.js';
 
 const CONSTANTS: Record<string, number> = { pi: Math.PI, e: Math.E };
 const SIGNS: Record<string, string> = { '×': '*', '·': '*', '÷': '/', '−': '-' };

@@ -3,8 +3,8 @@ import { Interrupted, messageOf, UserError } from '../../util/errors.js';
 import { Options, Path } from '../../util/schema.js';
 import { untilAborted, within } from '../../util/waiting.js';
 import { definePart } from '../define.js';
-import { loadExport, ownContext, settingsOption, timeoutOption } from '../episode/own-code.js';
-import type { EpisodeContext, ToolFunction } from '../episode/types.js';
+import { loadExport, ownContext, settingsOption, timeoutOption } from '../shared/episode/own-code.js';
+import type { EpisodeContext, ToolFunction } from '../shared/episode/types.js';
 
 /** What a `functions` tool's file exports, under the name that the policy calls it by. */
 export interface OwnFunction {

@@ -7,16 +7,16 @@ import { deriveSeed } from '../../util/random.js';
 import { silentReporter } from '../../util/reporter.js';
 import { Choice, Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { revisionOption } from '../judge/options.js';
+import { revisionOption } from '../shared/judge/options.js';
 import type { PartContext } from '../define.js';
-import type { Found, Retriever } from '../retrieval/types.js';
+import type { Found, Retriever } from '../shared/retrieval/types.js';
 
 const column = (description: string) => Type.Optional(Type.String({ minLength: 1, description }));
 
 const options = Options({
   corpus: Type.Optional(
     Type.Union([Choice(['hotpotqa', 'lab-facts']), Path('file')], {
-      description: 'A file, a folder or a built-in name: see [search.md](search.md).',
+      description: 'A file, a folder or a built-in name: see [agents.md](agents.md).',
     }),
   ),
   fields: Type.Optional(
@@ -58,7 +58,8 @@ const options = Options({
 
 async function openRetriever(settings: Static<typeof options>, part: PartContext): Promise<Retriever> {
   const { corpus, url, fields, characters, encoding } = settings;
-  if (url !== undefined) return (await import('../retrieval/served.js')).servedRetriever({ ...settings, url }, part);
+  if (url !== undefined)
+    return (await import('../shared/retrieval/served.js')).servedRetriever({ ...settings, url }, part);
   if (corpus === 'lab-facts') {
     const { lookUp } = await import('../../data/lab-facts.js');
     return { find: (query, _, { seed }) => lookUp(query, seed) };
@@ -69,7 +70,7 @@ async function openRetriever(settings: Static<typeof options>, part: PartContext
   const [{ PUBLIC_BENCHES }, { fetchPublicFile }, { openIndex }] = await Promise.all([
     import('../../data/catalog.js'),
     import('../../data/public-file.js'),
-    import('../retrieval/cached-index.js'),
+    import('../shared/retrieval/cached-index.js'),
   ]);
   const source = corpus === 'hotpotqa' ? await fetchPublicFile(PUBLIC_BENCHES.hotpotqa.file, supervision) : corpus!;
   return openIndex(source, { fields, characters, encoding }, supervision);

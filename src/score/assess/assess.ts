@@ -45,7 +45,7 @@ export interface Assessment {
   interval: Interval;
   /** The problems that the scorer was trained on, which no other figure counts. */
   seen?: EvalSummary['seen'];
-  /** Those that belong to the format; see docs/testing-scorers.md. */
+  /** Those that belong to the format; see docs/reward-models.md. */
   figures: Record<string, number>;
   subsets: Record<string, { problems: number; accuracy: number }>;
   reranking?: Reranking;

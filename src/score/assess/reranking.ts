@@ -2,7 +2,7 @@
 import { distanceOfBestOf, fitGain } from '../../eval/over-optimisation.js';
 import type { Fit } from '../../eval/over-optimisation.js';
 import { accuracyInterval, passAtK, passCounts } from '../../eval/estimates.js';
-import { correlate } from '../../parts/scorer/correlation.js';
+import { correlate } from '../../parts/shared/scorer/correlation.js';
 import type { Interval } from '../../store/evaluations.js';
 import { groupBy, range } from '../../util/collections.js';
 import { greatest, least, mean, sum, variance } from '../../util/numbers.js';

@@ -1,6 +1,6 @@
 // A run's own rewards as a scorer of stored text, without what only training can give them.
-import { outcomeOrder } from '../../parts/mixture/formulas.js';
-import type { RewardSpec } from '../../parts/mixture/formulas.js';
+import { outcomeOrder } from '../../parts/shared/mixture/formulas.js';
+import type { RewardSpec } from '../../parts/shared/mixture/formulas.js';
 import type { Rewards } from '../rewards.js';
 
 /** The others stay, unpaid, for its formula to read. */

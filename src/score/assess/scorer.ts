@@ -2,9 +2,9 @@
 import type { EngineOptions } from '../../eval/engine.js';
 import { seenByModel, seenByRun } from '../../eval/seen.js';
 import type { Seen } from '../../eval/seen.js';
-import { totalReward } from '../../parts/mixer/total.js';
-import { PARTS } from '../../parts/catalog.js';
-import type { Completion, StepScore } from '../../parts/reward/types.js';
+import { totalReward } from '../../parts/shared/batch/total.js';
+import { builtInTypes } from '../../parts/catalog.js';
+import type { Completion, StepScore } from '../../parts/scores.js';
 import { withMemo } from '../../store/memo.js';
 import { findRun } from '../../store/runs.js';
 import type { Run } from '../../store/runs.js';
@@ -27,7 +27,7 @@ export interface Marked {
 }
 
 const isRewardText = (text: string): boolean =>
-  /^\s*\{|\.(py|[cm]?[jt]s)(:\w+)?$/.test(text) || PARTS.reward.some(({ type }) => type === text);
+  /^\s*\{|\.(py|[cm]?[jt]s)(:\w+)?$/.test(text) || builtInTypes('reward').includes(text);
 
 const hasReward = ({ recipe }: Run, text: string): boolean =>
   recipe.type === 'rl' && recipe.rewards.some(({ name }) => name === text);

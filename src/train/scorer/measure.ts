@@ -1,9 +1,9 @@
 // What is measured of a scorer on held-out examples.
 import type { Scorer } from '../../model/scorer.js';
 import type { TokenOutputs } from '../../model/types.js';
-import { comparisonsOf, ReplyScores } from '../../parts/scorer/example.js';
-import type { ScorerExample } from '../../parts/scorer/example.js';
-import { correlate } from '../../parts/scorer/correlation.js';
+import { comparisonsOf, ReplyScores } from '../../parts/shared/scorer/example.js';
+import type { ScorerExample } from '../../parts/shared/scorer/example.js';
+import { correlate } from '../../parts/shared/scorer/correlation.js';
 import type { LossTerm } from '../../parts/seams.js';
 import { mean, sum } from '../../util/numbers.js';
 

@@ -1,7 +1,7 @@
 // One step of a reward-model or prm stage.
 import type { Scorer } from '../../model/scorer.js';
-import { readoutFor } from '../../parts/loss/combine.js';
-import { scorerNamed } from '../../parts/scorer/read.js';
+import { readoutFor } from '../../parts/shared/losses/combine.js';
+import { scorerNamed } from '../../parts/shared/scorer/read.js';
 import type { ScorerStage } from '../../recipe/schema.js';
 import { range } from '../../util/collections.js';
 import { sum } from '../../util/numbers.js';

@@ -1,0 +1,21 @@
+import { Options, Type } from '../../util/schema.js';
+import { definePart } from '../define.js';
+import { ROUND_MODEL } from '../shared/round.js';
+import { iteratedKeys, iteratedOptions } from '../shared/preset.js';
+
+export default definePart({
+  seam: 'algorithm',
+  type: 'iterative-dpo',
+  summary: "DPO on each prompt's best and worst replies, with the policy that began the round as its reference.",
+  source: 'Self-Rewarding Language Models (Yuan et al. 2024)',
+  options: Options({
+    beta: Type.Number({ exclusiveMinimum: 0, default: 0.1, description: 'Higher stays nearer the reference.' }),
+    ...iteratedOptions,
+  }),
+  create: ({ beta, ...updates }) => ({
+    preset: {
+      ...iteratedKeys(updates),
+      losses: [{ name: 'policy', type: 'preference', beta, reference: ROUND_MODEL }],
+    },
+  }),
+});

@@ -1,0 +1,35 @@
+// What environments and tools from a user's module share.
+import type { Problem } from '../../../data/types.js';
+import { importAsItStands } from '../../../inputs/modules.js';
+import { UserError } from '../../../util/errors.js';
+import { Type } from '../../../util/schema.js';
+import { suggest } from '../../../util/suggest.js';
+import { splitExport } from '../../../util/user-module.js';
+import type { EpisodeContext } from './types.js';
+
+export const timeoutOption = (description: string) =>
+  Type.Number({ exclusiveMinimum: 0, maximum: 86_400, default: 60, description });
+
+export const settingsOption = Type.Optional(
+  Type.Record(Type.String(), Type.Unknown(), {
+    description: 'Anything of your own. Your code gets it as `context.options`.',
+  }),
+);
+
+const copies = new WeakMap<EpisodeContext, Problem>();
+
+/** An episode's functions and environment share one copy of its problem, so what they change reaches no other episode. */
+export function ownContext(context: EpisodeContext, options: Record<string, unknown>) {
+  if (!copies.has(context)) copies.set(context, structuredClone(context.problem));
+  return { ...context, problem: copies.get(context)!, options };
+}
+
+/** The export that `source` names, or else the whole module. */
+export async function loadExport(source: string): Promise<{ file: string; name?: string; value: unknown }> {
+  const { file, name } = splitExport(source);
+  const exported = await importAsItStands(file);
+  if (name === undefined) return { file, value: exported };
+  if (!Object.hasOwn(exported, name))
+    throw new UserError(`it exports no "${name}".${suggest(name, Object.keys(exported))}`, { file });
+  return { file, name, value: exported[name] };
+}

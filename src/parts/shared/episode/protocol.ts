@@ -1,0 +1,55 @@
+// How calls are read from a turn, and how what answers them is put to the model.
+import type { Problem } from '../../../data/types.js';
+import { isRecord } from '../../../util/collections.js';
+import type { ToolFunction } from './types.js';
+
+export type Prompt = Problem['prompt'];
+
+/** `arguments` is null where they are no JSON object. */
+export interface CallRequest {
+  name: string;
+  arguments: Record<string, unknown> | null;
+}
+
+/** Text that holds no special token. */
+export interface Observation {
+  from: 'tool' | 'environment' | 'warning';
+  text: string;
+}
+
+export interface Protocol {
+  /** Texts that end a turn. */
+  stops: readonly string[];
+  /** The tags that an observation must not be able to close or open. */
+  fences: readonly string[];
+  render(prompt: Prompt): string;
+  encode(prompt: Prompt): number[];
+  callsIn(turn: string): CallRequest[];
+  /** The ids between two turns. `closed` says that the first ended with a stop id. */
+  between(observations: readonly Observation[], closed: boolean): number[];
+}
+
+export function objectIn(json: string): Record<string, unknown> | null {
+  try {
+    const value: unknown = JSON.parse(json);
+    return isRecord(value) ? value : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Adds to the last message. */
+export function withEnding(prompt: Prompt, ending: string): Prompt {
+  if (typeof prompt === 'string') return prompt + ending;
+  return prompt.with(-1, { ...prompt.at(-1)!, content: prompt.at(-1)!.content + ending });
+}
+
+/** With an environment's first observation. */
+export const withOpening = (prompt: Prompt, opening?: string): Prompt =>
+  opening ? withEnding(prompt, `\n${opening}`) : prompt;
+
+/** As OpenAI's API and chat templates take it. */
+export const declarationOf = ({ name, description, parameters }: ToolFunction): object => ({
+  type: 'function',
+  function: { name, description, parameters },
+});

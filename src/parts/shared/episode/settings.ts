@@ -1,0 +1,29 @@
+// The recipe keys that every environment takes.
+import type { Static } from '@sinclair/typebox';
+import { Choice, Options, Type } from '../../../util/schema.js';
+
+const count = (fallback: number, description: string) =>
+  Type.Integer({ minimum: 1, maximum: 1 << 20, default: fallback, description });
+
+export const episodeSettings = Options({
+  max_turns: count(4, 'The most turns that the policy writes. Tools that it calls in the last are not run.'),
+  turn_tokens: count(256, 'The longest turn. `rollout.max_tokens` caps a whole episode, observations included.'),
+  observation_tokens: count(512, "A longer result or observation is cut, and so are one turn's results together."),
+  protocol: Choice(['auto', 'chat', 'tags'], {
+    default: 'auto',
+    description:
+      "`chat` makes turns messages of the model's chat template, with calls in JSON. `tags` keeps an episode in one " +
+      'reply, with calls as `<name>...</name>`. `auto` is `chat` where there is a template, unless it takes no tools.',
+  }),
+  frame: Type.String({
+    pattern: '\\{text\\}',
+    examples: ['<result>{text}</result>'],
+    default: '\n<result>{text}</result>\n',
+    description: 'How `tags` shows a result or an observation.',
+  }),
+  describe_tools: Type.Boolean({ default: true, description: 'Adds the tools, and how to call them, to each prompt.' }),
+  concurrency: count(32, 'The most episodes that wait for a tool or the environment at once.'),
+  open_episodes: count(512, 'The most episodes between `reset` and `close` at once.'),
+});
+
+export type EpisodeSettings = Static<typeof episodeSettings>;

@@ -1,0 +1,19 @@
+// An episode as a judge reads it: what the policy wrote, with what it was shown after each turn.
+import { defuse } from '../../../data/judge-prompt.js';
+import type { Completion } from '../../scores.js';
+import { turnEnds } from '../steps/split.js';
+
+const TAG = 'observation';
+
+/** Of the characters of `text` from `from` up to `to`. Neither the policy nor a tool can write the observations' tags. */
+export function transcriptOf({ text, turns }: Pick<Completion, 'text' | 'turns'>, from = 0, to = text.length): string {
+  if (!turns) return text.slice(from, to);
+  const ends = turnEnds(turns).map(({ characters }) => characters);
+  const parts = turns.map(({ observation }, at) => {
+    const [start, end] = [ends[at - 1] ?? 0, ends[at]!];
+    const written = defuse(text.slice(Math.max(from, start), Math.min(to, end)), [TAG]);
+    if (!observation || end <= from || end > to) return written;
+    return `${written}${written.endsWith('\n') ? '' : '\n'}<${TAG}>${defuse(observation, [TAG])}</${TAG}>\n`;
+  });
+  return parts.join('');
+}

@@ -1,0 +1,100 @@
+// The one way that rollout strategies ask a model for replies.
+import { replyText } from '../../../model/reply-text.js';
+import type { ModelHandle } from '../../../model/types.js';
+import { UserError } from '../../../util/errors.js';
+import type { RolloutSettings } from '../../common.js';
+import type { Rollout, StepContext } from '../../seams.js';
+
+/** The start of a reply: a branch of another rollout, or tokens that the policy is given. */
+export type Prefix = Pick<Rollout, 'tokens' | 'logProbs' | 'entropies' | 'written'>;
+
+export interface Slot extends Pick<Rollout, 'problem' | 'group' | 'context'> {
+  sample: number;
+  /** Alone decides its random draws. */
+  seed: number;
+  /** It is part of the rollout, and counts against `max_tokens`. At least one token is sampled after it. */
+  prefix?: Prefix;
+  parent?: number;
+  /** Stands in for `max_tokens`. */
+  maxTokens?: number;
+}
+
+export type SampleSettings = Pick<
+  RolloutSettings,
+  'temperature' | 'top_k' | 'top_p' | 'max_tokens' | 'stop' | 'ignore_stop'
+>;
+
+/** Tokens that no loss may touch. */
+export function givenPrefix(tokens: readonly number[]): Prefix {
+  const zeros = tokens.map(() => 0);
+  return { tokens, logProbs: zeros, entropies: zeros, written: new Uint8Array(tokens.length) };
+}
+
+export function firstTokens({ tokens, logProbs, entropies, written }: Prefix, count: number): Prefix {
+  return {
+    tokens: tokens.slice(0, count),
+    logProbs: logProbs.slice(0, count),
+    entropies: entropies.slice(0, count),
+    written: written?.slice(0, count),
+  };
+}
+
+const NO_PREFIX: Prefix = { tokens: [], logProbs: [], entropies: [] };
+
+type Circumstances = Pick<StepContext, 'step' | 'signal'> & Partial<Pick<StepContext, 'agent' | 'model'>>;
+
+/** The agent makes each context itself, from the slot's problem. */
+async function playEpisodes(
+  policy: ModelHandle,
+  slots: readonly Slot[],
+  { temperature, top_k: topK, top_p: topP, max_tokens: limit, stop: stops }: SampleSettings,
+  { agent, model, step, signal }: Circumstances,
+): Promise<Rollout[]> {
+  if (slots.some(({ prefix }) => prefix?.tokens.length))
+    throw new UserError('a part continues from the middle of a reply, which cannot be done in an environment.');
+  const rollouts = new Array<Rollout>(slots.length);
+  const openings = slots.map(({ problem, seed, maxTokens = limit }) => ({ problem, seed, maxTokens }));
+  await agent!.play(policy, openings, {
+    ...{ temperature, topK, topP, stops, signal, training: true, model: model! },
+    onEnd(index, played) {
+      const { problem, group, sample, parent } = slots[index]!;
+      if (!played)
+        throw new UserError(
+          `with the environment's first observation, problem ${problem.id} fills the model's context.`,
+        );
+      rollouts[index] = { ...played, group, sample, parent, sampledAt: step };
+    },
+  });
+  return rollouts;
+}
+
+export async function sampleRollouts(
+  model: ModelHandle,
+  slots: readonly Slot[],
+  settings: SampleSettings,
+  circumstances: Circumstances,
+): Promise<Rollout[]> {
+  if (circumstances.agent) return playEpisodes(model, slots, settings, circumstances);
+  const { step, signal } = circumstances;
+  const { temperature, top_k: topK, top_p: topP, stop: stops, ignore_stop: ignoreStop } = settings;
+  const generations = await model.generate(
+    slots.map(({ context, seed, prefix = NO_PREFIX, maxTokens = settings.max_tokens }) => ({
+      context: prefix.tokens.length > 0 ? [...context, ...prefix.tokens] : context,
+      maxTokens: Math.max(1, Math.min(maxTokens, model.contextLength - context.length) - prefix.tokens.length),
+      seed,
+      begun: prefix.tokens.length,
+    })),
+    { temperature, topK, topP, stops, ignoreStop, signal },
+  );
+  return slots.map(({ problem, context, group, sample, parent, prefix = NO_PREFIX }, index) => {
+    const { finish, surplus, ...fresh } = generations[index]!;
+    const tokens = [...prefix.tokens, ...fresh.tokens];
+    return {
+      ...{ problem, context, group, sample, parent, tokens, finish, sampledAt: step },
+      logProbs: [...prefix.logProbs, ...fresh.logProbs],
+      entropies: [...prefix.entropies, ...fresh.entropies],
+      written: prefix.written && Uint8Array.from(tokens, (_, at) => prefix.written![at] ?? 1),
+      text: replyText(model.tokenizer, context, { tokens, finish, surplus }),
+    };
+  });
+}

@@ -1,0 +1,26 @@
+// Objectives that are linear in the model's outputs, for the losses that know their slopes beforehand.
+import type { Objective } from '../../../model/types.js';
+import { gather } from './tokens.js';
+
+/** The sum of -weight * log p. `weights` is [sequence][token], and may be negative. */
+export function weightedLikelihood(weights: readonly ArrayLike<number>[]): Objective {
+  return (slice, { logProbs }, gradients) =>
+    gather(slice, weights).reduce((loss, weight, at) => {
+      gradients.logProbs[at]! -= weight;
+      return loss - weight * logProbs[at]!;
+    }, 0);
+}
+
+/** One slope for all the tokens of a sequence that its mask leaves. The loss's value belongs in its `offset`. */
+export function sequenceSlopes(
+  slopes: ArrayLike<number>,
+  masks: readonly (Uint8Array | undefined)[],
+  output: 'logProbs' | 'values' = 'logProbs',
+): Objective {
+  return ({ sequence, token }, _outputs, gradients) => {
+    sequence.forEach((index, at) => {
+      if (masks[index]?.[token[at]!] !== 0) gradients[output]![at]! += slopes[index]!;
+    });
+    return 0;
+  };
+}

@@ -1,0 +1,26 @@
+// For the parts that act on the probes that a reward such as `answer-likelihood` has left in its scores.
+import { UserError } from '../../../util/errors.js';
+import { Type } from '../../../util/schema.js';
+import { suggest } from '../../../util/suggest.js';
+import type { Setting } from '../../part.js';
+import type { DetailedScore } from '../../scores.js';
+import type { ScoredRollout } from '../../seams.js';
+
+export const probingRewardOption = Type.String({
+  default: 'answer-likelihood',
+  description: 'The name of a reward of the type `answer-likelihood`.',
+});
+
+export function requireProbingReward({ rewards }: Setting, reward: string, part: string): void {
+  if (rewards.includes(reward)) return;
+  throw new UserError(
+    `${part} needs a reward named "${reward}", of the type answer-likelihood.${suggest(reward, rewards)}`,
+  );
+}
+
+/** Undefined where the reward is missing. */
+export function probeOf({ scores }: ScoredRollout, reward: string): DetailedScore['probe'] {
+  const { value, probe } = scores[reward]!;
+  if (value !== null && !probe) throw new UserError(`the reward "${reward}" is not of the type answer-likelihood.`);
+  return probe;
+}

@@ -1,0 +1,52 @@
+// A score relative to those of the reference model's own replies to the same prompt.
+import type { Static } from '@sinclair/typebox';
+import { groupBy, range } from '../../../util/collections.js';
+import { logisticLoss, sigmoid } from '../../../util/logistic.js';
+import { mean, standardDeviation } from '../../../util/numbers.js';
+import { deriveSeed } from '../../../util/random.js';
+import { Choice, Options, Type } from '../../../util/schema.js';
+import type { Completion, RewardContext } from '../../scores.js';
+import { sampleRollouts } from '../generation/sample.js';
+
+const NORMAL_85TH_PERCENTILE = 1.036;
+
+export const baselineOptions = Options(
+  {
+    samples: Type.Integer({ minimum: 1, maximum: 256, default: 1, description: 'Reference replies to each prompt.' }),
+    transform: Choice(['sigmoid', 'center', 'tanh', 'log-sigmoid'], {
+      default: 'sigmoid',
+      description:
+        "Of the score less a reference reply's, averaged over them. `log-sigmoid` is of the score less their 85th percentile.",
+    }),
+    slope: Type.Number({ exclusiveMinimum: 0, default: 1, description: 'Multiplies that difference.' }),
+  },
+  { description: "Pays how a reply compares with the reference model's replies to its prompt. Only in training." },
+);
+
+export type BaselineSettings = Static<typeof baselineOptions>;
+
+export function againstBaseline(
+  score: number,
+  others: readonly number[],
+  { transform, slope }: BaselineSettings,
+): number {
+  if (transform === 'log-sigmoid')
+    return -logisticLoss(slope * (score - mean(others) - NORMAL_85TH_PERCENTILE * standardDeviation(others)), 1);
+  const curve = { sigmoid, tanh: Math.tanh, center: (gap: number) => gap }[transform];
+  return mean(others.map((other) => curve(slope * (score - other))));
+}
+
+/** Some for each group. The problem decides the draws, so it meets the same replies at every step. */
+export async function referenceReplies(
+  completions: readonly Completion[],
+  { samples }: BaselineSettings,
+  seed: number,
+  context: RewardContext,
+): Promise<Completion[]> {
+  const slots = [...groupBy(completions, ({ group }) => group)].flatMap(([group, [first]]) => {
+    const { problem, context: ids } = first!;
+    const seedOf = (sample: number): number => deriveSeed(seed, 'baseline', problem.dataset ?? '', problem.id, sample);
+    return range(samples).map((sample) => ({ problem, context: [...ids!], group, sample, seed: seedOf(sample) }));
+  });
+  return sampleRollouts(await context.model('reference'), slots, context.rollout!, context);
+}

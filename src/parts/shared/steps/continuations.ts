@@ -1,0 +1,88 @@
+// Monte Carlo continuations: what a model makes of a reply when it takes over after some of the reply's tokens.
+import { taskOf } from '../../../data/mix.js';
+import type { Task } from '../../../data/types.js';
+import type { ModelHandle } from '../../../model/types.js';
+import { range } from '../../../util/collections.js';
+import { mean } from '../../../util/numbers.js';
+import { deriveSeed } from '../../../util/random.js';
+import { Options, Type } from '../../../util/schema.js';
+import { AnswerProber, cueOption } from '../rewards/answer-probe.js';
+import type { Trace } from '../rewards/answer-probe.js';
+import { givenPrefix, sampleRollouts } from '../generation/sample.js';
+import type { SampleSettings, Slot } from '../generation/sample.js';
+import type { Rollout } from '../../seams.js';
+
+export const forcedOption = Options(
+  {
+    cue: cueOption,
+    max_tokens: Type.Integer({ minimum: 1, default: 10, description: 'The longest answer after the cue.' }),
+  },
+  { description: 'Ends the reasoning there and gives the answer cue, so that the model must answer at once.' },
+);
+
+/** The first `kept` tokens of a reply. */
+export interface Cut {
+  reply: Trace;
+  kept: number;
+}
+
+export interface Continuing {
+  task: Task;
+  /** Continuations of each cut. */
+  count: number;
+  /** With a cut's problem and tokens, it decides the random draws. */
+  seed: number;
+  /** `max_tokens` limits a whole reply, with the tokens that it keeps. */
+  settings: SampleSettings;
+  /** Gives the answer cue at once, and then allows `maxTokens`. Otherwise the model goes on as it likes. */
+  forced?: { cue?: string; maxTokens: number };
+  signal?: AbortSignal;
+}
+
+/**
+ * [cut][count]: whole replies, whose `written` marks the new tokens. Cuts that hold the same tokens share their
+ * continuations, and one that leaves no room in the context has none.
+ */
+export async function continueCuts(
+  model: ModelHandle,
+  cuts: readonly Cut[],
+  { task, count, seed, settings, forced, signal }: Continuing,
+): Promise<Rollout[][]> {
+  const prober = new AnswerProber(model, task, { cue: forced?.cue });
+  const slots: Slot[] = [];
+  const firstSlots = new Map<number, number>();
+  const starts = cuts.map(({ reply, kept }) => {
+    const { problem, context } = reply;
+    const lead = forced ? model.tokenizer.encodeFollowing(prober.leadAfter(reply, kept)) : [];
+    const prefix = givenPrefix([...reply.tokens.slice(0, kept), ...lead]);
+    if (context.length + prefix.tokens.length >= model.contextLength) return undefined;
+    const key = [...context, -1, ...prefix.tokens].reduce(
+      (hash, token) => deriveSeed(hash, token),
+      deriveSeed(seed, problem.dataset ?? '', problem.id),
+    );
+    if (!firstSlots.has(key)) {
+      firstSlots.set(key, slots.length);
+      const maxTokens = forced && prefix.tokens.length + forced.maxTokens;
+      for (const sample of range(count))
+        slots.push({ problem, context, prefix, maxTokens, group: 0, sample, seed: deriveSeed(key, sample) });
+    }
+    return firstSlots.get(key);
+  });
+  const replies = await sampleRollouts(model, slots, { ...settings, ignore_stop: false }, { step: 0, signal });
+  return starts.map((start) => (start === undefined ? [] : replies.slice(start, start + count)));
+}
+
+/** By the task's checker. Null where it has none, or there are no replies. */
+export function shareRight(task: Task, replies: readonly Pick<Rollout, 'text' | 'problem'>[]): number | null {
+  const verdicts = replies.flatMap(({ text, problem }) => taskOf(task, problem).check?.(text, problem, 'strict') ?? []);
+  return verdicts.length === 0 || verdicts[0]!.missing ? null : mean(verdicts.map(({ correct }) => Number(correct)));
+}
+
+/** For each cut, the share of its continuations that end in the right answer. */
+export async function monteCarloValues(
+  model: ModelHandle,
+  cuts: readonly Cut[],
+  options: Continuing,
+): Promise<(number | null)[]> {
+  return (await continueCuts(model, cuts, options)).map((replies) => shareRight(options.task, replies));
+}

@@ -1,0 +1,55 @@
+// From places in a reply's text to places among its ids, and back. An episode's text leaves out its observations.
+import { spokenTokens, startOfSpelled } from '../../../model/reply-text.js';
+import { tokensWithin } from '../../../model/token-text.js';
+import type { Tokenizer } from '../../../model/types.js';
+import { TURN_SEPARATOR } from '../episode/turns.js';
+import type { Sampled } from '../rewards/training.js';
+
+export type Reply = Pick<Sampled, 'text' | 'tokens' | 'finish' | 'turns'>;
+
+/** The ids of one turn, and where they begin among the reply's ids and in its text. */
+interface Stretch {
+  ids: readonly number[];
+  token: number;
+  character: number;
+  /** Where its text ends, which a stop string may have cut short of what the ids spell. */
+  end: number;
+}
+
+function stretchesOf(reply: Reply, tokenizer: Tokenizer): Stretch[] {
+  const placed = (ids: readonly number[], token: number, text: string, start: number): Stretch => {
+    return { ids, token, character: start + startOfSpelled(text, tokenizer.decode(ids)), end: start + text.length };
+  };
+  if (!reply.turns) return [placed(spokenTokens(tokenizer, reply), 0, reply.text, 0)];
+  let characters = 0;
+  return reply.turns.map(({ start, end, text }) => {
+    const ids = spokenTokens(tokenizer, { tokens: reply.tokens.slice(start, end), finish: 'stop' });
+    const stretch = placed(ids, start, text, characters);
+    characters = stretch.end + TURN_SEPARATOR.length;
+    return stretch;
+  });
+}
+
+export class Positions {
+  private readonly stretches: Stretch[];
+
+  constructor(
+    reply: Reply,
+    private readonly tokenizer: Tokenizer,
+  ) {
+    this.stretches = stretchesOf(reply, tokenizer);
+  }
+
+  /** How many of the first ids spell no more than this many characters. */
+  tokensBefore(characters: number): number {
+    const { ids, token, character } =
+      this.stretches.findLast((one) => one.character <= characters) ?? this.stretches[0]!;
+    return token + tokensWithin(this.tokenizer, ids, Math.max(0, characters - character));
+  }
+
+  /** How much of the text the first `count` ids spell. */
+  charactersIn(count: number): number {
+    const { ids, token, character, end } = this.stretches.findLast((one) => one.token <= count)!;
+    return Math.min(end, character + this.tokenizer.decode(ids.slice(0, count - token)).length);
+  }
+}
