@@ -7,6 +7,7 @@ import { print } from './output.js';
 
 const NAMES = `
 A condition may use each reward by name, outcome (the main reward), step, group, sample, reward, advantage, correct,
+origin, trained, measured,
 tokens, finish, text, prompt, answer, problem_id, extracted and reason. For example:
   rlr samples --where 'format > 0 and math == 0'
   rlr samples --where 'text contains "wait" and tokens > 200'

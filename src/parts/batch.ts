@@ -9,31 +9,55 @@ export interface Prompt {
   /** Its index among the usable training problems. */
   index: number;
   group: number;
+  /** The prompt ids. */
   context: number[];
 }
 
-export interface Rollout extends Completion {
+/**
+ * How a rollout came to be: as a plain `try` at its prompt; as a `probe`, which is only scored; as a `branch` of
+ * another; as a `retry` after a failure; as a `rewrite` of another, which the policy did not sample; as the problem's
+ * `reference` solution; or as a `replay` of an earlier one.
+ */
+export type Origin = 'try' | 'probe' | 'branch' | 'retry' | 'rewrite' | 'reference' | 'replay';
+
+/** A rollout's part in its step. Every rollout is scored and stored, whatever its role. */
+export interface Role {
+  origin: Origin;
+  /** Whether it is on its way to the losses. To drop a rollout is to clear this. */
+  trained: boolean;
+  /** Whether it counts in the step's metrics, and in what parts `observe`. */
+  measured: boolean;
+}
+
+export interface Rollout extends Completion, Role {
+  /** The prompt ids. */
   context: readonly number[];
   tokens: readonly number[];
-  /** The sampler's, for each token. */
+  /** For each token, as it was generated. */
   logProbs: readonly number[];
   entropies: readonly number[];
-  /** 1 for a token that the policy wrote, 0 for one that it was given, such as tool output. Absent: it wrote all. */
+  /** The response mask: 1 for a token that the policy wrote, 0 for one that it was given. Absent: it wrote all. */
   written?: Uint8Array;
-  /** The `sample`, within its group, of the rollout that it branched from. */
+  /** The `sample`, within its group, of the rollout that it branches from, retries or rewrites. */
   parent?: number;
-  /** The step whose policy sampled it. */
+  /** The step whose policy generated it. */
   sampledAt: number;
-  /** It is scored and stored, but belongs to no `Group`: it is never trained on, and stays out of the metrics. */
-  probe?: boolean;
-  /** It is trained on, but is no plain try at its prompt, so it stays out of the metrics and of what samplers observe. */
-  extra?: boolean;
-  /** The reverse: it counts as a try at its prompt, but later ones are trained on in its place. */
-  superseded?: boolean;
-  /** Weights other than the policy's sampled it, and `logProbs` are theirs. */
+  /** Weights other than the policy's generated it, and `logProbs` are theirs. */
   offPolicy?: boolean;
-  /** A wrong rollout of an earlier try, for a loss to rank this one above. */
-  rival?: Rollout;
+}
+
+/** The start of a completion: the first tokens of another rollout, or tokens that the policy is given. */
+export type Prefix = Pick<Rollout, 'tokens' | 'logProbs' | 'entropies' | 'written'>;
+
+/** A rollout that is yet to be generated. By default it is a plain try. */
+export interface Slot extends Pick<Rollout, 'problem' | 'context' | 'group' | 'sample' | 'parent'> {
+  /** Alone decides its random draws. */
+  seed: number;
+  role?: Role;
+  /** It is part of the rollout, and counts against `max_tokens`. At least one token is generated after it. */
+  prefix?: Prefix;
+  /** Stands in for `max_tokens`. */
+  maxTokens?: number;
 }
 
 /** What one reward adds to a mixture: `weight` times `value`. */
@@ -60,8 +84,20 @@ export interface Scored {
 }
 
 export interface ScoredRollout extends Rollout, Mixture, Scored {
+  /** `<step>/<group>/<sample>`, which is also its key in the store. */
+  id: string;
   /** By the task's own checker; null where it has none. */
   correct: boolean | null;
+  /** Its whole reward before any shaper, as it is stored. */
+  earned: number | null;
+  /** For each token, once they have been estimated. */
+  advantages?: Float32Array;
+  /** Multiplies its share of every loss, and leaves the divisors alone. */
+  weight: number;
+  /** Of a replay: the origin that it had at first. */
+  firstOrigin?: Origin;
+  /** Of a replay: it is trained on in updates of its own, after the step's other rollouts. */
+  apart?: boolean;
 }
 
 /** Groups may differ in size. */
@@ -80,7 +116,7 @@ export interface Example extends Continuation {
 
 /** What a step trained on, for the parts that learn beside the policy. */
 export interface Lesson {
-  /** Each optimizer step's examples, in order. */
+  /** Each optimizer step's examples, in order, without replays. */
   minibatches: readonly (readonly Example[])[];
   /** The policy's settings for this step. */
   optimizer: OptimizerStep;

@@ -3,7 +3,6 @@ import type { Static, TProperties } from '@sinclair/typebox';
 import { Options, Type } from '../util/schema.js';
 import { episodeSettings } from './shared/episode/settings.js';
 import { rewardSettings } from './shared/mixture/settings.js';
-import { effortOption } from './shared/generation/effort.js';
 
 const count = (fallback: number, description: string) =>
   Type.Integer({ minimum: 1, maximum: 1 << 20, default: fallback, description });
@@ -43,7 +42,6 @@ export const rolloutSettings = Options({
   stop: stopOption(
     'Strings that end a reply, or a turn, in evaluations too. Its text keeps a closing tag, bracket or code fence, and no other.',
   ),
-  effort: Type.Optional(effortOption),
   ignore_stop: Type.Boolean({ default: false, description: 'Run every reply to `max_tokens`, as a benchmark needs.' }),
 });
 

@@ -20,7 +20,7 @@ export interface StepContext extends RewardContext {
 /** For the parts that need rewards while they sample. */
 export interface SamplingContext extends StepContext {
   rollout: RolloutSettings;
-  /** The main reward's scores, after its `noise`. A rollout that is then returned as it is, is not scored by it again. */
+  /** The main reward's scores, after its `noise`. It is asked only once about a rollout. */
   outcomes(rollouts: readonly Rollout[]): Promise<(number | null)[]>;
   /** By all the rewards, as a batch of their own. Nothing is stored. */
   score(rollouts: readonly Rollout[]): Promise<ScoredRollout[]>;
@@ -29,7 +29,8 @@ export interface SamplingContext extends StepContext {
 /** For the parts that see the whole batch that a step will train on. */
 export interface BatchContext extends StepContext {
   temperature: number;
-  probes: readonly ScoredRollout[];
+  /** All of the step's rollouts, with the probes and those that were dropped. */
+  rollouts: readonly ScoredRollout[];
 }
 
 /**
@@ -45,9 +46,11 @@ export interface OldPolicy {
 
 export interface LossContext extends StepContext {
   temperature: number;
+  /** In an `rl` stage: see `BatchContext`. */
+  rollouts?: readonly ScoredRollout[];
   /** See `Loss.readsOldPolicy`. Absent where the sampler is exact, so that `Rollout.logProbs` are the old policy's. */
   old?: OldPolicy;
-  /** The policy's outputs on the examples, from a gradient-free pass: see `Loss.scope` and `Loss.previews`. */
+  /** The policy's outputs on the examples, from a gradient-free pass: see `Loss.scope`. */
   current?: TokenOutputs[];
   /** In `prepare`: the update's learning rate, and its other losses, prepared afresh so that they can be measured. */
   update?: { lr: number; others(): Promise<Summand[]> };

@@ -8,6 +8,9 @@ export interface PartContext {
   warn(message: string): void;
 }
 
+/** As a method, so that a definition with its own options still fits `PartDefinition`. */
+type Blinding<Options> = { changes(options: Options): Partial<Options> | undefined }['changes'];
+
 /** One way to fill one seam. The recipe schema, its types and docs/parts.md all derive from these. */
 export interface PartDefinition<S extends Seam = Seam, Schema extends TObject = TObject> {
   seam: S;
@@ -18,6 +21,14 @@ export interface PartDefinition<S extends Seam = Seam, Schema extends TObject = 
   /** The paper or library that it follows. */
   source?: string;
   options: Schema;
+  /**
+   * A control run keeps only the parts that learn of a completion through its rewards alone: not from the checker, the
+   * gold answer, a reference solution or a better model. True says that of this part. A function gives the options to
+   * change so that it holds, or undefined where none would do.
+   */
+  blind?: true | Blinding<Static<Schema>>;
+  /** Of a loss that teaches nothing by itself, so that a control run needs another beside it. */
+  regulariser?: true;
   /** `options` has been checked against the schema, with defaults filled in and paths made absolute. */
   create(options: Static<Schema>, context: PartContext): Seams[S] | Promise<Seams[S]>;
 }

@@ -31,9 +31,8 @@ export interface Setting {
   maxTurns?: number;
   /** The names of its rewards. */
   rewards: readonly string[];
-  /** In an `rl` stage, the type of its sampler, and its filters in order. */
-  sampler?: string;
-  filters?: readonly { type: string; name: string; by?: unknown }[];
+  /** Its parts that declare `traits`, in the order of the loop. */
+  parts?: readonly { name: string; traits: readonly Trait[] }[];
   /** The names of the stages before it. */
   stages: readonly string[];
   /** Of `policy`, or of a model that a part has named. Undefined for a language model. */
@@ -49,6 +48,7 @@ export interface Setting {
  * - `outcome` is the main reward, `score:<name>` any reward, and `steps:<name>` its step scores. A reward writes the
  *   latter as `steps`. `checks` are the results of single tests.
  * - `reward` is the mixture, `terms` its summands, and `token-rewards` what shapers add to it.
+ * - `probes` are rollouts of that origin, and `subproblems` the ladders that a rollout step gives to some tries.
  * - `update` is whatever is trained on, and how. A part that writes it always acts.
  */
 export type Signal =
@@ -60,8 +60,19 @@ export type Signal =
   | 'terms'
   | 'token-rewards'
   | 'advantages'
+  | 'probes'
+  | 'subproblems'
   | 'update'
   | 'everything';
+
+/**
+ * What one part may need to know of another.
+ * - A sampler that `deals-epochs` asks no problem twice before it has asked them all.
+ * - A filter that `drops-uniform` groups leaves none whose rollouts all fared alike, and one that `drops-all-wrong` none
+ *   without a right rollout. One that `needs-all-wrong` acts only on those.
+ * - A rollout step that `adds-columns` gives its rollouts' problems columns that the data lacks.
+ */
+export type Trait = 'deals-epochs' | 'drops-uniform' | 'drops-all-wrong' | 'needs-all-wrong' | 'adds-columns';
 
 /** Why a part can do nothing, and what to do about it. Each goes on a sentence that is begun elsewhere. */
 export interface Idleness {
@@ -79,6 +90,9 @@ export interface Part {
   writes?: readonly Signal[];
   /** What it writes takes the place of what earlier parts wrote, instead of changing it. */
   overwrites?: boolean;
+  /** Choices that two parts cannot share, such as `where a completion starts`. A stage in which two make one is refused. */
+  decides?: readonly string[];
+  traits?: readonly Trait[];
   /** Of a reward whose scores are not all 0 or 1: the least and the most. It too is looked at after `preflight`. */
   range?: readonly [number, number];
   /** Refuses a new run, for a cause that `reads` and `writes` do not show. `paid` are the rewards that are mixed. */

@@ -1,10 +1,11 @@
-import { isAbsolute } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { importAsItStands } from '../inputs/modules.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';
 import { builtInPart, builtInTypes } from './catalog.js';
 import { COMMON_KEYS } from './common.js';
+import { checked } from './contract.js';
 import type { PartContext, PartDefinition } from './define.js';
 import { livePart, withoutRepeats } from './live.js';
 import type { Seam, Seams } from './seams.js';
@@ -50,7 +51,12 @@ export async function createPart<S extends Seam>(
   const isOwn = (key: string): boolean => key !== 'type' && key !== 'name' && !COMMON_KEYS[seam]?.[key];
   const options = (): object => Object.fromEntries(Object.entries(spec).filter(([key]) => isOwn(key)));
   const definition = await findPart(seam, type);
-  if (!steered?.has(spec)) return definition.create({ ...options() }, { ...context, name });
-  const warn = withoutRepeats((message) => context.warn(message));
-  return livePart(options, (own) => definition.create({ ...own }, { ...context, name, warn }));
+  const warn = steered?.has(spec)
+    ? withoutRepeats((message) => context.warn(message))
+    : (message: string) => context.warn(message);
+  async function create(own: object): Promise<Seams[S]> {
+    const made = await definition.create({ ...own }, { ...context, name, warn });
+    return isAbsolute(type) ? checked(seam, spec.name ?? basename(type), made) : made;
+  }
+  return steered?.has(spec) ? livePart(options, create) : create(options());
 }

@@ -29,6 +29,8 @@ export interface Completion {
   turns?: readonly Turn[];
   /** Of an episode whose environment said whether it succeeded. */
   success?: boolean;
+  /** Set by the mixture: the raw scores that `text` was given ahead of its batch, which are not asked for again. */
+  known?: { text: string; scores: Record<string, DetailedScore> };
 }
 
 /** Where a step ends. The next begins there, and the last ends with the reply. */

@@ -1,9 +1,8 @@
-// The seams of the loop: sampler -> rollout -> rewards -> mixer -> filters -> shapers -> advantage ->
-// modifiers -> losses -> optimizer.
-// Parts see plain data and model handles; never the store, the terminal or a device's tensors.
+// The seams of the loop, in its order: sampler -> rollout steps -> rewards -> mixer -> filters -> shapers -> advantage
+// -> modifiers -> losses -> optimizer. Parts see plain data and model handles; never the store or a device's tensors.
 import type { Problem, ProblemList } from '../data/types.js';
 import type { OptimizerStep } from '../model/types.js';
-import type { Example, Group, Mixture, Prompt, Rollout } from './batch.js';
+import type { Example, Group, Mixture, Prompt, Role, Rollout, Slot } from './batch.js';
 import type { RolloutSettings } from './common.js';
 import type { BatchContext, LossContext, LossTerm, SamplingContext, StepContext, Summand } from './context.js';
 import type { Part } from './part.js';
@@ -22,8 +21,34 @@ export interface Sampler extends Part {
   observe?(prompts: readonly Prompt[], groups: readonly Group[], context: StepContext): void;
 }
 
-export interface RolloutStrategy extends Part {
-  rollOut(prompts: readonly Prompt[], settings: RolloutSettings, context: SamplingContext): Promise<Rollout[]>;
+/** The rest of generation: the later steps' `generate`, and at last the policy. */
+export type Generate = (slots: readonly Slot[], context: SamplingContext) => Promise<Rollout[]>;
+
+/** What a step has generated so far. `slots` are the plain tries, as they were planned. */
+export interface Sampled {
+  prompts: readonly Prompt[];
+  slots: readonly Slot[];
+  rollouts: readonly Rollout[];
+}
+
+/** Has any of these hooks. They are called in this order, each on every step that has it, so steps combine. */
+export interface RolloutStep extends Part {
+  /** How to ask the problem of the group with this number. */
+  pose?(problem: Problem, group: number, context: StepContext): Problem;
+  /** How many tries each prompt gets. By default, `rollout.group`. */
+  allocate?(prompts: readonly Prompt[], context: SamplingContext): number[] | Promise<number[]>;
+  /** Changes the tries before they are generated: their prefixes, prompts or seeds. */
+  start?(slots: readonly Slot[], context: SamplingContext): Slot[] | Promise<Slot[]>;
+  /** Calls `next` as it sees fit: in rounds, on some of the slots, or with other settings. */
+  generate?(slots: readonly Slot[], next: Generate, context: SamplingContext): Promise<Rollout[]>;
+  /** More rollouts to add. It clears `trained` on those that they take the place of. */
+  continue?(sampled: Sampled, context: SamplingContext): Promise<Rollout[]>;
+  /** Makes all the rollouts itself, in place of the last four, and so goes with no other step. */
+  rollOut?(
+    prompts: readonly Prompt[],
+    settings: RolloutSettings,
+    context: SamplingContext,
+  ): Promise<(Omit<Rollout, keyof Role> & Partial<Role>)[]>;
   /** As a sampler's. */
   observe?: Sampler['observe'];
 }
@@ -64,48 +89,34 @@ export interface Mixer extends Part {
 
 export interface Filter extends Part {
   /**
-   * What it leaves out is still stored, and still counts in the step's reward and accuracy. With `rollout.retries`, it
-   * is called on the new groups of each try.
+   * The groups to go on with. A rollout that it leaves out is dropped: it is still stored and measured, but no longer
+   * `trained`. One that it adds is a replay, and comes from `restoreRollout`. With `rollout.retries`, a filter is called
+   * on the new groups of each try.
    */
   keep(groups: readonly Group[], context: StepContext): Group[] | Promise<Group[]>;
 }
 
+/** A value for each rollout of `groups.flat()`, which the loop puts on that rollout. */
+type EachRollout<T> = T[] | Promise<T[]>;
+
 export interface Shaper extends Part {
-  /** For each rollout of `groups.flat()`, rewards to add to its tokens. The stored reward does not include them. */
-  shape(groups: readonly Group[], context: BatchContext): ArrayLike<number>[] | Promise<ArrayLike<number>[]>;
+  /** Rewards to add to each token. The stored reward does not include them. */
+  shape(groups: readonly Group[], context: BatchContext): EachRollout<ArrayLike<number>>;
 }
 
 export interface AdvantageEstimator extends Part {
-  /** For each rollout of `groups.flat()`, an advantage for each token. */
-  estimate(groups: readonly Group[], context: BatchContext): Float32Array[] | Promise<Float32Array[]>;
+  /** An advantage for each token. */
+  estimate(groups: readonly Group[], context: BatchContext): EachRollout<ArrayLike<number>>;
 }
 
-/** `advantages` are as `estimate` returns them. The result has an entry for each rollout of `groups.flat()`. */
-type ForEachRollout<T> = (
-  advantages: Float32Array[],
-  groups: readonly Group[],
-  context: BatchContext,
-) => T[] | Promise<T[]>;
-
-export interface Recomposition {
-  examples: readonly Example[];
-  /** Batches that each get their own updates, after those of `examples`. */
-  after?: readonly (readonly Example[])[];
-}
-
-/** Has any of these hooks, which are called in this order. */
+/** Has any of these hooks, which are called in this order. `advantages` lists the rollouts' own. */
 export interface AdvantageModifier extends Part {
-  /** False drops a rollout from the losses and their divisors. Unlike a filter's, it has counted in the baselines. */
-  select?: ForEachRollout<boolean>;
-  /** Returns the same shapes, and may change them in place. */
-  modify?: ForEachRollout<Float32Array>;
-  /** A factor on the rollout's `Example.weight`. */
-  weigh?: ForEachRollout<number>;
-  /**
-   * Once every modifier has had the others: drops examples, or adds some that it kept from earlier steps. Those have
-   * groups below 0, and are left out of the `Lesson`.
-   */
-  recompose?(examples: readonly Example[], context: BatchContext): Recomposition;
+  /** As a filter's, but what it drops has counted in the baselines, and what it replays brings its advantages. */
+  keep?(groups: readonly Group[], context: BatchContext): Group[] | Promise<Group[]>;
+  /** New advantages, which may be the same arrays. */
+  modify?(advantages: Float32Array[], groups: readonly Group[], context: BatchContext): EachRollout<ArrayLike<number>>;
+  /** A factor on each rollout's `weight`. */
+  weigh?(advantages: Float32Array[], groups: readonly Group[], context: BatchContext): EachRollout<number>;
 }
 
 export interface Loss extends Part {
@@ -113,8 +124,6 @@ export interface Loss extends Part {
   scope: 'token' | 'sequence' | 'group';
   /** It learns from the rollouts that it is given even where their rewards are all equal. */
   imitates?: boolean;
-  /** Asks for `context.current` whatever the scope. */
-  previews?: boolean;
   /** Asks for `context.old`. */
   readsOldPolicy?: boolean;
   /**
@@ -146,7 +155,7 @@ export interface Algorithm extends Part {
 export interface Seams {
   algorithm: Algorithm;
   sampler: Sampler;
-  rollout: RolloutStrategy;
+  rollout: RolloutStep;
   environment: Environment;
   tool: Tool;
   reward: Reward;

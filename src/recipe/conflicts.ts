@@ -34,9 +34,6 @@ async function checkRl(resolved: RlStage, stage: Tree): Promise<void> {
       placeAt(stage, ['shapers']),
     );
   }
-  if (advantage.type === 'returns' && advantage.baseline === 'probe' && rollout.type === 'groups' && !rollout.greedy) {
-    throw new UserError('the baseline "probe" needs rollout.greedy: true.', placeAt(stage, ['advantage', 'baseline']));
-  }
 }
 
 function checkLosses({ type, losses }: SftStage | DpoStage): void {

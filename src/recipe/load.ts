@@ -6,6 +6,7 @@ import { Merger, replacements } from './merge.js';
 import { copyOf, originOf, stamped } from './origins.js';
 import type { Tree } from './origins.js';
 import { applyOverride } from './overrides.js';
+import { stackStep } from './rollout-steps.js';
 import type { Recipe } from './schema.js';
 import { withoutSecrets, withSecrets } from './secrets.js';
 import { resolveStages } from './stages.js';
@@ -82,7 +83,11 @@ export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> 
   const ownModel = copyOf(tree.model);
   // A method may name further methods, which join the set as it is walked.
   const merger = new Merger();
-  for (const method of methods) merger.merge(tree, readChain('method', method, methods));
+  for (const method of methods) {
+    const layer = readChain('method', method, methods);
+    stackStep(tree, layer);
+    merger.merge(tree, layer);
+  }
   let undone: UserError | undefined;
   const settled = (request.set ?? []).map((override) => {
     const before = methodsIn(tree);

@@ -1,7 +1,7 @@
 // Checks one part of a recipe against its own definition.
+import { builtInTypes } from '../parts/catalog.js';
 import { COMMON_KEYS } from '../parts/common.js';
 import type { PartDefinition } from '../parts/define.js';
-import { builtInTypes } from '../parts/catalog.js';
 import { findPart, isModulePath } from '../parts/registry.js';
 import type { Seam } from '../parts/seams.js';
 import { atPlace, UserError } from '../util/errors.js';
@@ -18,9 +18,11 @@ import { validate } from './validate.js';
 /** All that one part's entry in a recipe may hold. */
 export function partSchema({ seam, options }: PartDefinition, named: boolean): Tree {
   const name = { type: 'string', pattern: NAME_PATTERN, examples: ['my-part'], description: 'By default, its type.' };
+  // The settings of generation stand once, in `rollout`.
+  const common = seam === 'rollout' && named ? {} : COMMON_KEYS[seam];
   return {
     ...options,
-    properties: { type: { type: 'string' }, ...(named && { name }), ...COMMON_KEYS[seam], ...options.properties },
+    properties: { type: { type: 'string' }, ...(named && { name }), ...common, ...options.properties },
   };
 }
 

@@ -19,6 +19,7 @@ import { assign, copyOf, originOf, placeAt, stamped } from './origins.js';
 import type { Tree } from './origins.js';
 import { resolvePaths } from './paths.js';
 import { resolvePart } from './resolve-part.js';
+import { routeOptions } from './rollout-steps.js';
 import { FILE_KEYS, slotOf, STAGE_PRESETS, STAGE_SCHEMAS } from './schema.js';
 import type { Stage } from './schema.js';
 import { validate } from './validate.js';
@@ -150,6 +151,7 @@ export async function resolveStage(
     throw new UserError(`unknown kind of stage ${JSON.stringify(type)}.${hint}`, originOf(written, 'type'));
   }
   await nameFunctions(written.rewards);
+  await routeOptions(written);
   await liftControllers(written);
   const preset = await presetOf(written, place);
   const sideRewards = preset.rewards;
@@ -157,6 +159,8 @@ export async function resolveStage(
   const tree = copyOf(preset);
   new Merger().merge(tree, written);
   dropRemovals(tree);
+  // Again, for the preset's.
+  await routeOptions(tree);
   addSideRewards(tree, sideRewards);
   if (type === 'rl' && Array.isArray(tree.tools) && tree.tools.length > 0 && tree.environment === undefined)
     assign(tree, 'environment', {}, originOf(tree, 'tools'));

@@ -2,13 +2,13 @@
 import type { Static, TProperties } from '@sinclair/typebox';
 import { BENCH_NAMES, datasetSchema } from '../data/spec.js';
 import { loraSchema, modelSchema } from '../model/spec.js';
-import { updateOptions } from '../parts/shared/preset.js';
 import { rolloutSettings, stopOption } from '../parts/common.js';
 import type { ControllerSettings, RolloutSettings } from '../parts/common.js';
-import type { EpisodeSettings } from '../parts/shared/episode/settings.js';
 import type { PartSpec } from '../parts/registry.js';
-import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
 import type { Seam } from '../parts/seams.js';
+import type { EpisodeSettings } from '../parts/shared/episode/settings.js';
+import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
+import { updateOptions } from '../parts/shared/preset.js';
 import { BYTES_PATTERN } from '../util/bytes.js';
 import { Choice, Options, Path, Type } from '../util/schema.js';
 import { prmKeys, rewardModelKeys } from './scorer-keys.js';
@@ -32,7 +32,17 @@ export const PART_SLOTS = {
     description: 'A preset for the other parts and `updates`; see algorithms.md.',
   },
   sampler: { seam: 'sampler', list: false, defaultType: 'shuffle', description: 'Chooses the problems of each step.' },
-  rollout: { seam: 'rollout', list: false, defaultType: 'groups', description: 'Generates the replies.' },
+  rollout: {
+    seam: 'rollout',
+    list: false,
+    defaultType: 'groups',
+    description: 'How completions are generated: the settings, and one rollout step.',
+  },
+  rollout_steps: {
+    seam: 'rollout',
+    list: true,
+    description: 'More rollout steps, after the one in `rollout`; see sampling.md.',
+  },
   environment: {
     seam: 'environment',
     list: false,
@@ -206,6 +216,9 @@ export const STAGE_SCHEMAS = {
   rl: stageSchema('rl', {
     algorithm: slot<PartSpec>('algorithm'),
     rollout: slot<PartSpec & RolloutSettings>('rollout'),
+    rollout_steps: Type.Optional(
+      Type.Array(Type.Unsafe<NamedPart>({ type: 'object' }), { description: PART_SLOTS.rollout_steps.description }),
+    ),
     environment: Type.Optional(
       Type.Unsafe<PartSpec & EpisodeSettings>({ type: 'object', description: PART_SLOTS.environment.description }),
     ),

@@ -1,6 +1,7 @@
 // `rlr samples`: the stored replies of a run that meet a condition.
 import type { Problem } from '../data/types.js';
 import type { DetailedScore } from '../parts/scores.js';
+import type { Origin } from '../parts/seams.js';
 import { withStore } from '../store/store.js';
 import type { StoreOptions } from '../store/store.js';
 import { UserError } from '../util/errors.js';
@@ -31,6 +32,10 @@ export interface Sample {
   /** The prompt's index in its step, or in the bench. */
   group: number;
   sample: number;
+  /** Of a training rollout. In a run of 0.2.0, only `trained` is known. */
+  origin?: Origin | null;
+  trained?: boolean;
+  measured?: boolean | null;
   problem_id: string;
   /** Null where the bench's problems are no longer those that were evaluated. */
   prompt: Problem['prompt'] | null;

@@ -1,8 +1,8 @@
 // The search reads only the columns that its condition names, and then fetches the few rollouts that it shows.
 import type { Problem } from '../data/types.js';
 import type { Tokenizer } from '../model/types.js';
-import { outcomeOrder } from '../parts/shared/mixture/formulas.js';
 import type { DetailedScore } from '../parts/scores.js';
+import { outcomeOrder } from '../parts/shared/mixture/formulas.js';
 import type { RlStage } from '../recipe/schema.js';
 import { matchRollouts } from '../store/match-rollouts.js';
 import type { MatchColumn, MatchRow } from '../store/match-rollouts.js';
@@ -11,8 +11,8 @@ import type { StoredProblem, StoredRollout } from '../store/rollouts.js';
 import type { Run } from '../store/runs.js';
 import { readSteps } from '../store/steps.js';
 import type { Store } from '../store/store.js';
-import type { FormulaValue } from '../util/formula.js';
 import { UserError } from '../util/errors.js';
+import type { FormulaValue } from '../util/formula.js';
 import { chooseStage } from './choose.js';
 import { conversationOf, EPISODE_FIELDS, joinedSpans, turnsIn } from './conversation.js';
 import { spansOf, stepsOf, tokenizerFor } from './credit.js';
@@ -66,6 +66,9 @@ function fieldsOf({ rewards }: RlStage): Map<string, Field> {
     reward: plain('reward'),
     advantage: plain('advantage'),
     correct: plain('correct'),
+    origin: plain('origin'),
+    trained: plain('trained'),
+    measured: plain('measured'),
     tokens: plain('length'),
     length: plain('length'),
     finish: plain('finish'),
@@ -100,7 +103,9 @@ function toSample(rollout: StoredRollout, tokenizer: Tokenizer | undefined): Sam
   const turns = conversationOf(rollout, tokenizer);
   const spans = turns ? joinedSpans(turns) : spansOf(rollout, tokenizer);
   const credit = { advantage, spans, steps: stepsOf(rollout), ...(turns && { turns }) };
-  return { step, group, sample, ...asked, text, tokens: length, finish, correct, reward, rewards, ...credit };
+  const { origin, trained, measured } = rollout;
+  const role = { origin, trained: trained === 1, measured: measured === null ? null : measured === 1 };
+  return { step, group, sample, ...role, ...asked, text, tokens: length, finish, correct, reward, rewards, ...credit };
 }
 
 export async function toSamples(run: Run, rollouts: readonly StoredRollout[]): Promise<Sample[]> {

@@ -1,8 +1,8 @@
 // Scores a stored run's rollouts again, a step at a time, as training showed them to its rewards.
 import type { EngineOptions } from '../eval/engine.js';
-import { successOf } from '../parts/shared/episode/turns.js';
 import { refreshPart } from '../parts/live.js';
 import type { Completion } from '../parts/scores.js';
+import { successOf } from '../parts/shared/episode/turns.js';
 import { locateNumber } from '../recipe/controllers.js';
 import { copyOf } from '../recipe/origins.js';
 import { memoOf } from '../store/memo.js';
@@ -81,7 +81,8 @@ export async function rescore(
         if (!requested) replayControls(current, metrics);
         for (const part of Object.values(set.parts)) await refreshPart(part);
         const maxTokens = metrics['control/rollout.max_tokens'] ?? context.maxTokens;
-        const stored = [...readRollouts(store, run, { step })];
+        // A replay was scored in the step that generated it.
+        const stored = [...readRollouts(store, run, { step })].filter(({ origin }) => origin !== 'replay');
         const completions = stored.map(({ problem, text, group, sample, tokens, finish, turns }): Completion => {
           return { problem, text, group, sample, tokens, finish, ...(turns && { turns, success: successOf(turns) }) };
         });

@@ -1,8 +1,9 @@
 // Rollouts are read a page at a time, so a run of any size fits in memory and the store is free between pages.
 import type { Problem } from '../data/types.js';
 import type { Finish } from '../model/types.js';
-import type { Turn } from '../parts/shared/episode/types.js';
 import type { DetailedScore } from '../parts/scores.js';
+import type { Origin } from '../parts/seams.js';
+import type { Turn } from '../parts/shared/episode/types.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
 
@@ -33,6 +34,10 @@ export interface RolloutRow extends RolloutKey {
   written: Buffer | null;
   advantages: Buffer | null;
   turns: string | null;
+  /** Null in a run of 0.2.0, as is `measured`. */
+  origin: Origin | null;
+  trained: 0 | 1;
+  measured: 0 | 1 | null;
 }
 
 export interface StoredRollout extends Omit<
@@ -63,7 +68,7 @@ const PAGE_ROWS = 500;
 const LAST = Number.MAX_SAFE_INTEGER;
 
 const SELECT = `SELECT step, group_index AS "group", sample, parent, finish, length, correct, reward, advantage, rewards,
-  details, text, tokens, written, advantages, turns FROM rollouts WHERE run_id = ? AND stage = ?`;
+  details, text, tokens, written, advantages, turns, origin, trained, measured FROM rollouts WHERE run_id = ? AND stage = ?`;
 
 function* scanRollouts(
   store: Store,

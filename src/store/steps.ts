@@ -1,7 +1,6 @@
 import type { Problem } from '../data/types.js';
-import { totalReward } from '../parts/shared/batch/total.js';
-import { ownValues } from '../parts/shared/batch/response-mask.js';
 import type { Prompt, ScoredRollout } from '../parts/seams.js';
+import { ownValues } from '../parts/shared/batch/response-mask.js';
 import { groupBy } from '../util/collections.js';
 import { mean } from '../util/numbers.js';
 import { recordTrained } from './problems.js';
@@ -16,18 +15,20 @@ export interface StepRecord {
   metrics: Record<string, number>;
 }
 
-/** What an RL step sampled. A rollout that was not trained on has no advantages. */
+/** An RL step's batch. A replay may be of a group that has no prompt. */
 export interface Experience {
   prompts: readonly Prompt[];
   rollouts: readonly ScoredRollout[];
-  advantages: ReadonlyMap<ScoredRollout, Float32Array>;
 }
 
 const toBlob = (values: Int32Array | Float32Array | Uint8Array): Buffer =>
   Buffer.from(values.buffer, values.byteOffset, values.byteLength);
 
-function rolloutColumns(rollout: ScoredRollout, advantages: Float32Array | undefined): unknown[] {
+function rolloutColumns(rollout: ScoredRollout): unknown[] {
   const { group, sample, parent, finish, tokens, correct, scores, text, written, turns } = rollout;
+  // With no weight or no token of its own, it changed only the baselines and divisors.
+  const trained = rollout.trained && rollout.weight !== 0 && (written?.includes(1) ?? true);
+  const advantages = rollout.trained ? rollout.advantages : undefined;
   const rewards: Record<string, number | null> = {};
   let details: Record<string, object> | undefined;
   for (const [name, { value, ...rest }] of Object.entries(scores)) {
@@ -37,10 +38,10 @@ function rolloutColumns(rollout: ScoredRollout, advantages: Float32Array | undef
   const varies = advantages?.some((advantage) => advantage !== advantages[0]);
   return [
     ...[group, sample, parent ?? null, finish, tokens.length, correct === null ? null : Number(correct)],
-    ...[totalReward(rollout), advantages ? mean(ownValues([...advantages], rollout)) : null],
+    ...[rollout.earned, advantages ? mean(ownValues([...advantages], rollout)) : null],
     ...[JSON.stringify(rewards), details ? JSON.stringify(details) : null, text],
     ...[toBlob(new Int32Array(tokens)), written ? toBlob(written) : null, varies ? toBlob(advantages!) : null],
-    turns ? JSON.stringify(turns) : null,
+    ...[turns ? JSON.stringify(turns) : null, rollout.origin, Number(trained), Number(rollout.measured)],
   ];
 }
 
@@ -71,7 +72,8 @@ export function recordStep(
     store.sql('INSERT INTO steps VALUES (?, ?, ?, ?, ?)').run(...key, record.seconds, JSON.stringify(record.metrics));
     const trained = picked ?? experience?.prompts.map(({ problem }) => problem) ?? [];
     if (stage === run.recipe.name) recordTrained(store, run, record.step, trained);
-    for (const { group, problem, context } of experience?.prompts ?? []) {
+    const asked = groupBy([...(experience?.prompts ?? []), ...(experience?.rollouts ?? [])], ({ group }) => group);
+    for (const { group, problem, context } of [...asked.values()].map(([first]) => first!)) {
       store
         .sql('INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?)')
         .run(
@@ -82,9 +84,8 @@ export function recordStep(
           toBlob(new Int32Array(context)),
         );
     }
-    const insert = store.sql('INSERT INTO rollouts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
-    for (const rollout of experience?.rollouts ?? [])
-      insert.run(...key, ...rolloutColumns(rollout, experience!.advantages.get(rollout)));
+    const insert = store.sql(`INSERT INTO rollouts VALUES (?${', ?'.repeat(20)})`);
+    for (const rollout of experience?.rollouts ?? []) insert.run(...key, ...rolloutColumns(rollout));
   });
 }
 

@@ -1,10 +1,10 @@
 // What each part of a stage reads and writes: its own declaration, or else what is usual for its seam.
-import { parseRewardFormulas } from '../parts/shared/mixture/formulas.js';
-import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import type { Part, Signal } from '../parts/part.js';
 import { isModulePath } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
 import type { AdvantageModifier, Reward, Seam } from '../parts/seams.js';
+import { parseRewardFormulas } from '../parts/shared/mixture/formulas.js';
+import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import { rewardsRead } from '../parts/shared/steps/source.js';
 import { originOf } from '../recipe/origins.js';
 import { PART_SLOTS } from '../recipe/schema.js';
@@ -40,9 +40,11 @@ function usualReads(seam: Seam, spec: PartSpec, part: Part): Signal[] {
   return [...(USUAL_READS[seam] ?? []), ...(outcome ? (['outcome'] as const) : [])];
 }
 
-function usualWrites(seam: Seam, part: Part): Signal[] {
+function usualWrites(seam: Seam, spec: PartSpec, part: Part): Signal[] {
+  // A rollout step of the user's that declares nothing may make probes.
+  if (seam === 'rollout' && isModulePath(spec.type)) return ['update', 'probes'];
   if (seam !== 'modifier') return USUAL_WRITES[seam] ?? ['update'];
-  const hooks = ['select', 'weigh', 'recompose'] as const;
+  const hooks = ['keep', 'weigh'] as const;
   return hooks.some((hook) => (part as AdvantageModifier)[hook] !== undefined) ? ['update'] : ['advantages'];
 }
 
@@ -79,7 +81,7 @@ export async function nodesOf(stage: Stage, rack: PartRack): Promise<Node[]> {
           spec,
           part,
           reads: [...reads, ...(byFormula.get(spec) ?? [])],
-          writes: part.writes ?? usualWrites(seam, part),
+          writes: part.writes ?? usualWrites(seam, spec, part),
         },
       ];
     }),

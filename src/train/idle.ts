@@ -1,10 +1,10 @@
 // Refuses what cannot act in a stage. It follows the parts' reads and writes backwards, from the update to the rewards.
-import { isDerived, outcomeOrder } from '../parts/shared/mixture/formulas.js';
-import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import type { Setting, Signal } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
 import type { Reward } from '../parts/seams.js';
+import { isDerived, outcomeOrder } from '../parts/shared/mixture/formulas.js';
+import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import { forEachOption, locateNumber } from '../recipe/controllers.js';
 import { originOf } from '../recipe/origins.js';
 import type { Tree } from '../recipe/origins.js';
@@ -16,6 +16,7 @@ import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { canonicalJson } from '../util/hash.js';
 import { suggest } from '../util/suggest.js';
+import { refuseClashes } from './clashes.js';
 import { nodesOf } from './flow.js';
 import type { Node } from './flow.js';
 import { checkDeclaredRanges } from './outcome-range.js';
@@ -58,6 +59,8 @@ function lackOf(signal: Signal, nodes: readonly Node[], stage: Stage): string | 
   if (signal === 'advantages') return `advantages, which a stage of type ${stage.type} does not have. Set type: rl.`;
   if (signal === 'checks')
     return 'the result of each test. Add the reward "tests". A part of your own that gives them declares `writes: [\'checks\']`.';
+  if (signal === 'probes') return 'a probe of each prompt. Set rollout.greedy: true.';
+  if (signal === 'subproblems') return 'rollout.type: subproblems.';
   if (signal === 'terms') return 'each reward apart, which this mixer does not give. Set mixer: sum.';
   return undefined;
 }
@@ -297,6 +300,7 @@ class Flow {
 /** Refuses a part that reads what the stage lacks, and whatever writes only what nothing reads. */
 export async function refuseIdle({ steering: { stage }, rack }: StagePlan): Promise<void> {
   const nodes = await nodesOf(stage, rack);
+  refuseClashes(nodes);
   for (const node of nodes) {
     const lack = node.reads.map((signal) => lackOf(signal, nodes, stage)).find(Boolean);
     if (lack) throw new UserError(`${node.label} needs ${lack}`, originOf(node.spec, 'type'));

@@ -1,12 +1,12 @@
 // What a stage asks of memory: its largest training batch, and all that it generates.
+import type { ModelSource } from '../checkpoint/source.js';
 import type { Bench } from '../data/types.js';
 import type { Device } from '../device/types.js';
 import { demandOf } from '../eval/benches.js';
 import { memoryBudget, planMemory } from '../policy/memory.js';
 import type { MemoryPlan, Workload } from '../policy/memory.js';
-import type { ModelSource } from '../checkpoint/source.js';
-import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
+import type { Stage } from '../recipe/schema.js';
 import type { UsableProblems } from './problems.js';
 import { repliesPerRow, samplesReplies } from './scorer/replies.js';
 import { PartRack } from './trainer.js';
@@ -36,7 +36,11 @@ export function planStageMemory(
   };
   const samples = rl || (trainsScorer(stage) && samplesReplies(stage));
   const generations = [...(samples ? [training] : []), ...benches.map((bench) => demandOf(bench, source))];
-  const rounds = rl && (stage.rollout.type !== 'groups' || training.repliesPerPrompt > stage.rollout.group);
+  const rounds =
+    rl &&
+    (stage.rollout.type !== 'groups' ||
+      !!stage.rollout_steps?.length ||
+      training.repliesPerPrompt > stage.rollout.group);
   return planMemory(
     source.config,
     { training, generations, rounds, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },

@@ -45,9 +45,7 @@ export class Steering {
   /** A metric that has no value this step is NaN. */
   observe(measured: Record<string, number>, experience?: Experience): void {
     if (this.controllers.size === 0) return;
-    const outcomes = experience?.rollouts.flatMap(({ outcome, probe, extra }) =>
-      probe || extra || outcome === null ? [] : outcome,
-    );
+    const outcomes = experience?.rollouts.flatMap((one) => (one.measured ? (one.outcome ?? []) : []));
     const metrics: Record<string, number> = { ...(outcomes && { outcome: mean(outcomes) }), ...measured };
     for (const [{ sets }, controller] of this.controllers) {
       controller.observe?.((metric) => {

@@ -59,9 +59,16 @@ export class PartRack {
     return [...new Set(Object.values(this.parts).flatMap(({ models = [] }) => models))];
   }
 
-  /** The most replies to one prompt that any part holds at once. */
+  get traits(): NonNullable<Setting['parts']> {
+    return [...this.specs].flatMap(([{ traits }, { name, type }]) => (traits ? { name: name ?? type, traits } : []));
+  }
+
+  /** The most replies to one prompt that any part holds at once. Each rollout step adds to what those before it made. */
   mostReplies(group: number): number {
-    return Math.max(group, ...Object.values(this.parts).map((part) => part.mostReplies?.(group) ?? 0));
+    return Object.entries(this.parts).reduce(
+      (most, [key, part]) => Math.max(most, part.mostReplies?.(key.startsWith('rollout.') ? most : group) ?? 0),
+      group,
+    );
   }
 
   get learners(): Map<string, Learner> {

@@ -1,7 +1,7 @@
 // One optimizer step on a sum of losses.
 import type { OptimizerStep, TokenOutputs, TokenSlice, UpdateResult } from '../model/types.js';
-import { combine, readoutFor } from '../parts/shared/losses/combine.js';
 import type { Example, Loss, LossContext, LossTerm, Summand } from '../parts/seams.js';
+import { combine, readoutFor } from '../parts/shared/losses/combine.js';
 import { sum } from '../util/numbers.js';
 
 export interface UpdateOutcome {
@@ -27,9 +27,7 @@ export async function update(
   const policy = await context.model('policy');
   const readout = readoutFor(losses, context.temperature, policy.tokenizer.size);
   // A token's gradient can then depend on tokens in another micro-batch.
-  const current = losses.some(({ scope, previews }) => scope !== 'token' || previews)
-    ? await policy.score(examples, readout)
-    : undefined;
+  const current = losses.some(({ scope }) => scope !== 'token') ? await policy.score(examples, readout) : undefined;
 
   const prepare = (chosen: readonly Loss[]): Promise<Prepared[]> =>
     Promise.all(

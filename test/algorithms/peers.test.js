@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { SamplerCorrection } from '../../dist/train/old-policy.js';
+import { SamplerCorrection } from '../../dist/train/rl/old-policy.js';
 import { needs, peerPython, root } from '../support/needs.js';
 import { assertClose } from '../support/numbers.js';
 import {

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { parse } from 'csv-parse/sync';
 import { metricsCsv } from '../../dist/report/metrics.js';
 import { findWarnings } from '../../dist/report/warnings.js';
-import { rolloutMetrics } from '../../dist/train/rollout-metrics.js';
+import { rolloutMetrics } from '../../dist/train/rl/rollout-metrics.js';
 import { residentWorkspace, TINY } from '../support/cli.js';
 
 const rlr = residentWorkspace({

@@ -10,7 +10,7 @@ import { spreadOf, uniformChance } from '../../dist/parts/sampler/mixed-outcomes
 import { rarePairs } from '../../dist/parts/sampler/rare-outcomes.js';
 import { afterSeeing, afterWaiting, predicted, UNSEEN } from '../../dist/parts/shared/picking/transitions.js';
 import { StepSplitter } from '../../dist/parts/shared/steps/split.js';
-import { rolloutMetrics } from '../../dist/train/rollout-metrics.js';
+import { rolloutMetrics } from '../../dist/train/rl/rollout-metrics.js';
 import { range } from '../../dist/util/collections.js';
 import { mean, sum } from '../../dist/util/numbers.js';
 import { Random } from '../../dist/util/random.js';

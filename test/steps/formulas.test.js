@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
-import { creditMetrics } from '../../dist/train/credit-metrics.js';
+import { creditMetrics } from '../../dist/train/rl/credit-metrics.js';
 import { labTask } from '../../dist/data/lab.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { contextOf, partOf, rolloutOf } from '../methods/parts.js';

@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
@@ -17,9 +18,10 @@ export default definePart({
   source: 'Task-relative REINFORCE++ (Zhao et al. 2025)',
   options: Options({ column: Type.String({ minLength: 1, description: 'The column, such as `task`.' }) }),
   create: ({ column }) => ({
-    preflight({ problems, task, rollout }) {
-      // Another kind of rollout may add columns of its own.
-      if (rollout?.type === 'groups' && !some(problems, ({ columns }) => Object.hasOwn(columns, column)))
+    preflight({ problems, task, rollout, parts = [] }) {
+      // A rollout step of the user's own may add columns without saying so.
+      if (isAbsolute(rollout!.type) || parts.some(({ traits }) => traits.includes('adds-columns'))) return;
+      if (!some(problems, ({ columns }) => Object.hasOwn(columns, column)))
         throw new UserError(`advantage.column is "${column}", which no row of ${task.name} has.`);
     },
     estimate(groups) {

@@ -3,10 +3,10 @@ import type { Objective } from '../../model/types.js';
 import { mean, sum, variance } from '../../util/numbers.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { lrScaleOption } from '../shared/learners/learner.js';
-import { aggregateOption, countedTokens, gather, tokenWeights } from '../shared/losses/tokens.js';
 import type { ScoredRollout } from '../seams.js';
 import { discounted, gammaOption } from '../shared/batch/discount.js';
+import { lrScaleOption } from '../shared/learners/learner.js';
+import { aggregateOption, countedTokens, gather, tokenWeights } from '../shared/losses/tokens.js';
 
 export const criticOptions = {
   gamma: gammaOption,
@@ -49,6 +49,7 @@ export default definePart({
     'of V and of clipped V, against A + V',
   source: 'Generalized Advantage Estimation (Schulman et al. 2016), as verl computes it',
   options: Options({ ...criticOptions, aggregate: aggregateOption }),
+  blind: true,
   create({ gamma, lambda, critic: { lr_scale: lrScale, clip, warmup }, aggregate }, part) {
     const predictions = new Map<ScoredRollout, Prediction>();
     const readout = { temperature: 1, valuesOnly: true };

@@ -4,9 +4,9 @@ import { mean, sum } from '../../util/numbers.js';
 import { safeScale } from '../../util/scale.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../shared/batch/total.js';
-import { offsetsOf } from '../shared/batch/ragged.js';
 import type { ScoredRollout } from '../seams.js';
+import { offsetsOf } from '../shared/batch/ragged.js';
+import { totalReward } from '../shared/batch/total.js';
 
 const BASELINES = ['mean', 'leave-one-out', 'length-weighted'] as const;
 const SCALES = ['none', 'group', 'batch'] as const;
@@ -64,6 +64,8 @@ export default definePart({
       }),
     ),
   }),
+  // A control has one reward.
+  blind: () => ({ synergy: undefined }),
   create: ({ baseline, scale, epsilon, per_reward: perReward, synergy }) => ({
     reads: perReward ? ['terms'] : undefined,
     preflight({ rewards }) {

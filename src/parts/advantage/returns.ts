@@ -3,8 +3,8 @@ import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
 import { Choice, Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../shared/batch/total.js';
 import { discounted, gammaOption } from '../shared/batch/discount.js';
+import { totalReward } from '../shared/batch/total.js';
 
 export default definePart({
   seam: 'advantage',
@@ -21,10 +21,13 @@ export default definePart({
         "group gets zeros. `mean` is the group's mean of whole rewards.",
     }),
   }),
+  blind: true,
   create: ({ gamma, baseline }) => ({
-    estimate(groups, { probes }) {
+    reads: baseline === 'probe' ? ['reward', 'token-rewards', 'probes'] : undefined,
+    estimate(groups, context) {
       const rollouts = groups.flat();
       if (baseline === 'none') return discounted(rollouts, gamma);
+      const probes = context.rollouts.filter(({ origin }) => origin === 'probe');
       const byGroup = groupBy(baseline === 'mean' ? rollouts : probes, ({ group }) => group);
       const baselines = rollouts.map(({ group }) => {
         const own = byGroup.get(group);

@@ -17,6 +17,7 @@ export default definePart({
     local: Type.Number({ minimum: 0, default: 1, description: 'The weight of its lead over the segment before it.' }),
     segments: segmentsOption,
   }),
+  blind: true,
   create: ({ global, local, segments }) => ({
     estimate: (groups) =>
       groups.flatMap((group) => {

@@ -1,6 +1,6 @@
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { quotaOptions } from '../shared/batch/selection.js';
+import { quotaOptions } from '../shared/batch/balance.js';
 import { iteratedKeys, iteratedOptions } from '../shared/preset.js';
 
 export default definePart({

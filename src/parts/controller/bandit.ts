@@ -2,7 +2,7 @@ import { sum } from '../../util/numbers.js';
 import { uniformAt } from '../../util/random.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { readsOfMetric } from '../shared/metric.js';
+import { blindToMetric, readsOfMetric } from '../shared/metric.js';
 
 // The baseline and the scale follow the last ten or so payoffs.
 const MEMORY = 0.9;
@@ -24,6 +24,7 @@ export default definePart({
     rate: Type.Number({ default: 0.3, description: 'A negative rate favours values that lower the metric.' }),
     explore: Share(0.1, 'The share of draws that are uniform.'),
   }),
+  blind: blindToMetric,
   create({ values, metric, payoff, rate, explore }, { seed, name }) {
     const chances = (): number[] => {
       const peak = Math.max(...part.state.preferences);

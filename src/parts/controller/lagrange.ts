@@ -3,7 +3,7 @@ import { sigmoid } from '../../util/logistic.js';
 import { clamp } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { readsOfMetric } from '../shared/metric.js';
+import { blindToMetric, readsOfMetric } from '../shared/metric.js';
 
 const SQUASHES = {
   none: { apply: (raw: number) => raw, slope: () => 1 },
@@ -45,6 +45,7 @@ export default definePart({
       description: 'The number is this function of m, and the step is multiplied by its slope.',
     }),
   }),
+  blind: blindToMetric,
   create({ metric, target, target_factor: factor, rate, relative, momentum, lookahead, initial, squash, ...limits }) {
     const { min, max = Infinity } = limits;
     if (min > max) throw new UserError("a multiplier's min is above its max.");

@@ -16,6 +16,7 @@ export default definePart({
     start: Share(0, "When it starts to move, as a share of the stage's steps."),
     end: Share(1, 'When it arrives. Equal to `start`, it switches at once.'),
   }),
+  blind: true,
   create({ from, to, shape, start, end }) {
     if (start > end) throw new UserError("a schedule's start is after its end.");
     if (shape === 'exponential' && !(from * to > 0))

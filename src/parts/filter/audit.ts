@@ -13,6 +13,7 @@ export default definePart({
   options: Options({
     threshold: Type.Number({ default: 0.5, description: 'A rollout is rewarded if the raw score is at least this.' }),
   }),
+  blind: true,
   create({ threshold }) {
     // With retries, a step's rollouts come in several calls.
     let seen = { step: 0, verdicts: new Map<string, { correct: boolean; rewarded: boolean }[]>() };

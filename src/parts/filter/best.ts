@@ -2,8 +2,8 @@ import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Group } from '../seams.js';
+import { mostBalanced, quotaOptions, ranked, withinQuota } from '../shared/batch/balance.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
-import { mostBalanced, quotaOptions, ranked, withinQuota } from '../shared/batch/selection.js';
 
 export default definePart({
   seam: 'filter',
@@ -26,6 +26,7 @@ export default definePart({
     ),
     success_threshold: successOption,
   }),
+  blind: true,
   create: ({ only_right: onlyRight, balance: enough, ...settings }, { name }) => ({
     reads: onlyRight || enough !== undefined ? ['reward', 'outcome'] : ['reward'],
     keep(groups, context) {

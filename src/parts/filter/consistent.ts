@@ -2,11 +2,12 @@ import { UserError } from '../../util/errors.js';
 import { clamp, mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Group } from '../seams.js';
+import { bySuccess, highest, without } from '../shared/batch/select.js';
+import { successOption } from '../shared/batch/success.js';
 import { requireRollouts } from '../shared/preflight.js';
-import type { Group, ScoredRollout } from '../seams.js';
 import { requireStepReward, stepRewardOption } from '../shared/steps/source.js';
 import { signalsOf } from '../shared/steps/summaries.js';
-import { succeeds, successOption } from '../shared/batch/success.js';
 
 const roundHalfToEven = (value: number): number => (value % 1 === 0.5 ? 2 * Math.round(value / 2) : Math.round(value));
 
@@ -32,23 +33,23 @@ export default definePart({
   create({ reward, share, min_steps: fewest, max_steps: most, success_threshold: threshold }, { name }) {
     if (fewest > most) throw new UserError(`filters.${name}.min_steps is above its max_steps.`);
 
-    /** Least consistent first. `sign` is 1 for right rollouts, and -1 for wrong ones. */
-    function ranked(rollouts: Group, sign: number): ScoredRollout[] {
-      const rated = rollouts.map((rollout) => {
-        const scores = signalsOf(rollout.scores[reward]!, reward)?.filter((score) => score !== null) ?? [];
-        const regular = Number(scores.length >= fewest && scores.length <= most);
-        return { rollout, regular, agreement: scores.length > 0 ? sign * mean(scores) : -Number.MAX_VALUE };
-      });
-      return rated.sort((a, b) => a.regular - b.regular || a.agreement - b.agreement).map(({ rollout }) => rollout);
-    }
+    /** `sign` is 1 for right rollouts, and -1 for wrong ones. */
+    const leastConsistent = (rollouts: Group, sign: number, count: number): Group =>
+      highest(
+        rollouts,
+        (rollout) => {
+          const scores = signalsOf(rollout.scores[reward]!, reward)?.filter((score) => score !== null) ?? [];
+          const isIrregular = scores.length < fewest || scores.length > most;
+          return [Number(isIrregular), scores.length > 0 ? -sign * mean(scores) : Number.MAX_VALUE];
+        },
+        count,
+      );
 
-    function thinned(group: Group): Group {
-      const right = group.filter((rollout) => succeeds(rollout, threshold));
-      const wrong = group.filter((rollout) => !succeeds(rollout, threshold));
+    function excessOf(group: Group): Group {
+      const [right, wrong] = bySuccess(group, threshold);
       const excess = Math.max(0, group.length - Math.max(2, Math.round(share * group.length)));
       const ofRight = clamp(roundHalfToEven((right.length - wrong.length + excess) / 2), 0, excess);
-      const dropped = new Set([...ranked(right, 1).slice(0, ofRight), ...ranked(wrong, -1).slice(0, excess - ofRight)]);
-      return group.filter((rollout) => !dropped.has(rollout));
+      return [...leastConsistent(right, 1, ofRight), ...leastConsistent(wrong, -1, excess - ofRight)];
     }
 
     return {
@@ -57,7 +58,7 @@ export default definePart({
         requireStepReward(setting.rewards, reward, `filters.${name}`);
         requireRollouts(setting, `filters.${name}`, 3);
       },
-      keep: (groups) => groups.map(thinned),
+      keep: (groups) => without(groups, new Set(groups.flatMap(excessOf))),
     };
   },
 });

@@ -1,14 +1,14 @@
 import { Random } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Filter, ScoredRollout } from '../seams.js';
+import { restoreRollout, saveRollout } from '../shared/batch/replay.js';
+import type { SavedRollout } from '../shared/batch/replay.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { idleIfUniformGroupsAreDropped, noProblemReturns, warnIfIdle } from '../shared/idle.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { restoreRollout, saveRollout } from '../shared/batch/saved-rollout.js';
-import type { SavedRollout } from '../shared/batch/saved-rollout.js';
-import type { Filter, ScoredRollout } from '../seams.js';
-import { succeeds, successOption } from '../shared/batch/success.js';
 
 const PART = 'the filter "reuse"';
 
@@ -17,7 +17,7 @@ type Success = Omit<SavedRollout, 'problem' | 'context' | 'logProbs' | 'entropie
 
 function successOf(rollout: ScoredRollout): Success {
   const rest = { problem: undefined, context: undefined, logProbs: undefined, entropies: undefined };
-  const success = { ...saveRollout(rollout), ...rest };
+  const success = { ...saveRollout(rollout).rollout, ...rest };
   return success;
 }
 
@@ -26,7 +26,7 @@ export default definePart({
   type: 'reuse',
   summary:
     'In a group with no right rollout, an earlier right one of that problem takes the place of one, so that the rest ' +
-    "get negative advantages. It is not stored again, and stays out of the step's metrics. Logs `<name>/groups`.",
+    "get negative advantages. It is stored as a replay, and stays out of the step's metrics. Logs `<name>/groups`.",
   source: 'Adaptive Rollout and Response Reuse (2025)',
   options: Options({
     use: Choice(['baseline', 'train'], {
@@ -38,12 +38,13 @@ export default definePart({
     keep: Type.Integer({ minimum: 1, default: 8, description: 'The latest right rollouts that a problem keeps.' }),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ use, keep, success_threshold: threshold }, own) {
     const { name, seed } = own;
     const filter: Filter & { state: History<Success[]> } = {
       state: {},
-      idle: (setting) =>
-        idleIfUniformGroupsAreDropped(setting, own) ?? warnIfIdle(noProblemReturns(setting), own, PART),
+      traits: ['needs-all-wrong'],
+      idle: (setting) => idleIfUniformGroupsAreDropped(setting) ?? warnIfIdle(noProblemReturns(setting), own, PART),
       preflight(setting) {
         requireRollouts(setting, PART, 2);
       },
@@ -57,10 +58,12 @@ export default definePart({
           if (right.length > 0 || earlier.length === 0 || group.length < 2) return group;
           const random = new Random(seed, name, context.step, group[0]!.group);
           const [place, success] = [random.integer(0, group.length - 1), random.pick(earlier)];
-          const { problem, context: ids, group: number, sample } = group[place]!;
+          const { problem, context: ids } = group[place]!;
           const zeros = success.tokens.map(() => 0);
-          const placed = { problem, context: ids, group: number, sample, logProbs: zeros, entropies: zeros };
-          reused.push(restoreRollout({ ...success, ...placed, ...(use === 'baseline' && { written: zeros }) }));
+          const placed = { problem, context: ids, logProbs: zeros, entropies: zeros };
+          reused.push(
+            restoreRollout({ rollout: { ...success, ...placed, ...(use === 'baseline' && { written: zeros }) } }),
+          );
           return group.with(place, reused.at(-1)!);
         });
         context.log(`${name}/groups`, reused.length);

@@ -2,26 +2,24 @@ import { groupBy } from '../../util/collections.js';
 import { Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Group, Rollout } from '../seams.js';
+import { chosenIn, highest } from '../shared/batch/select.js';
 import { totalReward } from '../shared/batch/total.js';
 import { sizeOf } from '../shared/rewards/size.js';
-import type { Group, Rollout } from '../seams.js';
 
 const STRATA = 3;
 
 const lengthOf = (rollout: Rollout): number => sizeOf(rollout, 'tokens').count;
 
 function thinned(group: Group, count: number, random: Random): Group {
-  const ranked = group.toSorted((a, b) => totalReward(b)! - totalReward(a)! || lengthOf(a) - lengthOf(b));
+  const ranked = highest(group, (rollout) => [totalReward(rollout)!, -lengthOf(rollout)]);
   const between = [...ranked.entries()].slice(1, -1);
   const strata = groupBy(between, ([place]) => Math.floor((STRATA * (place + 0.5)) / ranked.length));
   // Each stratum gives up one rollout in turn.
   const drawn = random
     .shuffled([...strata.values()])
-    .flatMap((stratum) => random.shuffled(stratum).map(([, rollout], turn) => ({ rollout, turn })))
-    .sort((a, b) => a.turn - b.turn)
-    .slice(0, count - 2);
-  const kept = new Set([ranked[0], ranked.at(-1), ...drawn.map(({ rollout }) => rollout)]);
-  return group.filter((rollout) => kept.has(rollout));
+    .flatMap((stratum) => random.shuffled(stratum).map(([, rollout], turn) => ({ rollout, turn })));
+  return [ranked[0]!, ranked.at(-1)!, ...highest(drawn, ({ turn }) => -turn, count - 2).map(({ rollout }) => rollout)];
 }
 
 export default definePart({
@@ -38,10 +36,11 @@ export default definePart({
       description: 'How much of a group is kept. It is rounded, and never less than two rollouts.',
     }),
   }),
+  blind: true,
   create: ({ share }, { seed }) => ({
     reads: ['reward'],
     keep: (groups, { step }) =>
-      groups.map((group) =>
+      chosenIn(groups, (group) =>
         thinned(
           group,
           Math.max(2, Math.round(share * group.length)),

@@ -2,8 +2,8 @@ import { UserError } from '../../util/errors.js';
 import { mean, variance } from '../../util/numbers.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { totalReward } from '../shared/batch/total.js';
 import type { Filter, ScoredRollout } from '../seams.js';
+import { totalReward } from '../shared/batch/total.js';
 
 const MEASURES = {
   accuracy: ({ correct, outcome }: ScoredRollout) => (correct === null ? outcome : Number(correct)),
@@ -43,12 +43,15 @@ export default definePart({
     spread: Type.Optional(spreadOption),
     mean: Type.Optional(meanOption),
   }),
+  blind: ({ by }) => ({ by: by === 'accuracy' ? 'outcome' : by }),
   create({ by, spread, mean: { min = -Infinity, max = Infinity } = {} }, { name }) {
     if (min > max) throw new UserError(`filters.${name}.mean.min is above its max.`);
     const isVaried = (values: number[]): boolean =>
       new Set(values).size > 1 && mean(values) >= min && mean(values) <= max;
     const filter: Filter & { state?: { usual: number } } = {
       reads: [by === 'reward' ? by : 'outcome'],
+      // Groups that are all wrong may still differ in other rewards.
+      traits: by === 'reward' ? ['drops-uniform'] : ['drops-uniform', 'drops-all-wrong'],
       keep(groups, { step }) {
         const values = groups.map((group) => group.map(MEASURES[by]).filter((value) => value !== null));
         const deviations = values.map((own) => (new Set(own).size > 1 ? Math.sqrt(variance(own)) : 0));

@@ -3,10 +3,10 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../shared/preflight.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
 import { countedTokens } from '../shared/losses/tokens.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 // A group with one label and equal scores has slopes that cancel, but for rounding.
 const NEGLIGIBLE_SLOPE = 1e-15;
@@ -47,6 +47,7 @@ export default definePart({
     }),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ beta, score, baseline, balance, success_threshold: threshold }) {
     const [compare, leastGroup] = baseline === 'none' ? [(values: number[]) => values, 1] : [lessOthers, 2];
     return {

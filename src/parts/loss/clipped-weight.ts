@@ -15,6 +15,7 @@ export default definePart({
   formula: '-w A log p, where w = clip(r, min_ratio, max_ratio) carries no gradient',
   source: 'CISPO, in MiniMax-M1 (MiniMax 2025)',
   options: Options({ ...ratioBounds, ...surrogateOptions('token-mean') }),
+  blind: true,
   create: ({ min_ratio: least, max_ratio: most, ...weighting }) => ({
     reads: ['advantages'],
     scope: 'token',

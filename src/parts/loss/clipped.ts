@@ -1,11 +1,11 @@
 import { addon } from '../../device/native.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireReward } from '../shared/preflight.js';
 import { join } from '../shared/batch/ragged.js';
 import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
 import { gather } from '../shared/losses/tokens.js';
 import { readsOfWidening, slackOf, widenOption } from '../shared/losses/widen.js';
+import { requireReward } from '../shared/preflight.js';
 
 /** As in verl. A wilder ratio would overflow float32 gradients. */
 const LOG_RATIO_LIMIT = 20;
@@ -40,6 +40,7 @@ export default definePart({
     widen: Type.Optional(widenOption),
     ...surrogateOptions('token-mean'),
   }),
+  blind: ({ widen }) => ({ widen: widen && { ...widen, pass_rate: 0, reward: undefined } }),
   create: ({ low, high, dual = 0, ratio, limit, widen, ...weighting }) => ({
     scope: ratio,
     reads: ['advantages', ...(widen ? readsOfWidening(widen) : [])],

@@ -43,6 +43,7 @@ export default definePart({
       Type.Boolean({ description: 'In an `rl` stage, counts only the rollouts whose main reward is at least 0.5.' }),
     ),
   }),
+  blind: true,
   create: ({ aggregate, entropy_weight: byEntropy, weight: coefficient = 1, only_right: onlyRight }, { name }) => ({
     scope: 'token',
     imitates: true,

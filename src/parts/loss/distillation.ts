@@ -2,10 +2,10 @@ import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts, requireTeacher } from '../shared/preflight.js';
-import { divergence } from '../shared/losses/top-divergence.js';
 import { checkTeacherPrompt, teacherPrompt, teacherPromptOptions } from '../shared/losses/teacher-prompt.js';
 import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
+import { divergence } from '../shared/losses/top-divergence.js';
+import { requireRollouts, requireTeacher } from '../shared/preflight.js';
 
 const PART = 'the loss "distillation"';
 
@@ -38,14 +38,17 @@ export default definePart({
     ...teacherPromptOptions,
     aggregate: aggregateOption,
   }),
+  blind: ({ teacher, solution }) =>
+    ['average', 'policy', 'reference'].includes(teacher) && solution === 'sibling'
+      ? { feedback: undefined }
+      : undefined,
   create(options, partContext) {
     const { name } = partContext;
     let warned = false;
     const { weight, teacher: source, rate, top, mix, ratio_cap: cap, aggregate } = options;
     const teacherName = source === 'average' ? `${name}-teacher` : source;
     return {
-      scope: 'token',
-      previews: true,
+      scope: 'sequence',
       reads: [
         ...(options.solution === 'sibling' ? (['outcome'] as const) : []),
         ...(options.feedback === undefined ? [] : (['outcome', `score:${options.feedback}`] as const)),

@@ -11,6 +11,8 @@ export default definePart({
     weight: Type.Number({ default: 0.001, description: 'Its coefficient. A negative one lowers entropy.' }),
     aggregate: aggregateOption,
   }),
+  blind: true,
+  regulariser: true,
   create: ({ weight, aggregate }) => ({
     scope: 'token',
     prepare(examples, { maxTokens }) {

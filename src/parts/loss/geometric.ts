@@ -15,6 +15,7 @@ export default definePart({
   formula: '-A exp(mean e), where e = min(log r, log_high) if A > 0, and max(log r, -log_low) otherwise',
   source: 'Geometric-Mean Policy Optimization (Zhao et al. 2025)',
   options: Options({ ...logClipOptions, ...surrogateOptions('sequence-mean') }),
+  blind: true,
   create: ({ log_low: low, log_high: high, ...weighting }) => ({
     reads: ['advantages'],
     scope: 'sequence',

@@ -3,6 +3,8 @@ import { addon } from '../../device/native.js';
 import { UserError } from '../../util/errors.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Setting } from '../part.js';
+import type { Example, Lesson, Loss, LossContext, LossTerm } from '../seams.js';
 import {
   estimatorNumber,
   KL_FORMULA,
@@ -11,8 +13,6 @@ import {
   klOptions,
   meanKl,
 } from '../shared/losses/divergence.js';
-import type { Setting } from '../part.js';
-import type { Example, Lesson, Loss, LossContext, LossTerm } from '../seams.js';
 import { aggregateOption, gather, tokenWeights } from '../shared/losses/tokens.js';
 
 const options = Options({ ...klOptions(0.02, 'k3'), aggregate: aggregateOption });
@@ -67,5 +67,7 @@ export default definePart({
   formula: KL_FORMULA,
   source: 'Approximating KL Divergence (Schulman 2020), with the limits that verl sets',
   options,
+  blind: true,
+  regulariser: true,
   create: (settings, { name }) => new KlLoss(settings, name),
 });

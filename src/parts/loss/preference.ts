@@ -4,12 +4,12 @@ import { logisticLoss } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireModel } from '../shared/preflight.js';
-import { ROUND_MODEL } from '../shared/round.js';
 import type { Example } from '../seams.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
 import { allPairsOption, pairsOf } from '../shared/losses/pairing.js';
 import { countedTokens } from '../shared/losses/tokens.js';
+import { requireModel } from '../shared/preflight.js';
+import { ROUND_MODEL } from '../shared/round.js';
 
 /** A loss and its derivative. */
 type Sloped = [value: number, slope: number];
@@ -55,6 +55,11 @@ export default definePart({
       }),
     ),
     all_pairs: Type.Optional(allPairsOption),
+  }),
+  // An earlier stage may be a better model. Bars on rewards are on the recipe's scale, which a control may never reach.
+  blind: ({ reference, all_pairs: all }) => ({
+    reference: reference === ROUND_MODEL ? ROUND_MODEL : undefined,
+    all_pairs: all && { gap: 0 },
   }),
   create({ objective, beta, label_smoothing: noise, sft_weight: sftWeight, reference = 'reference', all_pairs: all }) {
     const curve = objective === 'ipo' ? squared : logistic;

@@ -3,11 +3,12 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { warnIfUniformGroupsAreDropped } from '../shared/idle.js';
-import { requireRollouts } from '../shared/preflight.js';
-import { ownValues } from '../shared/batch/response-mask.js';
 import type { Example } from '../seams.js';
+import { ownValues } from '../shared/batch/response-mask.js';
+import { rivalOf } from '../shared/generation/rivals.js';
+import { warnIfUniformGroupsAreDropped } from '../shared/idle.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the loss "rivals"';
 
@@ -32,9 +33,10 @@ export default definePart({
       warnIfUniformGroupsAreDropped(setting, own, PART);
     },
     async prepare(batch, context) {
-      const winners = batch.filter((example) => example.rollout?.rival && example.weight !== 0);
+      const beaten = ({ rollout }: Example) => rivalOf(rollout!, context.rollouts!);
+      const winners = batch.filter((example) => beaten(example) && example.weight !== 0);
       const examples = winners.flatMap((winner): Example[] => {
-        const { context: ids, tokens, written: mask } = winner.rollout!.rival!;
+        const { context: ids, tokens, written: mask } = beaten(winner)!;
         return [winner, { context: ids, tokens, mask, group: winner.group }];
       });
       const logProbsOf = async (model: ModelHandle): Promise<number[]> =>

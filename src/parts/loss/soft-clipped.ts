@@ -20,6 +20,7 @@ export default definePart({
   formula: '-A (4 / tau) sigmoid(tau (r - 1))',
   source: 'Soft Adaptive Policy Optimization (Gao et al. 2025)',
   options: Options({ ...gateOptions, ...surrogateOptions('sequence-mean') }),
+  blind: true,
   create: ({ tau_positive: positive, tau_negative: negative, ...weighting }) => ({
     reads: ['advantages'],
     scope: 'token',

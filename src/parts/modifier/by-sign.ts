@@ -1,14 +1,12 @@
 import { sum } from '../../util/numbers.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { ownValues } from '../shared/batch/response-mask.js';
 import type { AdvantageModifier, Group, StepContext } from '../seams.js';
+import { ownValues } from '../shared/batch/response-mask.js';
 
 /** Of the tokens that the policy wrote. */
-function negativeShare(advantages: readonly Float32Array[], groups: readonly Group[]): number {
-  const written = groups
-    .flat()
-    .map(({ written }, index) => advantages[index]!.filter((_, token) => written?.[token] !== 0));
+function negativeShare(groups: readonly Group[]): number {
+  const written = groups.flat().map((rollout) => ownValues([...rollout.advantages!], rollout));
   const negative = written.map((own) => own.filter((advantage) => advantage < 0));
   return sum(negative.map(({ length }) => length)) / sum(written.map(({ length }) => length));
 }
@@ -31,10 +29,11 @@ export default definePart({
     }),
     until: Share(1, 'The share of the steps in which it acts, from the first.'),
   }),
+  blind: true,
   create({ positive, negative, scales, balance, until }): AdvantageModifier {
-    function factorFor(advantages: Float32Array[], groups: readonly Group[], { step, totalSteps }: StepContext) {
+    function factorFor(groups: readonly Group[], { step, totalSteps }: StepContext) {
       if ((step - 1) / totalSteps >= until) return () => 1;
-      const share = balance ? negativeShare(advantages, groups) : 0;
+      const share = balance ? negativeShare(groups) : 0;
       // A sign that no written token has is left unbalanced.
       const [up, down] = [positive / (1 - share || 1), negative / (share || 1)];
       return (advantage: number) => (advantage >= 0 ? up : down);
@@ -42,15 +41,15 @@ export default definePart({
     if (scales === 'loss') {
       return {
         reads: ['advantages'],
-        weigh(advantages, groups, context) {
-          const factor = factorFor(advantages, groups, context);
-          return groups.flat().map((rollout, index) => factor(sum(ownValues([...advantages[index]!], rollout))));
+        weigh(_advantages, groups, context) {
+          const factor = factorFor(groups, context);
+          return groups.flat().map((rollout) => factor(sum(ownValues([...rollout.advantages!], rollout))));
         },
       };
     }
     return {
       modify(advantages, groups, context) {
-        const factor = factorFor(advantages, groups, context);
+        const factor = factorFor(groups, context);
         return advantages.map((own) => own.map((advantage) => advantage * factor(advantage)));
       },
     };

@@ -20,11 +20,11 @@ export default definePart({
   }),
   create: ({ limit = Infinity, contrary = Infinity, success_threshold: threshold }) => ({
     reads: contrary < limit ? ['outcome'] : [],
-    modify: (advantages, groups) =>
-      groups.flat().map((rollout, index) => {
+    modify: (_advantages, groups) =>
+      groups.flat().map((rollout) => {
         const against = rollout.outcome === null ? limit : Math.min(limit, contrary);
         const [low, high] = succeeds(rollout, threshold) ? [-against, limit] : [-limit, against];
-        return advantages[index]!.map((advantage) => clamp(advantage, low, high));
+        return rollout.advantages!.map((advantage) => clamp(advantage, low, high));
       }),
   }),
 });

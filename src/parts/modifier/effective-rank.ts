@@ -4,8 +4,8 @@ import { sigmoid } from '../../util/logistic.js';
 import { clamp, mean } from '../../util/numbers.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { ownHidden } from '../shared/batch/response-mask.js';
 import type { AdvantageModifier, Group, StepContext } from '../seams.js';
+import { ownHidden } from '../shared/batch/response-mask.js';
 
 const LONGEST_STRIDE = 40;
 const PREFIXES_WANTED = 8;
@@ -89,6 +89,7 @@ export default definePart({
     rate: Share(0.3, "A batch's share of the running means, which start at 0."),
     tokens: Choice(['all', 'last'], { default: 'all', description: 'Which tokens of a reply get its bonus.' }),
   }),
+  blind: true,
   create({ stride, cap, gain, rate, tokens }, { name }) {
     const modifier: AdvantageModifier & { state: { usual: Motion; previous: Motion | null } } = {
       state: { usual: eachMeasure(() => 0), previous: null },

@@ -1,8 +1,9 @@
 import { Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { bySuccess, chosenIn } from '../shared/batch/select.js';
+import { successOption } from '../shared/batch/success.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { succeeds, successOption } from '../shared/batch/success.js';
 
 export default definePart({
   seam: 'modifier',
@@ -14,19 +15,18 @@ export default definePart({
     count: Type.Integer({ minimum: 1, default: 1, description: 'The most pairs that a group keeps.' }),
     success_threshold: successOption,
   }),
+  blind: true,
   create: ({ count, success_threshold: threshold }, { name, seed }) => ({
     preflight: (setting) => void requireRollouts(setting, 'the modifier "pairs"', 2),
-    select(_advantages, groups, context) {
-      const selected = groups.map((group) => {
+    keep(groups, context) {
+      const kept = chosenIn(groups, (group) => {
         const shuffled = new Random(seed, 'pairs', context.step, group[0]!.group).shuffled(group);
-        const right = shuffled.filter((rollout) => succeeds(rollout, threshold));
-        const wrong = shuffled.filter((rollout) => !succeeds(rollout, threshold));
+        const [right, wrong] = bySuccess(shuffled, threshold);
         const pairs = Math.min(count, right.length, wrong.length);
-        const kept = new Set([...right.slice(0, pairs), ...wrong.slice(0, pairs)]);
-        return group.map((rollout) => kept.has(rollout));
+        return [...right.slice(0, pairs), ...wrong.slice(0, pairs)];
       });
-      context.log(`${name}/groups`, selected.filter((group) => group.includes(true)).length / groups.length);
-      return selected.flat();
+      context.log(`${name}/groups`, kept.filter(({ length }) => length > 0).length / groups.length);
+      return kept;
     },
   }),
 });

@@ -1,8 +1,9 @@
 import { Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { segmentsOf, segmentsOption } from '../shared/generation/segments.js';
+import { chosenIn } from '../shared/batch/select.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
+import { segmentsOf, segmentsOption } from '../shared/generation/segments.js';
 
 export default definePart({
   seam: 'modifier',
@@ -21,23 +22,23 @@ export default definePart({
     segments: segmentsOption,
     success_threshold: successOption,
   }),
+  blind: true,
   create: ({ keep, power, segments, success_threshold: threshold }, { seed }) => ({
-    select: (_advantages, groups, { step }) =>
-      groups.flatMap((group) => {
-        const order = [...new Random(seed, 'paths', step, group[0]!.group).permutation(group.length)];
-        const right = order.find((index) => succeeds(group[index]!, threshold));
+    keep: (groups, { step }) =>
+      chosenIn(groups, (group) => {
+        const order = [...new Random(seed, 'paths', step, group[0]!.group).permutation(group.length)].map(
+          (at) => group[at]!,
+        );
+        const right = order.find((rollout) => succeeds(rollout, threshold));
         const drawn = order.slice(0, keep);
-        if (right !== undefined && !drawn.includes(right)) drawn[drawn.length - 1] = right;
-        return group.map((_, index) => drawn.includes(index));
+        return right && !drawn.includes(right) ? drawn.with(-1, right) : drawn;
       }),
     modify(advantages, groups) {
-      let first = 0;
       for (const group of groups) {
         for (const { start, end, members } of segmentsOf(group, segments)) {
-          for (const own of members.map((index) => advantages[first + index]!))
+          for (const own of members.map((index) => group[index]!.advantages!))
             for (let at = start; at < end; at++) own[at]! /= members.length ** power;
         }
-        first += group.length;
       }
       return advantages;
     },

@@ -1,7 +1,7 @@
-import { range } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { meanAdvantage } from '../shared/batch/buffer.js';
+import { meanAdvantage } from '../shared/batch/replay.js';
+import { highest, without } from '../shared/batch/select.js';
 
 export default definePart({
   seam: 'modifier',
@@ -13,15 +13,16 @@ export default definePart({
   options: Options({
     ratio: Type.Number({ minimum: 0, default: 2, description: 'The most negative rollouts for each positive one.' }),
   }),
+  blind: true,
   create: ({ ratio }, { name }) => ({
     reads: ['advantages'],
-    recompose(examples, context) {
-      const advantages = examples.map(meanAdvantage);
-      const allowed = Math.floor(ratio * advantages.filter((advantage) => advantage > 0).length);
-      const negative = range(examples.length).filter((at) => advantages[at]! < 0);
-      const dropped = new Set(negative.sort((a, b) => advantages[b]! - advantages[a]!).slice(allowed));
+    keep(groups, context) {
+      const rollouts = groups.flat();
+      const allowed = Math.floor(ratio * rollouts.filter((rollout) => meanAdvantage(rollout) > 0).length);
+      const negative = rollouts.filter((rollout) => meanAdvantage(rollout) < 0);
+      const dropped = new Set(highest(negative, meanAdvantage).slice(allowed));
       context.log(`${name}/dropped`, dropped.size);
-      return { examples: examples.filter((_, at) => !dropped.has(at)) };
+      return without(groups, dropped);
     },
   }),
 });

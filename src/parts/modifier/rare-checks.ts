@@ -42,17 +42,18 @@ export default definePart({
   create: ({ alpha, weight }, { name }) => ({
     reads: ['checks'],
     modify(advantages, groups, context) {
-      let [index, rescued, checked] = [0, 0, 0];
+      let [rescued, checked] = [0, 0];
       for (const group of groups) {
-        const owns = group.map(() => advantages[index++]!);
-        const attempts = group.flatMap((rollout, at) => attemptsOf(rollout).map((one) => ({ ...one, own: owns[at]! })));
+        const attempts = group.flatMap((rollout) =>
+          attemptsOf(rollout).map((one) => ({ ...one, own: rollout.advantages! })),
+        );
         if (attempts.length === 0) continue;
         checked++;
         const rates = attempts[0]!.checks.map((_, test) => mean(attempts.map(({ checks }) => Number(!!checks[test]))));
         const weights = weightsOf(rates, alpha);
         const credits = attempts.map(({ checks }) => sum(weights.filter((_, test) => checks[test])));
         if (credits.every((credit) => credit === credits[0])) continue;
-        if (owns.every((own) => own.every((value) => value === 0))) rescued++;
+        if (group.every((rollout) => rollout.advantages!.every((value) => value === 0))) rescued++;
         const baseline = mean(credits);
         attempts.forEach(({ own, start, end }, at) => {
           for (let token = start; token < end; token++) own[token]! += weight * (credits[at]! - baseline);

@@ -1,11 +1,11 @@
-import { groupBy } from '../../util/collections.js';
 import { uniformAt } from '../../util/random.js';
 import { Options, Share } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
 import type { AdvantageModifier } from '../seams.js';
-import { buffered, isReplayed, replayed } from '../shared/batch/buffer.js';
-import type { Buffered } from '../shared/batch/buffer.js';
+import { isReplay, replayedGroups, saveRollout } from '../shared/batch/replay.js';
+import type { Buffered } from '../shared/batch/replay.js';
+import { byGroup } from '../shared/generation/slots.js';
 
 export default definePart({
   seam: 'modifier',
@@ -18,25 +18,26 @@ export default definePart({
     share: Share(0.3, 'The chance that a group comes back in the next round.'),
     decay: Share(0.5, 'The chance that a group which came back does so again.'),
   }),
+  blind: true,
   create({ share, decay }, { name, seed }) {
     const modifier: AdvantageModifier & { state: { waiting: { due: number; group: Buffered[] }[] } } = {
       state: { waiting: [] },
-      recompose(examples, context) {
+      keep(groups, context) {
         const { step, round } = context;
         const { waiting } = modifier.state;
         const back = waiting.filter(({ due }) => due <= step).map(({ group }) => group);
-        const own = examples.filter((example) => !isReplayed(example));
-        const fresh = [...groupBy(own, ({ group }) => group)].filter(([at]) => uniformAt(seed, name, step, at) < share);
+        const own = byGroup(groups.flat().filter((rollout) => !isReplay(rollout)));
+        const fresh = own.filter(([first]) => uniformAt(seed, name, step, first!.group) < share);
         const later = [
           ...back.filter((_, at) => uniformAt(seed, name, 'again', step, at) < decay),
-          ...fresh.map(([, group]) => group.map(buffered)),
+          ...fresh.map((group) => group.map(saveRollout)),
         ];
         modifier.state.waiting = seal([
           ...waiting.filter(({ due }) => due > step),
           ...later.map((group) => ({ due: step + (round?.steps ?? 1), group })),
         ]);
         context.log(`${name}/groups`, back.length);
-        return { examples: [...examples, ...replayed(back.flat(), examples)] };
+        return [...groups, ...replayedGroups(back.flat())];
       },
     };
     return modifier;

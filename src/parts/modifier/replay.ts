@@ -3,8 +3,9 @@ import { Options, Share, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
 import type { AdvantageModifier } from '../seams.js';
-import { buffered, isReplayed, meanAdvantage, replayed } from '../shared/batch/buffer.js';
-import type { Buffered } from '../shared/batch/buffer.js';
+import { isReplay, meanAdvantage, replayedGroups, saveRollout } from '../shared/batch/replay.js';
+import type { Buffered } from '../shared/batch/replay.js';
+import { highest } from '../shared/batch/select.js';
 
 export default definePart({
   seam: 'modifier',
@@ -17,28 +18,26 @@ export default definePart({
     admit: Share(0.25, "The share of a step's rollouts that may enter, if their advantages are positive."),
     share: Share(0.25, "The most that a step replays, as a share of its own rollouts' number."),
     size: Type.Integer({ minimum: 1, default: 256, description: 'The most that wait. The oldest leave first.' }),
+    apart: Type.Optional(Type.Boolean({ description: "Replays get updates of their own, after the step's." })),
   }),
-  create({ admit, share: most, size }, { name }) {
+  blind: true,
+  create({ admit, share: most, size, apart }, { name }) {
     const modifier: AdvantageModifier & { state: { buffer: Buffered[] } } = {
       state: { buffer: [] },
       reads: ['advantages'],
-      recompose(examples, context) {
+      keep(groups, context) {
         const { buffer } = modifier.state;
-        const fresh = examples.filter((example) => !isReplayed(example));
-        const taken = new Set(
-          buffer.toSorted((a, b) => b.advantage - a.advantage).slice(0, Math.floor(most * fresh.length)),
-        );
-        const best = fresh
-          .map((example) => ({ example, advantage: meanAdvantage(example) }))
-          .filter(({ advantage }) => advantage > 0)
-          .sort((a, b) => b.advantage - a.advantage)
-          .slice(0, Math.ceil(admit * fresh.length));
+        const fresh = groups.flat().filter((rollout) => !isReplay(rollout));
+        const taken = highest(buffer, ({ advantage }) => advantage!, Math.floor(most * fresh.length));
+        const positive = fresh.filter((rollout) => meanAdvantage(rollout) > 0);
         // Where the buffer cannot hold them all, the best stay.
-        const admitted = best.reverse().map(({ example }) => buffered(example));
-        modifier.state.buffer = seal([...buffer.filter((item) => !taken.has(item)), ...admitted].slice(-size));
-        context.log(`${name}/rollouts`, taken.size);
-        context.log(`${name}/age`, mean([...taken].map(({ rollout }) => context.step - rollout.sampledAt)));
-        return { examples: [...examples, ...replayed([...taken], examples)] };
+        const admitted = highest(positive, meanAdvantage, Math.ceil(admit * fresh.length))
+          .reverse()
+          .map(saveRollout);
+        modifier.state.buffer = seal([...buffer.filter((item) => !taken.includes(item)), ...admitted].slice(-size));
+        context.log(`${name}/rollouts`, taken.length);
+        context.log(`${name}/age`, mean(taken.map(({ rollout }) => context.step - rollout.sampledAt)));
+        return [...groups, ...replayedGroups(taken, apart)];
       },
     };
     return modifier;

@@ -3,11 +3,13 @@ import { uniformAt } from '../../util/random.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
-import { countedTokens } from '../shared/losses/tokens.js';
-import type { AdvantageModifier, Example } from '../seams.js';
+import type { AdvantageModifier, Group } from '../seams.js';
+import { isReplay, replayedGroups, saveRollout } from '../shared/batch/replay.js';
+import type { Buffered } from '../shared/batch/replay.js';
+import { ownValues } from '../shared/batch/response-mask.js';
+import { highest, without } from '../shared/batch/select.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
-import { buffered, isReplayed, replayed } from '../shared/batch/buffer.js';
-import type { Buffered } from '../shared/batch/buffer.js';
+import { byGroup } from '../shared/generation/slots.js';
 
 export const compensationChance = (progress: number, floor: number): number =>
   Math.max(floor, (1 + Math.cos(Math.PI * progress)) / 2);
@@ -31,35 +33,32 @@ export default definePart({
     floor: Share(0.2, "The least chance of the rest's update."),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ share, floor, success_threshold: threshold }, { name, seed }) {
     let batchSize = Infinity;
 
-    function deferredOf(group: readonly Example[]): Example[] {
-      return [...groupBy(group, ({ rollout }) => succeeds(rollout!, threshold))].flatMap(([right, alike]) =>
-        alike
-          .sort((a, b) => (right ? 1 : -1) * (countedTokens(a) - countedTokens(b)))
-          .slice(Math.max(1, Math.floor(share * alike.length + 1e-9))),
-      );
+    function deferredOf(group: Group): Group {
+      return [...groupBy(group, (rollout) => succeeds(rollout, threshold))].flatMap(([right, alike]) => {
+        const order = highest(alike, (rollout) => (right ? -1 : 1) * ownValues(rollout.tokens, rollout).length);
+        return order.slice(Math.max(1, Math.floor(share * alike.length + 1e-9)));
+      });
     }
 
     const modifier: AdvantageModifier & { state: { buffer: Buffered[] } } = {
       state: { buffer: [] },
       preflight: ({ rollout }) => void (batchSize = rollout!.prompts * rollout!.group),
-      recompose(examples, context) {
+      keep(groups, context) {
         const { step, totalSteps } = context;
-        const fresh = examples.filter((example) => !isReplayed(example));
-        const deferred = new Set([...groupBy(fresh, ({ group }) => group).values()].flatMap(deferredOf));
-        const waiting = [...modifier.state.buffer, ...[...deferred].map(buffered)];
+        const fresh = groups.flat().filter((rollout) => !isReplay(rollout));
+        const deferred = new Set(byGroup(fresh).flatMap(deferredOf));
+        const waiting = [...modifier.state.buffer, ...[...deferred].map(saveRollout)];
         const due = waiting.splice(0, waiting.length - (waiting.length % batchSize));
         modifier.state.buffer = seal(waiting);
         const lucky = uniformAt(seed, name, step) < compensationChance((step - 1) / totalSteps, floor);
-        const compensation = lucky ? replayed(due, examples) : [];
+        const compensation = lucky ? due : [];
         context.log(`${name}/waiting`, waiting.length);
         context.log(`${name}/replayed`, compensation.length);
-        return {
-          examples: examples.filter((example) => !deferred.has(example)),
-          after: compensation.length > 0 ? [compensation] : [],
-        };
+        return [...without(groups, deferred), ...replayedGroups(compensation, true)];
       },
     };
     return modifier;

@@ -35,7 +35,7 @@ export default definePart({
       overwrites: String(scale) === '0' && settings.split !== undefined,
       preflight: (setting) => formulas.preflight(setting),
       async modify(advantages, groups, context) {
-        const evaluated = await formulas.evaluate(groups, context, advantages);
+        const evaluated = await formulas.evaluate(groups, context);
         for (const metric of Object.keys(metrics))
           context.log(metric, mean(evaluated.flatMap(([first]) => first?.[metric] ?? [])));
         evaluated.forEach((spans, index) => {

@@ -3,12 +3,12 @@ import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { ScoredRollout } from '../seams.js';
+import { ownValues } from '../shared/batch/response-mask.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 import { allWarmUp, unlessTrial } from '../shared/idle.js';
 import { lrScaleOption, updateLearner } from '../shared/learners/learner.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
-import { ownValues } from '../shared/batch/response-mask.js';
-import type { ScoredRollout } from '../seams.js';
-import { succeeds, successOption } from '../shared/batch/success.js';
 
 const READOUT = { temperature: 1, valuesOnly: true };
 
@@ -69,6 +69,7 @@ export default definePart({
     lr_scale: lrScaleOption(4),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ warmup, lr_scale: lrScale, success_threshold: threshold }, partContext) {
     const { name } = partContext;
     // The model does not change between `modify` and `learn`, so one forward pass serves both.

@@ -10,7 +10,7 @@ export default definePart({
   create: ({ reward }) => ({
     reads: [`score:${reward}`],
     preflight: (setting) => requireProbingReward(setting, reward, 'the modifier "trace-only"'),
-    modify: (advantages, groups) =>
-      groups.flat().map((rollout, index) => advantages[index]!.fill(0, probeOf(rollout, reward)?.trace ?? Infinity)),
+    modify: (_advantages, groups) =>
+      groups.flat().map((rollout) => rollout.advantages!.fill(0, probeOf(rollout, reward)?.trace ?? Infinity)),
   }),
 });

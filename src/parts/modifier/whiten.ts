@@ -4,6 +4,7 @@ import { safeScale } from '../../util/scale.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { join, offsetsOf, split, writtenMask } from '../shared/batch/ragged.js';
+import { ownValues } from '../shared/batch/response-mask.js';
 
 export default definePart({
   seam: 'modifier',
@@ -20,6 +21,7 @@ export default definePart({
     epsilon: Type.Number({ minimum: 0, default: 1e-8, description: 'Added to the variance.' }),
     floor: Type.Number({ minimum: 0, default: 0, description: "Added to the deviation. TRL's GDPO uses 1e-4." }),
   }),
+  blind: true,
   create: ({ over, variance, epsilon, floor }) => ({
     modify(advantages, groups) {
       const rollouts = groups.flat();
@@ -31,7 +33,7 @@ export default definePart({
         return values;
       };
       if (over === 'tokens') return split(whitened(join(advantages), writtenMask(rollouts)), offsetsOf(advantages));
-      const written = advantages.map((own, index) => [...own].filter((_, at) => rollouts[index]!.written?.[at] !== 0));
+      const written = rollouts.map((rollout) => ownValues([...rollout.advantages!], rollout));
       const means = whitened(
         Float32Array.from(written, mean),
         Float32Array.from(written, ({ length }) => length),

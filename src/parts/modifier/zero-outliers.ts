@@ -16,10 +16,11 @@ export default definePart({
       description: 'The largest size that is kept. After `whiten`, it is in standard deviations.',
     }),
   }),
+  blind: true,
   create: ({ limit }) => ({
     modify(advantages, groups, context) {
       const isOutlier = (advantage: number): boolean => !(Math.abs(advantage) <= limit);
-      const written = groups.flat().flatMap((rollout, index) => ownValues([...advantages[index]!], rollout));
+      const written = groups.flat().flatMap((rollout) => ownValues([...rollout.advantages!], rollout));
       context.log('outliers', mean(written.map((advantage) => Number(isOutlier(advantage)))));
       return advantages.map((own) => own.map((advantage) => (isOutlier(advantage) ? 0 : advantage)));
     },

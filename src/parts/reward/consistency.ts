@@ -3,12 +3,12 @@ import { breathe } from '../../util/breathe.js';
 import { range } from '../../util/collections.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
-import { requireAnswers } from '../shared/batch/answer-key.js';
 import { definePart } from '../define.js';
+import type { DetailedScore } from '../scores.js';
+import { requireAnswers } from '../shared/batch/answer-key.js';
 import { givenPrefix, sampleRollouts } from '../shared/generation/sample.js';
 import { extractOption } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
-import type { DetailedScore } from '../scores.js';
 
 /** Answers that the checker finds equal count once. So do all the replies that give none, as null. */
 function distinctAnswers(replies: string[], problem: Problem, check: Checker, extract: 'strict' | 'lenient') {

@@ -1,12 +1,10 @@
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../shared/preflight.js';
+import type { StepScore } from '../scores.js';
+import { inTraining } from '../shared/rewards/training.js';
 import { Positions } from '../shared/steps/positions.js';
 import { attemptsOf } from '../shared/steps/subproblems.js';
 import type { Laddered } from '../shared/steps/subproblems.js';
-import { UserError } from '../../util/errors.js';
-import { inTraining } from '../shared/rewards/training.js';
-import type { StepScore } from '../scores.js';
 
 export default definePart({
   seam: 'reward',
@@ -19,11 +17,7 @@ export default definePart({
   options: Options({}),
   create: (_options, { name }) => ({
     range: [0, 1],
-    preflight(setting) {
-      const part = `the reward "${name}"`;
-      if ((requireRollouts(setting, part) as { type?: string }).type !== 'subproblems')
-        throw new UserError(`${part} needs rollout.type: subproblems.`);
-    },
+    reads: ['subproblems'],
     async score(completions, context) {
       const { rollouts, task } = inTraining(name, completions, context);
       const { tokenizer } = await context.model('policy');

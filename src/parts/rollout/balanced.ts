@@ -1,13 +1,15 @@
-import { groupBy, range } from '../../util/collections.js';
+import { range } from '../../util/collections.js';
+import { greatest } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { mostBalanced, quotaOptions, ranked } from '../shared/batch/selection.js';
-import { requireReferences } from '../shared/preflight.js';
-import type { Rollout, RolloutStrategy } from '../seams.js';
+import type { Generate, Rollout, RolloutStep, SamplingContext, Slot } from '../seams.js';
+import { mostBalanced, quotaOptions, ranked } from '../shared/batch/balance.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { referenceOption, referenceRollouts } from '../shared/generation/reference.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
+import { generate } from '../shared/generation/sample.js';
+import { byGroup, DECISIONS, nextSamples, roleOf } from '../shared/generation/slots.js';
+import { requireReferences } from '../shared/preflight.js';
 
 export default definePart({
   seam: 'rollout',
@@ -29,48 +31,60 @@ export default definePart({
     reference: referenceOption,
   }),
   create({ temperatures, balance: enough, reference, ...quota }, { seed }) {
-    const strategy: RolloutStrategy & { state?: { chosenAt: number; temperature: number } } = {
+    /** This batch's references and probes. Their samples count from the first that is unused. */
+    let beside: Rollout[] = [];
+    // Every temperature is tried with the same random numbers, so that luck favours none.
+    const seeded = (slots: readonly Slot[], purpose: string, step: number): Slot[] =>
+      slots.map((slot) => ({ ...slot, seed: deriveSeed(seed, purpose, step, slot.group, slot.sample) }));
+
+    async function generateAt(temperature: number, slots: readonly Slot[], next: Generate, context: SamplingContext) {
+      const sampled = await next(slots, { ...context, rollout: { ...context.rollout, temperature } });
+      return sampled.map((one) => ({
+        ...one,
+        offPolicy: one.offPolicy || temperature !== context.rollout.temperature,
+      }));
+    }
+
+    const part: RolloutStep & { state?: { chosenAt: number; temperature: number } } = {
       singleTurn: reference,
+      reads: ['reward', 'outcome'],
+      decides: [DECISIONS.probes],
       preflight: (setting) => void (reference && requireReferences(setting, 'rollout.reference')),
 
-      reads: ['reward', 'outcome'],
-      async rollOut(prompts, settings, context) {
-        const policy = await context.model('policy');
-        const { group: size } = settings;
-        // Every temperature is tried with the same random numbers, so that luck favours none.
-        const sampleAt = async (temperature: number, first: number, purpose: string): Promise<Rollout[]> => {
-          const slots = prompts.flatMap((prompt) =>
-            range(size).map((at) => {
-              return { ...prompt, sample: first + at, seed: deriveSeed(seed, purpose, context.step, prompt.group, at) };
-            }),
-          );
-          const sampled = await sampleRollouts(policy, slots, { ...settings, temperature }, context);
-          return sampled.map((rollout) => ({ ...rollout, offPolicy: temperature !== settings.temperature }));
-        };
-        const references = reference ? await referenceRollouts(prompts, size, settings, context) : [];
-
-        const probes: Rollout[][] = [];
+      async start(slots, context) {
+        const groups = byGroup(slots);
+        const size = greatest(groups.map(({ length }) => length));
+        const firsts = groups.map(([first]) => first!);
+        const references = reference ? await referenceRollouts(firsts, () => size, context) : [];
+        const added = [...references];
         const chosenAt = context.round?.firstStep ?? context.step;
-        if (strategy.state?.chosenAt !== chosenAt) {
+        if (part.state?.chosenAt !== chosenAt) {
           const balances: number[] = [];
-          for (const temperature of temperatures) {
-            probes.push(await sampleAt(temperature, 1 + size * (1 + probes.length), 'probe'));
-            const groups = groupBy(await context.score([...probes.at(-1)!, ...references]), ({ group }) => group);
-            balances.push(mostBalanced([...groups.values()].map(ranked), { ...quota, enough }).balance);
+          for (const [at, temperature] of temperatures.entries()) {
+            const tries = seeded(slots, 'probe', context.step).map((slot) => {
+              return { ...slot, role: roleOf('probe'), sample: slot.sample + 1 + size * (1 + at) };
+            });
+            const probes = await generateAt(temperature, tries, generate, context);
+            const scored = byGroup(await context.score([...probes, ...references]));
+            balances.push(mostBalanced(scored.map(ranked), { ...quota, enough }).balance);
+            added.push(...probes);
           }
-          strategy.state = { chosenAt, temperature: temperatures[balances.indexOf(Math.max(...balances))]! };
+          part.state = { chosenAt, temperature: temperatures[balances.indexOf(Math.max(...balances))]! };
         }
-        const { temperature } = strategy.state;
-        context.log('temperature', temperature);
-        const sampled = await sampleAt(temperature, 0, 'sample');
-        return [...sampled, ...references, ...probes.flat().map((rollout) => ({ ...rollout, probe: true }))];
+        beside = added.map((one) => ({ ...one, sample: one.sample - size }));
+        context.log('temperature', part.state.temperature);
+        return seeded(slots, 'sample', context.step);
       },
-
+      generate: (slots, next, context) => generateAt(part.state!.temperature, slots, next, context),
+      continue({ rollouts }) {
+        const next = nextSamples(rollouts);
+        return Promise.resolve(beside.map((one) => ({ ...one, sample: next(one.group) + one.sample })));
+      },
       observe(_prompts, groups, context) {
         const right = groups.flatMap((group) => ranked(group).filter((one) => succeeds(one, quota.success_threshold)));
         context.log('distinct_right', right.length / groups.length);
       },
     };
-    return strategy;
+    return part;
   },
 });

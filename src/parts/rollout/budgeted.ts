@@ -2,14 +2,12 @@ import { UserError } from '../../util/errors.js';
 import { greatest, mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { RolloutStep } from '../seams.js';
+import { passRateOf, successOption, UNSEEN_RATE } from '../shared/batch/success.js';
+import { allocate, preferenceFor } from '../shared/generation/budget.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { noProblemReturns, unlessTrial } from '../shared/idle.js';
-import type { RolloutStrategy } from '../seams.js';
-import { passRateOf, successOption, UNSEEN_RATE } from '../shared/batch/success.js';
-import { allocate, preferenceFor } from '../shared/generation/budget.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { slotsOf } from '../shared/generation/slots.js';
 
 interface State {
   /** The pass rate at the last visit. */
@@ -39,8 +37,9 @@ export default definePart({
     }),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ window, success_threshold: threshold, ...budget }, own) {
-    const strategy: RolloutStrategy & { state: State } = {
+    const part: RolloutStep & { state: State } = {
       state: { history: {}, failureRates: [] },
       idle: (setting) => unlessTrial(noProblemReturns(setting), setting, own, 'the rollout "budgeted"'),
       preflight(setting) {
@@ -51,24 +50,23 @@ export default definePart({
           );
         }
       },
-      async rollOut(prompts, settings, context) {
-        const { state } = strategy;
+      allocate(prompts, context) {
+        const { state } = part;
         const rates = prompts.map(({ index }) => recall(state.history, index) ?? UNSEEN_RATE);
         state.failureRates = [...state.failureRates, 1 - mean(rates)].slice(-window);
         const alpha = preferenceFor(mean(state.failureRates));
-        const counts = allocate(rates, alpha, { ...budget, total: prompts.length * settings.group });
+        const counts = allocate(rates, alpha, { ...budget, total: prompts.length * context.rollout.group });
         context.log('rollout/alpha', alpha);
         context.log('rollout/largest', greatest(counts));
-        const slots = prompts.flatMap((prompt, at) => slotsOf(prompt, counts[at]!, own.seed, context.step));
-        return sampleRollouts(await context.model('policy'), slots, settings, context);
+        return counts;
       },
       observe(prompts, groups) {
         prompts.forEach(({ index }, at) => {
           const rate = passRateOf(groups[at]!, threshold);
-          if (rate !== undefined) remember(strategy.state.history, index, rate);
+          if (rate !== undefined) remember(part.state.history, index, rate);
         });
       },
     };
-    return strategy;
+    return part;
   },
 });

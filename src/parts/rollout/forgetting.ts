@@ -2,20 +2,22 @@ import type { Objective } from '../../model/types.js';
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Rollout, RolloutStep, Slot } from '../seams.js';
+import { ownValues } from '../shared/batch/response-mask.js';
+import { byGroup } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
-import type { Rollout, RolloutStrategy } from '../seams.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 /** The least that 1 - p is taken to be. A token that is surer than that has no gradient. */
 const LEAST_DOUBT = 1e-6;
 
-/** The mean over the rollouts of each one's mean -ln(1 - p). */
-export function unlikelihood(rollouts: readonly Pick<Rollout, 'tokens'>[]): Objective {
-  return ({ sequence }, { logProbs }, gradients) => {
+/** The mean over the rollouts of each one's mean -ln(1 - p), on the tokens that the policy wrote. */
+export function unlikelihood(rollouts: readonly Pick<Rollout, 'tokens' | 'written'>[]): Objective {
+  const lengths = rollouts.map((rollout) => ownValues(rollout.tokens, rollout).length);
+  return ({ sequence, token }, { logProbs }, gradients) => {
     let total = 0;
     logProbs.forEach((logProb, at) => {
-      const [share, doubt] = [1 / (rollouts.length * rollouts[sequence[at]!]!.tokens.length), -Math.expm1(logProb)];
+      if (rollouts[sequence[at]!]!.written?.[token[at]!] === 0) return;
+      const [share, doubt] = [1 / (rollouts.length * lengths[sequence[at]!]!), -Math.expm1(logProb)];
       total -= share * Math.log(Math.max(doubt, LEAST_DOUBT));
       if (doubt > LEAST_DOUBT) gradients.logProbs[at]! += (share * (1 - doubt)) / doubt;
     });
@@ -36,29 +38,33 @@ export default definePart({
     entropy: Type.Number({ minimum: 0, default: 0.3, description: "It acts while the first halves' is below this." }),
     window: Type.Integer({ minimum: 1, default: 3, description: 'The batches that the entropy is averaged over.' }),
   }),
-  create({ lr, entropy, window }, { seed }) {
-    const strategy: RolloutStrategy & { state: { entropies: number[] } } = {
+  blind: true,
+  create({ lr, entropy, window }) {
+    const part: RolloutStep & { state: { entropies: number[] } } = {
       state: { entropies: [] },
       preflight: (setting) => void requireRollouts(setting, 'the rollout "forgetting"', 2),
-      async rollOut(prompts, settings, context) {
-        const policy = await context.model('policy');
-        const half = Math.ceil(settings.group / 2);
-        const sample = (count: number, from: number): Promise<Rollout[]> => {
-          const slots = prompts.flatMap((prompt) => slotsOf(prompt, count, seed, context.step, from));
-          return sampleRollouts(policy, slots, settings, context);
-        };
-        const first = await sample(half, 0);
-        const { state } = strategy;
-        state.entropies = [...state.entropies, mean(first.flatMap(({ entropies }) => entropies))].slice(-window);
+      async generate(slots, next, context) {
+        const half = (own: Slot[]): number => Math.ceil(own.length / 2);
+        const groups = byGroup(slots);
+        const first = await next(
+          groups.flatMap((own) => own.slice(0, half(own))),
+          context,
+        );
+        const rest = groups.flatMap((own) => own.slice(half(own)));
+        if (first.length === 0) return first;
+        const { state } = part;
+        state.entropies = [...state.entropies, mean(first.flatMap((one) => ownValues(one.entropies, one)))].slice(
+          -window,
+        );
         const forgets = mean(state.entropies) < entropy;
         context.log('rollout/forgot', Number(forgets));
-        const sampleRest = (): Promise<Rollout[]> => sample(settings.group - half, half);
-        if (!forgets) return inGroupOrder([...first, ...(await sampleRest())]);
-        const step = { temperature: settings.temperature, lr };
-        const rest = await policy.afterStep!(first, unlikelihood(first), step, sampleRest);
-        return inGroupOrder([...first, ...rest.map((rollout) => ({ ...rollout, offPolicy: true }))]);
+        if (!forgets) return [...first, ...(await next(rest, context))];
+        const policy = await context.model('policy');
+        const step = { temperature: context.rollout.temperature, lr };
+        const others = await policy.afterStep!(first, unlikelihood(first), step, () => next(rest, context));
+        return [...first, ...others.map((rollout) => ({ ...rollout, offPolicy: true }))];
       },
     };
-    return strategy;
+    return part;
   },
 });

@@ -3,15 +3,15 @@ import type { Problem, Task } from '../../data/types.js';
 import { groupBy, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
-import { mean } from '../../util/numbers.js';
+import { greatest, mean } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireReferences } from '../shared/preflight.js';
 import type { Rollout } from '../seams.js';
+import { givenPrefix } from '../shared/generation/sample.js';
+import { byGroup, DECISIONS } from '../shared/generation/slots.js';
+import { requireReferences } from '../shared/preflight.js';
 import { splitOptions, StepSplitter } from '../shared/steps/split.js';
-import { givenPrefix, sampleRollouts } from '../shared/generation/sample.js';
-import { slotsOf } from '../shared/generation/slots.js';
 
 const PART = 'the rollout "from-reference"';
 
@@ -51,9 +51,11 @@ export default definePart({
   }),
   create({ order, starts, ...splitting }, { seed }) {
     const splitter = new StepSplitter(splitting);
-    const stepsGiven = new WeakMap<Rollout['context'], number>();
+    /** By group, in this batch. */
+    const stepsGiven = new Map<number, number>();
     return {
       singleTurn: true,
+      decides: [DECISIONS.start],
       preflight(setting) {
         requireReferences(setting, PART);
         const { problems, task } = setting;
@@ -62,26 +64,27 @@ export default definePart({
           `${PART} needs reference solutions with a step before the answer, and ${task.name} has none. Say where a step ends in rollout.split.`,
         );
       },
-      async rollOut(prompts, settings, context) {
+      async start(slots, context) {
         const { step, totalSteps, task } = context;
         const policy = await context.model('policy');
-        const slots = prompts.flatMap((prompt) => {
-          const room = Math.min(settings.max_tokens, policy.contextLength - prompt.context.length);
-          const beginnings = beginningsOf(prompt.problem, task, splitter)
+        return byGroup(slots).flatMap((own) => {
+          const { problem, group } = own[0]!;
+          const longest = greatest(own.map((slot) => slot.context.length));
+          const room = Math.min(context.rollout.max_tokens, policy.contextLength - longest);
+          const beginnings = beginningsOf(problem, task, splitter)
             .map((text) => policy.tokenizer.encodeFollowing(text))
             .filter(({ length }) => length < room);
           const choices = spaced(beginnings.length, starts);
           const along =
-            order === 'mixed' ? new Random(seed, 'start', step, prompt.group).uniform() : (step - 0.5) / totalSteps;
+            order === 'mixed' ? new Random(seed, 'start', step, group).uniform() : (step - 0.5) / totalSteps;
           const given = choices.at(-1 - Math.floor(along * choices.length))!;
-          stepsGiven.set(prompt.context, given);
+          stepsGiven.set(group, given);
           const prefix = given > 0 ? givenPrefix(beginnings[given]!) : undefined;
-          return slotsOf(prompt, settings.group, seed, step).map((slot) => ({ ...slot, prefix }));
+          return own.map((slot) => ({ ...slot, prefix }));
         });
-        return sampleRollouts(policy, slots, settings, context);
       },
       observe(_prompts, groups, context) {
-        const givenTo = (rollout: Rollout): number => stepsGiven.get(rollout.context)!;
+        const givenTo = ({ group }: Rollout): number => stepsGiven.get(group)!;
         context.log('rollout/given', mean(groups.flat().map(givenTo)));
         for (const [given, rollouts] of groupBy(groups.flat(), givenTo))
           context.log(`given/${given}`, mean(rollouts.flatMap(({ correct }) => (correct === null ? [] : +correct))));

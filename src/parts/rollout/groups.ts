@@ -1,36 +1,50 @@
+import { Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireReferences } from '../shared/preflight.js';
-import type { Rollout } from '../seams.js';
+import { effortOption, withEffort } from '../shared/generation/effort.js';
 import { referenceOption, referenceRollouts } from '../shared/generation/reference.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { slotsOf } from '../shared/generation/slots.js';
+import { generate } from '../shared/generation/sample.js';
+import { asSample, byGroup, DECISIONS, nextSamples, roleOf } from '../shared/generation/slots.js';
+import { requirePlaceholders, requireReferences } from '../shared/preflight.js';
 
 export default definePart({
   seam: 'rollout',
   type: 'groups',
-  summary: 'Samples `group` independent replies to each prompt.',
+  summary:
+    'Leaves each prompt its `group` independent completions. Its options go with any other step, and may be written ' +
+    'in `rollout` beside that one.',
   options: Options({
     greedy: Type.Boolean({
       default: false,
       description: 'Adds a greedy reply to each prompt as a probe: it is scored and stored, but never trained on.',
     }),
     reference: referenceOption,
+    effort: Type.Optional(effortOption),
   }),
-  create: ({ greedy, reference }, { seed }) => ({
+  blind: ({ reference }) => (reference ? { reference: undefined } : {}),
+  create: ({ greedy, reference, effort }, { seed }) => ({
     singleTurn: reference,
-    preflight: (setting) => void (reference && requireReferences(setting, 'rollout.reference')),
-    async rollOut(prompts, settings, context) {
-      const policy = await context.model('policy');
-      const generate = (first: number, count: number, temperature: number): Promise<Rollout[]> => {
-        const slots = prompts.flatMap((prompt) => slotsOf(prompt, count, seed, context.step, first));
-        return sampleRollouts(policy, slots, { ...settings, temperature }, context);
-      };
-
-      const sampled = await generate(0, settings.group, settings.temperature);
-      const probes = greedy ? await generate(settings.group, 1, 0) : [];
-      const solutions = reference ? await referenceRollouts(prompts, settings.group + 1, settings, context) : [];
-      return [...sampled, ...probes.map((rollout) => ({ ...rollout, probe: true })), ...solutions];
+    writes: greedy ? ['update', 'probes'] : undefined,
+    decides: greedy ? [DECISIONS.probes] : [],
+    traits: effort ? ['adds-columns'] : [],
+    preflight(setting) {
+      requirePlaceholders(effort?.template, ['prompt', 'percent'], 'rollout.effort.template');
+      if (reference) requireReferences(setting, 'rollout.reference');
     },
+    pose: (problem, group, { step }) =>
+      effort ? withEffort(problem, effort, new Random(seed, 'effort', step, group)) : problem,
+    continue:
+      !greedy && !reference
+        ? undefined
+        : async ({ prompts, slots, rollouts }, context) => {
+            const next = nextSamples(rollouts);
+            const probes = (greedy ? byGroup(slots) : []).map(([first]) =>
+              asSample({ ...first!, role: roleOf('probe') }, next(first!.group), seed, context.step),
+            );
+            return [
+              ...(await generate(probes, { ...context, rollout: { ...context.rollout, temperature: 0 } })),
+              ...(reference ? await referenceRollouts(prompts, (group) => next(group) + 1, context) : []),
+            ];
+          },
   }),
 });

@@ -1,19 +1,17 @@
 import { conversationOf, defuse, usualTemplate } from '../../data/judge-prompt.js';
 import { taskOf } from '../../data/mix.js';
 import { spokenPart } from '../../grade/judge-verdicts.js';
-import { groupBy } from '../../util/collections.js';
-import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { Judge } from '../shared/judge/judge.js';
-import { judgeOptions } from '../shared/judge/options.js';
-import { requireReferences } from '../shared/preflight.js';
-import { rewritePrompt } from '../shared/generation/rewrite-prompt.js';
 import type { Rollout, SamplingContext } from '../seams.js';
 import { successOption } from '../shared/batch/success.js';
 import { adopted } from '../shared/generation/reference.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
+import { rewritePrompt } from '../shared/generation/rewrite-prompt.js';
+import { generate } from '../shared/generation/sample.js';
+import { asSample, attemptsIn, byGroup, nextSamples, rightAndWrong } from '../shared/generation/slots.js';
+import { Judge } from '../shared/judge/judge.js';
+import { judgeOptions } from '../shared/judge/options.js';
+import { requireReferences } from '../shared/preflight.js';
 
 const REQUEST = usualTemplate(
   ['question', 'attempt', 'result', 'reference'],
@@ -66,42 +64,39 @@ export default definePart({
       mostReplies: (group) => group + Math.min(group, attempts),
       preflight: (setting) =>
         teacher ? teacher.preflight(setting) : requireReferences(setting, 'the rollout "guided", with no teacher,'),
-      async rollOut(prompts, settings, context) {
-        const policy = await context.model('policy');
-        const { tokenizer, contextLength } = policy;
-        const slots = prompts.flatMap((prompt) => slotsOf(prompt, settings.group, seed, context.step));
-        const first = await sampleRollouts(policy, slots, settings, context);
-        const outcomes = await context.outcomes(first);
-        const wrong = first.filter((_, at) => (outcomes[at] ?? Infinity) < threshold);
-        const failures = [...groupBy(wrong, ({ group }) => group).values()].flatMap((own) => own.slice(0, attempts));
+      async continue({ slots, rollouts }, context) {
+        const { tokenizer, contextLength } = await context.model('policy');
+        const tried = attemptsIn(rollouts);
+        const { wrong } = await rightAndWrong(tried, threshold, context);
+        const failures = byGroup(wrong).flatMap((own) => own.slice(0, attempts));
         const hints = teacher ? await askTeacher(teacher, failures, context) : failures.map(opening);
 
+        const next = nextSamples(rollouts);
         const tries = failures.flatMap((failure, at) => {
-          const { problem, group } = prompts.find((prompt) => prompt.group === failure.group)!;
+          const own = slots.filter(({ group }) => group === failure.group);
+          const { problem, group, prefix } = own.find(({ sample }) => sample === failure.sample) ?? own[0]!;
           const template = teacher ? GUIDANCE : taskOf(context.task, problem).hintTemplate;
           const hint = defuse(hints[at]!, [], tokenizer.specialTexts);
           const prompt = rewritePrompt(problem.prompt, template, 'hint', hint);
-          const [ids, sample] = [tokenizer.encodePrompt(prompt), settings.group + failure.sample];
+          const ids = tokenizer.encodePrompt(prompt);
           const added = ids.length - tokenizer.encodePrompt(problem.prompt).length;
-          if (!hint || failure.context.length + added >= Math.min(settings.max_prompt_tokens, contextLength)) return [];
-          const own = deriveSeed(seed, context.step, group, sample);
-          return { failure, problem: { ...problem, prompt }, context: ids, group, sample, seed: own };
+          const room = Math.min(context.rollout.max_prompt_tokens, contextLength - (prefix?.tokens.length ?? 0));
+          if (!hint || failure.context.length + added >= room) return [];
+          const retry = { problem: { ...problem, prompt }, context: ids, group, prefix, parent: failure.sample };
+          return { ...asSample(retry, next(group) + failure.sample, seed, context.step), failure };
         });
-        const guided = tries.length > 0 ? await sampleRollouts(policy, tries, settings, context) : [];
-        const plain = guided.map((retry, at) => {
+        const plain = (await generate(tries, context)).map((retry, at) => {
           const { problem, context: ids } = tries[at]!.failure;
           return { ...retry, problem, context: ids };
         });
-        const retries = await adopted(plain, settings.temperature, context);
+        const retries = await adopted(plain, 'retry', context);
 
-        const results = await context.outcomes(retries);
-        const solved = retries.filter((_, at) => (results[at] ?? -Infinity) >= threshold);
-        const hopeless = (group: number): boolean =>
-          wrong.filter((one) => one.group === group).length === settings.group;
+        const { right: solved } = await rightAndWrong(retries, threshold, context);
+        const hopeless = (group: number): boolean => tried.every((one) => one.group !== group || wrong.includes(one));
         context.log('guided/retries', retries.length);
         context.log('guided/solved', solved.length);
         context.log('guided/rescued', [...new Set(solved.map(({ group }) => group))].filter(hopeless).length);
-        return inGroupOrder([...first, ...retries]);
+        return retries;
       },
     };
   },

@@ -1,16 +1,15 @@
 import { replyText } from '../../model/reply-text.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { successOption } from '../shared/batch/success.js';
 import { asTurn } from '../shared/episode/as-text.js';
+import { propose } from '../shared/generation/proposals.js';
+import { adopted } from '../shared/generation/reference.js';
+import { attemptsIn, DECISIONS, nextSamples, rightAndWrong } from '../shared/generation/slots.js';
 import { Judge } from '../shared/judge/judge.js';
 import { judgeOptions } from '../shared/judge/options.js';
 import { requireReferences } from '../shared/preflight.js';
 import { splitOptions, StepSplitter } from '../shared/steps/split.js';
-import { successOption } from '../shared/batch/success.js';
-import { propose } from '../shared/generation/proposals.js';
-import { adopted } from '../shared/generation/reference.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 const criticOption = Type.Omit(Options(judgeOptions), ['stand_in'], {
   default: {},
@@ -23,7 +22,7 @@ export default definePart({
   seam: 'rollout',
   type: 'interventions',
   summary:
-    'Samples `group` attempts, and shows each wrong one to a critic with the reference solution. What is trained on ' +
+    'Shows each wrong attempt to a critic with the reference solution. What is trained on ' +
     "is the attempt up to its first mistake, then the critic's step in its place, and no end. Logs " +
     '`usable_proposals`, the share that can be read and keep the answer to themselves.',
   source: 'InT: Self-Proposed Interventions Enable Credit Assignment in LLM Reasoning',
@@ -39,6 +38,7 @@ export default definePart({
     let critic = await Judge.open({ ...given, stand_in: true }, part);
     return {
       singleTurn: true,
+      decides: [DECISIONS.replacement],
       models: critic.models,
       async preflight(setting) {
         requireReferences(setting, 'the rollout "interventions"');
@@ -46,16 +46,13 @@ export default definePart({
         if (!setting.task.checkSteps) critic = await Judge.open({ ...given, stand_in: false, model: 'policy' }, part);
       },
 
-      async rollOut(prompts, settings, context) {
-        const policy = await context.model('policy');
-        const { tokenizer } = policy;
-        const slots = prompts.flatMap((prompt) => slotsOf(prompt, settings.group, part.seed, context.step));
-        const tries = (await sampleRollouts(policy, slots, settings, context)).map((one) => {
-          return { ...one, superseded: true };
-        });
-        const outcomes = await context.outcomes(tries);
-        const wrong = tries
-          .filter(({ problem }, at) => (outcomes[at] ?? threshold) < threshold && problem.completion !== undefined)
+      async continue({ rollouts }, context) {
+        const { tokenizer, contextLength } = await context.model('policy');
+        const tries = attemptsIn(rollouts);
+        for (const attempt of tries) attempt.trained = false;
+        const next = nextSamples(rollouts);
+        const wrong = (await rightAndWrong(tries, threshold, context)).wrong
+          .filter(({ problem }) => problem.completion !== undefined)
           .map((rollout) => ({ rollout, steps: splitter.steps(rollout, context.task, tokenizer) }));
         const proposals = await propose(
           wrong.map(({ rollout, steps }) => ({ problem: rollout.problem, steps: steps.map(({ text }) => text) })),
@@ -73,13 +70,17 @@ export default definePart({
               tokens: [...kept, ...tokenizer.encodeFollowing(asTurn(proposal.content, tokenizer))],
               finish: 'length' as const,
             };
-            if (reply.tokens.length >= Math.min(settings.max_tokens, policy.contextLength - ids.length)) return [];
-            const sample = settings.group + parent * count + at;
-            return { ...reply, problem, group, context: ids, sample, parent, text: replyText(tokenizer, ids, reply) };
+            if (reply.tokens.length >= Math.min(context.rollout.max_tokens, contextLength - ids.length)) return [];
+            const sample = next(group) + parent * count + at;
+            // What the attempt was given stays given.
+            const written = rollout.written?.slice(0, kept.length);
+            const mask = written && Uint8Array.from(reply.tokens, (_, token) => written[token] ?? 1);
+            const text = replyText(tokenizer, ids, reply);
+            return { ...reply, problem, group, context: ids, sample, parent, text, written: mask };
           });
         });
         context.log('usable_proposals', mended.length / (wrong.length * count));
-        return inGroupOrder([...tries, ...(await adopted(mended, settings.temperature, context))]);
+        return adopted(mended, 'rewrite', context);
       },
     };
   },

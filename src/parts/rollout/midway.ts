@@ -1,12 +1,14 @@
-import { mean } from '../../util/numbers.js';
+import { groupBy } from '../../util/collections.js';
+import { greatest, mean } from '../../util/numbers.js';
 import { deriveSeed, Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Rollout } from '../seams.js';
+import { firstTokens, generate } from '../shared/generation/sample.js';
+import { DECISIONS, nextSamples, roleOf } from '../shared/generation/slots.js';
 import { AnswerProber } from '../shared/rewards/answer-probe.js';
 import { continueCuts, forcedOption } from '../shared/steps/continuations.js';
 import { reasoningOptions, ReasoningSplitter } from '../shared/steps/reasoning.js';
-import { firstTokens, sampleRollouts } from '../shared/generation/sample.js';
-import { slotsOf } from '../shared/generation/slots.js';
 
 const alwaysForced: typeof forcedOption = { ...forcedOption, default: {} };
 
@@ -27,54 +29,54 @@ export default definePart({
     forced: alwaysForced,
     ...reasoningOptions,
   }),
+  blind: true,
   create({ answers, forced, ...splitting }, { seed }) {
     const splitter = new ReasoningSplitter(splitting, forced.cue);
+    /** One for each group of this batch. */
+    let cuts: { reply: Rollout; kept: number }[] = [];
     return {
       singleTurn: true,
-      async rollOut(prompts, settings, context) {
-        const { step, task, signal } = context;
+      writes: answers > 0 ? ['update', 'probes'] : undefined,
+      decides: answers > 0 ? [DECISIONS.start, DECISIONS.probes] : [DECISIONS.start],
+      async start(slots, context) {
+        const { step, task } = context;
         const policy = await context.model('policy');
-        const firsts = prompts.map((prompt) => ({
-          ...prompt,
-          sample: 0,
-          seed: deriveSeed(seed, 'trace', step, prompt.group),
+        const groups = groupBy(slots, ({ group }) => group);
+        const firsts = [...groups].map(([group, [first]]) => ({
+          ...first!,
+          seed: deriveSeed(seed, 'trace', step, group),
         }));
         const prober = new AnswerProber(policy, task, forced);
-        const cuts = (await sampleRollouts(policy, firsts, settings, context)).flatMap((reply, index) => {
+        cuts = (await generate(firsts, context)).flatMap((reply) => {
           const ends = splitter.ends(reply, task, policy.tokenizer).map(({ tokens }) => tokens);
+          const longest = greatest(groups.get(reply.group)!.map((slot) => slot.context.length));
           // A cut must leave room to go on, and to answer. A prompt that leaves none gets no rollouts.
           const leavesRoom = (kept: number): boolean =>
             kept < reply.tokens.length &&
-            reply.context.length + kept + policy.tokenizer.encodeFollowing(prober.leadAfter(reply, kept)).length <
+            longest + kept + policy.tokenizer.encodeFollowing(prober.leadAfter(reply, kept)).length <
               policy.contextLength;
           const places = [0, ...ends].filter(leavesRoom);
-          if (places.length === 0) return [];
-          return { prompt: prompts[index]!, reply, kept: new Random(seed, 'cut', step, reply.group).pick(places) };
+          return places.length > 0 ? { reply, kept: new Random(seed, 'cut', step, reply.group).pick(places) } : [];
         });
         context.log('kept_tokens', mean(cuts.map(({ kept }) => kept)));
-
-        const slots = cuts.flatMap(({ prompt, reply, kept }) => {
+        return cuts.flatMap(({ reply, kept }) => {
           const prefix = { ...firstTokens(reply, kept), written: new Uint8Array(kept) };
-          return slotsOf(prompt, settings.group, seed, step).map((slot) => ({ ...slot, prefix }));
+          return groups.get(reply.group)!.map((slot) => ({ ...slot, prefix }));
         });
-        const continued = await sampleRollouts(policy, slots, settings, context);
-        const answered = await continueCuts(policy, cuts, {
+      },
+      async continue({ rollouts }, context) {
+        const { step, task, signal, rollout: settings } = context;
+        const answered = await continueCuts(await context.model('policy'), cuts, {
           ...{ task, count: answers, settings, signal },
           seed: deriveSeed(seed, 'forced', step),
           forced: { cue: forced.cue, maxTokens: forced.max_tokens },
         });
-        const probes = answered.flatMap((own, index) =>
-          own.map((answer) => ({
-            ...answer,
-            ...{
-              group: cuts[index]!.prompt.group,
-              sample: settings.group + answer.sample,
-              sampledAt: step,
-              probe: true,
-            },
-          })),
+        const next = nextSamples(rollouts);
+        return cuts.flatMap(({ reply: { group } }, at) =>
+          answered[at]!.map((answer) => {
+            return { ...answer, ...roleOf('probe'), group, sample: next(group) + answer.sample, sampledAt: step };
+          }),
         );
-        return [...continued, ...probes];
       },
     };
   },

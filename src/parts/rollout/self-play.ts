@@ -12,10 +12,9 @@ import { deriveSeed, Random } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
 import { definePart } from '../define.js';
-import type { Rollout, RolloutStrategy, SamplingContext } from '../seams.js';
+import type { Rollout, RolloutStep, SamplingContext } from '../seams.js';
 import { learnability, Referee } from '../shared/generation/referee.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { inGroupOrder } from '../shared/generation/slots.js';
+import { generate } from '../shared/generation/sample.js';
 
 type Buffers = Record<PuzzleKind, Puzzle[]>;
 
@@ -35,14 +34,14 @@ function askerOf(policy: ModelHandle, seed: number, context: SamplingContext) {
   const longest = Math.min(context.rollout.max_prompt_tokens, contextLength - 1);
   return {
     fits: (prompt: string): boolean => tokenizer.encodePrompt(safe(prompt)).length <= longest,
-    async ask(asks: readonly Ask[]): Promise<Rollout[]> {
+    ask(asks: readonly Ask[]): Promise<Rollout[]> {
       const slots = asks.map(({ kind, role, group, prompt, draw = -1 }) => {
         const problem: Problem = { id: `${role}-${kind}`, prompt: safe(prompt), answer: null, columns: {} };
         const sample = PUZZLE_KINDS.indexOf(kind) + (role === 'solve' ? PUZZLE_KINDS.length : 0);
         const own = deriveSeed(seed, context.step, group, sample, draw);
         return { problem, group, sample, seed: own, context: tokenizer.encodePrompt(problem.prompt) };
       });
-      return slots.length > 0 ? sampleRollouts(policy, slots, context.rollout, context) : [];
+      return generate(slots, context);
     },
   };
 }
@@ -68,8 +67,9 @@ export default definePart({
     capacity: Type.Integer({ minimum: 1, default: 16384, description: 'The latest tasks of each kind that it keeps.' }),
     sandbox: sandboxOption('Laid over `dataset.sandbox`.'),
   }),
-  create: ({ examples: mostExamples, capacity, sandbox: own }, { seed }): RolloutStrategy => ({
+  create: ({ examples: mostExamples, capacity, sandbox: own }, { seed }): RolloutStep => ({
     state: { deduction: [], abduction: [], induction: [] } satisfies Buffers,
+    traits: ['adds-columns'],
     mostReplies: (group) => PUZZLE_KINDS.length * Math.max(2, group),
     async preflight({ problems, episodes }) {
       if (episodes) throw new UserError('the rollout "self-play" asks in single turns. Remove tools and environment.');
@@ -132,10 +132,10 @@ export default definePart({
       context.log('self-play/valid', mean(puzzles.map((puzzle) => Number(puzzle !== null))));
       context.log('self-play/learnability', mean(worths.map((worth) => worth ?? 0)));
       context.log('self-play/tasks', known(...PUZZLE_KINDS).length - 1);
-      return inGroupOrder([
-        ...proposals.map((reply, at) => ({ ...ruled(reply, worths[at]!, puzzles[at] !== null), extra: true })),
+      return [
+        ...proposals.map((reply, at) => ({ ...ruled(reply, worths[at]!, puzzles[at] !== null), measured: false })),
         ...solutions.map(({ reply, right }) => ruled(reply, right === null ? null : Number(right), right === true)),
-      ]);
+      ];
     },
   }),
 });

@@ -1,14 +1,14 @@
 import { taskOf } from '../../data/mix.js';
+import type { Problem } from '../../data/types.js';
 import { UserError } from '../../util/errors.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireChecker, requirePlaceholders, requireRollouts } from '../shared/preflight.js';
+import type { Slot } from '../seams.js';
 import { rewritePrompt } from '../shared/generation/rewrite-prompt.js';
-import type { Prompt } from '../seams.js';
+import { byGroup, roleOf } from '../shared/generation/slots.js';
+import { requireChecker, requirePlaceholders, requireRollouts } from '../shared/preflight.js';
 import { ladderOf } from '../shared/steps/subproblems.js';
 import type { Laddered } from '../shared/steps/subproblems.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { slotsOf } from '../shared/generation/slots.js';
 
 const PART = 'the rollout "subproblems"';
 const SURVEYED_PROBLEMS = 1000;
@@ -36,8 +36,9 @@ export default definePart({
       description: 'Makes the last user turn from {prompt} and {subproblems}.',
     }),
   }),
-  create: ({ share, count, column, template }, { seed }) => ({
+  create: ({ share, count, column, template }) => ({
     singleTurn: true,
+    writes: ['update', 'subproblems'],
     preflight(setting) {
       const { problems, task } = setting;
       const { group } = requireRollouts(setting, PART);
@@ -60,27 +61,22 @@ export default definePart({
         );
     },
 
-    async rollOut(prompts, settings, context) {
+    async start(slots, context) {
       const policy = await context.model('policy');
-      const climbing = (plain: Prompt): Prompt & { problem: Laddered } => {
-        const { problem } = plain;
+      const climbing = (problem: Problem): Partial<Slot> & { problem: Laddered } => {
         const ladder = taskOf(context.task, problem).check ? ladderOf(problem, column, count) : undefined;
-        if (ladder?.kind !== 'questions') return { ...plain, problem: { ...problem, ladder } };
+        if (ladder?.kind !== 'questions') return { problem: { ...problem, ladder } };
         const questions = [...ladder.rungs.map(({ question }) => question), 'The problem itself.'];
         const listed = questions.map((question, at) => `${at + 1}. ${question}`).join('\n');
         const prompt = rewritePrompt(problem.prompt, template, 'subproblems', listed);
         const ids = policy.tokenizer.encodePrompt(prompt);
-        const fits = ids.length <= Math.min(settings.max_prompt_tokens, policy.contextLength - 1);
-        return fits ? { ...plain, context: ids, problem: { ...problem, prompt, ladder } } : plain;
+        if (ids.length > Math.min(context.rollout.max_prompt_tokens, policy.contextLength - 1)) return { problem };
+        return { context: ids, problem: { ...problem, prompt, ladder }, role: { ...roleOf('try'), measured: false } };
       };
-      const plainCount = settings.group - Math.round(share * settings.group);
-      const slots = prompts.flatMap((plain) => [
-        ...slotsOf(plain, plainCount, seed, context.step),
-        ...slotsOf(climbing(plain), settings.group - plainCount, seed, context.step, plainCount),
-      ]);
-      return (await sampleRollouts(policy, slots, settings, context)).map((rollout) =>
-        (rollout.problem as Laddered).ladder?.kind === 'questions' ? { ...rollout, extra: true } : rollout,
-      );
+      return byGroup(slots).flatMap((own) => {
+        const [plain, change] = [own.length - Math.round(share * own.length), climbing(own[0]!.problem)];
+        return own.map((slot, at) => (at < plain ? slot : { ...slot, ...change }));
+      });
     },
   }),
 });

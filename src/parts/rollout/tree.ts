@@ -1,15 +1,14 @@
 import type { Tokenizer } from '../../model/types.js';
 import { groupBy, range } from '../../util/collections.js';
-import { mean } from '../../util/numbers.js';
 import { deriveSeed, uniformAt } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Rollout, StepContext } from '../seams.js';
-import { reasoningEnd } from '../shared/steps/reasoning.js';
-import { firstTokens, sampleRollouts } from '../shared/generation/sample.js';
-import type { Slot } from '../shared/generation/sample.js';
+import { highest } from '../shared/batch/select.js';
+import { firstTokens, generate } from '../shared/generation/sample.js';
 import type { Branched } from '../shared/generation/segments.js';
-import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
+import { asSample, attemptsIn, byGroup, nextSamples, roleOf } from '../shared/generation/slots.js';
+import { reasoningEnd } from '../shared/steps/reasoning.js';
 
 /** A rollout, as one of a tree's leaves. */
 interface Leaf {
@@ -33,7 +32,7 @@ export default definePart({
   seam: 'rollout',
   type: 'tree',
   summary:
-    'Samples `group` independent replies, and grows each into a tree by sampling again from just before chosen tokens ' +
+    'Grows each attempt into a tree, by generating again from just before chosen tokens ' +
     'of its reasoning. Branches are stored and trained on, and stay out of the metrics. Logs their number for each ' +
     'prompt as `branches`.',
   formula: 'at most group * (1 + rounds * forks * branches) rollouts of each prompt',
@@ -47,51 +46,57 @@ export default definePart({
     branches: count(2, 'New continuations at each fork.'),
     rounds: count(1, 'Later rounds may also fork the branches of earlier ones.'),
   }),
+  blind: true,
   create: ({ at: measure, forks, branches, rounds }, { seed }) => ({
     singleTurn: true,
     mostReplies: (group) => group * (1 + rounds * forks * branches),
-    async rollOut(prompts, settings, context) {
-      const policy = await context.model('policy');
-      const seedOf = (group: number, sample: number): number => deriveSeed(seed, context.step, group, sample);
+    async continue({ prompts, rollouts }, context) {
+      const { step } = context;
+      const { tokenizer } = await context.model('policy');
       const appeal = ({ logProbs, entropies, group, sample }: Rollout, at: number): number => {
-        if (measure === 'random') return uniformAt(seedOf(group, sample), 'fork', at);
+        if (measure === 'random') return uniformAt(deriveSeed(seed, step, group, sample), 'fork', at);
         return measure === 'entropy' ? entropies[at]! : -logProbs[at]!;
       };
-
-      const slots = prompts.flatMap((prompt) => slotsOf(prompt, settings.group, seed, context.step));
-      const leaves = (await sampleRollouts(policy, slots, settings, context)).map((sampled) => {
-        const root = { ...sampled, sampledBy: sampled.tokens.map(() => sampled.sample) };
-        return leafOf(root, root, 0, context, policy.tokenizer);
+      const leaves = attemptsIn(rollouts).map((root: Branched) => {
+        root.sampledBy ??= root.tokens.map(() => root.sample);
+        return leafOf(root, root, root.written?.indexOf(1) ?? 0, context, tokenizer);
       });
-      const sizes = new Map(prompts.map(({ group }) => [group, settings.group]));
+      const grown: Branched[] = [];
 
       for (let round = 0; round < rounds; round++) {
-        const chosen = [...groupBy(leaves, ({ root }) => root).values()].flatMap((tree) =>
-          tree
-            .flatMap((leaf) => [...leaf.open].map((at) => ({ leaf, at, appeal: appeal(leaf.rollout, at) })))
-            .sort((a, b) => b.appeal - a.appeal)
-            .slice(0, forks),
-        );
-        const sprouts = chosen.flatMap((fork) => range(branches).map(() => fork));
-        const next = sprouts.map(({ leaf: { rollout, open }, at }): Slot => {
-          const { problem, context: ids, group, sample: parent } = rollout;
-          const sample = sizes.get(group)!;
-          sizes.set(group, sample + 1);
-          open.delete(at);
-          const prefix = firstTokens(rollout, at);
-          return { problem, context: ids, group, sample, parent, prefix, seed: seedOf(group, sample) };
+        const chosen = [...groupBy(leaves, ({ root }) => root).values()].flatMap((tree) => {
+          const places = tree.flatMap((leaf) => [...leaf.open].map((at) => ({ leaf, at })));
+          return highest(places, ({ leaf, at }) => appeal(leaf.rollout, at), forks);
         });
-        (await sampleRollouts(policy, next, settings, context)).forEach((sampled, index) => {
-          const { leaf, at } = sprouts[index]!;
-          const sampledBy = sampled.tokens.map((_, place) =>
-            place < at ? leaf.rollout.sampledBy![place]! : sampled.sample,
-          );
-          const branch = { ...sampled, sampledBy, extra: true };
-          leaves.push(leafOf(branch, leaf.root, at, context, policy.tokenizer));
+        const sprouts = byGroup(
+          chosen.flatMap((fork) => range(branches).map(() => ({ ...fork, group: fork.leaf.root.group }))),
+        );
+        const next = nextSamples([...rollouts, ...grown]);
+        const slots = sprouts.flatMap((own) =>
+          own.map(({ leaf: { rollout, open }, at, group }, index) => {
+            open.delete(at);
+            const { problem, context: ids, sample: parent } = rollout;
+            const branch = {
+              problem,
+              context: ids,
+              group,
+              parent,
+              prefix: firstTokens(rollout, at),
+              role: roleOf('branch'),
+            };
+            return asSample(branch, next(group) + index, seed, step);
+          }),
+        );
+        const sampled = await generate(slots, context);
+        sprouts.flat().forEach(({ leaf, at }, index) => {
+          const { tokens, sample } = sampled[index]!;
+          const sampledBy = tokens.map((_, place) => (place < at ? leaf.rollout.sampledBy![place]! : sample));
+          grown.push({ ...sampled[index]!, sampledBy, offPolicy: leaf.rollout.offPolicy });
+          leaves.push(leafOf(grown.at(-1)!, leaf.root, at, context, tokenizer));
         });
       }
-      context.log('branches', mean([...sizes.values()]) - settings.group);
-      return inGroupOrder(leaves.map(({ rollout }) => rollout));
+      context.log('branches', grown.length / prompts.length);
+      return grown;
     },
   }),
 });

@@ -1,10 +1,10 @@
 import { UserError } from '../../util/errors.js';
+import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { successOption } from '../shared/batch/success.js';
-import { sampleRollouts } from '../shared/generation/sample.js';
-import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
+import { byGroup, rightAndWrong } from '../shared/generation/slots.js';
 
 export default definePart({
   seam: 'rollout',
@@ -17,31 +17,39 @@ export default definePart({
     rounds: Type.Integer({ minimum: 1, default: 2, description: 'The most rounds.' }),
     success_threshold: successOption,
   }),
-  create: ({ rounds, success_threshold: threshold }, { seed }) => ({
-    preflight({ rollout }) {
-      if (rollout!.group < 2 * rounds) {
-        throw new UserError(
-          `the rollout "until-solved" needs two rollouts a round, so with ${rounds} rounds rollout.group must be at least ${2 * rounds}.`,
-        );
-      }
-    },
-    async rollOut(prompts, settings, context) {
-      const policy = await context.model('policy');
-      const before = (round: number): number => Math.ceil((round * settings.group) / rounds);
-      let [rollouts, unsolved]: [Rollout[], typeof prompts] = [[], prompts];
-      for (let round = 0; round < rounds && unsolved.length > 0; round++) {
-        const count = before(round + 1) - before(round);
-        const slots = unsolved.flatMap((prompt) => slotsOf(prompt, count, seed, context.step, before(round)));
-        const sampled = await sampleRollouts(policy, slots, settings, context);
-        rollouts = rollouts.concat(sampled);
-        if (round === rounds - 1) break;
-        const outcomes = await context.outcomes(sampled);
-        const right = sampled.filter((_, at) => (outcomes[at] ?? -Infinity) >= threshold);
-        const solved = new Set(right.map(({ group }) => group));
-        unsolved = unsolved.filter(({ group }) => !solved.has(group));
-      }
-      context.log('rollout/group', rollouts.length / prompts.length);
-      return inGroupOrder(rollouts);
-    },
-  }),
+  blind: true,
+  create({ rounds, success_threshold: threshold }) {
+    // Of this batch. A step that is listed before this one may generate it in several calls.
+    const solved = new Set<number>();
+    const unjudged: Rollout[] = [];
+    return {
+      preflight({ rollout }) {
+        if (rollout!.group < 2 * rounds) {
+          throw new UserError(
+            `the rollout "until-solved" needs two rollouts a round, so with ${rounds} rounds rollout.group must be at least ${2 * rounds}.`,
+          );
+        }
+      },
+      start(slots) {
+        solved.clear();
+        unjudged.length = 0;
+        return [...slots];
+      },
+      async generate(slots, next, context) {
+        const rollouts: Rollout[] = [];
+        for (let round = 0; round < rounds; round++) {
+          for (const { group } of (await rightAndWrong(unjudged.splice(0), threshold, context)).right)
+            solved.add(group);
+          const due = byGroup(slots.filter(({ group }) => !solved.has(group))).flatMap((own) =>
+            own.slice(Math.ceil((round * own.length) / rounds), Math.ceil(((round + 1) * own.length) / rounds)),
+          );
+          const sampled = await next(due, context);
+          rollouts.push(...sampled);
+          unjudged.push(...sampled);
+        }
+        return rollouts;
+      },
+      observe: (_prompts, groups, context) => context.log('rollout/group', mean(groups.map(({ length }) => length))),
+    };
+  },
 });

@@ -3,19 +3,27 @@ import { taskOf } from '../../data/mix.js';
 import { fillTemplate } from '../../data/template.js';
 import { spokenPart } from '../../grade/judge-verdicts.js';
 import type { ModelHandle } from '../../model/types.js';
-import { groupBy } from '../../util/collections.js';
+import { greatest } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Rollout, SamplingContext, Slot } from '../seams.js';
+import { successOption } from '../shared/batch/success.js';
+import { feedbackQuestion } from '../shared/generation/feedback.js';
+import type { Rivalled } from '../shared/generation/rivals.js';
+import { generate, givenPrefix } from '../shared/generation/sample.js';
+import {
+  asSample,
+  attemptsIn,
+  byGroup,
+  DECISIONS,
+  nextSamples,
+  rightAndWrong,
+  roleOf,
+} from '../shared/generation/slots.js';
 import { Judge } from '../shared/judge/judge.js';
 import { judgeOptions } from '../shared/judge/options.js';
 import type { Answer } from '../shared/judge/question.js';
 import { requirePlaceholders, requireRollouts } from '../shared/preflight.js';
-import type { Prompt, Rollout, SamplingContext } from '../seams.js';
-import { successOption } from '../shared/batch/success.js';
-import { feedbackQuestion } from '../shared/generation/feedback.js';
-import { givenPrefix, sampleRollouts } from '../shared/generation/sample.js';
-import type { Slot } from '../shared/generation/sample.js';
-import { inGroupOrder, slotsOf } from '../shared/generation/slots.js';
 
 const TAGGED = '<feedback>\n{feedback}\n</feedback>\n';
 
@@ -56,65 +64,62 @@ export default definePart({
     const judge = await Judge.open(writer, { name: 'rollout.writer', seed });
     const opening = slot ?? (judge.isStandIn ? '{feedback}\n' : TAGGED);
 
-    function idsOf(
-      answer: Answer,
-      prompt: Prompt,
-      policy: ModelHandle,
-      context: SamplingContext,
-    ): number[] | undefined {
+    /** What opens each completion of a group, if the feedback can be used. */
+    function idsOf(answer: Answer, slots: Slot[], policy: ModelHandle, context: SamplingContext): number[] | undefined {
+      const { problem, prefix } = slots[0]!;
       const feedback = 'failure' in answer ? '' : spokenPart({ ...answer, cutOff: false }).trim();
       const safe = defuse(feedback, ['feedback'], policy.tokenizer.specialTexts);
       const text = fillTemplate(opening, (name) => (name === 'feedback' ? safe : undefined));
       const ids = policy.tokenizer.encodeFollowing(text);
-      const room = Math.min(context.rollout.max_tokens, policy.contextLength - prompt.context.length);
+      const longest = greatest(slots.map((one) => one.context.length));
+      const room = Math.min(context.rollout.max_tokens, policy.contextLength - longest) - (prefix?.tokens.length ?? 0);
       // The rewards read the whole reply, and would pay for an answer that the judge gave.
-      const tells = taskOf(context.task, prompt.problem).check?.(text, prompt.problem, 'strict').correct;
+      const tells = taskOf(context.task, problem).check?.(text, problem, 'strict').correct;
       return feedback && !tells && ids.length <= (judge.isStandIn ? room - 1 : room / 2) ? ids : undefined;
     }
 
     return {
       singleTurn: true,
+      decides: [DECISIONS.replacement],
       models: judge.models,
       preflight(setting) {
         requireRollouts(setting, 'the rollout "with-feedback"', 2);
         judge.preflight(setting);
       },
-      async rollOut(prompts, settings, context) {
+      async continue({ slots, rollouts }, context) {
         const policy = await context.model('policy');
         const tally = { groups: 0, rescued: 0, unused: 0 };
-        const latest = new Map<number, Rollout[]>();
-        const all: Rollout[] = [];
-        let slots: Slot[] = prompts.flatMap((prompt) => slotsOf(prompt, settings.group, seed, context.step));
-        for (let round = 0; slots.length > 0; round++) {
-          const sampled = await sampleRollouts(policy, slots, settings, context);
-          const outcomes = await context.outcomes(sampled);
-          const failed = new Set<number>();
-          for (const [number, members] of groupBy(sampled.entries(), ([, { group }]) => group)) {
-            const scores = members.map(([at]) => outcomes[at]).filter((outcome) => typeof outcome === 'number');
-            const right = scores.filter((outcome) => outcome >= threshold).length;
-            const group = members.map(([, rollout]) => rollout);
-            latest.get(number)?.forEach((earlier, at) => {
-              earlier.superseded = true;
-              Object.assign(group[at]!, { extra: true }, right === group.length && { rival: earlier });
-            });
-            latest.set(number, group);
-            all.push(...group);
-            if (right === 0 && scores.length > 0) failed.add(number);
-            if (right > 0 && round > 0) tally.rescued++;
+        const retries: Rivalled[] = [];
+        let latest: Rivalled[] = attemptsIn(rollouts);
+        for (let round = 0; latest.length > 0; round++) {
+          const { right, wrong } = await rightAndWrong(latest, threshold, context);
+          const failed: Rollout[][] = [];
+          for (const group of byGroup(latest)) {
+            const solved = group.filter((one) => right.includes(one)).length;
+            if (round > 0 && solved > 0) tally.rescued++;
+            if (round > 0 && solved === group.length) for (const one of group) one.beatsParent = true;
+            if (round < rounds && solved === 0 && group.some((one) => wrong.includes(one))) failed.push(group);
           }
-          const helped = round < rounds ? prompts.filter(({ group }) => failed.has(group)) : [];
-          const questions = helped.map(({ group }) => feedbackQuestion(latest.get(group)!.slice(0, attempts), request));
+          const questions = failed.map((group) => feedbackQuestion(group.slice(0, attempts), request));
           const answers = await judge.ask(questions, context);
-          slots = helped.flatMap((prompt, at) => {
-            const ids = idsOf(answers[at]!, prompt, policy, context);
+          const next = nextSamples([...rollouts, ...retries]);
+          const again = failed.flatMap((failures, index) => {
+            const own = slots.filter(({ group }) => group === failures[0]!.group);
+            const ids = idsOf(answers[index]!, own, policy, context);
             tally[ids ? 'groups' : 'unused']++;
             if (!ids) return [];
-            const again = slotsOf(prompt, settings.group, seed, context.step, (round + 1) * settings.group);
-            return again.map((own) => ({ ...own, prefix: givenPrefix(ids) }));
+            for (const failure of failures) failure.trained = false;
+            return own.map((first, at) => {
+              const prefix = givenPrefix([...ids, ...(first.prefix?.tokens ?? [])]);
+              const retry = { ...first, prefix, role: roleOf('retry'), parent: failures[at % failures.length]!.sample };
+              return asSample(retry, next(first.group) + at, seed, context.step);
+            });
           });
+          latest = await generate(again, context);
+          retries.push(...latest);
         }
         for (const [name, count] of Object.entries(tally)) context.log(`feedback/${name}`, count);
-        return inGroupOrder(all);
+        return retries;
       },
     };
   },

@@ -3,13 +3,13 @@ import { mean } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../shared/preflight.js';
 import type { Sampler } from '../seams.js';
 import { passRateOf, successOption } from '../shared/batch/success.js';
 import { Deck } from '../shared/picking/deck.js';
 import type { DeckState } from '../shared/picking/deck.js';
 import { levelOptions, levelsOf } from '../shared/picking/levels.js';
 import { subsetOf } from '../shared/picking/subset.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the sampler "curriculum"';
 
@@ -46,6 +46,7 @@ export default definePart({
     ),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ cumulative, advance, success_threshold: threshold, ...ordering }, { seed }) {
     let levels: number[][] = [];
     let dealing: { level: number; deal: (cursor: DeckState) => number } | undefined;

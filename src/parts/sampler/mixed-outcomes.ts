@@ -54,6 +54,7 @@ export default definePart({
     ),
     ...probingOptions(3),
   }),
+  blind: true,
   create({ uniform, deviation, misfit, ...probing }, context) {
     const sampler = probingSampler(
       {

@@ -4,10 +4,10 @@ import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { requireRollouts } from '../shared/preflight.js';
 import type { Sampler } from '../seams.js';
 import { Deck } from '../shared/picking/deck.js';
 import type { DeckState } from '../shared/picking/deck.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the sampler "paraphrases"';
 
@@ -21,6 +21,7 @@ export default definePart({
     'As `shuffle`, but asks each problem twice, as two groups: as it stands, and in the words of ' +
     '`dataset.fields.paraphrase`. A pair counts as two of `rollout.prompts`.',
   options: Options({}),
+  blind: true,
   create(_options, context) {
     const deck = new Deck(context.seed);
     const sampler: Sampler & { state: DeckState } = {

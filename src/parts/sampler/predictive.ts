@@ -3,16 +3,16 @@ import { mean, sum } from '../../util/numbers.js';
 import { uniformAt } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Sampler } from '../seams.js';
+import { passRateOf, successOption } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { noProblemReturns, unlessTrial } from '../shared/idle.js';
-import { requireRollouts } from '../shared/preflight.js';
-import type { Sampler } from '../seams.js';
-import { passRateOf, successOption } from '../shared/batch/success.js';
 import { Deck } from '../shared/picking/deck.js';
 import type { DeckState } from '../shared/picking/deck.js';
 import { afterSeeing, afterWaiting, MIXED, predicted, stateOf, UNSEEN } from '../shared/picking/transitions.js';
 import type { Belief } from '../shared/picking/transitions.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the sampler "predictive"';
 
@@ -46,6 +46,7 @@ export default definePart({
     exploration: Type.Number({ minimum: 0, default: 0, description: "Adds this much of the prediction's entropy." }),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ candidates, decay, exploration, success_threshold: threshold }, own) {
     const { seed } = own;
     const deck = new Deck(seed);

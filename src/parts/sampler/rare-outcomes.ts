@@ -35,6 +35,7 @@ export default definePart({
     ...probingOptions(1),
     success_threshold: successOption,
   }),
+  blind: true,
   create: ({ pairs, band, success_threshold: threshold, ...probing }, context) =>
     probingSampler(
       {

@@ -12,10 +12,12 @@ export default definePart({
     'Goes through every problem once before any repeats, in a new random order each epoch. In a mix, each part has ' +
     'its own epochs.',
   options: Options({}),
+  blind: true,
   create(_options, { seed }) {
     const deck = new Deck(seed);
     const sampler: Sampler & { state: DeckState } = {
       state: { drawn: 0 },
+      traits: ['deals-epochs'],
       pick: (count, problems) => range(count).map(() => deck.deal(sampler.state, problems)),
     };
     return sampler;

@@ -1,7 +1,7 @@
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { KL_FORMULA, KlCoefficient, klEstimates, klOptions, meanKl } from '../shared/losses/divergence.js';
 import type { BatchContext, Group, Shaper } from '../seams.js';
+import { KL_FORMULA, KlCoefficient, klEstimates, klOptions, meanKl } from '../shared/losses/divergence.js';
 
 class KlShaper extends KlCoefficient implements Shaper {
   async shape(groups: readonly Group[], context: BatchContext): Promise<Float32Array[]> {
@@ -29,5 +29,6 @@ export default definePart({
   formula: `-weight * k, ${KL_FORMULA}`,
   source: "Fine-Tuning Language Models from Human Preferences (Ziegler et al. 2019), as verl's apply_kl_penalty",
   options: Options(klOptions(0.001, 'k1')),
+  blind: true,
   create: (settings, { name }) => new KlShaper(settings, name),
 });

@@ -4,13 +4,13 @@ import { Random } from '../../util/random.js';
 import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { cosine } from '../../util/vectors.js';
 import { definePart } from '../define.js';
+import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
+import { onLastTokens } from '../shared/batch/last-token.js';
+import { meanHidden } from '../shared/batch/response-mask.js';
+import { passRateOf, succeeds, successOption, UNSEEN_RATE } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { meanHidden } from '../shared/batch/response-mask.js';
-import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
-import { passRateOf, succeeds, successOption, UNSEEN_RATE } from '../shared/batch/success.js';
-import { onLastTokens } from '../shared/batch/last-token.js';
 
 /** That of the authors' sentence encoder. */
 const RANDOM_WIDTH = 384;
@@ -33,6 +33,7 @@ export default definePart({
     decay: Share(0.9, "The running pass rate's, at each visit."),
     success_threshold: successOption,
   }),
+  blind: true,
   create({ weight, embedding, decay, success_threshold: threshold }, { name, seed }) {
     async function embed(rollouts: Group, context: BatchContext): Promise<ArrayLike<number>[]> {
       if (embedding === 'random') {

@@ -1,17 +1,16 @@
 // For a part that the rest of its recipe leaves little or nothing to do. `part` names it in a warning.
 import type { PartContext } from '../define.js';
-import type { Idleness, Setting } from '../part.js';
+import type { Idleness, Setting, Trait } from '../part.js';
 
 /** A run of up to this many steps is taken for a trial of the recipe, in which a part need not get to act. */
 const TRIAL_STEPS = 20;
 
-/** The filter that drops groups whose rollouts all fared alike. A filter gives its own name as `before`. */
-const dropperOf = ({ filters = [] }: Setting, before?: string) =>
-  filters.find(({ type, name }) => type === 'varied' || name === before);
+const firstWith = ({ parts = [] }: Setting, ...wanted: Trait[]) =>
+  parts.find(({ traits }) => wanted.some((trait) => traits.includes(trait)));
 
-/** For a part that acts on such groups, and on others too. */
+/** For a part that acts on groups whose rollouts all fared alike, and on others too. */
 export function warnIfUniformGroupsAreDropped(setting: Setting, context: PartContext, part: string): void {
-  const filter = dropperOf(setting);
+  const filter = firstWith(setting, 'drops-uniform');
   if (!filter) return;
   context.warn(
     `The filter "${filter.name}" drops the groups that are all right or all wrong, before ${part} can act on them. ` +
@@ -19,10 +18,10 @@ export function warnIfUniformGroupsAreDropped(setting: Setting, context: PartCon
   );
 }
 
-/** For a filter that acts only on groups with no right rollout. Those that differ in other rewards may get through. */
-export function idleIfUniformGroupsAreDropped(setting: Setting, { name }: PartContext): Idleness | undefined {
-  const filter = dropperOf(setting, name);
-  if (filter?.type !== 'varied' || filter.by === 'reward') return undefined;
+/** For a filter that `needs-all-wrong` groups. */
+export function idleIfUniformGroupsAreDropped(setting: Setting): Idleness | undefined {
+  const filter = firstWith(setting, 'drops-all-wrong', 'needs-all-wrong');
+  if (!filter?.traits.includes('drops-all-wrong')) return undefined;
   return {
     why: `the filter "${filter.name}" first drops the groups that are all wrong`,
     remedy: `keep them: --set filters.${filter.name}.remove=true`,
@@ -30,9 +29,11 @@ export function idleIfUniformGroupsAreDropped(setting: Setting, { name }: PartCo
 }
 
 /** For a part that acts on a problem's past visits. A sampler gives the problems that it deals for each that it asks. */
-export function noProblemReturns({ problems, steps, rollout, sampler }: Setting, dealt?: number): Idleness | undefined {
+export function noProblemReturns(setting: Setting, dealt?: number): Idleness | undefined {
+  const { problems, steps, rollout } = setting;
   // Other samplers, retries and the small parts of a mix can bring a problem back sooner.
-  if ((dealt === undefined && sampler !== 'shuffle') || !rollout || rollout.retries > 0 || problems.parts) return;
+  if ((dealt === undefined && !firstWith(setting, 'deals-epochs')) || !rollout || rollout.retries > 0 || problems.parts)
+    return;
   const asked = steps * rollout.prompts * (dealt ?? 1);
   if (asked > problems.length) return;
   return {

@@ -6,3 +6,7 @@ export function readsOfMetric(metric: string): Signal[] {
   const name = /^(?:reward|paid|spread|missing)\/(.*)/.exec(metric)?.[1];
   return name === undefined ? [] : [`score:${name}`];
 }
+
+/** For a controller's `blind`: these say nothing of whether a completion is right. */
+export const blindToMetric = ({ metric }: { metric?: string }): object | undefined =>
+  ['kl', 'entropy', 'length', 'truncated', 'clipped', 'grad_norm'].includes(metric!) ? {} : undefined;

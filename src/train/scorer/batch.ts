@@ -1,11 +1,11 @@
 // From a step's problems to the examples that a scorer trains on: sampled, labelled and paired as the stage says.
 import type { Problem } from '../../data/types.js';
+import type { StepContext } from '../../parts/seams.js';
+import { sampleRollouts } from '../../parts/shared/generation/sample.js';
 import { withCritiques } from '../../parts/shared/scorer/critique.js';
 import { lengthOf } from '../../parts/shared/scorer/encode.js';
 import type { ScorerExample } from '../../parts/shared/scorer/example.js';
 import { scorerNamed } from '../../parts/shared/scorer/read.js';
-import { sampleRollouts } from '../../parts/shared/generation/sample.js';
-import type { StepContext } from '../../parts/seams.js';
 import { monteCarloValues } from '../../parts/shared/steps/continuations.js';
 import type { PrmStage, RewardModelStage, ScorerStage } from '../../recipe/schema.js';
 import { groupBy, range } from '../../util/collections.js';

@@ -3,7 +3,6 @@ import type { Static } from '@sinclair/typebox';
 import type { Problem } from '../../../data/types.js';
 import type { Random } from '../../../util/random.js';
 import { Options, Type } from '../../../util/schema.js';
-import { requirePlaceholders } from '../preflight.js';
 import { rewritePrompt } from './rewrite-prompt.js';
 
 export const effortOption = Options(
@@ -22,10 +21,6 @@ export const effortOption = Options(
 );
 
 type Effort = Static<typeof effortOption>;
-
-export function checkEffort({ template }: Effort): void {
-  requirePlaceholders(template, ['prompt', 'percent'], 'rollout.effort.template');
-}
 
 export function withEffort(problem: Problem, { percents, template }: Effort, random: Random): Problem {
   const percent = random.pick(percents);

@@ -2,9 +2,8 @@
 import { replyIds } from '../../../model/conversation.js';
 import { replyText } from '../../../model/reply-text.js';
 import { Type } from '../../../util/schema.js';
-import { withoutReasoning } from '../../../util/text.js';
-import type { RolloutSettings } from '../../common.js';
-import type { Prompt, Rollout, StepContext } from '../../seams.js';
+import type { Origin, Role, Rollout, SamplingContext, ScoredRollout, Slot } from '../../seams.js';
+import { roleOf } from './slots.js';
 
 export const referenceOption = Type.Optional(
   Type.Boolean({
@@ -14,40 +13,40 @@ export const referenceOption = Type.Optional(
   }),
 );
 
-/** The chat template may have put a thought before it. */
-export const isReference = ({ extra, text, problem: { completion } }: Rollout): boolean =>
-  !!extra && completion !== undefined && withoutReasoning(text).trim() === withoutReasoning(completion).trim();
+export const isReference = ({ origin, firstOrigin }: ScoredRollout): boolean => (firstOrigin ?? origin) === 'reference';
 
-/** Text that the policy did not sample, with the log-probabilities that it gives them, so that any loss can read it. */
+/** Text that the policy did not generate so, with the log-probabilities that it gives it, so that any loss can read it. */
 export async function adopted(
-  replies: readonly Omit<Rollout, 'logProbs' | 'entropies' | 'sampledAt'>[],
-  temperature: number,
-  context: StepContext,
+  replies: readonly Omit<Rollout, 'logProbs' | 'entropies' | 'sampledAt' | keyof Role>[],
+  origin: Origin,
+  context: SamplingContext,
 ): Promise<Rollout[]> {
-  const outputs = await (await context.model('policy')).score(replies, { temperature, signal: context.signal });
+  const readout = { temperature: context.rollout.temperature, signal: context.signal };
+  const outputs = await (await context.model('policy')).score(replies, readout);
   return replies.map((reply, at) => ({
     ...reply,
+    ...roleOf(origin),
     logProbs: Array.from(outputs[at]!.logProbs),
     entropies: Array.from(outputs[at]!.entropies),
     sampledAt: context.step,
-    extra: true,
+    offPolicy: undefined,
+    known: undefined,
   }));
 }
 
 export async function referenceRollouts(
-  prompts: readonly Prompt[],
-  sample: number,
-  { max_tokens: maxTokens, temperature }: RolloutSettings,
-  context: StepContext,
+  prompts: readonly Pick<Slot, 'problem' | 'group' | 'context'>[],
+  sampleOf: (group: number) => number,
+  context: SamplingContext,
 ): Promise<Rollout[]> {
   const { tokenizer, contextLength } = await context.model('policy');
   const replies = prompts.flatMap(({ problem, group, context: ids }) => {
     if (problem.completion === undefined) return [];
     const tokens = replyIds(tokenizer, problem.prompt, problem.completionMessages ?? problem.completion);
     const text = replyText(tokenizer, ids, { tokens, finish: 'stop' });
-    const fits = tokens.length <= Math.min(maxTokens, contextLength - ids.length);
-    return fits ? { problem, group, sample, context: ids, tokens, text, finish: 'stop' as const } : [];
+    const fits = tokens.length <= Math.min(context.rollout.max_tokens, contextLength - ids.length);
+    return fits ? { problem, group, sample: sampleOf(group), context: ids, tokens, text, finish: 'stop' as const } : [];
   });
   context.log('references', replies.length / prompts.length);
-  return adopted(replies, temperature, context);
+  return adopted(replies, 'reference', context);
 }

@@ -1,23 +1,10 @@
-// The one way that rollout strategies ask a model for replies.
+// The one way that parts ask a model for replies.
 import { replyText } from '../../../model/reply-text.js';
 import type { ModelHandle } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
 import type { RolloutSettings } from '../../common.js';
-import type { Rollout, StepContext } from '../../seams.js';
-
-/** The start of a reply: a branch of another rollout, or tokens that the policy is given. */
-export type Prefix = Pick<Rollout, 'tokens' | 'logProbs' | 'entropies' | 'written'>;
-
-export interface Slot extends Pick<Rollout, 'problem' | 'group' | 'context'> {
-  sample: number;
-  /** Alone decides its random draws. */
-  seed: number;
-  /** It is part of the rollout, and counts against `max_tokens`. At least one token is sampled after it. */
-  prefix?: Prefix;
-  parent?: number;
-  /** Stands in for `max_tokens`. */
-  maxTokens?: number;
-}
+import type { Generate, Prefix, Rollout, Slot, StepContext } from '../../seams.js';
+import { roleOf } from './slots.js';
 
 export type SampleSettings = Pick<
   RolloutSettings,
@@ -57,12 +44,12 @@ async function playEpisodes(
   await agent!.play(policy, openings, {
     ...{ temperature, topK, topP, stops, signal, training: true, model: model! },
     onEnd(index, played) {
-      const { problem, group, sample, parent } = slots[index]!;
+      const { problem, group, sample, parent, role = roleOf('try') } = slots[index]!;
       if (!played)
         throw new UserError(
           `with the environment's first observation, problem ${problem.id} fills the model's context.`,
         );
-      rollouts[index] = { ...played, group, sample, parent, sampledAt: step };
+      rollouts[index] = { ...played, ...role, group, sample, parent, sampledAt: step };
     },
   });
   return rollouts;
@@ -74,6 +61,7 @@ export async function sampleRollouts(
   settings: SampleSettings,
   circumstances: Circumstances,
 ): Promise<Rollout[]> {
+  if (slots.length === 0) return [];
   if (circumstances.agent) return playEpisodes(model, slots, settings, circumstances);
   const { step, signal } = circumstances;
   const { temperature, top_k: topK, top_p: topP, stop: stops, ignore_stop: ignoreStop } = settings;
@@ -86,11 +74,11 @@ export async function sampleRollouts(
     })),
     { temperature, topK, topP, stops, ignoreStop, signal },
   );
-  return slots.map(({ problem, context, group, sample, parent, prefix = NO_PREFIX }, index) => {
+  return slots.map(({ problem, context, group, sample, parent, role = roleOf('try'), prefix = NO_PREFIX }, index) => {
     const { finish, surplus, ...fresh } = generations[index]!;
     const tokens = [...prefix.tokens, ...fresh.tokens];
     return {
-      ...{ problem, context, group, sample, parent, tokens, finish, sampledAt: step },
+      ...{ problem, context, group, sample, parent, tokens, finish, sampledAt: step, ...role },
       logProbs: [...prefix.logProbs, ...fresh.logProbs],
       entropies: [...prefix.entropies, ...fresh.entropies],
       written: prefix.written && Uint8Array.from(tokens, (_, at) => prefix.written![at] ?? 1),
@@ -98,3 +86,7 @@ export async function sampleRollouts(
     };
   });
 }
+
+/** By the policy, with the step's own settings. */
+export const generate: Generate = async (slots, context) =>
+  sampleRollouts(await context.model('policy'), slots, context.rollout, context);

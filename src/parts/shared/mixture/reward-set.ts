@@ -1,19 +1,19 @@
 import { groupBy, range } from '../../../util/collections.js';
 import { atPlace, UserError } from '../../../util/errors.js';
+import type { Place } from '../../../util/errors.js';
 import { mean } from '../../../util/numbers.js';
 import { hideSecrets, secretMask } from '../../../util/secrets.js';
-import type { Place } from '../../../util/errors.js';
+import type { Part } from '../../part.js';
+import { createPart } from '../../registry.js';
+import type { CreationContext, PartSpec } from '../../registry.js';
+import type { Completion, DetailedScore, RewardContext, Score } from '../../scores.js';
+import type { Mixer, Mixture, Reward, Scored } from '../../seams.js';
 import { lookAhead } from './deferred.js';
 import { isDerived, outcomeOrder, parseRewardFormulas } from './formulas.js';
 import type { RewardSpec } from './formulas.js';
 import { settleMissing, spoiledBy, TaskSharing } from './missing.js';
 import { scoresRow, Shaping } from './shape.js';
 import type { Member } from './shape.js';
-import type { Part } from '../../part.js';
-import { createPart } from '../../registry.js';
-import type { CreationContext, PartSpec } from '../../registry.js';
-import type { Completion, DetailedScore, RewardContext, Score } from '../../scores.js';
-import type { Mixer, Mixture, Reward, Scored } from '../../seams.js';
 
 export type { RewardSpec };
 export type Rewarded = Mixture & Scored;
@@ -27,6 +27,10 @@ function detailed(score: Score | undefined): DetailedScore {
   if (full.value === null || numbers.every(Number.isFinite)) return full;
   return { value: null, reason: `not a finite number: ${String(full.value)}` };
 }
+
+/** A copy with another text is another completion. */
+const knownScore = ({ known, text }: Completion, name: string): DetailedScore | undefined =>
+  known?.text === text && Object.hasOwn(known.scores, name) ? known.scores[name] : undefined;
 
 async function rawScores(
   spec: RewardSpec,
@@ -68,8 +72,6 @@ function logMetrics(raw: ReadonlyMap<string, DetailedScore[]>, context: RewardCo
 /** A recipe's rewards and their mixer, as training and `rlr score` both use them. */
 export class RewardSet {
   private readonly members: (Member & { reward: Reward })[] = [];
-  /** The raw scores that `outcomes` found, by reward. */
-  private readonly known = new WeakMap<Completion, Map<string, DetailedScore>>();
   private readonly sharing = new TaskSharing();
 
   private constructor(
@@ -113,7 +115,7 @@ export class RewardSet {
   private async rawOf(members: typeof this.members, completions: readonly Completion[], context: RewardContext) {
     const scored = members.map(async ({ spec, reward }): Promise<[string, DetailedScore[]]> => {
       const known = completions.map(
-        (one) => this.known.get(one)?.get(spec.name) ?? (scoresRow(spec, one) ? spoiledBy(one) : undefined),
+        (one) => knownScore(one, spec.name) ?? (scoresRow(spec, one) ? spoiledBy(one) : undefined),
       );
       const unknown = completions.filter((_, index) => !known[index]);
       const found = (await rawScores(spec, reward, unknown, context)).values();
@@ -122,7 +124,7 @@ export class RewardSet {
     return new Map(await Promise.all(scored));
   }
 
-  /** The main reward's scores, after its noise. `score` does not ask for them again for the same objects. */
+  /** The main reward's scores, after its noise. They are left on the completions, as `known`. */
   async outcomes(completions: readonly Completion[], context: RewardContext): Promise<(number | null)[]> {
     const order = outcomeOrder(this.members.map(({ spec }) => spec));
     const mains = new Set(completions.map((completion) => order.find((spec) => scoresRow(spec, completion))));
@@ -131,9 +133,10 @@ export class RewardSet {
     const needed = this.members.filter(({ spec }) => readsAll || mains.has(spec));
     const raw = await this.rawOf(needed, completions, context);
     const asked = needed.map(({ spec }) => spec).filter((spec) => !isDerived(spec));
-    completions.forEach((completion, index) =>
-      this.known.set(completion, new Map(asked.map(({ name }) => [name, raw.get(name)![index]!]))),
-    );
+    completions.forEach((completion, index) => {
+      const scores = Object.fromEntries(asked.map(({ name }) => [name, raw.get(name)![index]!]));
+      completion.known = { text: completion.text, scores };
+    });
     const shaping = new Shaping(needed, raw, completions, context, this.seed);
     return completions.map((_, index) => shaping.outcomeAt(index));
   }

@@ -6,11 +6,11 @@ import { range } from '../../../util/collections.js';
 import { mean } from '../../../util/numbers.js';
 import { deriveSeed } from '../../../util/random.js';
 import { Options, Type } from '../../../util/schema.js';
+import type { Rollout, Slot } from '../../seams.js';
+import { givenPrefix, sampleRollouts } from '../generation/sample.js';
+import type { SampleSettings } from '../generation/sample.js';
 import { AnswerProber, cueOption } from '../rewards/answer-probe.js';
 import type { Trace } from '../rewards/answer-probe.js';
-import { givenPrefix, sampleRollouts } from '../generation/sample.js';
-import type { SampleSettings, Slot } from '../generation/sample.js';
-import type { Rollout } from '../../seams.js';
 
 export const forcedOption = Options(
   {

@@ -4,9 +4,9 @@ import { UserError } from '../../../util/errors.js';
 import { parseFormula } from '../../../util/formula.js';
 import type { Formula, FormulaValue } from '../../../util/formula.js';
 import { Choice, Type } from '../../../util/schema.js';
-import { progressOf } from '../progress.js';
 import type { Setting, Signal } from '../../part.js';
 import type { BatchContext, Group } from '../../seams.js';
+import { progressOf } from '../progress.js';
 import { STEP_FUNCTIONS } from './functions.js';
 import type { StepRow } from './functions.js';
 import { requireStepReward, rewardsRead, stepRewardOption } from './source.js';
@@ -129,11 +129,7 @@ export class StepFormulas<Key extends string> {
   }
 
   /** For each rollout of `groups.flat()`, its spans and each formula's value on them. */
-  async evaluate(
-    groups: readonly Group[],
-    context: BatchContext,
-    advantages?: readonly Float32Array[],
-  ): Promise<(Span & Record<Key, number | null>)[][]> {
+  async evaluate(groups: readonly Group[], context: BatchContext): Promise<(Span & Record<Key, number | null>)[][]> {
     if (groups.length === 0) return [];
     const rewards = Object.keys(groups[0]![0]!.scores);
     const { formulas, definitions, required } = this.parse(rewards);
@@ -195,7 +191,7 @@ export class StepFormulas<Key extends string> {
           ? { steps: cut.map(({ tokens, characters }) => ({ tokens: tokens!, characters, value: null })) }
           : signalOf(rollout, reward);
         const index = count++;
-        return rowsOf({ ...replyOf(rollout, signal, advantages?.[index]), topTwo: topTwo[index] });
+        return rowsOf({ ...replyOf(rollout, signal, rollout.advantages), topTwo: topTwo[index] });
       }),
     );
     const batch = table.flat(2);

@@ -2,9 +2,10 @@
 import { range } from '../../../util/collections.js';
 import { mean, sum } from '../../../util/numbers.js';
 import { Type } from '../../../util/schema.js';
-import { totalReward } from './total.js';
 import type { Group } from '../../seams.js';
+import { highest } from './select.js';
 import { succeeds } from './success.js';
+import { totalReward } from './total.js';
 
 /** From -1 to 1 in hundredths. */
 const THRESHOLDS = range(201).map((at) => (at - 100) / 100);
@@ -32,10 +33,8 @@ export interface BalanceSettings extends Quota {
 /** Best first, and each text once. Equals stay in the order that they were sampled in. */
 export function ranked(group: Group): Group {
   const seen = new Set<string>();
-  return group
-    .filter(({ reward }) => reward !== null)
-    .sort((a, b) => totalReward(b)! - totalReward(a)!)
-    .filter(({ text }) => !seen.has(text) && seen.add(text));
+  const rewarded = group.filter(({ reward }) => reward !== null);
+  return highest(rewarded, (rollout) => totalReward(rollout)!).filter(({ text }) => !seen.has(text) && seen.add(text));
 }
 
 /** The first few of each ranked group. */

@@ -1,8 +1,8 @@
-import { totalReward } from '../parts/shared/batch/total.js';
-import { ownValues } from '../parts/shared/batch/response-mask.js';
-import type { Group, Rollout } from '../parts/seams.js';
-import { groupBy } from '../util/collections.js';
-import { greatest, least, mean, sum } from '../util/numbers.js';
+import type { Group, Rollout } from '../../parts/seams.js';
+import { ownValues } from '../../parts/shared/batch/response-mask.js';
+import { totalReward } from '../../parts/shared/batch/total.js';
+import { groupBy } from '../../util/collections.js';
+import { greatest, least, mean, sum } from '../../util/numbers.js';
 
 const present = (values: (number | null)[]): number[] => values.filter((value) => value !== null);
 

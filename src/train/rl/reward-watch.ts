@@ -1,8 +1,9 @@
-import type { Part } from '../parts/part.js';
-import type { DetailedScore } from '../parts/scores.js';
-import type { Group } from '../parts/seams.js';
-import { UserError } from '../util/errors.js';
-import { STEPS_BEYOND_CHANCE } from './learned.js';
+import type { Part } from '../../parts/part.js';
+import type { DetailedScore } from '../../parts/scores.js';
+import type { Group } from '../../parts/seams.js';
+import { UserError } from '../../util/errors.js';
+import { STEPS_BEYOND_CHANCE } from '../learned.js';
+import { Batch } from './batch.js';
 import { isSignalFree } from './rollout-metrics.js';
 
 const FAILED_STEPS_TO_STOP = 3;
@@ -45,6 +46,14 @@ export class RewardWatch implements Part {
         `For ${STEPS_BEYOND_CHANCE} steps every group's rewards have been equal, so nothing is being learned. Look at the rollouts with \`rlr samples\`.`,
       );
     }
+  }
+
+  checkKept({ prompts, groups }: Batch, step: number): void {
+    if (groups.length > 0 || this.warned.has('/kept')) return;
+    this.warned.add('/kept');
+    this.warn(
+      `Step ${step}: the filters left none of ${prompts.length} prompts to learn from. The metric kept_groups keeps count.`,
+    );
   }
 
   /** Where every score is there, it is a column or a statistic that a formula lacks. */

@@ -1,11 +1,12 @@
 // How well a step's advantages point at mistakes, on a task that can check its replies line by line.
-import { taskOf } from '../data/mix.js';
-import type { Task } from '../data/types.js';
-import type { Tokenizer } from '../model/types.js';
-import type { Example, Rollout } from '../parts/seams.js';
-import { StepSplitter } from '../parts/shared/steps/split.js';
-import { stepVerdicts } from '../parts/shared/steps/verdicts.js';
-import { mean } from '../util/numbers.js';
+import { taskOf } from '../../data/mix.js';
+import type { Task } from '../../data/types.js';
+import type { Tokenizer } from '../../model/types.js';
+import type { ScoredRollout } from '../../parts/seams.js';
+import { isReplay } from '../../parts/shared/batch/replay.js';
+import { StepSplitter } from '../../parts/shared/steps/split.js';
+import { stepVerdicts } from '../../parts/shared/steps/verdicts.js';
+import { mean } from '../../util/numbers.js';
 
 const LINES = new StepSplitter({ split: 'lines' });
 /** Advantages that differ by less than this share of their size are tied: float32 rounds them. */
@@ -15,11 +16,11 @@ const TIE = 1e-5;
  * The share of a rollout's right steps whose mean advantage is above its first wrong step's. A tie counts as half.
  * Undefined unless the policy wrote both that step and a right one.
  */
-function firstErrorRank({ rollout, advantages }: Example, task: Task, tokenizer: Tokenizer): number | undefined {
-  const { text, problem, written } = rollout!;
+function firstErrorRank(rollout: ScoredRollout, task: Task, tokenizer: Tokenizer): number | undefined {
+  const { text, problem, written, advantages } = rollout;
   const lines = taskOf(task, problem).checkSteps?.(text, problem);
   if (!lines?.includes(true) || !lines.includes(false)) return undefined;
-  const steps = LINES.steps(rollout!, task, tokenizer);
+  const steps = LINES.steps(rollout, task, tokenizer);
   const verdicts = stepVerdicts(steps, lines);
   const credits = steps.map(({ tokens: end }, at) => {
     const start = steps[at - 1]?.tokens ?? 0;
@@ -33,16 +34,15 @@ function firstErrorRank({ rollout, advantages }: Example, task: Task, tokenizer:
   );
 }
 
-/** `sampled` holds all of the step's rollouts, and `examples` those that it trained on. */
 export function creditMetrics(
-  sampled: readonly Rollout[],
-  examples: readonly Example[],
+  rollouts: readonly ScoredRollout[],
   task: Task,
   tokenizer: Tokenizer,
 ): Record<string, number> {
-  const checkable = sampled.filter(({ probe, extra, problem }) => !probe && !extra && taskOf(task, problem).checkSteps);
+  const checkable = rollouts.filter(({ measured, problem }) => measured && taskOf(task, problem).checkSteps);
   if (checkable.length === 0) return {};
-  const ranks = examples.flatMap((example) => firstErrorRank(example, task, tokenizer) ?? []);
+  const trained = rollouts.filter((rollout) => rollout.trained && !isReplay(rollout));
+  const ranks = trained.flatMap((rollout) => firstErrorRank(rollout, task, tokenizer) ?? []);
   const needless = checkable.flatMap(({ text, problem }) => taskOf(task, problem).needlessSteps?.(text, problem) ?? []);
   return { first_error_rank: mean(ranks), first_error_cases: ranks.length, needless_steps: mean(needless) };
 }

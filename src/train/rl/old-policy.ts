@@ -1,6 +1,7 @@
 // The old policy, for a step whose sampler does not give the trainer's own log-probabilities.
-import type { ModelHandle, ScoreOptions } from '../model/types.js';
-import type { Example, OldPolicy } from '../parts/seams.js';
+import type { ModelHandle, ScoreOptions } from '../../model/types.js';
+import type { Example, OldPolicy, StepContext } from '../../parts/seams.js';
+import type { RlStage } from '../../recipe/schema.js';
 
 /** A weight never underflows to 0, which would take its token out of its sequence's mean ratio. */
 const LEAST_LOG_WEIGHT = -20;
@@ -48,4 +49,18 @@ export class SamplerCorrection implements OldPolicy {
     const { tokens, weight, capped } = this.seen;
     return tokens === 0 ? {} : { importance_weight: weight / tokens, importance_capped: capped / tokens };
   }
+}
+
+/** `sampling` names the weights that generated, and `onPolicy` says that the first update will read the same. */
+export async function oldPolicyOf(
+  minibatches: readonly Example[][],
+  onPolicy: boolean,
+  { updates: { importance_cap: cap }, rollout: { temperature } }: RlStage,
+  sampling: StepContext,
+): Promise<SamplerCorrection | undefined> {
+  const generator = await sampling.model('policy');
+  if (generator.batchInvariant) return undefined;
+  const fresh = [...new Set(minibatches.flat())].filter((example) => isFresh(example, sampling.step));
+  if (onPolicy && minibatches.length <= 1) return SamplerCorrection.current(fresh, cap);
+  return SamplerCorrection.scored(fresh, cap, generator, { temperature, signal: sampling.signal });
 }
