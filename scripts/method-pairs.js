@@ -1,0 +1,52 @@
+// Trains every pair of the methods that share a demo, for a few steps, and checks that each pair is either refused or
+// has both at work: its weights differ from those that either method reaches alone. It takes about ten minutes.
+//   node scripts/method-pairs.js [--demo lab] [--reversed] [method...]
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { list, train, UserError } from '../dist/index.js';
+
+const { values, positionals: only } = parseArgs({
+  options: { demo: { type: 'string', default: 'lab' }, reversed: { type: 'boolean' } },
+  allowPositionals: true,
+});
+const SMALL = ['train.steps=3', 'rollout.prompts=8', 'eval.bench=[]'];
+/** What a method needs to act within so few steps. */
+const AT_ONCE = {
+  clipo: ['shapers.contrastive.warmup=0'],
+  eepo: ['rollout.entropy=100'],
+  laconic: ['rewards.budget.tokens=8', 'rewards.budget.weight=1'],
+  oreal: ['modifiers.token-credit.warmup=0'],
+};
+
+const store = mkdtempSync(join(tmpdir(), 'rlr-pairs-'));
+async function weightsWith(...methods) {
+  const set = [...SMALL, ...methods.flatMap((method) => AT_ONCE[method] ?? [])];
+  return (await train({ recipe: values.demo, with: methods, set, store, threads: 1 })).weights_sha256;
+}
+
+const methods = list('methods').methods.flatMap(({ name, demo }) => (demo === values.demo ? name : []));
+if (values.reversed) methods.reverse();
+const [plain, alone] = [await weightsWith(), new Map()];
+for (const method of methods) {
+  alone.set(method, await weightsWith(method));
+  if (alone.get(method) === plain) throw new Error(`${method} changes nothing in so few steps. Add it to AT_ONCE.`);
+}
+
+const counts = { 'at work': 0, refused: 0, idle: 0 };
+for (const pair of methods.flatMap((first, at) => methods.slice(at + 1).map((second) => [first, second]))) {
+  if (only.length > 0 && !pair.some((method) => only.includes(method))) continue;
+  const [verdict, detail = ''] = await weightsWith(...pair).then(
+    (weights) => {
+      const lone = pair.find((method) => alone.get(method) === weights);
+      return lone ? ['idle', `as with ${lone} alone`] : ['at work'];
+    },
+    (error) => (error instanceof UserError ? ['refused', error.message] : Promise.reject(error)),
+  );
+  counts[verdict]++;
+  console.log(`${pair.join(' + ')}: ${verdict} ${detail}`);
+}
+rmSync(store, { recursive: true });
+console.log(counts);
+process.exitCode = counts.idle > 0 ? 1 : 0;
