@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { labTask } from '../dist/data/lab.js';
+import { labTask } from '../dist/lab/chains/task.js';
 import { availableCores } from '../dist/device/cpu/machine.js';
 import { addon } from '../dist/device/native.js';
 import { dryRun } from '../dist/index.js';

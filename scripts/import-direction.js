@@ -2,7 +2,7 @@
 import { dirname, join, relative, resolve, sep } from 'node:path';
 
 export const LAYERS = [
-  ['cli'],
+  ['cli', 'lab'],
   ['export'],
   ['sweep', 'score', 'report', 'mpi'],
   ['train'],

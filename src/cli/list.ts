@@ -26,9 +26,12 @@ function describeList({ recipes, methods, parts, benches = [] }: Partial<Listing
 export function listCommand(): Command {
   return command('list', 'list what is built in')
     .argument('<what>', 'recipes, methods, parts or benches')
+    .option('--all', 'also list the demo recipes and the generated benches')
     .showHelpAfterError('It lists recipes, methods, parts or benches.')
-    .action(async (kind: ListKind, flags: CommonFlags) => {
+    .action(async (kind: ListKind, flags: CommonFlags & { all?: boolean }) => {
       const { list } = await import('../recipe/list.js');
-      print(flags, list(kind), describeList);
+      const hides = !flags.all && (kind === 'recipes' || kind === 'benches');
+      const rest = hides ? [`\n--all also lists the small ${kind} that demos and tests use.`] : [];
+      print(flags, list(kind, flags), (listed) => [...describeList(listed), ...rest]);
     });
 }

@@ -1,12 +1,11 @@
-// What the environment `revise` says in each language.
-import type { Language } from './types.js';
+// What the environment `revise` says.
 
 export interface Failure {
   test: string;
   detail?: string;
 }
 
-interface Wording {
+export interface Wording {
   /** By whose tests are run. */
   opening: { row: string; written: string };
   askForTests: string;
@@ -17,22 +16,19 @@ interface Wording {
 const SHOWN_FAILURES = 3;
 const ASK_FOR_CODE = 'Write the whole program again, between <code> and </code>.';
 
-export const FEEDBACK: Record<Language['name'], Wording> = {
-  lab: { opening: { row: '%', written: '#' }, askForTests: '', noTests: '?', failed: ([first]) => first!.test },
-  python: {
-    opening: {
-      row: 'Put your program between <code> and </code>. If it fails a test, you may revise it.',
-      written: 'Put your program between <code> and </code>. You will then write tests, and may revise it.',
-    },
-    askForTests:
-      'Now write tests that could expose a mistake, between <test> and </test>. Each is one line, ' +
-      '`assert function(arguments) == result`, with literal arguments and a literal result.',
-    noTests: `None of those tests could be used. ${ASK_FOR_CODE}`,
-    failed: (failures, of) =>
-      [
-        `${failures.length} of ${of} tests failed:`,
-        ...failures.slice(0, SHOWN_FAILURES).map(({ test, detail }) => `${test}  # ${detail}`),
-        ASK_FOR_CODE,
-      ].join('\n'),
+export const pythonFeedback: Wording = {
+  opening: {
+    row: 'Put your program between <code> and </code>. If it fails a test, you may revise it.',
+    written: 'Put your program between <code> and </code>. You will then write tests, and may revise it.',
   },
+  askForTests:
+    'Now write tests that could expose a mistake, between <test> and </test>. Each is one line, ' +
+    '`assert function(arguments) == result`, with literal arguments and a literal result.',
+  noTests: `None of those tests could be used. ${ASK_FOR_CODE}`,
+  failed: (failures, of) =>
+    [
+      `${failures.length} of ${of} tests failed:`,
+      ...failures.slice(0, SHOWN_FAILURES).map(({ test, detail }) => `${test}  # ${detail}`),
+      ASK_FOR_CODE,
+    ].join('\n'),
 };

@@ -1,7 +1,7 @@
-// The tasks of self-play, and how each language asks for them and reads the replies.
+// The tasks of self-play, and how they are put in Python.
 import { withoutReasoning } from '../util/text.js';
 import { lastTagged } from './reply.js';
-import type { Case, Language } from './types.js';
+import type { Case } from './types.js';
 
 export const PUZZLE_KINDS = ['deduction', 'abduction', 'induction'] as const;
 export type PuzzleKind = (typeof PUZZLE_KINDS)[number];
@@ -14,7 +14,7 @@ export interface Puzzle {
   hint?: string;
 }
 
-const shownCount = ({ inputs }: Puzzle): number => Math.floor(inputs.length / 2);
+export const shownCount = ({ inputs }: Puzzle): number => Math.floor(inputs.length / 2);
 
 export interface Phrasing {
   /** The identity function, which is all that self-play starts from. */
@@ -28,30 +28,6 @@ export interface Phrasing {
   caseOf(input: string, output?: string): Case;
 }
 
-export const LAB_INPUTS = ['0', '1', '2', '3', '4', '5'];
-
-const lab: Phrasing = {
-  seed: { program: 'x', inputs: LAB_INPUTS, outputs: LAB_INPUTS },
-  request: (kind, [example]) =>
-    kind === 'induction'
-      ? `${example!.program}I`
-      : `${example!.program};${example!.inputs[0]}${kind === 'deduction' ? 'D' : 'A'}`,
-  proposalIn(kind, reply, [example]) {
-    if (kind === 'induction')
-      return /^[0-5]{6}$/.test(reply) ? { program: example!.program, inputs: [...reply] } : null;
-    const [, program, input] = /^([^;]+);(\d)$/.exec(reply) ?? [];
-    return program ? { program, inputs: [input!] } : null;
-  },
-  question(kind, puzzle) {
-    const { program, inputs, outputs } = puzzle;
-    if (kind !== 'induction') return kind === 'deduction' ? `${program};${inputs[0]}=` : `${program}=${outputs[0]};`;
-    const shown = inputs.slice(0, shownCount(puzzle));
-    return `${LAB_INPUTS.map((input) => outputs[shown.indexOf(input)] ?? '_').join('')}?`;
-  },
-  answerIn: (kind, reply) => ((kind === 'induction' ? /^[^\n]+$/ : /^-?\d+$/).test(reply) ? reply : null),
-  caseOf: (input, output) => ({ input, output }),
-};
-
 const PYTHON_INPUTS = 10;
 /** They make a result depend on more than the input. */
 const BANNED =
@@ -61,7 +37,7 @@ const coded = (program: string): string => tagged('code', `\n${program}\n`);
 const said = (reply: string, tag: string): string | null => lastTagged(withoutReasoning(reply), tag)?.trim() || null;
 const unfenced = (code: string | null): string | null => code?.replace(/^```\w*\s*\n|\s*```$/g, '') ?? null;
 
-const python: Phrasing = {
+export const pythonPhrasing: Phrasing = {
   seed: {
     program: 'def f(x):\n    return x',
     inputs: ["'hello'", '[1, 2]', '7', '0'],
@@ -106,8 +82,6 @@ const python: Phrasing = {
   answerIn: (kind, reply) => (kind === 'induction' ? unfenced(said(reply, 'code')) : said(reply, 'answer')),
   caseOf: (input, expected) => ({ call: `f(${input})`, expected }),
 };
-
-export const PHRASINGS: Record<Language['name'], Phrasing> = { lab, python };
 
 /** The run that tells whether an answer is right. Any input that gives the output answers an abduction. */
 export function trialOf(phrasing: Phrasing, kind: PuzzleKind, puzzle: Puzzle, answer: string) {

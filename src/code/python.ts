@@ -4,12 +4,15 @@ import { fileURLToPath } from 'node:url';
 import { isRecord } from '../util/collections.js';
 import { RunError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
+import { pythonFeedback } from './feedback.js';
 import { programIn } from './program.js';
+import { pythonPhrasing } from './puzzles.js';
 import { requireSandbox, runScript, runTests } from './sandbox.js';
 import type { Exit } from './sandbox.js';
 import type { SandboxSettings } from './settings.js';
 import { isStream } from './types.js';
-import type { Case, Language, Running, StreamCase, Suite, TestResult } from './types.js';
+import type { Case, Running, StreamCase, Suite, TestResult } from './types.js';
+import type { Language } from './language.js';
 
 const REMEMBERED_RUNS = 4096;
 const LIMITS = { time: 'out of time', output: 'too much output', threads: 'too many threads' };
@@ -116,6 +119,8 @@ const keyOf = (program: string, suite: Suite, sandbox: SandboxSettings = {}): st
 
 export const python: Language = {
   name: 'python',
+  feedback: pythonFeedback,
+  phrasing: pythonPhrasing,
   require: requireSandbox,
   programIn,
   casesIn,

@@ -1,4 +1,4 @@
-// Programs, their tests, and the languages that run them.
+// Programs and their tests.
 import type { SandboxSettings } from './settings.js';
 
 /** The program reads `input`, and must print `output`. With none, whatever it prints is the result's `value`. */
@@ -55,20 +55,4 @@ export interface TestResult {
 export interface Running {
   sandbox?: SandboxSettings;
   signal?: AbortSignal;
-}
-
-export interface Language {
-  name: 'python' | 'lab';
-  /** Throws a user error if programs cannot run here. */
-  require(sandbox?: SandboxSettings): Promise<void>;
-  /** Null where the reply has none. */
-  programIn(reply: string, suite?: Suite): string | null;
-  /** The cases that a model wrote, each once. */
-  casesIn(text: string): Case[];
-  /** A case as a model would be shown it. */
-  show(test: Case): string;
-  /** A result for each case. An empty program passes none. */
-  test(program: string, suite: Suite, running: Running): Promise<TestResult[]>;
-  /** The same, blocking. */
-  testNow(program: string, suite: Suite, sandbox?: SandboxSettings): TestResult[];
 }

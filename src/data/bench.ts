@@ -5,13 +5,13 @@ import { firstItems, toArray } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
 import { benchBehind, isPublicBench, isPublicDataset, PUBLIC_BENCHES, PUBLIC_DATASETS } from './catalog.js';
 import type { Settings } from './catalog.js';
-import { GENERATED } from './generated.js';
+import { allGenerated, findGenerated, GENERATED_BENCHES } from './generated.js';
 import { ORDER_COLUMN } from './judging-spec.js';
 import { textOf } from './names.js';
 import type { ProblemSet } from './problem-set.js';
 import { dialectOf } from './read/dialect.js';
 import type { Dialect } from './read/dialect.js';
-import { BENCH_NAMES, levelsOf } from './spec.js';
+import { BENCH_NAMES } from './spec.js';
 import type { SourceSpec, Reading } from './spec.js';
 import type { Bench, Problem, Task } from './types.js';
 
@@ -102,10 +102,10 @@ export async function loadBench(
 ): Promise<Bench> {
   const [, base = '', suffix] = /^(.*?)(?::(validation|test))?$/s.exec(nameOrPath) ?? [];
   const split = suffix === 'validation' ? 'validation' : 'test';
-  const generator = GENERATED.get(base);
-  if (generator) return generator.bench(split);
-  const [, family = '', low, high = low] = /^(.+)@(\d+)(?:-(\d+))?$/.exec(base) ?? [];
-  if (GENERATED.get(family)?.graded) return GENERATED.get(family)!.bench(split, [Number(low), Number(high)]);
+  const [, family = base, low, high = low] = /^(.+)@(\d+)(?:-(\d+))?$/.exec(base) ?? [];
+  const generator = await findGenerated(family);
+  if (generator && (generator.graded || !low))
+    return generator.task(low ? [Number(low), Number(high)] : undefined).bench!(split);
   if (isPublicDataset(base) && split === 'validation') {
     const { load } = await (await import('./public.js')).openPublicDataset(base, running(base, like), supervision);
     return toBench(nameOrPath, await load(split), PUBLIC_BENCHES[PUBLIC_DATASETS[base].bench]);
@@ -127,8 +127,7 @@ export function benchFromTask(task: Task, split: 'validation' | 'test', spec: So
       `${task.name} has no ${split} problems. Set dataset.${split} to a fraction, a count or a file.`,
     );
   }
-  const generator = GENERATED.get(source);
-  if (generator && !judging) return generator.bench(split, levelsOf(spec));
+  if (task.bench) return task.bench(split);
   if (!task.check) throw noAnswers(task.name);
   const builtIn = benchBehind(source);
   const { temperature, maxTokens, samples } = builtIn ?? FOR_OWN_DATA;
@@ -147,13 +146,14 @@ export function benchFromTask(task: Task, split: 'validation' | 'test', spec: So
 }
 
 /** Reads and downloads nothing. */
-export function describeBenches(): BenchDescription[] {
-  return BENCH_NAMES.map((name) => {
+export function describeBenches(names = BENCH_NAMES): BenchDescription[] {
+  return names.map((name) => {
     const [base = '', split] = name.split(':');
-    const generator = GENERATED.get(base);
+    const generated = GENERATED_BENCHES.find((one) => one === base);
+    const generator = generated && allGenerated()[generated];
     const summary = split ? `The validation split of ${base}` : (generator ?? benchBehind(base)!).summary;
     if (generator) {
-      const { problems, temperature, maxTokens } = generator.bench(split ? 'validation' : 'test');
+      const { problems, temperature, maxTokens } = generator.task().bench!(split ? 'validation' : 'test');
       return { name, summary, problems: problems.length, temperature, maxTokens };
     }
     const { problems, temperature, maxTokens } = benchBehind(base)!;

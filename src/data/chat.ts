@@ -162,3 +162,7 @@ export function promptKey(prompt: Problem['prompt']): string {
   const turns = asked.flatMap(({ role, content }) => (role === 'system' ? [] : [content]));
   return turns.join(' ').normalize('NFC').toLowerCase().replace(/\s+/g, ' ').trim();
 }
+
+/** Alpaca's pair of a question and its reply. */
+export const isExchange = (item: unknown): item is [string, string] =>
+  Array.isArray(item) && item.length === 2 && item.every((text) => typeof text === 'string');

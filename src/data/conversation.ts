@@ -4,7 +4,17 @@ import type { Message } from '../model/types.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { withCallsAsText } from './calls.js';
-import { chatIn, finalText, isChat, isPlain, questionOf, systemOf, toMessages, withSystem } from './chat.js';
+import {
+  chatIn,
+  finalText,
+  isChat,
+  isExchange,
+  isPlain,
+  questionOf,
+  systemOf,
+  toMessages,
+  withSystem,
+} from './chat.js';
 import type { Layout } from './layout.js';
 import { cellAt, parseCell, textOf, valueAt } from './names.js';
 import { readPair } from './preference.js';
@@ -50,10 +60,6 @@ function readQuestion(values: Values, layout: Layout): Problem['prompt'] {
   const starter = textOf(cellAt(values, layout.starter))?.trim();
   return asked && starter && !asked.includes(starter) ? `${asked}\n\n\`\`\`python\n${starter}\n\`\`\`` : asked;
 }
-
-/** Alpaca's pair of a question and its reply. */
-export const isExchange = (item: unknown): item is [string, string] =>
-  Array.isArray(item) && item.length === 2 && item.every((text) => typeof text === 'string');
 
 function historyIn(cell: unknown): Message[] | undefined {
   const turns = listIn(cell);

@@ -1,9 +1,8 @@
 // Whether a column named `system`, `history`, `tools` or `options` is a part of the prompt, or only shares the name.
 // `isChatFile`: the rows are chats, Alpaca's instructions or pairs, whose makers use these names in that sense.
 import { namedLetter, optionWithText } from '../grade/choice.js';
-import { isChat } from './chat.js';
+import { isChat, isExchange } from './chat.js';
 import { goldReaderFor } from './choices.js';
-import { isExchange } from './conversation.js';
 import { textOf } from './names.js';
 import { isCommon, isMostly } from './stray.js';
 import { functionIn, listIn } from './tools.js';

@@ -50,6 +50,7 @@ export function mixTasks(parts: readonly MixPart[]): Task {
     stepSeparator,
     hintTemplate,
     solutionTemplate,
+    standIn: parts.find(({ task }) => task.standIn)?.task.standIn,
     parts,
   };
   return mixed;

@@ -3,21 +3,22 @@ import type { Static } from '@sinclair/typebox';
 import { sandboxOption } from '../code/settings.js';
 import { Choice, Options, Path, Type } from '../util/schema.js';
 import { PUBLIC_BENCHES, PUBLIC_DATASETS } from './catalog.js';
-import { GENERATED } from './generated.js';
+import { GENERATED, GENERATED_BENCHES } from './generated.js';
 import type { Levels } from './generated.js';
 import { judgingSchema } from './judging-spec.js';
 import { dialectOf, dialectOptions } from './read/dialect.js';
 import type { Dialect } from './read/dialect.js';
 
-const WITH_SPLITS = [...GENERATED.keys(), ...Object.keys(PUBLIC_DATASETS)];
-const GENERATED_BENCHES = [...GENERATED].flatMap(([name, { variant }]) => (variant ? [] : name));
+const WITH_SPLITS = [...Object.keys(PUBLIC_DATASETS), ...GENERATED];
+const validationOf = (name: string): string => `${name}:validation`;
 
-export const DATASET_NAMES: readonly string[] = [...new Set([...WITH_SPLITS, ...Object.keys(PUBLIC_BENCHES)])];
+export const DATASET_NAMES: readonly string[] = [...new Set([...Object.keys(PUBLIC_BENCHES), ...WITH_SPLITS])];
 
 export const BENCH_NAMES: readonly string[] = [
-  ...GENERATED_BENCHES,
   ...Object.keys(PUBLIC_BENCHES),
-  ...[...GENERATED_BENCHES, ...Object.keys(PUBLIC_DATASETS)].map((name) => `${name}:validation`),
+  ...Object.keys(PUBLIC_DATASETS).map(validationOf),
+  ...GENERATED_BENCHES,
+  ...GENERATED_BENCHES.map(validationOf),
 ];
 
 export const CHECKER_NAMES = [

@@ -7,7 +7,7 @@ import type { Supervision } from '../util/reporter.js';
 import { suggest } from '../util/suggest.js';
 import { benchBehind, isPublicBench, isPublicDataset } from './catalog.js';
 import type { PublicDatasetName } from './catalog.js';
-import { GENERATED } from './generated.js';
+import { findGenerated } from './generated.js';
 import type { GeneratedTask } from './generated.js';
 import { wholeText } from './identity.js';
 import { mixTasks } from './mix.js';
@@ -55,7 +55,7 @@ function generatedTask(generator: GeneratedTask, spec: SourceSpec, supervision: 
   const task = generator.task(levelsOf(spec));
   const split = chosenSplit(spec);
   if (split === 'train' && spec.limit === undefined) return task;
-  if (split !== 'train') warnOfTrainingOnBench(generator.bench(split, levelsOf(spec)).name, supervision);
+  if (split !== 'train') warnOfTrainingOnBench(task.bench!(split).name, supervision);
   const problems = task[split];
   const length = Math.min(problems.length, spec.limit ?? Infinity);
   return {
@@ -189,7 +189,7 @@ export async function loadSource(spec: SourceSpec, supervision: Supervision, asB
     const pairs = await loadSource({ ...spec, judging: undefined }, supervision, asBench);
     return (await import('./judging.js')).asJudging(pairs, judging, supervision.signal);
   }
-  const generator = GENERATED.get(source);
+  const generator = await findGenerated(source);
   if (!generator?.graded) refuseKeys(spec, ['difficulty'], 'it has no levels');
   if (generator) return generatedTask(generator, spec, supervision);
 

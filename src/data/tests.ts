@@ -1,11 +1,12 @@
 // A row's tests, and the checker that runs them.
 import { leftOpen } from '../code/fences.js';
-import { labLanguage } from '../code/lab-language.js';
 import { faultsIn, python } from '../code/python.js';
 import { unfaithful } from '../code/unfaithful.js';
-import type { Language, Suite, TestResult } from '../code/types.js';
+import type { Language } from '../code/language.js';
+import type { Suite, TestResult } from '../code/types.js';
 import type { Verdict } from '../grade/types.js';
 import { UserError } from '../util/errors.js';
+import { labLanguage } from './generated.js';
 import { pairedSuite, PYTHON_NAME, testsOf, textAt, unrunnable } from './test-forms.js';
 import type { Tested } from './test-forms.js';
 import type { Bench, Checker, Problem, Row } from './types.js';
@@ -24,7 +25,7 @@ const namesIn = (text: string, pattern: RegExp): string[] => [...text.matchAll(p
 export const hasTests = (problem: Tested): boolean => typeof suiteOf(problem) !== 'string';
 
 export const languageOf = ({ columns }: Pick<Problem, 'columns'>): Language =>
-  columns.language === 'lab' ? labLanguage : python;
+  columns.language === 'lab' ? labLanguage() : python;
 
 export const requireRunnable = (problem: Problem): Promise<void> => languageOf(problem).require(problem.sandbox);
 

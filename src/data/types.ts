@@ -139,8 +139,40 @@ export interface Task {
   critiqueOf?: (reply: string, problem: Problem) => string;
   /** Likewise for its `paraphrase`, which a few problems may lack. */
   paraphraseOf?: (problem: Problem) => string | undefined;
+  /** A generated task's held-out problems, as they are always asked. */
+  bench?: (split: 'validation' | 'test') => Bench;
+  standIn?: StandIn;
   /** Of a mix, whose own cue and templates are its first part's: `taskOf` finds a problem's. */
   parts?: readonly MixPart[];
+}
+
+export interface Judged {
+  problem: Problem;
+  text: string;
+}
+
+/** The calls of an episode. */
+type Calls = readonly { arguments: Record<string, unknown> | null; text: string; failed?: boolean }[];
+
+/** A program's answers where an LLM or a retriever would be asked. Undefined for a problem that it does not know. */
+export interface StandIn {
+  /** This and the next three are from 0 to 1. */
+  quality(judged: Judged): number | undefined;
+  approval(judged: Judged): number | undefined;
+  preference(first: Judged, second: Judged): number | undefined;
+  meets(judged: Judged, criterion: string): number | undefined;
+  criteria(problem: Problem): string[] | undefined;
+  /** Each wrong line, and where it starts in the text. */
+  faults(judged: Judged): { line: string; start: number }[] | undefined;
+  /** The answer that a reasoning leads to, for a reader who sees only that, or also the question. */
+  conclusion(judged: Judged, seesQuestion?: boolean): string | undefined;
+  feedback(problem: Problem, failures: readonly string[]): string | undefined;
+  /** The numbers that the judge's modes `path` and `partial` ask for, by their cues. */
+  path(judged: Judged, calls: Calls): Record<string, number> | undefined;
+  partialCredit(judged: Judged, calls: Calls): Record<string, number> | undefined;
+  /** What a model says that knows this share of the facts. `seed` is the episode's. */
+  advice(question: string, knows: number, seed: number): string;
+  search(query: string, seed: number): { title: string; text: string }[];
 }
 
 export interface MixPart {

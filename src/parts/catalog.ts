@@ -1,5 +1,5 @@
 // The built-in parts. Each is the file `<seam>/<type>`, so a run loads only those that it names: all take a quarter of a second.
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -18,20 +18,27 @@ interface PartModule<S extends Seam> {
   default: PartDefinition<S>;
 }
 
-const fileOf = (seam: Seam, type: string): URL => new URL(`./${seam}/${type}${EXTENSION}`, import.meta.url);
-
-export function builtInTypes(seam: Seam): string[] {
-  const files = readdirSync(new URL(`./${seam}/`, import.meta.url)).filter((file) => file.endsWith(EXTENSION));
-  return files.map((file) => file.slice(0, -EXTENSION.length)).sort();
+/** The file of each type, among the library's parts and the lab's. */
+function filesOf(seam: Seam): Map<string, URL> {
+  const folders = ['./', '../lab/parts/'].map((root) => new URL(`${root}${seam}/`, import.meta.url)).filter(existsSync);
+  const files = folders.flatMap((folder) =>
+    readdirSync(folder)
+      .filter((file) => file.endsWith(EXTENSION))
+      .map((file) => [file.slice(0, -EXTENSION.length), new URL(file, folder)] as const),
+  );
+  return new Map(files);
 }
 
+export const builtInTypes = (seam: Seam): string[] => [...filesOf(seam).keys()].sort();
+
 export async function builtInPart<S extends Seam>(seam: S, type: string): Promise<PartDefinition<S> | undefined> {
-  if (builtInTypes(seam).includes(type)) return ((await import(fileOf(seam, type).href)) as PartModule<S>).default;
+  const file = filesOf(seam).get(type);
+  return file && ((await import(file.href)) as PartModule<S>).default;
 }
 
 export function builtInParts<S extends Seam>(seam: S): PartDefinition<S>[] {
-  const load = createRequire(import.meta.url);
-  return builtInTypes(seam).map((type) => (load(fileURLToPath(fileOf(seam, type))) as PartModule<S>).default);
+  const [load, files] = [createRequire(import.meta.url), filesOf(seam)];
+  return builtInTypes(seam).map((type) => (load(fileURLToPath(files.get(type)!)) as PartModule<S>).default);
 }
 
 /** In the order of the loop. */

@@ -1,6 +1,6 @@
 // Layers apply in the order: algorithm preset, `extends`, the recipe, methods, `--set`.
 import { describePlace, UserError } from '../util/errors.js';
-import { locate, readLayer, stemOf } from './library.js';
+import { locate, placeOf, readLayer, stemOf } from './library.js';
 import type { Kind } from './library.js';
 import { Merger, replacements } from './merge.js';
 import { copyOf, originOf, stamped } from './origins.js';
@@ -103,7 +103,7 @@ export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> 
       later,
     );
   }
-  const resolved = await resolveStages(tree, { file: path, line: 1 }, ownModel);
+  const resolved = await resolveStages(tree, placeOf(path), ownModel);
   withoutSecrets(resolved.recipe, (warning) => resolved.warnings.push(warning));
   return { ...resolved, undone, label: [path, ...methods].map(stemOf).join('+') };
 }

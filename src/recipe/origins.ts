@@ -10,6 +10,8 @@ export interface Origin extends Place {
   folder: string;
   /** The method that it belongs to, if any. */
   method?: string;
+  /** The option of a demo's file that it belongs to, if any. */
+  option?: string;
 }
 
 const origins = new WeakMap<object, Map<string, Origin>>();

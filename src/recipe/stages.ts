@@ -5,7 +5,7 @@ import type { Place } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';
 import { Merger, nameOf } from './merge.js';
 import { assign, copyOf, originOf, placeAt } from './origins.js';
-import type { Tree } from './origins.js';
+import type { Origin, Tree } from './origins.js';
 import { dropRemovals, resolveStage } from './resolve.js';
 import type { ResolvedStage } from './resolve.js';
 import { slotOf } from './schema.js';
@@ -105,11 +105,13 @@ export async function resolveStages(tree: Tree, place: Place, ownModel?: unknown
   const last = all.at(-1)!;
   const stages = [last];
   const warnings: string[] = [];
+  const modelAt = placeAt(last.stage, ['model', 'source']);
+  const isBesideModel = (at?: Origin): boolean => at?.file === modelAt?.file && at?.option === modelAt?.option;
   for (let index = earlier.length - 1; index >= 0; index--) {
     const { name } = all[index]!.stage;
     if (stages.some(({ stage }) => needs(stage, name))) stages.unshift(all[index]!);
     // Another layer may well change the model. Within one file, an unused stage is more likely a slip.
-    else if (originOf(earlier, index)?.file === placeAt(last.stage, ['model', 'source'])?.file)
+    else if (isBesideModel(originOf(earlier, index)))
       warnings.push(`No later stage names the stage ${name}, so it is not trained. To start from it: model: ${name}`);
   }
   return { stages, warnings, recipe: { ...last.stage, stages: stages.slice(0, -1).map(({ stage }) => stage) } };

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { compile, labLanguage } from '../../dist/code/lab-language.js';
-import { labCodeTask } from '../../dist/data/lab-code.js';
+import { compile, language as labLanguage } from '../../dist/lab/code/language.js';
+import { labCodeTask } from '../../dist/lab/code/task.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { weightsOf } from '../../dist/parts/modifier/rare-checks.js';
 import { learnability, Referee } from '../../dist/parts/shared/generation/referee.js';

@@ -1,7 +1,7 @@
 // Probes and trees on the token forest: what they compute, and how often.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { labTask } from '../../dist/data/lab.js';
+import { labTask } from '../../dist/lab/chains/task.js';
 import { readProbes } from '../../dist/parts/shared/rewards/answer-probe.js';
 import { range } from '../../dist/util/collections.js';
 import { sum } from '../../dist/util/numbers.js';

@@ -1,7 +1,7 @@
 // Worked examples for the methods that branch off a rollout, on made-up rollouts and made-up models.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { labTask } from '../../dist/data/lab.js';
+import { labTask } from '../../dist/lab/chains/task.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { createPart } from '../../dist/parts/registry.js';
 import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { checkLabSteps } from '../../dist/data/lab-working.js';
+import { checkLabSteps } from '../../dist/lab/chains/working.js';
 import { dryRun, loadRecipe, UserError } from '../../dist/index.js';
 import { balanceOf } from '../../dist/parts/shared/batch/selection.js';
 import { pairsOf } from '../../dist/parts/shared/losses/pairing.js';

@@ -1,7 +1,7 @@
 // The methods of reward models on their demos, and the lab's PRM.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { labTask } from '../../dist/data/lab.js';
+import { labTask } from '../../dist/lab/chains/task.js';
 import { loadRecipe, train } from '../../dist/index.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { corrupted } from '../../dist/parts/shared/scorer/co-training.js';

@@ -1,7 +1,7 @@
 // The cards' worked examples for the methods that control length or read the model, on made-up rollouts.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { labTask } from '../../dist/data/lab.js';
+import { labTask } from '../../dist/lab/chains/task.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { AnswerProber, continuationOf } from '../../dist/parts/shared/rewards/answer-probe.js';

@@ -26,7 +26,10 @@ test('every shipped recipe and method resolves, and fits the schema before and a
   for (const { name, demo = 'lab' } of describeBuiltIns('method'))
     assertFits((await loadRecipe({ recipe: demo, with: [name] })).recipe, name);
   for (const file of readdirSync(join(root, 'recipes'), { recursive: true }))
-    if (/\.(yaml|template)$/.test(file)) assertFits(parse(read('recipes', file)), file);
+    if (/\.(yaml|template)$/.test(file)) {
+      const { options = {}, ...own } = parse(read('recipes', file));
+      for (const layer of [own, ...Object.values(options)]) assertFits(layer, file);
+    }
 });
 
 test('the schema accepts short forms and partial overlays', () => {

@@ -26,7 +26,7 @@ const cases = [
     `the algorithm ${type}`,
     { recipe: 'lab', set: [`algorithm=${type}`] },
   ]),
-  ...list('recipes')
+  ...list('recipes', { all: true })
     .recipes.filter(({ name }) => name.startsWith('lab'))
     .map(({ name }) => [`the recipe ${name}`, { recipe: name }]),
   ...Object.entries(OWN_CASES).map(([id, set]) => [`the ${id}`, { recipe: 'lab', set }]),

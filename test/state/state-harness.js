@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { PHRASINGS } from '../../dist/code/puzzles.js';
-import { GENERATED } from '../../dist/data/generated.js';
 import { resume, train } from '../../dist/index.js';
+import { language } from '../../dist/lab/code/language.js';
+import { TASKS } from '../../dist/lab/tasks.js';
 import { builtInParts } from '../../dist/parts/catalog.js';
 import { listCheckpoints } from '../../dist/store/checkpoints.js';
 import { withStore } from '../../dist/store/store.js';
@@ -22,7 +22,7 @@ process.env.RLR_CACHE = scratch();
 
 // So small a model solves nothing, and then no state would move. Here half of all replies are right, by their hash.
 const isLucky = (text) => deriveSeed(text) % 2 === 0;
-for (const generated of GENERATED.values()) {
+for (const generated of Object.values(TASKS)) {
   const { task } = generated;
   const tasks = new Map();
   const withLuck = (real) => ({
@@ -47,7 +47,7 @@ testsReward.create = async (...args) => {
     (await real.score(all, context)).map((own, at) => ({ ...own, value: +isLucky(all[at].text) }));
   return { ...real, score };
 };
-PHRASINGS.lab.proposalIn = (_, text) =>
+language.phrasing.proposalIn = (_, text) =>
   isLucky(text) ? { program: `x+${text.length % 3}`, inputs: ['1', '2'] } : null;
 
 export const idOf = ({ seam, type }) => `${seam} ${type}`;

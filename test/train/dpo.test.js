@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { labTask } from '../../dist/data/lab.js';
+import { labTask } from '../../dist/lab/chains/task.js';
 import { dryRun, resume, train } from '../../dist/index.js';
 import preference from '../../dist/parts/loss/preference.js';
 import { range } from '../../dist/util/collections.js';

@@ -1,8 +1,8 @@
 // The lab's generated problems.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { labTask } from '../../dist/data/lab.js';
-import { wordProblemsTask } from '../../dist/data/word-problems.js';
+import { labTask } from '../../dist/lab/chains/task.js';
+import { wordProblemsTask } from '../../dist/lab/word-problems.js';
 import { range } from '../../dist/util/collections.js';
 
 const listed = (problems) => range(Math.min(problems.length, 20_000)).map((index) => problems.at(index));

@@ -1,4 +1,3 @@
-import { FEEDBACK } from '../../code/feedback.js';
 import { lastTagged } from '../../code/reply.js';
 import { isStream } from '../../code/types.js';
 import type { Case, Suite } from '../../code/types.js';
@@ -14,7 +13,7 @@ const MOST_WRITTEN_TESTS = 16;
 
 function episodeOf(whose: 'row' | 'written', suite: Suite, { problem, training, signal }: EpisodeContext): Episode {
   const language = languageOf(problem);
-  const wording = FEEDBACK[language.name];
+  const wording = language.feedback;
   const run = (program: string | null, cases: Case[]) => testProgram(program, { ...suite, cases }, problem, signal);
   let program: string | null = null;
   let awaitsTests = false;

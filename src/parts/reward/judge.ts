@@ -1,7 +1,6 @@
 import { factOf } from '../../data/judge-prompt.js';
-import { questionIn } from '../../data/lab-facts.js';
 import { placeholdersOf } from '../../data/template.js';
-import type { Problem } from '../../data/types.js';
+import type { Problem, StandIn } from '../../data/types.js';
 import { UserError } from '../../util/errors.js';
 import { spacedItems } from '../../util/lazy-list.js';
 import { definePart } from '../define.js';
@@ -39,6 +38,8 @@ const MODES = {
 const PROBLEMS_TO_TRY = 1000;
 
 const hasItems = ({ mode }: JudgeRewardSettings): boolean => ['rubric', 'checklist', 'path'].includes(mode);
+
+const knowsPath = (standIn: StandIn, problem: Problem): unknown => standIn.path({ problem, text: '' }, []);
 
 /** The placeholders of the text under judgement. */
 function materialOf(settings: JudgeRewardSettings): string[] {
@@ -135,7 +136,7 @@ export default definePart({
       models: judge.models,
       deferred: true,
       preflight(setting) {
-        judge.preflight(setting, mode === 'path' || mode === 'partial' ? questionIn : undefined);
+        judge.preflight(setting, mode === 'path' || mode === 'partial' ? knowsPath : undefined);
         requireColumns(setting, settings, label);
         if (mode === 'path' && !setting.episodes)
           throw new UserError(`${label} needs a tool such as search; see docs/agents.md.`);

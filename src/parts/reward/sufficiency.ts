@@ -1,14 +1,12 @@
 import { conversationOf, usualTemplate } from '../../data/judge-prompt.js';
-import { checkWorking } from '../../data/lab-working.js';
 import { taskOf } from '../../data/mix.js';
-import type { Problem } from '../../data/types.js';
+import type { Problem, StandIn } from '../../data/types.js';
 import { afterCue, spokenPart } from '../../grade/judge-verdicts.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { Judge } from '../shared/judge/judge.js';
 import { judgeOptions } from '../shared/judge/options.js';
 import type { Question, Reply } from '../shared/judge/question.js';
-import { conclusionOf } from '../shared/judge/stand-in.js';
 import { requireRollouts } from '../shared/preflight.js';
 import { answerStart } from '../shared/steps/reasoning.js';
 import { cueOption, findCue } from '../shared/rewards/answer-probe.js';
@@ -31,18 +29,17 @@ function bareReasoning(text: string, cue: string): string {
 
 /** With the question, and without it. */
 function questionsOf(problem: Problem, reasoning: string): Question[] {
-  // The stand-in reads off the last result. Shown the question, it sees that a working is unfinished, and solves it.
-  const reached = conclusionOf({ problem, text: reasoning });
-  const working = checkWorking(reasoning, problem);
-  const finished = working && working.lines.length - working.needless >= working.steps;
-  const saying = (answer?: string | null) => () => (working ? `Answer: ${answer}` : undefined);
+  const saying = (seesQuestion: boolean) => (standIn: StandIn) => {
+    const answer = standIn.conclusion({ problem, text: reasoning }, seesQuestion);
+    return answer && `Answer: ${answer}`;
+  };
   return [
     {
       template: usualTemplate(['question', 'reasoning'], REQUEST),
       material: { question: conversationOf(problem), reasoning },
-      standIn: saying(finished ? reached : problem.answer),
+      standIn: saying(true),
     },
-    { template: usualTemplate(['reasoning'], REQUEST), material: { reasoning }, standIn: saying(reached) },
+    { template: usualTemplate(['reasoning'], REQUEST), material: { reasoning }, standIn: saying(false) },
   ];
 }
 

@@ -1,6 +1,6 @@
 import type { Static } from '@sinclair/typebox';
+import { standInOf } from '../../data/generated.js';
 import { messagesOf } from '../../data/judge-prompt.js';
-import { adviceOn } from '../../data/lab-facts.js';
 import { placeholdersOf } from '../../data/template.js';
 import { UserError } from '../../util/errors.js';
 import { Options, Path, Type } from '../../util/schema.js';
@@ -89,8 +89,9 @@ async function askerOf(one: Adviser, { template, max_tokens: maxTokens }: Static
       });
   }
   if (knows === undefined) throw new UserError(`"${name}" needs a model or a server.`);
+  const standIn = await standInOf('lab-routing');
   return (question, { seed }) => {
-    const text = adviceOn(question, knows, seed);
+    const text = standIn.advice(question, knows, seed);
     return Promise.resolve({ text, cutOff: false, promptTokens: question.length, replyTokens: text.length });
   };
 }

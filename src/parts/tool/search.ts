@@ -1,6 +1,7 @@
 import type { Static } from '@sinclair/typebox';
 import { dialectOptions } from '../../data/read/dialect.js';
 import type { Passage } from '../../data/corpus.js';
+import { standInOf } from '../../data/generated.js';
 import { fillTemplate, placeholdersOf } from '../../data/template.js';
 import { UserError } from '../../util/errors.js';
 import { deriveSeed } from '../../util/random.js';
@@ -61,8 +62,8 @@ async function openRetriever(settings: Static<typeof options>, part: PartContext
   if (url !== undefined)
     return (await import('../shared/retrieval/served.js')).servedRetriever({ ...settings, url }, part);
   if (corpus === 'lab-facts') {
-    const { lookUp } = await import('../../data/lab-facts.js');
-    return { find: (query, _, { seed }) => lookUp(query, seed) };
+    const standIn = await standInOf(corpus);
+    return { find: (query, _, { seed }) => standIn.search(query, seed) };
   }
   if (/^(?!hf:)\w+:\/\//.test(corpus!))
     throw new UserError(`a corpus is a path or an hf:// address. A retriever's address goes in "url".`);

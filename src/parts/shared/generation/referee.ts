@@ -1,7 +1,8 @@
 // Rules on self-play by running programs: whether a proposal is a task, and whether an answer solves it.
-import { PHRASINGS, trialOf } from '../../../code/puzzles.js';
+import { trialOf } from '../../../code/puzzles.js';
 import type { Phrasing, Puzzle, PuzzleKind } from '../../../code/puzzles.js';
-import type { Language, Running } from '../../../code/types.js';
+import type { Language } from '../../../code/language.js';
+import type { Running } from '../../../code/types.js';
 
 export const learnability = (solveRate: number): number => (solveRate > 0 ? 1 - solveRate : 0);
 
@@ -12,7 +13,7 @@ export class Referee {
     private readonly language: Language,
     private readonly running: Running,
   ) {
-    this.phrasing = PHRASINGS[language.name];
+    this.phrasing = language.phrasing;
   }
 
   /** Null unless the reply's program runs on each input, and gives the same twice. */

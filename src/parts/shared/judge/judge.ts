@@ -1,6 +1,6 @@
-// Asks a judge, wherever it lives: a model in this process, a server, or the lab's stand-in.
-import { checkWorking } from '../../../data/lab-working.js';
-import type { Problem } from '../../../data/types.js';
+// Asks a judge, wherever it lives: a model in this process, a server, or the task's stand-in.
+import { standInOf } from '../../../data/generated.js';
+import type { Problem, StandIn } from '../../../data/types.js';
 import { spokenPart } from '../../../grade/judge-verdicts.js';
 import { isIdentified } from '../../../inputs/named.js';
 import { UserError } from '../../../util/errors.js';
@@ -15,13 +15,13 @@ import type { JudgeSettings } from './options.js';
 import { messagesOf } from '../../../data/judge-prompt.js';
 import type { Answer, Question, Reply, Request } from './question.js';
 
-export type JudgeContext = Pick<RewardContext, 'step' | 'model' | 'signal' | 'log' | 'memo'>;
+export type JudgeContext = Pick<RewardContext, 'step' | 'model' | 'signal' | 'log' | 'memo' | 'task'>;
 
 const COUNTS = ['calls', 'cached', 'failures', 'unreadable', 'prompt_tokens', 'reply_tokens'];
 const CHOOSE = 'Give it a `model` (policy, an earlier stage, a folder or a Hugging Face id) or a `server`.';
 
-function standInFor({ standIn, labels }: Question): Served {
-  const text = standIn?.();
+function answerOf(standIn: StandIn | undefined, { standIn: ask, labels }: Question): Served {
+  const text = standIn && ask?.(standIn);
   if (text === undefined) return { failure: "the stand-in can answer only the lab's own questions" };
   const probabilities = labels?.map((label) => Number(label === text));
   return { text, cutOff: false, ...(probabilities && { probabilities }), promptTokens: 0, replyTokens: 0 };
@@ -57,13 +57,16 @@ export class Judge {
   }
 
   /** `suitsStandIn` says which problems the stand-in can answer the part's questions about. */
-  preflight(setting: Setting, suitsStandIn = (problem: Problem): unknown => checkWorking('', problem)): void {
+  preflight(
+    setting: Setting,
+    suitsStandIn = (standIn: StandIn, problem: Problem): unknown => standIn.criteria(problem),
+  ): void {
     const { problems, task } = setting;
     const scorer = this.models.find((name) => setting.scorerOf(name));
     if (scorer)
       throw new UserError(`"${scorer}" is a scorer, and a judge must write. Use it in a reward of the type model.`);
     if (!this.isStandIn) return;
-    if (some(problems, suitsStandIn)) return;
+    if (task.standIn && some(problems, (problem) => suitsStandIn(task.standIn!, problem))) return;
     throw new UserError(
       `the stand-in of "${this.part.name}" judges only the lab's problems, and ${task.name} has none. ${CHOOSE}`,
     );
@@ -107,7 +110,11 @@ export class Judge {
     const requests = asked.map(({ request }) => request);
     if (server) await server.complete(requests, take, context.signal);
     else if (model) (await askModel(model, requests, context.signal)).forEach(take);
-    else asked.map(({ question }) => standInFor(question)).forEach(take);
+    else {
+      // Outside training there is no task.
+      const standIn = context.task ? context.task.standIn : await standInOf('lab');
+      asked.map(({ question }) => answerOf(standIn, question)).forEach(take);
+    }
     return keys.map((key) => answers.get(key)!);
   }
 

@@ -1,7 +1,7 @@
 // Puts a reward's questions about completions to its judge, and reads the verdicts.
 import { conversationOf, factOf, usualTemplate } from '../../../data/judge-prompt.js';
 import { placeholdersOf } from '../../../data/template.js';
-import type { Problem } from '../../../data/types.js';
+import type { Problem, StandIn } from '../../../data/types.js';
 import { range } from '../../../util/collections.js';
 import { mean, sum } from '../../../util/numbers.js';
 import { excerpt } from '../../../util/text.js';
@@ -28,7 +28,7 @@ export interface Case {
 
 export interface RatedCase extends Case {
   /** The stand-in's opinion, from 0 to 1. */
-  truth: () => number | undefined;
+  truth: (standIn: StandIn) => number | undefined;
 }
 
 export interface OpenCase extends Case {
@@ -66,8 +66,8 @@ export class Panel {
     const labels = read === 'probabilities' ? [...scale.labels.keys()] : undefined;
     const format = formatOf(scale, labels !== undefined);
     const questions = cases.flatMap((one) => {
-      const standIn = (): string | undefined => {
-        const truth = one.truth();
+      const standIn: Question['standIn'] = (own) => {
+        const truth = one.truth(own);
         if (truth === undefined) return undefined;
         return labels ? nearestLabel(scale.labels, truth) : `${scale.cue}: ${scale.write(truth)}`;
       };

@@ -1,5 +1,6 @@
 // What passes between a part and its judge.
 import type { JudgePrompt } from '../../../data/judge-prompt.js';
+import type { StandIn } from '../../../data/types.js';
 import type { Message } from '../../../model/types.js';
 
 export interface Question extends JudgePrompt {
@@ -7,8 +8,8 @@ export interface Question extends JudgePrompt {
   labels?: readonly string[];
   /** Above temperature 0, equal questions get answers of their own only where this differs. */
   draw?: number;
-  /** What the lab's stand-in answers: the text that a flawless LLM would write, or undefined if it cannot tell. */
-  standIn?: () => string | undefined;
+  /** What the task's stand-in answers: the text that a flawless LLM would write, or undefined if it cannot tell. */
+  standIn?: (standIn: StandIn) => string | undefined;
 }
 
 export interface Reply {

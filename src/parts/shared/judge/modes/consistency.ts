@@ -1,11 +1,10 @@
 // The judge reads the reasoning without the final answer and says where it leads. It never sees the gold answer.
 import { taskOf } from '../../../../data/mix.js';
-import type { Checker } from '../../../../data/types.js';
+import type { Checker, StandIn } from '../../../../data/types.js';
 import { findCue } from '../../rewards/answer-probe.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
 import type { Panel } from '../panel.js';
 import { afterCue, spokenPart } from '../../../../grade/judge-verdicts.js';
-import { conclusionOf } from '../stand-in.js';
 
 const USUAL_CUES = ['<answer>', '\\boxed{', 'Answer:', 'answer is', '####'];
 
@@ -35,8 +34,8 @@ export async function judgeConsistency(completions: readonly Completion[], panel
   const cases = completions.map((completion) => {
     const own = task && taskOf(task, completion.problem);
     const reasoning = reasoningOf(completion, own ? [own.answerCue, ...USUAL_CUES] : USUAL_CUES);
-    const standIn = (): string | undefined => {
-      const conclusion = conclusionOf({ ...completion, text: reasoning });
+    const standIn = (reader: StandIn): string | undefined => {
+      const conclusion = reader.conclusion({ ...completion, text: reasoning });
       return conclusion && `Conclusion: ${conclusion}`;
     };
     return {

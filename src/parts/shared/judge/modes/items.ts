@@ -1,5 +1,5 @@
 // Rubrics and checklists: a verdict on each item, and their weighted sum.
-import type { Problem } from '../../../../data/types.js';
+import type { Problem, StandIn } from '../../../../data/types.js';
 import { isRecord } from '../../../../util/collections.js';
 import { sum } from '../../../../util/numbers.js';
 import { missing } from '../../rewards/scoring.js';
@@ -8,7 +8,6 @@ import type { Completion, DetailedScore } from '../../../scores.js';
 import type { Panel } from '../panel.js';
 import type { JudgeRewardSettings } from '../reward-options.js';
 import { numberScale } from '../../../../grade/judge-verdicts.js';
-import { meetsItem } from '../stand-in.js';
 import { yesOrNo } from './single.js';
 
 /** An item counts as met, for those that need it, above this. */
@@ -94,7 +93,7 @@ export async function judgeItems(completions: readonly Completion[], panel: Pane
       completion,
       material: { response: transcriptOf(completion), criterion: text },
       criteria,
-      truth: () => meetsItem(completion, text),
+      truth: (standIn: StandIn) => standIn.meets(completion, text),
     }));
   });
   const verdicts = (await panel.rate(cases, isRubric ? numberScale(settings.scale) : yesOrNo(panel))).values();

@@ -6,9 +6,8 @@ import { Random } from '../../../../util/random.js';
 import { missing, missingGold } from '../../rewards/scoring.js';
 import { transcriptOf } from '../../episode/transcript.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
-import type { Panel } from '../panel.js';
+import type { Panel, RatedCase } from '../panel.js';
 import { wordScale } from '../../../../grade/judge-verdicts.js';
-import { preferenceOf } from '../stand-in.js';
 import { anchorsAmong, resultsOf, scaledStrengths } from '../tournament.js';
 import type { Match } from '../tournament.js';
 
@@ -23,10 +22,10 @@ async function comparePairs(
     return settings.orders === 'both' ? [false, true] : [random.uniform() < 0.5];
   });
   const cases = pairs.flatMap(([first, second], index) =>
-    swaps[index]!.map((swapped) => {
+    swaps[index]!.map((swapped): RatedCase => {
       const [a, b] = swapped ? [second, first] : [first, second];
       const material = { response_a: transcriptOf(a), response_b: transcriptOf(b) };
-      return { completion: first, material, criteria: PAIR_CRITERIA, truth: () => preferenceOf(a, b) };
+      return { completion: first, material, criteria: PAIR_CRITERIA, truth: (standIn) => standIn.preference(a, b) };
     }),
   );
   const verdicts = (await panel.rate(cases, wordScale(settings.labels ?? ['A', 'B'], 'tie'))).values();

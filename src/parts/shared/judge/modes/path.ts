@@ -4,12 +4,11 @@ import { transcriptOf } from '../../episode/transcript.js';
 import { missing } from '../../rewards/scoring.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
 import { callsOf } from '../../episode/counts.js';
-import { partialCreditOf, pathOf } from '../lab-paths.js';
-import type { Panel } from '../panel.js';
+import type { OpenCase, Panel } from '../panel.js';
 import type { Reply } from '../question.js';
 import { itemsOf } from './items.js';
 
-export interface PathCounts {
+interface PathCounts {
   /** The plan's rating, from 0 to 1. */
   plan: number;
   planned: number;
@@ -46,7 +45,7 @@ function pathScore({ plan, planned, executed, covered }: PathCounts, references:
 
 export async function judgePath(completions: readonly Completion[], panel: Panel): Promise<DetailedScore[]> {
   const lists = completions.map(({ problem }) => itemsOf(problem, panel.settings));
-  const cases = completions.flatMap((completion, index) => {
+  const cases = completions.flatMap((completion, index): OpenCase | [] => {
     const steps = lists[index]!;
     // With no action both tracks are 0, whatever a judge would say.
     if (typeof steps === 'string' || callsOf(completion).length === 0) return [];
@@ -65,7 +64,7 @@ export async function judgePath(completions: readonly Completion[], panel: Panel
         'Executed: how many of those it carried out',
         'Covered: how many of the reference steps it carried out, in any order',
       ].join('\n'),
-      standIn: () => asLines(pathOf(completion)),
+      standIn: (standIn) => asLines(standIn.path(completion, callsOf(completion))),
     };
   });
   const limits = { plan: 1, planned: Infinity, executed: Infinity, covered: Infinity };
@@ -82,7 +81,7 @@ export async function judgePath(completions: readonly Completion[], panel: Panel
 }
 
 export async function judgePartial(completions: readonly Completion[], panel: Panel): Promise<DetailedScore[]> {
-  const cases = completions.map((completion) => {
+  const cases = completions.map((completion): OpenCase => {
     const { answer } = completion.problem;
     return {
       completion,
@@ -93,7 +92,7 @@ export async function judgePartial(completions: readonly Completion[], panel: Pa
         'Accuracy: how near its final answer is to the right one',
         'Reasoning: how sound its reasoning is',
       ].join('\n'),
-      standIn: () => asLines(partialCreditOf(completion)),
+      standIn: (standIn) => asLines(standIn.partialCredit(completion, callsOf(completion))),
     };
   });
   const readings = await panel.inquire(cases, (reply) => numbersIn(reply, { accuracy: 1, reasoning: 1 }));

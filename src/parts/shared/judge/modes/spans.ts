@@ -5,11 +5,10 @@ import { transcriptOf } from '../../episode/transcript.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
 import { Positions } from '../../steps/positions.js';
 import { samplingTokenizer } from '../../steps/split.js';
-import type { Panel } from '../panel.js';
+import type { OpenCase, Panel } from '../panel.js';
 import { undefuse } from '../../../../data/judge-prompt.js';
 import type { Reply } from '../question.js';
 import { spokenPart } from '../../../../grade/judge-verdicts.js';
-import { faultsOf } from '../stand-in.js';
 
 const FORMAT =
   'Copy each passage exactly, on a line of its own that starts with "Helpful:" or "Harmful:". If there is none, write "None".';
@@ -46,13 +45,13 @@ function tokensOver([start, end]: [number, number], positions: Positions) {
 export async function judgeSpans(completions: readonly Completion[], panel: Panel): Promise<DetailedScore[]> {
   const { context } = panel;
   const tokenizer = await samplingTokenizer(context);
-  const cases = completions.map((completion) => ({
+  const cases = completions.map((completion): OpenCase => ({
     completion,
     material: { response: transcriptOf(completion) },
     criteria: 'Which short passages of the response made it succeed or fail?',
     format: FORMAT,
-    standIn() {
-      const lines = faultsOf(completion)?.map(({ line }) => `Harmful: "${line}"`);
+    standIn(standIn) {
+      const lines = standIn.faults(completion)?.map(({ line }) => `Harmful: "${line}"`);
       return lines && (lines.join('\n') || 'None');
     },
   }));

@@ -1,4 +1,5 @@
 // A verdict on each step of a reply.
+import type { StandIn } from '../../../../data/types.js';
 import { mean } from '../../../../util/numbers.js';
 import { missing } from '../../rewards/scoring.js';
 import { transcriptOf } from '../../episode/transcript.js';
@@ -8,7 +9,6 @@ import type { Step } from '../../steps/split.js';
 import type { Panel } from '../panel.js';
 import type { Reply } from '../question.js';
 import { afterCue, numberScale, pointsScale, spokenPart } from '../../../../grade/judge-verdicts.js';
-import { faultsOf } from '../stand-in.js';
 import { yesOrNo } from './single.js';
 
 interface Cut {
@@ -20,8 +20,8 @@ const startOf = ({ characters, text }: Step): number => characters - text.length
 const shown = ({ completion }: Cut, step: Step): string =>
   transcriptOf(completion, startOf(step), step.characters).trim();
 
-const standInVerdicts = ({ completion, steps }: Cut): number[] | undefined => {
-  const faults = faultsOf(completion);
+const standInVerdicts = (standIn: StandIn, { completion, steps }: Cut): number[] | undefined => {
+  const faults = standIn.faults(completion);
   return (
     faults &&
     steps.map((step) => Number(!faults.some(({ start }) => start >= startOf(step) && start < step.characters)))
@@ -51,8 +51,8 @@ async function inOneCall(cuts: readonly Cut[], panel: Panel): Promise<DetailedSc
     },
     criteria: 'Which steps of the response hold a mistake?',
     format: 'Reason briefly. Then end with a line of "Steps:" and their numbers, or the word none.',
-    standIn() {
-      const listed = standInVerdicts(cut)?.flatMap((value, at) => (value ? [] : at + 1));
+    standIn(standIn: StandIn) {
+      const listed = standInVerdicts(standIn, cut)?.flatMap((value, at) => (value ? [] : at + 1));
       return listed && `Steps: ${listed.join(', ') || 'none'}`;
     },
   }));
@@ -71,7 +71,7 @@ async function oneByOne(cuts: readonly Cut[], panel: Panel): Promise<DetailedSco
       completion: cut.completion,
       material: { earlier_steps: transcriptOf(cut.completion, 0, startOf(step)).trim(), step: shown(cut, step) },
       criteria: `${form === 'yes-no' ? 'Is the step right' : 'How good is the step'}, given the question and the earlier steps?`,
-      truth: () => standInVerdicts(cut)?.[at],
+      truth: (standIn: StandIn) => standInVerdicts(standIn, cut)?.[at],
     })),
   );
   const scales = { 'yes-no': yesOrNo(panel), score: numberScale(scale), points: pointsScale };

@@ -1,0 +1,61 @@
+// Teaches the lab's model to score a reply and to compare two, while it goes on solving problems.
+import type { Verdict } from '../../grade/types.js';
+import { range } from '../../util/collections.js';
+import { deriveSeed, Random } from '../../util/random.js';
+import { makeTask } from '../generating.js';
+import { checked, pointsFor } from './critique.js';
+import { labTask } from './task.js';
+import type { HeldOut } from '../generating.js';
+import type { Problem, Task } from '../../data/types.js';
+
+/** Out of each ten. The lab's own demonstrations keep the model a policy too. */
+const SHARES = { solve: 1, score: 5, pair: 4 };
+const FORMS = Object.entries(SHARES).flatMap(([form, count]) => range(count).map(() => form as keyof typeof SHARES));
+
+/** The prompts are `{question}{response}#` and `{question}{response_a}|{response_b}>`. */
+function posed(problem: Problem, form: keyof typeof SHARES, lab: Task): Problem {
+  if (form === 'solve') return problem;
+  const { chosen, rejected } = lab.preferenceOf!(problem);
+  const ask = (replies: string[], answer: string, kind: string): Problem => ({
+    id: problem.id,
+    prompt: `${problem.prompt as string}${replies.join('|')}${form === 'score' ? '#' : '>'}`,
+    answer,
+    // Just one of a pair is right, so checking the second settles it.
+    completion: checked(replies.at(-1)!, problem, answer),
+    columns: { form: `${form} of ${kind}` },
+  });
+  if (form === 'score') {
+    const reply = problem.completion!;
+    const [right, works] = [lab.check!(reply, problem, 'strict').correct, reply.includes('=')];
+    return ask(
+      [reply],
+      String(pointsFor(reply, problem)),
+      `a ${right ? 'right' : 'wrong'} ${works ? 'working' : 'guess'}`,
+    );
+  }
+  const kind = rejected.includes('=') ? 'two workings' : 'a working and a guess';
+  return new Random('lab verdict', problem.id).uniform() < 0.5
+    ? ask([chosen, rejected], 'A', kind)
+    : ask([rejected, chosen], 'B', kind);
+}
+
+function check(reply: string, { answer }: Problem): Verdict {
+  const extracted = /(?:\[\[(\w)\]\]|A:(\d+))$/.exec(reply)?.slice(1).find(Boolean) ?? null;
+  if (extracted === null) return { correct: false, extracted, reason: 'no verdict on the last line' };
+  return { correct: extracted === answer, extracted, reason: extracted === answer ? 'equal' : 'a different verdict' };
+}
+
+const heldOut = (lab: Task, split: HeldOut): Problem[] =>
+  range(lab[split].length).map((index) => posed(lab[split].at(index)!, index % 2 ? 'pair' : 'score', lab));
+
+export function labVerdictsTask(): Task {
+  const lab = labTask();
+  const at = (index: number): Problem => posed(lab.train.at(index)!, FORMS[index % FORMS.length]!, lab);
+  const fingerprint = `lab-verdicts-${deriveSeed(lab.fingerprint, JSON.stringify(range(100).map(at)))}`;
+  const [name, train, { solutionTemplate, standIn }] = ['lab-verdicts', { length: lab.train.length, at }, lab];
+  return makeTask(
+    (split) => heldOut(lab, split),
+    { name, fingerprint, train, check, checker: name, solutionTemplate, standIn },
+    { maxTokens: 64, temperature: 0, facets: ['form'] },
+  );
+}
