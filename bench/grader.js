@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gradeMath } from '../dist/grade/math.js';
-import { HOSTILE } from '../test/grade/math-hostile.js';
+import { HOSTILE } from '../test/grade/math/hostile.js';
 
 function fail(message) {
   console.error(message);

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { availableCores } from '../dist/device/cpu/machine.js';
 import { addon } from '../dist/device/native.js';
 import { range } from '../dist/util/collections.js';
-import { randomFloats } from '../test/engine/twins.js';
+import { randomFloats } from '../test/device/twins.js';
 import { inPython, median, root, show, showAtLeast, Skipped } from './support.js';
 
 const BATCH = { rollouts: 1024, tokens: 2048, group: 8, repeats: 15 };

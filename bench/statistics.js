@@ -1,5 +1,5 @@
 // False alarms and power of `rlr compare`, by simulation. Usage: node bench/statistics.js [simulations]
-import { alarmRate, DIFFICULTIES, EFFECTS } from '../test/compare/simulate.js';
+import { alarmRate, DIFFICULTIES, EFFECTS } from '../test/eval/simulate.js';
 
 const simulations = Number(process.argv[2] ?? 2000);
 const SPREADS = [0, 0.02, 0.04, 0.06];

@@ -5,7 +5,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { checkpointsIn, crashSpace, recordOf, RESUME, TRAIN } from '../test/crash/support.js';
+import { checkpointsIn, crashSpace, recordOf, RESUME, TRAIN } from '../test/support/crash.js';
 
 const [disks = 6] = process.argv.slice(2).map(Number);
 // About what the whole run needs.

@@ -16,7 +16,7 @@ import {
   RESUME,
   serveHub,
   TRAIN,
-} from '../test/crash/support.js';
+} from '../test/support/crash.js';
 import { scratch } from '../test/support/scratch.js';
 
 // `clock` is a kill from outside after a random time, which can also land inside a system call or a kernel.

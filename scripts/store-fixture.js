@@ -40,7 +40,7 @@ const said = { runs: json('runs'), show: json('show', 'run'), samples: json('sam
 cpSync(join(cwd, 'runs'), join(cwd, 'spare'), { recursive: true });
 writeFileSync(join(cwd, 'said.json'), JSON.stringify({ ...said, resume: json('resume', 'run', '--store', 'spare') }));
 
-const archive = join(root, `test/store/released/${text('--version').trim()}.tar.gz`);
+const archive = join(root, `test/fixtures/released/${text('--version').trim()}.tar.gz`);
 mkdirSync(join(archive, '..'), { recursive: true });
 execFileSync(
   'tar',

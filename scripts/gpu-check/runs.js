@@ -1,7 +1,7 @@
 // Whole runs on cuda, through the command line.
 import { isDeepStrictEqual } from 'node:util';
 import { join } from 'node:path';
-import { checkpointsIn, recordOf } from '../../test/crash/support.js';
+import { checkpointsIn, recordOf } from '../../test/support/crash.js';
 import { workspace } from '../../test/support/cli.js';
 import { scratch } from '../../test/support/scratch.js';
 import { atMost, attempt, report, requireCuda, section } from './report.js';

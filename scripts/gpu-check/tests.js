@@ -1,4 +1,4 @@
-// The tests of test/cuda on the real GPU, plainly and under compute-sanitizer.
+// The tests of test/device/cuda on the real GPU, plainly and under compute-sanitizer.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
@@ -47,7 +47,7 @@ async function sanitize(sanitizer, tool, file) {
   const flags = ['--tool', tool, '--error-exitcode', '9', '--print-limit', '20', '--report-api-errors', 'no'];
   // Racecheck is too slow on cuBLASLt's kernels, and crashes if it is told to pass them by. So it goes without them.
   const products = tool === 'racecheck' ? ['env', 'RLR_TEST_OWN_PRODUCTS=1'] : [];
-  const command = [...products, sanitizer, ...flags, ...NODE, `test/cuda/${file}.test.js`];
+  const command = [...products, sanitizer, ...flags, ...NODE, `test/device/cuda/${file}.cuda.test.js`];
   const { output, figure, met, details } = await runTests(command, `${tool} of ${file}: `);
   const summaries = [...output.matchAll(/(?:ERROR|RACECHECK) SUMMARY: (\d+) (errors?|hazards?)/g)];
   const found = summaries.map(([, count, what]) => `${count} ${what}`).join(', ') || 'no summary';
@@ -57,9 +57,13 @@ async function sanitize(sanitizer, tool, file) {
 
 export default {
   async kernels() {
-    const files = readdirSync(join(root, 'test/cuda')).filter((name) => name.endsWith('.test.js'));
-    const { figure, met, details } = await runTests([...NODE, '--test', ...files.map((name) => `test/cuda/${name}`)]);
-    report('test/cuda', figure, { limit: 'none fails', met, details });
+    const files = readdirSync(join(root, 'test/device/cuda')).filter((name) => name.endsWith('.cuda.test.js'));
+    const { figure, met, details } = await runTests([
+      ...NODE,
+      '--test',
+      ...files.map((name) => `test/device/cuda/${name}`),
+    ]);
+    report('test/device/cuda', figure, { limit: 'none fails', met, details });
   },
 
   async sanitizer() {

@@ -11,7 +11,7 @@ import { openDevice } from '../../dist/device/open.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { range } from '../../dist/util/collections.js';
 import { Random } from '../../dist/util/random.js';
-import { ADAMW, coefficients, gradientsOf, LIMITS } from '../../test/engine/models.js';
+import { ADAMW, coefficients, gradientsOf, LIMITS } from '../../test/support/models.js';
 import { relativeError } from '../../test/support/numbers.js';
 import { atMost, attempt, report, requireCuda, section } from './report.js';
 import { modelOf } from './speed.js';

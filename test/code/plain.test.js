@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { python } from '../../dist/code/python.js';
 import { suiteOf } from '../../dist/data/tests.js';
-import { scoreWith, values } from '../rewards/support.js';
+import { scoreWith, values } from '../parts/reward/support.js';
 import { needs, needsPeers, peerPython } from '../support/needs.js';
 import { scratch } from '../support/scratch.js';
 import { CASES, NUMPY } from './plain-cases.js';

@@ -9,7 +9,7 @@ import { checkTests, suiteOf } from '../../dist/data/tests.js';
 import { openBench } from '../../dist/eval/benches.js';
 import { spoiledBy } from '../../dist/parts/shared/mixture/missing.js';
 import { supervise } from '../../dist/util/reporter.js';
-import { partOf } from '../methods/parts.js';
+import { partOf } from '../parts/parts.js';
 import { needsSandbox } from './support.js';
 
 const DOUBLE = { tests: ['assert double(2) == 4', 'assert abs(double(0.5) - 1) < 1e-9', 'assert double(0) == 0'] };

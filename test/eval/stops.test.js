@@ -11,7 +11,7 @@ import { compare, evaluate, samples, train } from '../../dist/index.js';
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { readSamples } from '../../dist/store/evaluations.js';
 import { withStore } from '../../dist/store/store.js';
-import { quiet } from '../engine/models.js';
+import { quiet } from '../support/models.js';
 import { scratch } from '../support/scratch.js';
 import { serve } from '../support/server.js';
 

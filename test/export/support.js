@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { openModelSource } from '../../dist/checkpoint/source.js';
-import { LIMITS, quiet } from '../engine/models.js';
+import { LIMITS, quiet } from '../support/models.js';
 import { needs } from '../support/needs.js';
 import { scratch } from '../support/scratch.js';
 

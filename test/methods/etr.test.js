@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { contextOf, lossOf, partsOf, rolloutsOf, withAdvantages } from '../algorithms/harness.js';
+import { contextOf, lossOf, partsOf, rolloutsOf, withAdvantages } from '../parts/algorithm/harness.js';
 import { assertClose } from '../support/numbers.js';
 import { demo } from './demo.js';
 

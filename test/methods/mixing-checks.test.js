@@ -9,10 +9,10 @@ import { examplesOf } from '../../dist/train/examples.js';
 import { Steering } from '../../dist/train/steering.js';
 import { PartRack } from '../../dist/train/trainer.js';
 import { groupBy, range } from '../../dist/util/collections.js';
-import { lossOf } from '../algorithms/harness.js';
+import { lossOf } from '../parts/algorithm/harness.js';
 import { assertClose } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';
-import { contextOf, partOf, rolloutOf } from './parts.js';
+import { contextOf, partOf, rolloutOf } from '../parts/parts.js';
 
 const folder = scratch({
   'column.mjs': `export default { seam: 'reward', create: (_, { name }) => ({

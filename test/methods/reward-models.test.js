@@ -9,8 +9,8 @@ import { scorerExamples } from '../../dist/train/scorer/batch.js';
 import { sigmoid } from '../../dist/util/logistic.js';
 import { mean, standardDeviation } from '../../dist/util/numbers.js';
 import { Random } from '../../dist/util/random.js';
-import { familyFolder } from '../engine/families.js';
-import { engine, recipeFile, rowsFile, withChatTemplate } from '../scorers/support.js';
+import { familyFolder } from '../support/families.js';
+import { engine, recipeFile, rowsFile, withChatTemplate } from '../train/scorer/support.js';
 import { assertClose } from '../support/numbers.js';
 import { demo, trainSmall } from './demo.js';
 

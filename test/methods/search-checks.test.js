@@ -9,11 +9,11 @@ import { transcriptOf } from '../../dist/parts/shared/episode/transcript.js';
 import { createPart } from '../../dist/parts/registry.js';
 import { RewardSet } from '../../dist/parts/shared/mixture/reward-set.js';
 import { sum } from '../../dist/util/numbers.js';
-import { jsonHandler } from '../search/helpers.js';
+import { jsonHandler } from '../parts/tool/helpers.js';
 import { assertClose } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';
 import { serve } from '../support/server.js';
-import { contextOf, evaluate, exampleOf, partOf } from './parts.js';
+import { contextOf, evaluate, exampleOf, partOf } from '../parts/parts.js';
 
 const folder = scratch({
   'mine.yaml':

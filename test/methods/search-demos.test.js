@@ -9,7 +9,7 @@ import { mean } from '../../dist/util/numbers.js';
 import { assertClose } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';
 import { demo, trainSmall } from './demo.js';
-import { contextOf, exampleOf, rolloutOf } from './parts.js';
+import { contextOf, exampleOf, rolloutOf } from '../parts/parts.js';
 
 const ONE_STEP = { steps: 1, set: ['rollout.prompts=8'] };
 const callsOf = ({ turns }) => turns.flatMap(({ calls }) => calls);

@@ -11,7 +11,7 @@ import {
   rolloutsOf,
   standIn,
   withAdvantages,
-} from '../algorithms/harness.js';
+} from '../parts/algorithm/harness.js';
 import { assertClose } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';
 import { trainSmall } from './demo.js';

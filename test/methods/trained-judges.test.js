@@ -15,7 +15,7 @@ import { supervise } from '../../dist/util/reporter.js';
 import { assertClose } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';
 import { demo, demoOf, trainSmall } from './demo.js';
-import { contextOf, evaluate, exampleOf, partOf, rolloutOf } from './parts.js';
+import { contextOf, evaluate, exampleOf, partOf, rolloutOf } from '../parts/parts.js';
 
 // Enough to learn the forms of a verdict, though not to give good ones.
 const BRIEFLY_TAUGHT = ['stages.taught.train.steps=100', 'stages.taught.dataset.limit=800'];

@@ -1,6 +1,6 @@
 """Prints what verl's and TRL's own functions give on random batches. Each case names the rlr settings that must match.
 
-test/algorithms/peers.test.js runs it, and with RLR_RECORD=1 rewrites test/fixtures/algorithms/peers.json.
+test/parts/algorithm-peers.test.js runs it, and with RLR_RECORD=1 rewrites test/fixtures/algorithms/peers.json.
 """
 
 import ast

@@ -1,4 +1,4 @@
-"""Prints each model's or adapter's log-probabilities of some ids, for test/engine/configs.test.js.
+"""Prints each model's or adapter's log-probabilities of some ids, for test/families/configs.test.js.
 
 Usage: log_probs.py <ids as JSON> <folder>...
 """

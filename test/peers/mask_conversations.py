@@ -1,4 +1,4 @@
-"""Ids and assistant masks of conversations, for test/long/masks.test.js. Reads and prints JSON.
+"""Ids and assistant masks of conversations, for test/model/masks.long.test.js. Reads and prints JSON.
 
 One tokenizer serves every template: the given one, with all the templates' markers added.
 """

@@ -1,4 +1,4 @@
-"""Renders chats by apply_chat_template, for test/long/templates.test.js. Reads and prints JSON; null where it raises."""
+"""Renders chats by apply_chat_template, for test/model/templates.long.test.js. Reads and prints JSON; null where it raises."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Tokenizes texts and renders chats in transformers, for test/engine/tokenizers.test.js. Reads and prints JSON."""
+"""Tokenizes texts and renders chats in transformers, for test/model/tokenizers.test.js. Reads and prints JSON."""
 
 import json
 import sys

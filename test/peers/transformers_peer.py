@@ -1,4 +1,4 @@
-"""Runs models in PyTorch transformers, for test/engine/transformers.test.js.
+"""Runs models in PyTorch transformers, for test/families/transformers.test.js.
 
 Usage: transformers_peer.py <folder>... Reads request.json in each, and writes result.json, gradients.safetensors
 and, if asked, the model as transformers or PEFT saves it. `npm run gpu-check` also names a `device`, and asks for

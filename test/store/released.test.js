@@ -12,7 +12,7 @@ import { workspace } from '../support/cli.js';
 import { root } from '../support/needs.js';
 import { needsReadOnly, runReadOnly } from './read-only.js';
 
-const FIXTURES = join(import.meta.dirname, 'released');
+const FIXTURES = join(import.meta.dirname, '../fixtures/released');
 
 function unpack(archive) {
   const space = workspace({});

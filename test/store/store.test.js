@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { removeRuns, runs, samples, show, train } from '../../dist/index.js';
 import { withStore } from '../../dist/store/store.js';
 import { range } from '../../dist/util/collections.js';
-import { checkpointsIn, crashSpace, recordOf } from '../crash/support.js';
+import { checkpointsIn, crashSpace, recordOf } from '../support/crash.js';
 
 const space = crashSpace();
 const { store } = space;

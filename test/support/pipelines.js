@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { familyFolder } from '../engine/families.js';
+import { familyFolder } from './families.js';
 import { peerPython, root } from './needs.js';
 
 export const WORLD_TEXTS = [

@@ -8,7 +8,7 @@ import { dryRun, resume, train } from '../../dist/index.js';
 import preference from '../../dist/parts/loss/preference.js';
 import { range } from '../../dist/util/collections.js';
 import { jsonl, listening, quiet, taskOf } from '../data/helpers.js';
-import { familyFolder } from '../engine/families.js';
+import { familyFolder } from '../support/families.js';
 import { root } from '../support/needs.js';
 import { assertClose, relativeError } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';

@@ -16,7 +16,7 @@ import {
   RESUME,
   serveHub,
   TRAIN,
-} from '../crash/support.js';
+} from '../support/crash.js';
 import { needsReadOnly, runReadOnly, runThrough } from '../store/read-only.js';
 
 /** The library's options for a workspace. With `stopAt`, it interrupts after that step of `stage`. */

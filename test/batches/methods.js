@@ -1,3 +1,0 @@
-import { runFolders } from '../support/batch.js';
-
-await runFolders('algorithms', 'methods', 'judges');

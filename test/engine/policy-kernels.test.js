@@ -1,4 +1,0 @@
-import { addon } from '../../dist/device/native.js';
-import { policySuite } from './policy-suite.js';
-
-policySuite(addon());

@@ -1,0 +1,113 @@
+// What docs/architecture.md promises of the source.
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { test } from 'node:test';
+import { Linter } from 'eslint';
+import { FAMILIES } from '../../dist/families/catalog.js';
+import { allParts, builtInTypes } from '../../dist/parts/catalog.js';
+import { builtInNames } from '../../dist/recipe/library.js';
+import { importDirection, LAYERS } from '../../scripts/import-direction.js';
+import { root } from '../support/needs.js';
+
+const read = (path) => readFileSync(join(root, path), 'utf8');
+
+test('the loop names no algorithm, method or part', () => {
+  const parts = allParts();
+  const papers = [...builtInTypes('algorithm'), ...builtInNames('method')];
+  // Besides being types of parts, these are a metric, a seam and a key of the context.
+  const types = parts.map(({ type }) => type).filter((type) => !['length', 'environment', 'model'].includes(type));
+  function namesIn(source) {
+    const code = source.replace(/\/\*.*?\*\/|\/\/[^\n]*/gs, '');
+    const words = new Set(code.toLowerCase().match(/[a-z][a-z\d+]*(?:-[a-z\d]+)*/g));
+    return [
+      ...papers.filter((name) => words.has(name)),
+      ...types.filter((type) => code.includes(`'${type}'`)),
+      ...parts.map(({ seam, type }) => `/parts/${seam}/${type}.js`).filter((path) => code.includes(path)),
+    ];
+  }
+  const planted = "import a from '../parts/loss/kl.js'; if (stage.grpo || type === 'whiten') useLaconic('laconic');";
+  assert.deepEqual(namesIn(planted), ['grpo', 'laconic', 'whiten', '/parts/loss/kl.js']);
+
+  const loop = ['loop', 'trainer', 'rl', 'collect', 'examples', 'update', 'steering', 'rounds', 'supervised'];
+  for (const file of loop) assert.deepEqual(namesIn(read(`src/train/${file}.ts`)), [], file);
+});
+
+test('the linter refuses an import that runs up or sideways, however it is written', () => {
+  const config = {
+    files: ['**/*.ts'],
+    plugins: { rlr: { rules: { importDirection } } },
+    rules: { 'rlr/importDirection': 'error' },
+  };
+  const faults = (file, code) => new Linter({ cwd: root }).verify(code, config, join(root, 'src', file)).length;
+  assert.equal(faults('parts/loss/a.ts', "import '../../model/b.js'; import '../score/b.js'; import 'node:fs';"), 0);
+  for (const code of [
+    "import '../store/b.js';",
+    "await import('../store/b.js');",
+    "export * from '../store/b.js';",
+    "export { b } from '../grade/b.js';",
+    "import '../index.js';",
+  ])
+    assert.equal(faults('model/a.ts', code), 1, code);
+  assert.equal(faults('unlisted/a.ts', ''), 1);
+});
+
+const sourcesIn = (folders) =>
+  folders.flatMap((folder) =>
+    readdirSync(join(root, 'src', folder), { recursive: true })
+      .filter((file) => file.endsWith('.ts'))
+      .map((file) => join('src', folder, file)),
+  );
+
+test('no code outside families/ asks which family a model is', () => {
+  const names = FAMILIES.flatMap(({ name, classes }) => [name, ...Object.values(classes)]);
+  function questionsIn(source) {
+    const code = source.replace(/\/\*.*?\*\/|\/\/[^\n]*/gs, '');
+    const asked = /[cC]onfig\)?\.family\b|\{[^{}]*\bfamily\b[^{}]*\}(?: = [\w.]*|: \w*)[cC]onfig\b/g;
+    const imported = /families\/(?!(?:catalog|config|family)\.js)[\w-]+/g;
+    return [...names.filter((name) => code.includes(`'${name}'`)), ...code.matchAll(asked), ...code.matchAll(imported)];
+  }
+  for (const planted of [
+    "if (name === 'qwen3') return;",
+    "const architectures = ['GPT2LMHeadModel'];",
+    'return TABLE[source.config.family];',
+    'const { width, family } = source.config;',
+    'const f = ({ family }: TransformerConfig) => 1;',
+    "import { gpt2 } from '../families/gpt2.js';",
+  ])
+    assert.equal(questionsIn(planted).length, 1, planted);
+
+  // llama.cpp names kinds of tokenizer after the families that first had them.
+  const tokenizers = 'src/export/gguf/vocabulary.ts';
+  for (const file of sourcesIn(LAYERS.flat().filter((folder) => folder !== 'families')))
+    if (file !== tokenizers) assert.deepEqual(questionsIn(read(file)).map(String), [], file);
+});
+
+test("the engine's files import each other in no circle, counting types", () => {
+  const files = sourcesIn(['policy', 'checkpoint', 'inference', 'families', 'nn']);
+  const importsOf = (file) =>
+    [...read(file).matchAll(/(?:from |import\()'(\.[^']*)\.js'/g)].map(([, path]) => join(dirname(file), `${path}.ts`));
+  const left = new Map(files.map((file) => [file, importsOf(file)]));
+  const isFree = (file) => left.get(file).every((other) => !left.has(other));
+  for (let file; (file = [...left.keys()].find(isFree));) left.delete(file);
+  assert.deepEqual([...left.keys()], []);
+});
+
+test("the manual's table of folders is the linter's, and has them all", () => {
+  const table = read('docs/architecture.md').split('| Folder of `src/` |')[1].split('\n\n')[0];
+  const rows = [...table.matchAll(/^\| (`.*?`) \|/gm)].map(([, cell]) => cell.match(/\w+/g));
+  assert.deepEqual(rows, LAYERS);
+  const folders = readdirSync(join(root, 'src')).filter((name) => name !== 'index.ts');
+  assert.deepEqual(folders.sort(), LAYERS.flat().sort());
+});
+
+test('each folder of tests is named for a folder of the source', () => {
+  const own = ['methods', 'project', 'support', 'peers', 'fixtures'];
+  const folders = readdirSync(join(root, 'test'), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ parentPath, name }) => relative(join(root, 'test'), join(parentPath, name)))
+    .filter((folder) => !own.includes(folder) && !/^(fixtures\/|\.cache)|__pycache__/.test(folder));
+  // The lab's source is yet to get its folder.
+  const strays = folders.filter((folder) => folder !== 'lab' && !existsSync(join(root, 'src', folder)));
+  assert.deepEqual(strays, []);
+});
