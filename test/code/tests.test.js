@@ -10,10 +10,9 @@ import { openBench } from '../../dist/eval/benches.js';
 import { spoiledBy } from '../../dist/parts/shared/mixture/missing.js';
 import { supervise } from '../../dist/util/reporter.js';
 import { partOf } from '../parts/parts.js';
+import { DOUBLE, RIGHT } from './doubling.js';
 import { needsSandbox } from './support.js';
 
-const DOUBLE = { tests: ['assert double(2) == 4', 'assert abs(double(0.5) - 1) < 1e-9', 'assert double(0) == 0'] };
-const RIGHT = 'def double(x):\n    return 2 * x\n';
 const passes = async (program, columns = DOUBLE, sandbox = {}) =>
   (await python.test(program, suiteOf({ columns }), { sandbox })).map(({ passed }) => Number(passed)).join('');
 
@@ -219,30 +218,4 @@ test("a model's own tests are read as literals, and never run", needsSandbox(), 
   const results = await python.test(RIGHT, { cases: [...cases, { call: 'double("a")' }] }, {});
   assert.deepEqual(results.map(({ passed }) => Number(passed)).join(''), '100001');
   assert.equal(results.at(-1).value, "'aa'");
-});
-
-test('the reward, the checker and its blocking form agree', needsSandbox(), async () => {
-  const problem = { columns: DOUBLE };
-  const texts = [`${RIGHT}# anew`, 'def double(y): return y * y', ''];
-  assert.equal(checkTests(texts[1], problem).reason, '2 of 3 tests passed (AssertionError)');
-  assert.equal((await checkTests.later(texts[0], problem)).correct, true);
-  const completions = [...texts.map((text) => ({ text, problem })), { text: RIGHT, problem: { columns: {} } }];
-  const scored = async (credit) => (await partOf('reward', { type: 'tests', credit })).score(completions, {});
-  const [all, each] = [await scored('all'), await scored('each')];
-  assert.deepEqual(
-    [all, each].map((scores) => scores.map(({ value }) => value)),
-    [
-      [1, 0, 0, null],
-      [1, 2 / 3, 0, null],
-    ],
-  );
-  assert.deepEqual(all[1].checks, [true, false, true]);
-});
-
-test('the tool shows output, a last value and errors', needsSandbox(), async () => {
-  const [{ call }] = (await partOf('tool', { type: 'python' })).functions;
-  const run = (code) => call({ code }, { problem: {} });
-  assert.equal(await run('```python\nprint("a")\n6 * 7\n```'), 'a\n42');
-  assert.equal(await run('x = 1'), '(no output)');
-  assert.deepEqual(await run('print(1)\nx'), { text: "NameError: name 'x' is not defined (line 2)\n1", failed: true });
 });

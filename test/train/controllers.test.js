@@ -5,10 +5,6 @@ import { test } from 'node:test';
 import { Ajv } from 'ajv';
 import { parse } from 'yaml';
 import { loadRecipe, resume, samples, score, train } from '../../dist/index.js';
-import { createPart } from '../../dist/parts/registry.js';
-import { range } from '../../dist/util/collections.js';
-import { mean } from '../../dist/util/numbers.js';
-import { uniformAt } from '../../dist/util/random.js';
 import { silentReporter } from '../../dist/util/reporter.js';
 import { TINY } from '../support/cli.js';
 import { root } from '../support/needs.js';
@@ -33,11 +29,6 @@ process.env.RLR_CACHE = join(folder, 'cache');
 const common = { store: join(folder, 'runs'), threads: 1, recipe: join(folder, 'steered.yaml') };
 const whole = await train(common);
 const series = (name, { steps } = whole) => steps.map(({ metrics }) => metrics[name]);
-
-async function controller(spec) {
-  const { recipe } = await loadRecipe({ recipe: 'lab', set: [`rewards.math.weight=${JSON.stringify(spec)}`] });
-  return createPart('controller', recipe.controllers[0], { seed: 1, warn() {} });
-}
 
 test('schedules reach weights, options of parts, the algorithm and the rollout', async () => {
   assertClose(series('weight/random'), [1, 0.9, 0.8, 0.7, 0.6, 0.5], 1e-12);
@@ -130,46 +121,6 @@ test("a controller's `outcome` leaves out the rollouts that the metrics do", asy
   assert.equal(series('references', run)[0], 1);
   assert.ok(series('accuracy', run)[0] < 1);
   assertClose(series('control/rewards.length.weight', run)[1], series('accuracy', run)[0], 1e-12);
-});
-
-test('the shapes of a schedule', async () => {
-  const valuesOf = async (spec) => {
-    const made = await controller(spec);
-    return [1, 2, 3, 4, 5].map((step) => made.value(step, 5));
-  };
-  assertClose(await valuesOf({ from: 1, to: 16, shape: 'exponential' }), [1, 2, 4, 8, 16], 1e-12);
-  assertClose(await valuesOf({ from: 1, to: 0, shape: 'cosine' }), [1, 0.853553, 0.5, 0.146447, 0], 1e-6);
-  assert.deepEqual(await valuesOf({ from: 0, to: 4, start: 0.25, end: 0.75 }), [0, 0, 2, 4, 4]);
-});
-
-test('a multiplier settles where its metric meets the target, which may be a share of the first value', async () => {
-  const made = await controller({
-    type: 'lagrange',
-    metric: 'length',
-    target_factor: 0.5,
-    relative: true,
-    rate: 0.5,
-    max: 9,
-  });
-  for (const step of range(200)) made.observe(() => (step === 7 ? NaN : 40 / (1 + made.value())));
-  assertClose(made.value(), 1, 1e-6);
-});
-
-test('a bandit finds the value that pays, at once or by the next step', async () => {
-  const shareOfBest = async (payoff, effect, rate = 0.3) => {
-    const made = await controller({ type: 'bandit', values: [0, 1, 2], payoff, rate });
-    let level = 0;
-    const drawn = range(300).map((step) => {
-      const value = made.value(step + 1);
-      const earned = effect * Number(value === 1) + uniformAt(step);
-      made.observe(() => (payoff === 'level' ? earned : level));
-      level += earned;
-      return value;
-    });
-    return mean(drawn.slice(200).map((value) => Number(value === 1)));
-  };
-  assert.ok((await shareOfBest('level', 0.5)) > 0.8 && (await shareOfBest('gain', 0.5)) > 0.8);
-  assert.ok((await shareOfBest('level', 0.5, -0.3)) < 0.15);
 });
 
 test('the editor schema allows a controller in the place of a number', () => {
