@@ -4,8 +4,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseArgs } from 'node:util';
-import { list, train, UserError } from '../dist/index.js';
+import { isDeepStrictEqual, parseArgs } from 'node:util';
+import { list, loadRecipe, train, UserError } from '../dist/index.js';
 
 const { values, positionals: only } = parseArgs({
   options: { demo: { type: 'string', default: 'lab' }, reversed: { type: 'boolean' } },
@@ -14,6 +14,7 @@ const { values, positionals: only } = parseArgs({
 const SMALL = ['train.steps=3', 'rollout.prompts=8', 'eval.bench=[]'];
 /** What a method needs to act within so few steps. */
 const AT_ONCE = {
+  'capo-curriculum-advantage': ['modifiers.positives-first.until=1'],
   clipo: ['shapers.contrastive.warmup=0'],
   eepo: ['rollout.entropy=100'],
   laconic: ['rewards.budget.tokens=8', 'rewards.budget.weight=1'],
@@ -25,6 +26,8 @@ async function weightsWith(...methods) {
   const set = [...SMALL, ...methods.flatMap((method) => AT_ONCE[method] ?? [])];
   return (await train({ recipe: values.demo, with: methods, set, store, threads: 1 })).weights_sha256;
 }
+
+const recipeWith = async (...methods) => (await loadRecipe({ recipe: values.demo, with: methods })).recipe;
 
 const methods = list('methods').methods.flatMap(({ name, demo }) => (demo === values.demo ? name : []));
 if (values.reversed) methods.reverse();
@@ -38,9 +41,11 @@ const counts = { 'at work': 0, refused: 0, idle: 0 };
 for (const pair of methods.flatMap((first, at) => methods.slice(at + 1).map((second) => [first, second]))) {
   if (only.length > 0 && !pair.some((method) => only.includes(method))) continue;
   const [verdict, detail = ''] = await weightsWith(...pair).then(
-    (weights) => {
+    async (weights) => {
       const lone = pair.find((method) => alone.get(method) === weights);
-      return lone ? ['idle', `as with ${lone} alone`] : ['at work'];
+      if (!lone) return ['at work'];
+      const holdsBoth = isDeepStrictEqual(await recipeWith(lone), await recipeWith(...pair));
+      return holdsBoth ? ['at work', `(${lone} includes the other)`] : ['idle', `as with ${lone} alone`];
     },
     (error) => (error instanceof UserError ? ['refused', error.message] : Promise.reject(error)),
   );

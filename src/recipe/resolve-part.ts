@@ -43,6 +43,19 @@ function refuseTypeless(seam: Seam, spec: Tree, label: string, place: Place | un
   throw new UserError(`${label} needs a "type". Choose from: ${types.join(', ')}.`, place);
 }
 
+/** One method may set an option of a part that another has replaced. */
+function refuseOtherMethodsKeys(spec: Tree, schema: Tree, label: string): void {
+  const chooser = originOf(spec, 'type')?.method;
+  for (const key of Object.keys(spec).filter((one) => !(one in (schema.properties as Tree)))) {
+    const origin = originOf(spec, key);
+    if (!chooser || !origin?.method || origin.method === chooser || schema.additionalProperties !== false) continue;
+    throw new UserError(
+      `the method "${origin.method}" sets ${label}.${key}, but "${chooser}" makes that part a "${String(spec.type)}", which has no such option. Leave one out.`,
+      origin,
+    );
+  }
+}
+
 /** Checks one part and fills it in, in place. Returns the user's files that it names. */
 export async function resolvePart(
   seam: Seam,
@@ -60,6 +73,7 @@ export async function resolvePart(
   if (!slot) spec.name = nameOf(spec);
   const schema = partSchema(definition, !slot);
   expandDuration(spec, definition.options);
+  refuseOtherMethodsKeys(spec, schema, label);
   validate(schema, spec, label, place);
   return [...own, ...resolvePaths(schema, spec, stages)];
 }

@@ -276,7 +276,14 @@ class Flow {
         refuse(node, `a controller sets it, but ${unheard}`, 'remove the controller.', steered[0]);
       // To watch what a reward would pay is a use, unless a method meant it to be paid and another layer's 0 undid that.
       const zero = originOf(spec, 'weight');
-      const undone = paying.find((key) => ![undefined, zero?.method].includes(originOf(spec, key)?.method));
+      const isUndone = (key: string): boolean => ![undefined, zero?.method].includes(originOf(spec, key)?.method);
+      const undone = paying.find(isUndone);
+      if (zero?.method && isUndone('type') && !read.has(node))
+        refuse(
+          node,
+          `the method "${zero.method}" gives it weight 0, and no part reads its score`,
+          `give it a weight: --set ${path}.weight=1`,
+        );
       if (undone && !isOverride(zero))
         refuse(
           node,

@@ -60,7 +60,9 @@ export class PartRack {
   }
 
   get traits(): NonNullable<Setting['parts']> {
-    return [...this.specs].flatMap(([{ traits }, { name, type }]) => (traits ? { name: name ?? type, traits } : []));
+    return Object.entries(this.parts).flatMap(([key, { traits }]) =>
+      traits ? { name: key.split('.').at(-1)!, traits } : [],
+    );
   }
 
   /** The most replies to one prompt that any part holds at once. Each rollout step adds to what those before it made. */

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { compile } from '../../dist/code/lab-language.js';
-import { labCodeTask } from '../../dist/data/lab-code.js';
+import { compile } from '../../dist/lab/code/language.js';
+import { labCodeTask } from '../../dist/lab/code/task.js';
 
 test("the lab's language computes what JavaScript does, and rejects what is malformed", () => {
   const { expression } = fc.letrec((tie) => ({

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { compile, labLanguage } from '../../dist/code/lab-language.js';
+import { compile } from '../../dist/lab/code/language.js';
+import { labLanguage } from '../../dist/data/generated.js';
 import { learnability, Referee } from '../../dist/parts/shared/generation/referee.js';
 import { groupBy } from '../../dist/util/collections.js';
 import { mean, standardDeviation } from '../../dist/util/numbers.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { compile } from '../../dist/code/lab-language.js';
+import { compile } from '../../dist/lab/code/language.js';
 import { mean } from '../../dist/util/numbers.js';
 import { codeIn, passesOf } from '../support/methods/code.js';
 import { assertClose } from '../support/numbers.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { labLanguage } from '../../dist/code/lab-language.js';
+import { labLanguage } from '../../dist/data/generated.js';
 import { weightsOf } from '../../dist/parts/modifier/rare-checks.js';
 import { mean, sum } from '../../dist/util/numbers.js';
 import { passesOf } from '../support/methods/code.js';

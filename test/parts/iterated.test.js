@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { checkLabSteps } from '../../dist/lab/chains/working.js';
 import { dryRun, loadRecipe, UserError } from '../../dist/index.js';
-import { balanceOf } from '../../dist/parts/shared/batch/selection.js';
+import { balanceOf } from '../../dist/parts/shared/batch/balance.js';
 import { pairsOf } from '../../dist/parts/shared/losses/pairing.js';
 import { readProposal } from '../../dist/parts/shared/generation/proposals.js';
 import { range } from '../../dist/util/collections.js';

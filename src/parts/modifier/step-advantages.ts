@@ -1,6 +1,7 @@
 import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { AdvantageModifier } from '../seams.js';
 import { stepFormulaOptions, StepFormulas } from '../shared/steps/formulas.js';
 
 const formulaOption = (fallback: number, description: string) =>
@@ -29,11 +30,15 @@ export default definePart({
       `modifiers.${name}`,
       true,
     );
-    return {
+    const modifier: AdvantageModifier = {
       reads: formulas.reads,
-      // A reward's steps may leave some tokens out, which then keep their advantages.
-      overwrites: String(scale) === '0' && settings.split !== undefined,
-      preflight: (setting) => formulas.preflight(setting),
+      preflight(setting) {
+        // A reward's steps may leave some tokens out, which then keep their advantages.
+        const scorer = setting.parts?.find((part) => part.name === settings.reward);
+        const coversAll = settings.split !== undefined || scorer?.traits.includes('scores-every-token');
+        modifier.overwrites = String(scale) === '0' && coversAll;
+        return formulas.preflight(setting);
+      },
       async modify(advantages, groups, context) {
         const evaluated = await formulas.evaluate(groups, context);
         for (const metric of Object.keys(metrics))
@@ -46,5 +51,6 @@ export default definePart({
         return advantages;
       },
     };
+    return modifier;
   },
 });

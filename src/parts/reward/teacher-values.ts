@@ -34,6 +34,7 @@ export default definePart({
   }),
   create: ({ teacher, state_value: stateValue }, { name }) => ({
     range: [-Infinity, Infinity],
+    traits: ['scores-every-token'],
     models: [teacher],
     preflight: (setting) => requireTeacher(setting, teacher, ['reference']),
     async score(completions, context) {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createPart } from '../../../dist/parts/registry.js';
 import { loadTask } from '../../../dist/data/task.js';
-import { Guessing } from '../../../dist/grade/guessing.js';
+import { Guessing } from '../../../dist/lab/graded/guessing-game.js';
 import { range } from '../../../dist/util/collections.js';
 import { mean, sum } from '../../../dist/util/numbers.js';
 import { partOf } from '../parts.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { labSolvedTask } from '../../../dist/data/lab-variants.js';
+import { labSolvedTask } from '../../../dist/lab/chains/variants.js';
 import { partOf } from '../parts.js';
 
 const reward = await partOf('reward', { type: 'lab-steps' });

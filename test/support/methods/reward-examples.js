@@ -1,5 +1,5 @@
 // Made-up rollouts for the methods that control length or read the model.
-import { labTask } from '../../../dist/data/lab.js';
+import { labTask } from '../../../dist/lab/chains/task.js';
 import { byteTokenizer } from '../../../dist/model/byte-tokenizer.js';
 import { createPart } from '../../../dist/parts/registry.js';
 import { RewardSet } from '../../../dist/parts/shared/mixture/reward-set.js';

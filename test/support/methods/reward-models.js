@@ -1,6 +1,6 @@
 // The methods of reward models, on their demos.
 import assert from 'node:assert/strict';
-import { labTask } from '../../../dist/data/lab.js';
+import { labTask } from '../../../dist/lab/chains/task.js';
 import { loadRecipe } from '../../../dist/index.js';
 import { byteTokenizer } from '../../../dist/model/byte-tokenizer.js';
 import { scorerExamples } from '../../../dist/train/scorer/batch.js';

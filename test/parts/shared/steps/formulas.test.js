@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { RewardSet } from '../../../../dist/parts/shared/mixture/reward-set.js';
-import { creditMetrics } from '../../../../dist/train/credit-metrics.js';
-import { labTask } from '../../../../dist/data/lab.js';
+import { creditMetrics } from '../../../../dist/train/rl/credit-metrics.js';
+import { labTask } from '../../../../dist/lab/chains/task.js';
 import { byteTokenizer } from '../../../../dist/model/byte-tokenizer.js';
 import { contextOf, partOf, rolloutOf } from '../../parts.js';
 import { assertClose } from '../../../support/numbers.js';
