@@ -1,14 +1,12 @@
 // npm run league -- [--only a,b] [--again] [--no-train] [--store <dir>] [--threads N]
-// Trains what the league table still lacks, records the figures in bench/league/results.json, and writes docs/methods.md.
-import { writeFileSync } from 'node:fs';
+// Trains what the league table still lacks, records the figures in bench/league/results.json, and writes docs/results.md.
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { packagePath } from '../dist/util/paths.js';
 import { allMatches } from './league/fixtures.js';
 import { play } from './league/matches.js';
-import { methodsPage } from './league/page.js';
 import { recordResult } from './league/results.js';
 import { Trials } from './league/trials.js';
+import { writeResultsPage } from './results/page.js';
 
 const { values: flags } = parseArgs({
   options: {
@@ -43,5 +41,4 @@ for (const match of wanted?.flatMap(named) ?? matches) {
     process.exitCode = 1;
   }
 }
-writeFileSync(packagePath('docs', 'methods.md'), methodsPage());
-console.error('Wrote docs/methods.md');
+writeResultsPage();

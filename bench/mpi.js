@@ -1,4 +1,4 @@
-// The sections on several ranks. Their figures are in docs/mpi.md.
+// The sections on several ranks. Their figures are in docs/performance.md.
 import { availableCores } from '../dist/device/cpu/machine.js';
 import { hasMpi, MPI_NEEDS, mpirun } from '../test/support/mpi.js';
 import { inNode, median, pacedRun, scratch, show, showAtLeast, Skipped } from './support.js';

@@ -1,8 +1,12 @@
 // node bench/study.js <study> [--store <dir>] [--only a,b] [--threads N] [--no-train]
-// Trains what a study in bench/studies/ still lacks, five seeds of each variant, and prints its table for the docs.
+// Trains what a study in bench/studies/ still lacks, five seeds of each variant, and prints its table.
+// Once every variant is there, it records the table in bench/results/tables.json and writes docs/results.md.
 import { readdirSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { compare, resume, runs, show, train } from '../dist/index.js';
+import { code, table } from '../scripts/markdown.js';
+import { writeResultsPage } from './results/page.js';
+import { recordTable } from './results/tables.js';
 
 const SEEDS = [1, 2, 3, 4, 5];
 const WATCHED = ['eval.bench=[validation]', 'eval.every=12', 'train.checkpoint_every=0', 'eval.keep_best=false'];
@@ -48,9 +52,8 @@ if (!flags.only) {
   const subjects = names.filter((name) => runsOf(name).length === SEEDS.length);
   const { efficiency } = await compare({ ...engine, subjects, bench: ['lab-hard:validation'] });
   const tested = await compare({ ...engine, subjects, bench: ['lab-hard'], ...asked });
-  const line = (cells) => console.log(`| ${cells.join(' | ')} |`);
-  line(['', ...Object.keys(columns)]);
-  line(['---', ...Object.keys(columns).map(() => '---')]);
+  const heading = ['', ...Object.keys(columns)];
+  const rows = [];
   for (const [at, name] of subjects.entries()) {
     const comparison = tested.comparisons[at - 1];
     const row = {
@@ -61,6 +64,11 @@ if (!flags.only) {
       baseline: efficiency[0],
       runs: await Promise.all(runsOf(name).map(({ run }) => show({ ...engine, run }))),
     };
-    line([name, ...Object.values(columns).map((cell) => cell(row))]);
+    rows.push([code(name), ...Object.values(columns).map((cell) => cell(row))]);
   }
+  console.log(table(heading, rows));
+  if (subjects.length === names.length) {
+    recordTable(positionals[0], [heading, ...rows]);
+    writeResultsPage();
+  } else console.error(`Not recorded: ${names.length - subjects.length} of ${names.length} variants are unfinished.`);
 }

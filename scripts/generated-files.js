@@ -1,10 +1,11 @@
-import { methodsPage } from '../bench/league/page.js';
+import { resultsPage } from '../bench/results/page.js';
 import { buildProgram } from '../dist/cli/main.js';
 import { COMMON_KEYS } from '../dist/parts/common.js';
 import { PARTS } from '../dist/parts/catalog.js';
 import { editorSchema } from '../dist/recipe/editor-schema.js';
 import { FILE_KEYS, PART_SLOTS, STAGE_SCHEMAS } from '../dist/recipe/schema.js';
 import { code, NOTICE, page, prose, table } from './markdown.js';
+import { methodsPage } from './methods-page.js';
 
 const BOUNDS = { minimum: '≥', exclusiveMinimum: '>', maximum: '≤', exclusiveMaximum: '<' };
 const TYPE_NAMES = { string: 'text', object: 'map', array: 'list' };
@@ -124,6 +125,7 @@ export function generatedFiles() {
     'recipe.schema.json': `${JSON.stringify(editorSchema())}\n`,
     'docs/parts.md': partsPage(),
     'docs/methods.md': methodsPage(),
+    'docs/results.md': resultsPage(),
     'docs/commands.md': commandsPage(),
   };
 }

@@ -1,4 +1,4 @@
-# The families of docs/methods.md, and a note on each result that needs one. Notes are Markdown.
+# The families of docs/methods.md and docs/results.md, and a note on each result that needs one. Notes are Markdown.
 # A method that is not named here is listed under "Others".
 - title: Objectives and updates
   methods:
@@ -11,11 +11,11 @@
     pacs:
     sdpo:
     stable-reinforce: It too makes four updates a step.
-    two-stage-rlvr-dynamics: It aims at diversity, and gives up the signal of the right replies for it.
+    two-stage-rlvr-dynamics: It aims at diversity, and gives up the signal of the right completions for it.
     verl-effective-rank:
 
 - title: Choosing prompts and rollouts
-  note: 'Probes count as generated tokens. [sampling-results.md](sampling-results.md) tries several of these where right answers are rare.'
+  note: 'Probes count as generated tokens. [A longer study](#sampling) tries several of these where right answers are rare.'
   methods:
     adagrpo:
     ar3po: Its smaller groups buy 34 steps for GRPO's 20, and [GRPO with groups of 4](#recommended) gains as much on `lab`.
@@ -31,7 +31,7 @@
     weighted-grpo: Its opening probe takes most of the budget, which leaves it as little as one step. It asks how much two prompts can teach.
 
 - title: Exploration
-  note: 'These aim at diversity or pass@k, which the table does not measure; [sampling-results.md](sampling-results.md#does-exploration-keep-pass32-up) does.'
+  note: 'These aim at diversity or pass@k, which the table does not measure; [a longer study](#exploration-and-pass32) does.'
   methods:
     diver:
     eepo:
@@ -41,7 +41,7 @@
     sus:
 
 - title: Credit for steps, from a scorer or a reference
-  note: "The lab's replies have few steps, so there is little credit to assign. [credit-results.md](credit-results.md) tries most of these on longer chains."
+  note: "The lab's completions have few steps, so there is little credit to assign. [A longer study](#process-rewards) tries most of these on longer chains."
   methods:
     clip-delta: 'Its credit does find the first error, and the cause of its small loss is not known. On longer chains it beats GRPO.'
     faithrl:
@@ -50,7 +50,7 @@
     ppr-renorm:
     prof: It trains on half of what it generates.
     prorag:
-    step-sum: This model cannot pad a reply. On longer chains it does, and collapses.
+    step-sum: This model cannot pad a completion. On longer chains it does, and collapses.
     tp-grpo:
     vppo:
     vprm:
@@ -60,22 +60,22 @@
     cir-sr:
     grpo-vps:
     mig:
-    mrt: Its replies start midway, so the first steps are seldom trained, and probes take a fifth of its tokens.
+    mrt: Its completions start midway, so the first steps are seldom trained, and forced answers take a fifth of its tokens.
     p2s:
     prime: Filling its batches costs it a fifth of its steps, and its token rewards find the first error no better than chance.
     scs: Sampling the endings again takes almost half of its tokens.
-    spae: Its algorithm is DAPO. Probes and retries leave it 11 steps.
+    spae: Its algorithm is DAPO. Forced answers and retries leave it 11 steps.
     treerl: It generates three tokens for each that it trains on, which leaves it 8 steps.
 
 - title: Length and confidence
-  note: "Most of these aim at shorter replies, so read the length beside the verdict. The lab's working has no needless token: the only way to be shorter is to guess."
+  note: "Most of these aim at shorter completions, so read the length beside the verdict. The lab's working has no needless token: the only way to be shorter is to guess."
   methods:
     adaptive-effort-control: 'Its figure means little: the test prompts ask for no effort, so both sides score under 0.1. In training it learns to guess, since only guesses are short enough to be paid.'
     adaptive-length-penalty:
     blockwise-advantage: It aims at calibration, which is not measured.
     conciseness-reward:
     confclip: It aims at calibration as well as accuracy.
-    laconic: It holds its budget of 14 tokens, which only guessing can meet. [experiments.md](experiments.md#a-multiplier-holds-a-token-budget) gives it a looser one.
+    laconic: It holds its budget of 14 tokens, which only guessing can meet. [An experiment](#a-multiplier-holds-a-token-budget) gives it a looser one.
     pear:
     rorecomp:
 
@@ -116,7 +116,7 @@
     rm-r1: The accuracy is a judge's. Its demo is already GRPO on verdicts, so the two sides hardly differ.
 
 - title: Reward models
-  note: 'Against GRPO paid by the plain reward model. These aim to resist over-optimisation, which sets in only after this budget; [reward-models.md](reward-models.md#over-optimisation-on-the-lab) runs three of them for longer.'
+  note: 'Against GRPO paid by the plain reward model. These aim to resist over-optimisation, which sets in only after this budget; [an experiment](#over-optimising-a-reward-model) runs three of them for longer.'
   methods:
     brme:
     cooper:
@@ -149,7 +149,7 @@
 - title: Tools and search
   methods:
     lets:
-    r1-searcher-plus: It learns by heart facts that change with every episode, which garbles its replies. With `losses.internalise.weight=0`, one seed reached 0.77 on validation, where GRPO reaches 0.79.
+    r1-searcher-plus: It learns by heart facts that change with every episode, which garbles its completions. With `losses.internalise.weight=0`, one seed reached 0.77 on validation, where GRPO reaches 0.79.
     router-r1: It aims at cost, and gives a right answer from the dear model less than one from the cheap and unreliable one.
     search-p1:
     search-r1: Its demo is already Search-R1's loop, so the two sides differ by little more than a KL loss.

@@ -1,4 +1,4 @@
-// The measured figures behind docs/methods.md: a line of results.json for each.
+// The league's figures in docs/results.md: a line of results.json for each.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 
 const FILE = new URL('results.json', import.meta.url);

@@ -1,4 +1,4 @@
-// Process rewards on the harder lab: docs/credit-results.md.
+// Process rewards on the harder lab: docs/results.md.
 import { fileURLToPath } from 'node:url';
 import { accuracy, difference, firstErrorRank, lately, length, spent, toReach } from './columns.js';
 

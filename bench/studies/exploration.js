@@ -1,4 +1,4 @@
-// Whether exploration keeps pass@32 up on the harder lab: docs/sampling-results.md.
+// Whether exploration keeps pass@32 up on the harder lab: docs/results.md.
 import { accuracy, covered, difference } from './columns.js';
 
 const METHODS = ['outcome-based-exploration', 'diver', 'eepo', 'meds', 'sus'];

@@ -1,4 +1,4 @@
-// Samplers, budgets and curricula on the harder lab: docs/sampling-results.md.
+// Samplers, budgets and curricula on the harder lab: docs/results.md.
 import { accuracy, difference, lately, spent, toReach } from './columns.js';
 
 const alone = (name, ...set) => [name, { with: [name], set }];

@@ -1,10 +1,16 @@
-// The logic of `npm run league`, with no training: its verdicts, its terms and its page.
+// The logic of `npm run league`, with no training: its verdicts, its terms, and the pages that show them.
 import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { readFamilies } from '../../bench/league/families.js';
 import { play } from '../../bench/league/matches.js';
-import { methodsPage, readFamilies } from '../../bench/league/page.js';
 import { verdictsOf } from '../../bench/league/verdicts.js';
+import { resultsPage } from '../../bench/results/page.js';
+import { readTables, recordTable } from '../../bench/results/tables.js';
 import { builtInNames } from '../../dist/recipe/library.js';
+import { methodsPage } from '../../scripts/methods-page.js';
 
 const verdictsAt = (...pairs) =>
   Object.values(verdictsOf({ ...pairs.map(([p, difference]) => ({ test: { p, difference } })) }, 'test'));
@@ -49,10 +55,10 @@ test("a baseline may also generate what the method's own earlier stages did", as
 
 test('the page shows a result against its baseline, and a method with none as not measured', async () => {
   const result = await play(cannedTrials(), match);
-  const text = methodsPage({ methods: { etr: result, 'no-such-overlay': result } });
+  const text = resultsPage({ methods: { etr: result, 'no-such-overlay': result } });
   assert.match(
     text,
-    /^\| \[etr\].* \| `lab` \| \+0\.500 \[\+0\.\d+, \+0\.\d+\] \| 1\.50× \| 3\.0× \+ 7 s \| \*\*better\*\* \|$/m,
+    /^\| \[etr\].* \| `lab` \| \+0\.500 \[\+0\.\d+, \+0\.\d+\] \| \+0\.500 \| 4 \| 1\.50× \| 3\.0× \+ 7 s \| \*\*better\*\* \|$/m,
   );
   assert.match(text, /^\| \[oreal\].*\*\*not measured\*\* \|$/m);
   assert.match(text, /1 do better than their baseline, 0 do worse, and 0 are inconclusive\. Not measured: \d+/);
@@ -65,4 +71,37 @@ test('the families name only methods that exist, and each once', () => {
     placed.sort(),
     builtInNames('method').filter((name) => placed.includes(name)),
   );
+});
+
+test('the reference has one entry for each method', () => {
+  assert.deepEqual(
+    methodsPage()
+      .match(/(?<=^### ).*/gm)
+      .sort(),
+    builtInNames('method').toSorted(),
+  );
+});
+
+test('the page lacks no figure, and shows every recorded table', () => {
+  assert.doesNotMatch(resultsPage(), /\*\*Not measured\.\*\*/);
+  for (const name of Object.keys(readTables()))
+    assert.ok(resultsPage({}, { [name]: [['a'], ['shown']] }).includes('| shown |'), name);
+});
+
+test("each study's table has the study's variants and columns", async () => {
+  for (const study of ['credit', 'sampling', 'exploration']) {
+    const { variants, columns } = await import(`../../bench/studies/${study}.js`);
+    const [heading, ...rows] = readTables()[study];
+    assert.deepEqual(heading.slice(1), Object.keys(columns));
+    assert.deepEqual(rows.map(([name]) => name.replaceAll('`', '')).sort(), Object.keys(variants).sort());
+  }
+});
+
+test('recording a table replaces it, and keeps the others', (t) => {
+  const folder = mkdtempSync(join(tmpdir(), 'rlr-tables-'));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const file = join(folder, 'tables.json');
+  writeFileSync(file, JSON.stringify({ old: [['a'], ['1']], kept: [['b'], ['2']] }));
+  recordTable('old', [['a'], ['"3"']], file);
+  assert.deepEqual(readTables(file), { old: [['a'], ['"3"']], kept: [['b'], ['2']] });
 });

@@ -1,54 +1,44 @@
-// docs/methods.md: the text of methods.template.md, with tables made from the overlays, families.yaml and results.json.
-import { readFileSync } from 'node:fs';
-import { parse } from 'yaml';
+// The league's part of docs/results.md, from the figures in results.json and the notes in families.yaml.
 import { describeBuiltIns } from '../../dist/recipe/library.js';
-import { code, NOTICE, page, prose, table } from '../../scripts/markdown.js';
-import { readResults } from './results.js';
-import { RECOMMENDED, TERMS } from './terms.js';
+import { code, prose, table } from '../../scripts/markdown.js';
+import { methodsByFamily } from './families.js';
+import { TERMS } from './terms.js';
 import { verdictsOf } from './verdicts.js';
-
-const read = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
-export const readFamilies = () => parse(read('families.yaml'));
 
 const signed = (value) => `${value < 0 ? '−' : '+'}${Math.abs(value).toFixed(3)}`;
 const withInterval = ({ difference, interval }) => `${signed(difference)} [${interval.map(signed).join(', ')}]`;
 const times = (ratio) => `${ratio.toFixed(ratio < 10 ? 1 : 0)}×`;
 const thousands = (value) => `${Math.round(value / 1000)}k`;
-const linked = (name) => `[${name}](#${name})`;
+const linked = (name) => `[${name}](methods.md#${name})`;
 const spread = ({ accuracy, range }) => `${accuracy.toFixed(3)} (${range.map((end) => end.toFixed(3)).join(' to ')})`;
 
-function methodRow({ name, title, fidelity = '' }, result, verdict) {
-  const about = [linked(name), prose(title), fidelity];
-  if (!result) return [...about, '', '', '', '', '**not measured**'];
-  const { test, own, earlier, baseline } = result;
+function methodRow(name, result, verdict) {
+  if (!result) return [linked(name), '', '', '', '', '', '', '**not measured**'];
+  const { test, validation, own, earlier, baseline } = result;
   return [
-    ...about,
+    linked(name),
     code(baseline.recipe),
     withInterval(test),
+    signed(validation.difference),
+    String(own.steps),
     `${(own.length / baseline.length).toFixed(2)}×`,
     times(own.seconds / baseline.seconds) + (earlier ? ` + ${Math.ceil(earlier.seconds)} s` : ''),
     verdict === 'inconclusive' ? verdict : `**${verdict}**`,
   ];
 }
 
-function familySections(methods, families, results, verdicts) {
-  const placed = new Set(families.flatMap((family) => Object.keys(family.methods)));
-  const unplaced = methods.filter(({ name }) => !placed.has(name)).map(({ name }) => [name, null]);
-  const gain = ({ name }) => results[name]?.test.difference ?? -2;
-  const section = ({ title, note, methods: notes }) => {
-    const members = methods.filter(({ name }) => Object.hasOwn(notes, name)).toSorted((a, b) => gain(b) - gain(a));
-    if (members.length === 0) return [];
-    return [
-      `### ${title}`,
-      note,
-      table(
-        ['Method', 'What it does', 'Fidelity', 'Against', 'Accuracy gained', 'Length', 'Cost', 'Verdict'],
-        members.map((method) => methodRow(method, results[method.name], verdicts[method.name])),
-      ),
-      members.flatMap(({ name }) => (notes[name] ? `- ${code(name)}: ${notes[name]}` : [])).join('\n'),
-    ];
-  };
-  return [...families, { title: 'Others', methods: Object.fromEntries(unplaced) }].map(section);
+function familySection({ title, note, members, methods: notes }, results, verdicts) {
+  const gain = (name) => results[name]?.test.difference ?? -2;
+  const names = members.map(({ name }) => name).toSorted((a, b) => gain(b) - gain(a));
+  return [
+    `### ${title}`,
+    note,
+    table(
+      ['Method', 'Against', 'Gained on test', 'On validation', 'Steps', 'Length', 'Cost', 'Verdict'],
+      names.map((name) => methodRow(name, results[name], verdicts[name])),
+    ),
+    names.flatMap((name) => (notes[name] ? `- ${code(name)}: ${notes[name]}` : [])).join('\n'),
+  ];
 }
 
 function tally(methods, verdicts) {
@@ -104,46 +94,21 @@ const finalsTable = (finals) =>
     ]),
   );
 
-function inTheLeague({ own, earlier, validation }) {
-  const before = earlier?.tokens ? `, after ${thousands(earlier.tokens)} in its own earlier stages` : '';
-  const spent = own.tokens > 0 ? ` and ${thousands(own.tokens)} tokens${before}` : '';
-  return `From ${own.start.toFixed(3)} to ${spread(own)} in ${own.steps} steps${spent}. On validation it gains ${withInterval(validation)}.`;
-}
-
-function methodSection({ name, paper, code: repository, demo, needs, differs }, result) {
-  const facts = {
-    Paper: prose(paper),
-    "Authors' code": prose(repository),
-    Overlay: `[${name}.yaml](../recipes/methods/${name}.yaml)${demo ? `, as in ${code(`rlr train ${demo} --with ${name}`)}` : ''}`,
-    Needs: prose(needs),
-    Differs: prose(differs),
-    League: result && inTheLeague(result),
-  };
-  const lines = Object.entries(facts).flatMap(([label, text]) => (text ? `- ${label}: ${text.trim()}` : []));
-  return [`### ${name}`, lines.join('\n')];
-}
-
-export function methodsPage({ methods: results = {}, variants = {}, finals = {} } = readResults()) {
-  const methods = describeBuiltIns('method').filter(({ name }) => name !== RECOMMENDED);
+/** By the names that bench/results/template.md gives them. */
+export function leagueFillings({ methods: results = {}, variants = {}, finals = {} }) {
+  const families = methodsByFamily();
+  const methods = families.flatMap(({ members }) => members);
   // A result may outlive its overlay, and must not then count among the comparisons.
   const current = Object.fromEntries(methods.flatMap(({ name }) => (results[name] ? [[name, results[name]]] : [])));
   const verdicts = verdictsOf(current, 'test');
-  const fillings = {
+  return {
     seeds: String(TERMS.seeds),
     budget: TERMS.token_budget.toLocaleString('en-US'),
     steps: String(TERMS.most_steps),
     tally: tally(methods, verdicts),
-    families: familySections(methods, readFamilies(), current, verdicts),
+    families: families.map((family) => familySection(family, current, verdicts)),
     baselines: baselinesTable(current, describeBuiltIns('recipe')),
     variants: variantsTable(variants),
     finals: finalsTable(finals),
-    methods: methods.map((method) => methodSection(method, current[method.name])),
   };
-  const fill = (_, name) => page(fillings[name]).trim() || '**Not measured.**';
-  return page(
-    NOTICE,
-    read('methods.template.md')
-      .trim()
-      .replace(/\{\{(\w+)\}\}/g, fill),
-  );
 }
