@@ -11,7 +11,8 @@ const { values, positionals: only } = parseArgs({
   options: { demo: { type: 'string', default: 'lab' }, reversed: { type: 'boolean' } },
   allowPositionals: true,
 });
-const SMALL = ['train.steps=3', 'rollout.prompts=8', 'eval.bench=[]'];
+/** Small groups are often all wrong, and at this rate ratios reach their clip. */
+const SMALL = ['train.steps=3', 'train.lr=1e-3', 'rollout.prompts=12', 'rollout.group=4', 'eval.bench=[]'];
 /** What a method needs to act within so few steps. */
 const AT_ONCE = {
   'capo-curriculum-advantage': ['modifiers.positives-first.until=1'],

@@ -70,11 +70,19 @@ export type Signal =
  * - A sampler that `deals-epochs` asks no problem twice before it has asked them all.
  * - A filter that `drops-uniform` groups leaves none whose rollouts all fared alike, and one that `drops-all-wrong` none
  *   without a right rollout. One that `needs-all-wrong` acts only on those.
+ * - A modifier that `leaves-one-pair` keeps one right and one wrong rollout of a group. One that `needs-more` can do nothing after it.
  * - A reward that `scores-every-token` leaves no token outside its steps.
  * - A rollout step that `adds-columns` gives its rollouts' problems columns that the data lacks.
  */
 export type Trait =
-  'deals-epochs' | 'drops-uniform' | 'drops-all-wrong' | 'needs-all-wrong' | 'scores-every-token' | 'adds-columns';
+  | 'deals-epochs'
+  | 'drops-uniform'
+  | 'drops-all-wrong'
+  | 'needs-all-wrong'
+  | 'leaves-one-pair'
+  | 'needs-more'
+  | 'scores-every-token'
+  | 'adds-columns';
 
 /** Why a part can do nothing, and what to do about it. Each goes on a sentence that is begun elsewhere. */
 export interface Idleness {

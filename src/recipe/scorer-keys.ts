@@ -107,7 +107,7 @@ export const prmKeys = {
         maximum: 6,
         default: 0,
         description:
-          'For the checker: also trains on this many copies of each step, with its last number off by 1 to 3.',
+          'For the checker: also trains on this many copies of each step, with its last number off by 1 to 3. Without them a PRM may spot guesses and miss slips.',
       }),
       ...splitOptions,
     },

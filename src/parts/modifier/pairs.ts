@@ -18,6 +18,7 @@ export default definePart({
   blind: true,
   create: ({ count, success_threshold: threshold }, { name, seed }) => ({
     preflight: (setting) => void requireRollouts(setting, 'the modifier "pairs"', 2),
+    traits: count === 1 ? ['leaves-one-pair'] : [],
     keep(groups, context) {
       const kept = chosenIn(groups, (group) => {
         const shuffled = new Random(seed, 'pairs', context.step, group[0]!.group).shuffled(group);

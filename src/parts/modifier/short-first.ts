@@ -10,6 +10,7 @@ import { ownValues } from '../shared/batch/response-mask.js';
 import { highest, without } from '../shared/batch/select.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { byGroup } from '../shared/generation/slots.js';
+import { idleAfterOnePair } from '../shared/idle.js';
 
 export const compensationChance = (progress: number, floor: number): number =>
   Math.max(floor, (1 + Math.cos(Math.PI * progress)) / 2);
@@ -46,6 +47,8 @@ export default definePart({
 
     const modifier: AdvantageModifier & { state: { buffer: Buffered[] } } = {
       state: { buffer: [] },
+      traits: ['needs-more'],
+      idle: idleAfterOnePair,
       preflight: ({ rollout }) => void (batchSize = rollout!.prompts * rollout!.group),
       keep(groups, context) {
         const { step, totalSteps } = context;

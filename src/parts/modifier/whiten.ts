@@ -19,7 +19,11 @@ export default definePart({
     }),
     variance: Choice(['sample', 'population'], { default: 'sample', description: 'Divides by n - 1, or by n.' }),
     epsilon: Type.Number({ minimum: 0, default: 1e-8, description: 'Added to the variance.' }),
-    floor: Type.Number({ minimum: 0, default: 0, description: "Added to the deviation. TRL's GDPO uses 1e-4." }),
+    floor: Type.Number({
+      minimum: 0,
+      default: 0,
+      description: "Added to the deviation. TRL's GDPO uses 1e-4, over rollouts and with no `epsilon`.",
+    }),
   }),
   blind: true,
   create: ({ over, variance, epsilon, floor }) => ({

@@ -17,7 +17,8 @@ export default definePart({
   type: 'midway',
   summary:
     'Samples one reply, cuts its reasoning at a random step boundary or at its start, and samples `group` ' +
-    'continuations from there. No loss touches the kept tokens, whose mean number is logged as `kept_tokens`.',
+    'continuations from there. No loss touches the kept tokens, whose mean number is logged as `kept_tokens`. ' +
+    "A step's accuracy rests on one beginning for each prompt, so it is noisier than usual.",
   source: 'Optimizing Test-Time Compute via Meta Reinforcement Fine-Tuning (Qu et al. 2025)',
   options: Options({
     answers: Type.Integer({

@@ -28,6 +28,16 @@ export function idleIfUniformGroupsAreDropped(setting: Setting): Idleness | unde
   };
 }
 
+/** For a modifier that `needs-more`. */
+export function idleAfterOnePair(setting: Setting): Idleness | undefined {
+  const modifier = firstWith(setting, 'leaves-one-pair', 'needs-more');
+  if (!modifier?.traits.includes('leaves-one-pair')) return undefined;
+  return {
+    why: `the modifier "${modifier.name}" first leaves each group one right rollout and one wrong`,
+    remedy: `keep more: --set modifiers.${modifier.name}.count=2`,
+  };
+}
+
 /** For a part that acts on a problem's past visits. A sampler gives the problems that it deals for each that it asks. */
 export function noProblemReturns(setting: Setting, dealt?: number): Idleness | undefined {
   const { problems, steps, rollout } = setting;
