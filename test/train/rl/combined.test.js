@@ -20,7 +20,8 @@ test('coba-rl shares out the tries, and treerl branches from each', async () => 
   assert.ok(new Set(sizes.flat()).size > 1);
   for (const group of steps.flatMap(({ groups }) => groups)) {
     const branches = ofOrigin(group, 'branch');
-    assert.equal(branches.length, 4 * ofOrigin(group, 'try').length);
+    // A bare guess has no reasoning to fork in.
+    assert.equal(branches.length, 4 * ofOrigin(group, 'try').filter(({ text }) => text.includes('\n')).length);
     assert.ok(branches.every(({ measured, parent, tokens }) => !measured && tokens[0] === group[parent].tokens[0]));
     assert.equal(group.filter(({ trained }) => trained).length, Math.min(16, group.length));
   }
