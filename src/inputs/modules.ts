@@ -4,6 +4,7 @@ import { basename, dirname, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Plugin } from 'esbuild';
 import { hashValue } from '../util/hash.js';
+import { mayImport } from '../util/own-name.js';
 import { packagePath } from '../util/paths.js';
 import { importUserModule } from '../util/user-module.js';
 import { hashPath } from './content.js';
@@ -26,7 +27,7 @@ function withGlobalRequire(source: string): string {
 }
 
 async function scriptImports(entry: string): Promise<string[]> {
-  if (!/import|require|\bfrom\b/i.test(readFileSync(entry, 'utf8'))) return [];
+  if (!mayImport(entry)) return [];
   const found = new Set<string>();
   const recorder: Plugin = {
     name: 'own files',
@@ -44,7 +45,7 @@ async function scriptImports(entry: string): Promise<string[]> {
   };
   const { build } = await import('esbuild');
   const settings = { bundle: true, write: false, platform: 'node', format: 'esm', logLevel: 'silent' } as const;
-  await build({ ...settings, entryPoints: [entry], plugins: [recorder] }).catch((error: unknown) => {
+  await build({ ...settings, entryPoints: [entry], external: ['rlr'], plugins: [recorder] }).catch((error: unknown) => {
     // What will not bundle, such as an optional import that is absent, may well run. Every file has been seen by then.
     if (!found.has(entry)) throw error;
   });

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf, UserError } from './errors.js';
+import { provideOwnName } from './own-name.js';
 
 /** Splits `rewards.py:units` into the file and the exported name. */
 export function splitExport(source: string): { file: string; name: string | undefined } {
@@ -23,6 +24,7 @@ export async function importUserModule(file: string, anew = false): Promise<Reco
   const url = pathToFileURL(file).href;
   imported = true;
   try {
+    await provideOwnName(file);
     if (!anew && !/\.[cm]?ts$/.test(file)) return (await import(url)) as Record<string, unknown>;
     const { tsImport } = await import('tsx/esm/api');
     const loaded = (await tsImport(url, import.meta.url)) as Record<string, unknown>;

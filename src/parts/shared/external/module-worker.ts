@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { isRecord } from '../../../util/collections.js';
 import { messageOf } from '../../../util/errors.js';
+import { provideOwnName } from '../../../util/own-name.js';
 import { packagePath } from '../../../util/paths.js';
 import type { FunctionCompletion, FunctionContext, RewardFunction } from '../../scores.js';
 import { CHANNEL, describeFault, readScore, shown, type Fault, type Greeting, type Reply } from './protocol.js';
@@ -29,6 +30,7 @@ function describe(error: unknown): Fault {
 }
 
 async function load(): Promise<RewardFunction | Greeting> {
+  await provideOwnName(file);
   // This process is the user's alone, so TypeScript is switched on for all of it, which keeps errors' line numbers.
   if (/\.[cm]?ts$/.test(file)) {
     (await import('tsx/cjs/api')).register();
