@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import { importCircles } from './scripts/import-circles.js';
 import { importDirection } from './scripts/import-direction.js';
 
 export default defineConfig(
@@ -10,13 +11,13 @@ export default defineConfig(
   { ignores: ['assets/**'], languageOptions: { globals: globals.node } },
   { files: ['assets/**/*.js', 'test/report/page.test.js'], languageOptions: { globals: globals.browser } },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.ts', 'src/**/*.cts'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },
   {
     files: ['src/**/*.ts'],
-    plugins: { rlr: { rules: { 'import-direction': importDirection } } },
-    rules: { 'rlr/import-direction': 'error' },
+    plugins: { rlr: { rules: { 'import-direction': importDirection, 'import-circles': importCircles } } },
+    rules: { 'rlr/import-direction': 'error', 'rlr/import-circles': 'error' },
   },
 );

@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
-import type { SamplesOptions } from '../report/samples.js';
+import type { SamplesOptions } from '../report/sample.js';
 import { command, wholeNumber } from './flags.js';
 import type { CommonFlags } from './flags.js';
 import { print } from './output.js';

@@ -13,7 +13,7 @@ import { trainsScorer } from '../recipe/schema.js';
 import type { Recipe } from '../recipe/schema.js';
 import { withSecrets } from '../recipe/secrets.js';
 import { listCheckpoints } from '../store/checkpoints.js';
-import type { EvalSettings, EvalSummary, Evaluation } from '../store/evaluations.js';
+import type { Evaluation } from '../store/evaluations.js';
 import { findRun, listRuns, requireRun } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import { withStore } from '../store/store.js';
@@ -21,38 +21,12 @@ import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import { benchNamesOf, forEachPart, openBench, overridesOf } from './benches.js';
-import type { BenchOverrides } from './benches.js';
 import { requireCheckable } from './checkable.js';
-import type { EngineOptions } from './engine.js';
 import { agentSpecOf } from './episodes.js';
 import { evaluateRun, evaluateSource, scorerAsPolicy } from './evaluate-model.js';
+import type { EvaluateOptions, EvaluateResult } from './request.js';
 import { evaluateServed, refuseServerFlags } from './served.js';
-import type { ServedOptions } from './served.js';
 import { stopsOf } from './stops.js';
-
-export interface EvaluateOptions extends EngineOptions, BenchOverrides, ServedOptions {
-  /** A run, a Hugging Face id or a folder; by default, the latest run that has a checkpoint. Or the `server`'s model. */
-  subject?: string;
-  /** Built-in names or files. By default a run's own benches, with the settings of its recipe. */
-  bench?: readonly string[];
-  /** For a model: the recipe whose data, benches, environment and tools it gets, and by default whose model it is. */
-  recipe?: string;
-}
-
-export interface EvaluateResult {
-  run: string | null;
-  step: number | null;
-  /** The folder or Hugging Face id that was evaluated. */
-  model: string;
-  /** Whether the model was made from a shape, and so has never seen language. */
-  from_scratch: boolean;
-  /** Empty for a model behind a server. */
-  weights_sha256: string;
-  /** For a model behind a server: its address, and the label that the results are stored under. */
-  server?: { url: string; revision: string };
-  /** `id` is the row of the store's table `evaluations`. */
-  results: (EvalSummary & { id: number; settings: EvalSettings })[];
-}
 
 function chooseRun(store: Store, { subject, reporter }: EvaluateOptions): Run | undefined {
   if (subject !== undefined) {

@@ -9,25 +9,13 @@ import { hashValue } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
-import type { EvaluateOptions, EvaluateResult } from './evaluate.js';
+import type { EvaluateOptions, EvaluateResult, ServedOptions } from './request.js';
 import { fillEvaluation, settingsOf, TOO_LONG } from './run-bench.js';
 import type { Respondent } from './run-bench.js';
 
 const PATIENCE = { timeout: 300, retries: 4 };
 /** The most that OpenAI takes. */
 const MOST_STOPS = 4;
-
-export interface ServedOptions {
-  /** The base of an OpenAI-compatible API. */
-  server?: string;
-  /** The environment variable that holds its key. */
-  keyEnv?: string;
-  /** Nothing tells when a server's weights change, so stored replies are reused only under a label that is given here. */
-  revision?: string;
-  workers?: number;
-  /** More fields for each request, as a map or as JSON. */
-  body?: string | Record<string, unknown>;
-}
 
 export function refuseServerFlags({ keyEnv, revision, workers, body }: ServedOptions): void {
   const given = Object.entries({ 'key-env': keyEnv, revision, workers, body }).find(([, value]) => value !== undefined);

@@ -10,7 +10,7 @@ import { groupBy, range } from '../util/collections.js';
 import { canonicalJson } from '../util/hash.js';
 import type { SampleTurn } from './conversation.js';
 import type { Span } from './credit.js';
-import type { Sample } from './samples.js';
+import type { Sample } from './sample.js';
 import { toSamples } from './search-rollouts.js';
 import { promptText } from './search.js';
 import { findWarnings } from './warnings.js';

@@ -1,65 +1,12 @@
 // `rlr samples`: the stored replies of a run that meet a condition.
-import type { Problem } from '../data/types.js';
-import type { DetailedScore } from '../parts/scores.js';
 import { withStore } from '../store/store.js';
-import type { StoreOptions } from '../store/store.js';
 import { UserError } from '../util/errors.js';
 import { chooseRun } from './choose.js';
-import type { SampleTurn } from './conversation.js';
-import type { SampleStep, Span } from './credit.js';
+import type { SamplesOptions, SamplesResult } from './sample.js';
 import { searchEvaluation } from './search-evaluation.js';
 import { searchRollouts } from './search-rollouts.js';
 
 const DEFAULT_LIMIT = 10;
-
-export interface SamplesOptions extends StoreOptions {
-  /** By default, the latest. */
-  run?: string;
-  /** A condition, such as `format > 0 and math == 0`. */
-  where?: string;
-  step?: number;
-  /** The most to return; every match is counted. */
-  limit?: number;
-  /** By default, the last. */
-  stage?: string;
-  /** Search the latest evaluation on this bench, or the one at `step`, and not the rollouts. */
-  bench?: string;
-}
-
-export interface Sample {
-  step: number;
-  /** The prompt's index in its step, or in the bench. */
-  group: number;
-  sample: number;
-  problem_id: string;
-  /** Null where the bench's problems are no longer those that were evaluated. */
-  prompt: Problem['prompt'] | null;
-  answer: string | null;
-  text: string;
-  tokens: number;
-  finish: string;
-  correct: boolean | null;
-  /** Null when missing, and for an evaluated sample. */
-  reward: number | null;
-  advantage: number | null;
-  /** Each reward before weighting. An evaluated sample has `strict` and `lenient`. */
-  rewards: Record<string, Omit<DetailedScore, 'perToken'>>;
-  /** The reply by advantage. Null for an evaluated sample, and where the run's tokenizer is gone. */
-  spans: Span[] | null;
-  /** Where some reward scored steps. */
-  steps: SampleStep[];
-  /** Of an episode. `text` is then what the policy wrote in them all. */
-  turns?: SampleTurn[];
-}
-
-export interface SamplesResult {
-  run: string;
-  bench: string | null;
-  searched: number;
-  matched: number;
-  /** The first `limit` matches, by step, group and sample. */
-  samples: Sample[];
-}
 
 export function samples(options: SamplesOptions = {}): Promise<SamplesResult> {
   const { bench, stage, limit = DEFAULT_LIMIT } = options;

@@ -11,7 +11,7 @@ import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { suggest } from '../util/suggest.js';
 import { EPISODE_FIELDS, plainTurn, turnsIn } from './conversation.js';
-import type { Sample, SamplesOptions, SamplesResult } from './samples.js';
+import type { Sample, SamplesOptions, SamplesResult } from './sample.js';
 import { prepareSearch, promptText } from './search.js';
 
 function chooseEvaluation(store: Store, run: Run, bench: string, step?: number): Evaluation & { step: number } {

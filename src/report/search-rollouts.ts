@@ -16,7 +16,7 @@ import { UserError } from '../util/errors.js';
 import { chooseStage } from './choose.js';
 import { conversationOf, EPISODE_FIELDS, joinedSpans, turnsIn } from './conversation.js';
 import { spansOf, stepsOf, tokenizerFor } from './credit.js';
-import type { Sample, SamplesOptions, SamplesResult } from './samples.js';
+import type { Sample, SamplesOptions, SamplesResult } from './sample.js';
 import { prepareSearch, promptText } from './search.js';
 
 interface Field {

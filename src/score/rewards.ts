@@ -22,6 +22,7 @@ import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import { namesPythonModule, splitExport } from '../util/user-module.js';
+import type { RewardOrigin } from './models.js';
 
 export interface RewardRequest extends Partial<RecipeRequest> {
   /** Each is a type, a part written as YAML, or a function as `rewards.py:units`. */
@@ -31,8 +32,7 @@ export interface RewardRequest extends Partial<RecipeRequest> {
 /** Those from a recipe bring its seed, its token limit and its way of reading data. */
 export interface Rewards extends Pick<RlStage, 'rewards' | 'mixer'>, Partial<Pick<RlStage, 'seed' | 'dataset'>> {
   maxTokens?: number;
-  /** The recipe whose earlier stages they may name, and its run if it has one. */
-  origin?: { recipe: Recipe; run?: Run };
+  origin?: RewardOrigin;
 }
 
 function parseReward(text: string, origin: Origin, all: readonly string[]): Tree {

@@ -24,7 +24,7 @@ import { supervise } from '../util/reporter.js';
 import { firstExample } from './first-example.js';
 import type { FirstExample } from './first-example.js';
 import { withPlans } from './plan.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import { checkNewRun } from './preflight.js';
 import { cacheFolders } from './stage-cache.js';
 

@@ -2,7 +2,7 @@
 import type { Tokenizer } from '../model/types.js';
 import type { Span } from '../model/turns.js';
 import { trainsScorer } from '../recipe/schema.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import { taughtBy } from './problems.js';
 import { encodeFor, repliesInData } from './scorer/replies.js';
 

@@ -19,7 +19,7 @@ import { suggest } from '../util/suggest.js';
 import { nodesOf } from './flow.js';
 import type { Node } from './flow.js';
 import { checkDeclaredRanges } from './outcome-range.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 
 /** The keys that change only what a reward pays into the mixture. */
 const PAYING_KEYS = ['formula', 'when', 'clip', 'normalize'] as const;

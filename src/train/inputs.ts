@@ -12,7 +12,7 @@ import type { StageInputs } from '../store/inputs.js';
 import type { Run } from '../store/runs.js';
 import { atPlace, UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import { keepFinishedStages } from './stage-cache.js';
 
 /** `files` are the user's code and schemas, and `parent` the stage that trains this one's model. */

@@ -23,7 +23,7 @@ import { sum } from '../util/numbers.js';
 import type { Supervision } from '../util/reporter.js';
 import { requireLearning, wasRefused } from './learned.js';
 import { StageModels } from './models.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import { learningRate } from './schedule.js';
 import { StageLength } from './stage-length.js';
 

@@ -15,7 +15,7 @@ import type { Checkpoint } from '../store/checkpoints.js';
 import { UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
 import { suggest } from '../util/suggest.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import { withHeads } from './scorer/source.js';
 
 /** The models that a stage's parts may name. Each is loaded when it is first asked for. */

@@ -3,7 +3,7 @@ import type { EngineOptions } from '../eval/engine.js';
 import { openNamedModel } from '../eval/named-models.js';
 import type { Workload } from '../policy/memory.js';
 import type { ModelSource } from '../checkpoint/source.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import type { PartRack } from './trainer.js';
 
 const isOwn = (name: string): boolean => name === 'policy' || name === 'reference';

@@ -6,10 +6,7 @@ import type { EngineOptions } from '../eval/engine.js';
 import { agentSpecOf } from '../eval/episodes.js';
 import { blueprintOf } from '../families/catalog.js';
 import { resolveLora } from '../nn/lora.js';
-import type { LoraSettings } from '../nn/adapter.js';
-import type { MemoryPlan } from '../policy/memory.js';
 import { openModelSource } from '../checkpoint/source.js';
-import type { ModelSource } from '../checkpoint/source.js';
 import { checksCalls, withNativeCalls } from '../data/calls.js';
 import { sourcesOf } from '../data/spec.js';
 import type { Agent } from '../parts/shared/episode/agent.js';
@@ -18,7 +15,6 @@ import { placeAt } from '../recipe/origins.js';
 import type { ResolvedStage } from '../recipe/resolve.js';
 import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
-import type { StageInputs } from '../store/inputs.js';
 import { atPlace, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import { dpoTrainer } from './dpo.js';
@@ -28,7 +24,6 @@ import { identifyInputs } from './inputs.js';
 import { PartModels } from './part-models.js';
 import { preflight } from './preflight.js';
 import { usableProblems } from './problems.js';
-import type { UsableProblems } from './problems.js';
 import { rlTrainer } from './rl.js';
 import { checkReplies } from './scorer/replies.js';
 import { withHeads } from './scorer/source.js';
@@ -36,26 +31,10 @@ import { scorerTrainer } from './scorer/trainer.js';
 import { sftTrainer } from './sft.js';
 import { noteRanks } from './stage-cache.js';
 import { planStageMemory } from './stage-memory.js';
+import type { StagePlan } from './stage-plan.js';
 import { Steering } from './steering.js';
 import { PartRack } from './trainer.js';
 import type { Trainer } from './trainer.js';
-
-export interface StagePlan extends StageData {
-  stage: Stage;
-  problems: UsableProblems;
-  /** For a model that an earlier stage trains, that stage's own source: the same but for its weights. */
-  source: ModelSource;
-  lora?: LoraSettings;
-  agent?: Agent;
-  /** The models that its parts name, besides the earlier stages. */
-  outside: ReadonlyMap<string, ModelSource>;
-  device: Device;
-  memory: MemoryPlan;
-  rack: PartRack;
-  steering: Steering;
-  trainer: Trainer;
-  inputs: StageInputs;
-}
 
 function trainerOf(stage: Stage, rack: PartRack): Promise<Trainer> {
   if (stage.type === 'rl') return rlTrainer(stage, rack);

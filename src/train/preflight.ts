@@ -5,7 +5,7 @@ import { atPlace, UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
 import { Idle, refuseIdle } from './idle.js';
 import type { PartModels } from './part-models.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import { describeLeftOut, requireSomeProblems } from './problems.js';
 import { compares } from './scorer/replies.js';
 import { refuseUnpaid } from './unpaid.js';

@@ -8,7 +8,7 @@ import type { Store } from '../store/store.js';
 import { toArray } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
 import { heldOutKeys } from './held-out.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 
 export const heldOutBy = (store: Store, run: Run): Set<number> =>
   new Set(readProblems(store, run, 'held out').flatMap((keys) => [...keys]));

@@ -14,7 +14,7 @@ import { tryLock } from '../util/lock.js';
 import { cachePath } from '../util/paths.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 
 const POLL_MS = 250;
 export const WAITING_FOR_STAGE = 'Waiting for another run that is training the stage';

@@ -27,7 +27,7 @@ import { lengthened, warnOfSchedules } from './extend.js';
 import { inputsOf, reconcile, requireInputs } from './inputs.js';
 import { runStage } from './loop.js';
 import { withPlans } from './plan.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 import { announce, checkNewRun } from './preflight.js';
 import { heldOutBy, recordProblems } from './record.js';
 import { cacheFolders, checkpointsFor, ensureCached } from './stage-cache.js';

@@ -7,7 +7,7 @@ import type { Reward } from '../parts/seams.js';
 import { originOf } from '../recipe/origins.js';
 import { spacedItems } from '../util/lazy-list.js';
 import { Idle } from './idle.js';
-import type { StagePlan } from './plan.js';
+import type { StagePlan } from './stage-plan.js';
 
 /** Each is both a checker and a reward, and needs nothing but a reply's text and the gold. */
 const GRADERS = ['math', 'choice', 'exact', 'f1', 'qa'];

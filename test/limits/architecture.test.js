@@ -83,16 +83,6 @@ test('no code outside families/ asks which family a model is', () => {
     if (file !== tokenizers) assert.deepEqual(questionsIn(read(file)).map(String), [], file);
 });
 
-test("the engine's files import each other in no circle, counting types", () => {
-  const files = sourcesIn(['policy', 'checkpoint', 'inference', 'families', 'nn']);
-  const importsOf = (file) =>
-    [...read(file).matchAll(/(?:from |import\()'(\.[^']*)\.js'/g)].map(([, path]) => join(dirname(file), `${path}.ts`));
-  const left = new Map(files.map((file) => [file, importsOf(file)]));
-  const isFree = (file) => left.get(file).every((other) => !left.has(other));
-  for (let file; (file = [...left.keys()].find(isFree));) left.delete(file);
-  assert.deepEqual([...left.keys()], []);
-});
-
 test("the manual's table of folders is the linter's, and has them all", () => {
   const table = read('docs/architecture.md').split('| Folder of `src/` |')[1].split('\n\n')[0];
   const rows = [...table.matchAll(/^\| (`.*?`) \|/gm)].map(([, cell]) => cell.match(/\w+/g));

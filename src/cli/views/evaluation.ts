@@ -1,4 +1,4 @@
-import type { EvaluateResult } from '../../eval/evaluate.js';
+import type { EvaluateResult } from '../../eval/request.js';
 import { describeStops } from '../../eval/stops.js';
 import type { EvalSummary } from '../../store/evaluations.js';
 import { fraction, indent, interval, percent, table } from '../output.js';

@@ -1,4 +1,4 @@
-import type { Sample, SamplesResult } from '../../report/samples.js';
+import type { Sample, SamplesResult } from '../../report/sample.js';
 import { promptText } from '../../report/search.js';
 import { greatest } from '../../util/numbers.js';
 import { table } from '../output.js';

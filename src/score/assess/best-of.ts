@@ -2,7 +2,7 @@
 import { copyKeysOf } from '../../data/identity.js';
 import { distinctOf } from '../../eval/distinct.js';
 import { chooseSubject, evaluate, openBenches } from '../../eval/evaluate.js';
-import type { EvaluateOptions, EvaluateResult } from '../../eval/evaluate.js';
+import type { EvaluateOptions, EvaluateResult } from '../../eval/request.js';
 import { seenAmong, seenByModel, seenByRun } from '../../eval/seen.js';
 import { trainsScorer } from '../../recipe/schema.js';
 import { readSamples } from '../../store/evaluations.js';
