@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { DiskError, isUnwritable } from '../util/disk.js';
 import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
-import { MIGRATIONS } from './schema.js';
+import { FIRST_FORMAT, FORMAT, MIGRATIONS } from './schema.js';
 
 const BUSY_PATIENCE_MS = 60_000;
 
@@ -23,13 +23,20 @@ function useWriteAheadLog(database: Database.Database): void {
 
 function migrate(database: Database.Database, file: string): void {
   const version = (): number => database.pragma('user_version', { simple: true }) as number;
-  if (version() > MIGRATIONS.length)
-    throw new UserError('a newer version of rlr wrote this store. Update rlr to open it.', { file });
-  if (version() === MIGRATIONS.length) return;
+  const found = version();
+  if (found === FORMAT) return;
+  if (found > FORMAT) throw new UserError('a newer version of rlr wrote this store. Update rlr to open it.', { file });
+  if (found !== 0 && found < FIRST_FORMAT)
+    throw new UserError(
+      'this store is older than rlr 0.2.0, the first release. Open it once with 0.2.0, which brings it up to date.',
+      { file },
+    );
   if (!database.memory) useWriteAheadLog(database);
   const upgrade = database.transaction(() => {
-    for (const migration of MIGRATIONS.slice(version())) database.exec(migration);
-    database.pragma(`user_version = ${MIGRATIONS.length}`);
+    // Another process may have got here first.
+    const applied = version() === 0 ? 0 : version() - FIRST_FORMAT + 1;
+    for (const migration of MIGRATIONS.slice(applied)) database.exec(migration);
+    database.pragma(`user_version = ${FORMAT}`);
   });
   upgrade.immediate();
 }

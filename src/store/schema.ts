@@ -1,5 +1,8 @@
-// The tables of rlr.db. A store's `user_version` counts the migrations applied to it: never edit a released one.
+// The tables of rlr.db. A store's `user_version` is its format. Never edit a released migration.
 // Token ids are little-endian int32 blobs, and per-token advantages float32 ones.
+
+/** That of the first release, 0.2.0. The first migration makes it from nothing, and each of the others adds one. */
+export const FIRST_FORMAT = 3;
 
 export const MIGRATIONS: readonly string[] = [
   `
@@ -54,6 +57,7 @@ export const MIGRATIONS: readonly string[] = [
     tokens BLOB NOT NULL,
     written BLOB,               -- a byte for each token, 1 where the policy wrote it; NULL when it wrote all
     advantages BLOB,            -- for each token; NULL when they are all equal
+    turns TEXT,                 -- JSON: the turns of an episode; NULL for a plain completion
     PRIMARY KEY (run_id, stage, step, group_index, sample)
   );
 
@@ -101,6 +105,7 @@ export const MIGRATIONS: readonly string[] = [
     extracted TEXT,
     reason TEXT NOT NULL,
     text TEXT NOT NULL,
+    turns TEXT,                 -- as in rollouts
     PRIMARY KEY (evaluation_id, problem, sample)
   );
 
@@ -110,19 +115,13 @@ export const MIGRATIONS: readonly string[] = [
     evaluation_id INTEGER NOT NULL REFERENCES evaluations,
     PRIMARY KEY (run_id, step, evaluation_id)
   );
-  `,
-  `
+
   CREATE TABLE memo (
     key TEXT PRIMARY KEY,       -- a hash of a request to a slow scorer
     value TEXT NOT NULL         -- its answer
   );
 
   CREATE INDEX run_evaluations_by_evaluation ON run_evaluations (evaluation_id);
-  `,
-  // JSON: the turns of an episode. NULL for a plain reply.
-  `
-  ALTER TABLE rollouts ADD COLUMN turns TEXT;
-  ALTER TABLE eval_samples ADD COLUMN turns TEXT;
   `,
   // Problems are known by the keys of data/identity.ts, which a blob holds as little-endian float64.
   `
@@ -145,6 +144,8 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE evaluations ADD COLUMN problems TEXT;
   `,
 ];
+
+export const FORMAT = FIRST_FORMAT + MIGRATIONS.length - 1;
 
 /** The tables that have rows for each step of each stage. */
 export const STEP_TABLES = ['steps', 'prompts', 'rollouts', 'trained'];

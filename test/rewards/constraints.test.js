@@ -42,6 +42,16 @@ test('the language is that of most of the reply, not of its opening', () => {
   assert.equal(follows('language:response_language', { language: 'de' }, german.repeat(6) + english.repeat(25)), false);
 });
 
+test('a few words of English are English, and a few of another script are not', () => {
+  for (const text of ['yes', 'any questions?', 'meet me at the place'])
+    assert.equal(follows('change_case:english_lowercase', {}, text), true, text);
+  const texts = { zh: '你好', ko: '안녕하세요' };
+  for (const [language, text] of Object.entries(texts)) {
+    assert.equal(follows('language:response_language', { language }, text), true, text);
+    assert.equal(follows('language:response_language', { language: 'en' }, text), false, text);
+  }
+});
+
 test('the reward pays for all instructions or for each, and ignores closed reasoning', async (t) => {
   const columns = {
     instruction_id_list: ['punctuation:no_comma', 'startend:quotation'],

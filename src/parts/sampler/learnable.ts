@@ -27,8 +27,6 @@ interface Standing {
 interface State extends DeckState {
   history: History<Standing>;
   retired: number;
-  /** What older checkpoints have instead of those two. */
-  failures?: Record<number, number>;
 }
 
 /** A list's length, or the count that the cell holds. Any other text is one item. */
@@ -83,13 +81,6 @@ export default definePart({
       return uniformAt(seed, 'cooldown', index, epoch) < Math.exp(-failures);
     }
 
-    function upgrade(state: State): void {
-      if (!state.failures) return;
-      Object.assign(state, { history: {}, retired: 0 });
-      for (const [index, failures] of Object.entries(state.failures)) record(Number(index), { failures, chances: 0 });
-      delete state.failures;
-    }
-
     const sampler: Sampler & { state: State } = {
       state: { drawn: 0, history: {}, retired: 0 },
       preflight(setting) {
@@ -101,7 +92,6 @@ export default definePart({
         }
       },
       pick(count, problems) {
-        upgrade(sampler.state);
         const allowed = (index: number): boolean => fits(problems.at(index)!);
         const wanted = (index: number, epoch: number): boolean => allowed(index) && isDue(index, epoch);
         return range(count).map(() => deck.deal(sampler.state, problems, wanted, allowed));
