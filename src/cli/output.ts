@@ -60,7 +60,10 @@ export function printError(message: string): void {
   process.stderr.write(`${printable(message)}\n`);
 }
 
-const widthOf = (cell: string): number => stringWidth(printable(cell));
+/** In a terminal's columns, of which a Chinese character takes two. */
+export const widthOf = (text: string): number => stringWidth(printable(text));
+
+export const padded = (text: string, width: number): string => text + ' '.repeat(Math.max(0, width - widthOf(text)));
 
 /** Aligned columns. The first row is the heading. */
 export function table(rows: readonly (readonly string[])[]): string[] {
@@ -69,7 +72,7 @@ export function table(rows: readonly (readonly string[])[]): string[] {
     row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, widthOf(cell))));
   return rows.map((row) =>
     row
-      .map((cell, column) => cell + ' '.repeat(widths[column]! - widthOf(cell)))
+      .map((cell, column) => padded(cell, widths[column]!))
       .join('  ')
       .trimEnd(),
   );

@@ -3,7 +3,7 @@ import { SingleBar } from 'cli-progress';
 import { formatBytes } from '../util/bytes.js';
 import type { Activity, Reporter } from '../util/reporter.js';
 import { printable } from '../util/terminal-text.js';
-import { duration, printError } from './output.js';
+import { duration, printError, widthOf } from './output.js';
 
 const LOG_EVERY_MS = 10_000;
 const DRAW_EVERY_MS = 100;
@@ -30,7 +30,7 @@ class Progress {
       this.done === this.total ? [`in ${duration(elapsed)}`] : Number.isFinite(left) ? [`${duration(left)} left`] : [];
     const count = [this.done, this.total].map(this.unit === 'bytes' ? formatBytes : String).join('/');
     const text = [count, ...Object.entries(this.details).map((pair) => pair.join(' ')), ...time].join('  ');
-    const width = Math.min(24, Math.floor((columns - this.label.length - text.length - 3) / 4) * 4);
+    const width = Math.min(24, Math.floor((columns - widthOf(this.label + text) - 3) / 4) * 4);
     const filled = Math.round((width * this.done) / this.total);
     return printable([this.label, ...(width > 0 ? ['█'.repeat(filled).padEnd(width, '░')] : []), text].join(' '));
   }

@@ -20,6 +20,16 @@ export interface StoreOptions {
   workingCopy?: string;
 }
 
+/** A prepared statement. The library's own type for it would make every user of rlr's types install the library's. */
+export interface Query<Row> {
+  run(...values: unknown[]): { changes: number; lastInsertRowid: number | bigint };
+  get(...values: unknown[]): Row | undefined;
+  all(...values: unknown[]): Row[];
+  iterate(...values: unknown[]): IterableIterator<Row>;
+  /** Makes each row its first column. */
+  pluck(): this;
+}
+
 /** An open rlr.db. The other files of this folder hold its queries. */
 export class Store {
   readonly folder: string;
@@ -71,9 +81,9 @@ export class Store {
   }
 
   /** Values only ever reach SQL as bound parameters. */
-  sql<Row = unknown>(text: string): Database.Statement<unknown[], Row> {
+  sql<Row = unknown>(text: string): Query<Row> {
     if (!this.statements.has(text)) this.statements.set(text, this.prepare(text));
-    return this.statements.get(text) as Database.Statement<unknown[], Row>;
+    return this.statements.get(text) as Query<Row>;
   }
 
   /** No secret gets into a row. Runs, rescores and evaluations hold names and paths, and recipes that `withoutSecrets` made. */

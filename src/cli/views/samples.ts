@@ -1,7 +1,7 @@
 import type { Sample, SamplesResult } from '../../report/sample.js';
 import { promptText } from '../../report/search.js';
 import { greatest } from '../../util/numbers.js';
-import { table } from '../output.js';
+import { padded, table, widthOf } from '../output.js';
 import type { Line, Styled } from '../output.js';
 
 const figure = (value: number | null): string => (value === null ? 'missing' : String(Number(value.toPrecision(4))));
@@ -96,14 +96,14 @@ function describeSample(sample: Sample, evaluated: boolean): Line[] {
     ['answer', answer],
     ...Object.entries(rewards).map(([name, score]): [string, string] => [name, describeScore(score)]),
   ];
-  const margin = Math.max(...rows.map(([label, content]) => (content === null ? 0 : label.length)));
+  const margin = Math.max(...rows.map(([label, content]) => (content === null ? 0 : widthOf(label))));
   const linesOf = (content: Row[1]): Styled[][] =>
     typeof content === 'string' ? content.split(/\r?\n/).map((text) => [{ text }]) : (content ?? []);
   return [
     `step ${step}, ${evaluated ? 'problem' : 'group'} ${group}, sample ${sample.sample}: ${facts.join(', ')}`,
     // The bar keeps a model's text from passing for rlr's own.
     ...rows.flatMap(([label, content]) =>
-      linesOf(content).map((line, at) => [{ text: `  ${(at === 0 ? label : '').padEnd(margin)} │ ` }, ...line]),
+      linesOf(content).map((line, at) => [{ text: `  ${padded(at === 0 ? label : '', margin)} │ ` }, ...line]),
     ),
     '',
   ];

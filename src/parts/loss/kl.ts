@@ -33,19 +33,21 @@ class KlLoss extends KlCoefficient<Static<typeof options>> implements Loss {
     const outputs = await (await context.model('reference')).score(fresh, { temperature: context.temperature });
     fresh.forEach((example, index) => this.scored.set(example, outputs[index]!.logProbs));
     const anchors = examples.map((example) => this.scored.get(example)!);
-    // Too small to move a weight, but it keeps KL measured while a schedule is at 0.
-    const weight = this.weight || 1e-20;
-    const weights = tokenWeights(examples, aggregate, weight, context.maxTokens);
+    const { weight } = this;
+    // While a schedule is at 0, KL is still measured: with a weight of 1, and a gradient that is thrown away.
+    const scale = weight || 1;
+    const weights = tokenWeights(examples, aggregate, scale, context.maxTokens);
     let total = 0;
     return {
       touches: () => true,
       objective(slice, { logProbs }, gradients) {
-        const arrays = [logProbs, gather(slice, anchors), gather(slice, weights), gradients.logProbs] as const;
+        const gradient = weight ? gradients.logProbs : new Float32Array(logProbs.length);
+        const arrays = [logProbs, gather(slice, anchors), gather(slice, weights), gradient] as const;
         const { value } = addon().klLoss(logProbs.length, ...arrays, estimatorNumber(estimator));
         total += value;
-        return value;
+        return weight ? value : 0;
       },
-      metrics: () => ({ [this.name]: total / weight }),
+      metrics: () => ({ [this.name]: total / scale }),
     };
   }
 
