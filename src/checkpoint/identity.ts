@@ -12,6 +12,7 @@ import { breathe } from '../util/breathe.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { canonicalJson } from '../util/hash.js';
+import { jsonIn } from '../util/json.js';
 import { readText } from '../util/read-text.js';
 import { STATE_FILE, VALUE_WEIGHTS } from './files.js';
 import { inPieces, metadataOf, openSafetensors, tensorsOf } from './safetensors.js';
@@ -73,12 +74,9 @@ export interface Recorded {
 }
 
 function readJson(file: string): Record<string, unknown> {
-  const text = readText(file);
-  try {
-    return { ...(JSON.parse(text) as object) };
-  } catch {
-    throw new UserError("cannot read this checkpoint's state: it is not JSON.", { file });
-  }
+  const state = jsonIn(readText(file));
+  if (state === undefined) throw new UserError("cannot read this checkpoint's state: it is not JSON.", { file });
+  return { ...(state as object) };
 }
 
 /** For a checkpoint, a copy of one, or a learner inside one. */

@@ -5,6 +5,7 @@ import { basename, dirname, sep } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { isRecord, range } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
+import { jsonIn } from '../util/json.js';
 import { cachePath } from '../util/paths.js';
 import { sizeOf } from '../nn/parameters.js';
 import type { TensorReader, TensorSpec } from '../nn/parameters.js';
@@ -43,11 +44,9 @@ const hex = (checksum: number): string => checksum.toString(16).padStart(8, '0')
 
 function parseMetadata(file: string, metadata: Header['metadata'], key: string): Record<string, unknown> | undefined {
   if (metadata[key] === undefined) return undefined;
-  try {
-    return { ...(JSON.parse(metadata[key] as string) as object) };
-  } catch {
-    throw new DamagedFile(`its metadata "${key}" is damaged.`, { file });
-  }
+  const value = jsonIn(metadata[key] as string);
+  if (value === undefined) throw new DamagedFile(`its metadata "${key}" is damaged.`, { file });
+  return { ...(value as object) };
 }
 
 export function withFile<T>(path: string, flags: string, use: (descriptor: number) => T): T {
@@ -73,12 +72,8 @@ function readHeader(file: string): Header {
       throw damaged(`its header claims ${length} bytes, and may have at most ${LARGEST_HEADER_BYTES}`);
     const text = Buffer.alloc(length);
     readSync(descriptor, text, 0, length, 8);
-    let header: unknown;
-    try {
-      header = JSON.parse(text.toString());
-    } catch {
-      throw damaged('its header is not JSON');
-    }
+    const header = jsonIn(text.toString());
+    if (header === undefined) throw damaged('its header is not JSON');
     if (!isRecord(header)) throw damaged('its header is not a map');
 
     const metadata = isRecord(header.__metadata__) ? header.__metadata__ : {};

@@ -1,15 +1,9 @@
 import type { Command } from 'commander';
-import type { BenchOverrides } from '../eval/benches.js';
+import type { CompareOptions } from '../eval/compare.js';
 import { commaSeparated, engineCommand, nonNegativeNumber, stopFlag, wholeNumber } from './flags.js';
-import type { EngineFlags } from './flags.js';
+import type { CommonFlags } from './flags.js';
 import { print } from './output.js';
 import { superviseInTerminal } from './supervision.js';
-
-interface Flags extends EngineFlags, BenchOverrides {
-  bench?: string[];
-  html?: string;
-  target?: number;
-}
 
 export function compareCommand(): Command {
   return engineCommand('compare', 'compare runs or groups, each against the first')
@@ -31,7 +25,7 @@ export function compareCommand(): Command {
     .option('--max-tokens <n>', 'the longest reply', wholeNumber)
     .option('--temperature <t>', '0 is greedy', nonNegativeNumber)
     .addOption(stopFlag())
-    .action(async (subjects: string[], flags: Flags) => {
+    .action(async (subjects: string[], flags: CommonFlags & CompareOptions & { html?: string }) => {
       const supervision = await superviseInTerminal();
       const [{ compare }, { describeComparison }] = await Promise.all([
         import('../eval/compare.js'),

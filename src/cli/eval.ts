@@ -1,17 +1,15 @@
 import type { Command } from 'commander';
-import type { BenchOverrides } from '../eval/benches.js';
+import type { EvaluateOptions } from '../eval/request.js';
 import { UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
 import { readingFiles } from './dialect.js';
 import { commaSeparated, engineCommand, finiteNumber, nonNegativeNumber, stopFlag, wholeNumber } from './flags.js';
-import type { EngineFlags } from './flags.js';
+import type { CommonFlags } from './flags.js';
 import { print } from './output.js';
 import { onAllRanks } from './ranks.js';
 import { describeEvaluation } from './views/evaluation.js';
 
-interface Flags extends EngineFlags, BenchOverrides {
-  bench?: string[];
-  server?: string;
+interface Flags extends CommonFlags, EvaluateOptions {
   scorer?: string;
   bestOf?: number;
   threshold?: number;

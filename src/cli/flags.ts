@@ -10,11 +10,6 @@ export interface CommonFlags extends StoreOptions {
 
 export type EngineFlags = CommonFlags & DeviceOptions;
 
-export interface RecipeFlags {
-  with?: string[];
-  set?: string[];
-}
-
 export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, at least 1.');
   return Number(text);
@@ -73,9 +68,7 @@ export function engineCommand(name: string, description: string): Command {
     .optionsGroup('Options:');
 }
 
-export function withRecipeFlags(target: Command): Command {
-  return target
-    .argument('<recipe>', 'a YAML file, or a built-in name such as lab')
-    .option('--with <method>', 'lay a method over the recipe (repeatable)', commaSeparated)
-    .option('--set <key.path=value>', 'replace a value of the recipe (repeatable)', repeated);
-}
+export const withFlag = (): Option =>
+  new Option('--with <method>', 'lay a method over the recipe (repeatable)').argParser(commaSeparated);
+export const setFlag = (): Option =>
+  new Option('--set <key.path=value>', 'replace a value of the recipe (repeatable)').argParser(repeated);

@@ -83,6 +83,8 @@ export const indent = (lines: string[]): string[] => lines.map((line) => line &&
 export const fraction = (value: number): string => value.toFixed(3);
 export const percent = (value: number): string => `${(100 * value).toFixed(value > 0 && value < 0.01 ? 1 : 0)}%`;
 export const interval = ([low, high]: readonly [number, number]): string => `[${fraction(low)}, ${fraction(high)}]`;
+export const withInterval = (value: number, bounds: readonly [number, number]): string =>
+  `${fraction(value)}  95% interval ${interval(bounds)}`;
 
 export function duration(seconds: number): string {
   const whole = Math.round(seconds);

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { RewardRequest } from '../score/rewards.js';
 import { readingFiles } from './dialect.js';
-import { commaSeparated, engineCommand, repeated } from './flags.js';
+import { engineCommand, repeated, setFlag, withFlag } from './flags.js';
 import type { EngineFlags } from './flags.js';
 import { print } from './output.js';
 import { superviseInTerminal } from './supervision.js';
@@ -16,8 +16,8 @@ export function scoreCommand(): Command {
       repeated,
     )
     .option('--recipe <recipe>', "use this recipe's rewards (default for a run: its own)")
-    .option('--with <method>', 'lay a method over the recipe (repeatable)', commaSeparated)
-    .option('--set <key.path=value>', 'replace a value of the recipe (repeatable)', repeated)
+    .addOption(withFlag())
+    .addOption(setFlag())
     .action(async (subject: string, flags: EngineFlags & RewardRequest) => {
       const supervision = await superviseInTerminal();
       const { score } = await import('../score/score.js');

@@ -2,18 +2,9 @@ import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
 import type { SweepOptions } from '../sweep/sweep.js';
 import { commaSeparated, engineCommand, repeated, wholeNumber } from './flags.js';
-import type { EngineFlags, RecipeFlags } from './flags.js';
+import type { CommonFlags } from './flags.js';
 import { superviseInTerminal } from './supervision.js';
 import { printSweep } from './views/sweep.js';
-
-interface Flags extends EngineFlags, RecipeFlags, Pick<SweepOptions, 'on' | 'sbatch' | 'shared' | 'detach' | 'cancel'> {
-  seeds?: number[];
-  grid?: string[];
-  name?: string;
-  controls?: boolean;
-  jobs?: number;
-  dryRun?: boolean;
-}
 
 function seedList(text: string, earlier: number[] = []): number[] {
   const seeds = commaSeparated(text);
@@ -39,7 +30,7 @@ export function sweepCommand(): Command {
     .option('--shared <dir>', 'a folder that every node sees (default: .slurm in the store)')
     .option('--detach', 'import what has ended and submit what is left, without waiting')
     .option('--cancel', "stop the sweep's jobs, and import what they have saved")
-    .action(async (recipes: string[], flags: Flags) => {
+    .action(async (recipes: string[], flags: CommonFlags & SweepOptions) => {
       const supervision = await superviseInTerminal();
       const { sweep } = await import('../sweep/sweep.js');
       printSweep(flags, await sweep({ ...flags, recipes, ...supervision }), supervision.signal.aborted);

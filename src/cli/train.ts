@@ -1,20 +1,22 @@
 import { Option } from 'commander';
 import type { Command } from 'commander';
-import { engineCommand, withRecipeFlags } from './flags.js';
-import type { EngineFlags, RecipeFlags } from './flags.js';
+import type { TrainOptions } from '../train/train.js';
+import { engineCommand, setFlag, withFlag } from './flags.js';
+import type { CommonFlags } from './flags.js';
 import { print } from './output.js';
 import { onAllRanks } from './ranks.js';
 import { printTraining } from './views/training.js';
 
-interface Flags extends EngineFlags, RecipeFlags {
-  name?: string;
-  group?: string;
+interface Flags extends CommonFlags, TrainOptions {
   dryRun?: boolean;
   full?: boolean;
 }
 
 export function trainCommand(): Command {
-  return withRecipeFlags(engineCommand('train', 'train a model from a recipe'))
+  return engineCommand('train', 'train a model from a recipe')
+    .argument('<recipe>', 'a YAML file, or a built-in name such as lab')
+    .addOption(withFlag())
+    .addOption(setFlag())
     .option('--name <run>', "the run's name (default: the recipe's, with a number)")
     .option('--group <group>', 'put the run in a group, with others that differ only in seed')
     .option('--dry-run', 'check the recipe, the data and the memory, and train nothing')

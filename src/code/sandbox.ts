@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseBytes } from '../util/bytes.js';
 import { range } from '../util/collections.js';
 import { Interrupted, messageOf, RunError, UserError } from '../util/errors.js';
+import { jsonIn } from '../util/json.js';
 import { limiter } from '../util/waiting.js';
 import { commandFor, NoSandbox } from './command.js';
 import type { Command } from './command.js';
@@ -171,11 +172,8 @@ async function start(
 }
 
 function readReport(line: string): unknown[] {
-  try {
-    return [JSON.parse(line)];
-  } catch {
-    return [];
-  }
+  const report = jsonIn(line);
+  return report === undefined ? [] : [report];
 }
 
 /**

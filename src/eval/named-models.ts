@@ -50,29 +50,36 @@ export async function openAsTrained(spec: ModelSpec, supervision: Supervision): 
 export const openNamedModel = async (name: string, options: NamingOptions): Promise<ModelSource> =>
   openAsTrained(await locate(name, options), supervise(options));
 
-/** Frozen models for rewards outside training. Each is loaded when it is first asked for. */
-export class NamedModels {
+/** Each is loaded when it is first asked for. */
+export abstract class ModelsByName {
   private readonly loaded = new Map<string, Promise<LocalModel>>();
 
-  /** `folderOf` finds the result of a recipe's earlier stage, and gives undefined for any other name. */
-  constructor(
-    private readonly options: NamingOptions,
-    private readonly folderOf?: (name: string) => Promise<string | undefined>,
-  ) {}
+  protected abstract load(name: string): Promise<LocalModel>;
 
   get(name: string): Promise<LocalModel> {
     if (!this.loaded.has(name)) this.loaded.set(name, this.load(name));
     return this.loaded.get(name)!;
   }
 
-  private async load(name: string): Promise<LocalModel> {
-    const source = await openNamedModel((await this.folderOf?.(name)) ?? name, this.options);
-    return (await loadFrozen(source, [USUAL_SEQUENCE], this.options)).model;
-  }
-
   async dispose(): Promise<void> {
     for (const result of await Promise.allSettled(this.loaded.values())) {
       if (result.status === 'fulfilled') result.value.dispose();
     }
+  }
+}
+
+/** Frozen models for rewards outside training. */
+export class NamedModels extends ModelsByName {
+  /** `folderOf` finds the result of a recipe's earlier stage, and gives undefined for any other name. */
+  constructor(
+    private readonly options: NamingOptions,
+    private readonly folderOf?: (name: string) => Promise<string | undefined>,
+  ) {
+    super();
+  }
+
+  protected async load(name: string): Promise<LocalModel> {
+    const source = await openNamedModel((await this.folderOf?.(name)) ?? name, this.options);
+    return (await loadFrozen(source, [USUAL_SEQUENCE], this.options)).model;
   }
 }

@@ -7,7 +7,7 @@ import { stringsOf } from '../inputs/named.js';
 import type { Stage } from '../recipe/schema.js';
 import type { EvalSummary, Evaluation } from '../store/evaluations.js';
 import type { Run } from '../store/runs.js';
-import { RunError, UserError } from '../util/errors.js';
+import { unlessFailed, unlessRefused } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
 import { nameToOpen, openBench } from './benches.js';
@@ -37,14 +37,8 @@ export function limitOf({ recipe, inputs }: Run, { settings, summary }: Result):
 /** The bench of an evaluation, as it is now. Undefined if it cannot be read. */
 export async function reopenBench(run: Run, result: Result): Promise<Bench | undefined> {
   const { dataset } = run.recipe;
-  try {
-    return await openBench(nameToOpen(result.summary.bench, dataset), { limit: limitOf(run, result) }, supervise({}), {
-      dataset,
-    });
-  } catch (error) {
-    if (error instanceof UserError || error instanceof RunError) return undefined;
-    throw error;
-  }
+  const name = nameToOpen(result.summary.bench, dataset);
+  return openBench(name, { limit: limitOf(run, result) }, supervise({}), { dataset }).catch(unlessFailed);
 }
 
 /** Undefined if it no longer has the problems that the result is of. */
@@ -86,9 +80,7 @@ export async function outdatedAmong<T extends Result>(run: Run, results: readonl
 /** Tells the results that a run's environment and tools would still give. It loads the user's own parts. */
 export async function playedAsNow({ recipe, inputs }: Run): Promise<(summary: EvalSummary) => boolean> {
   if (!agentSpecOf(recipe)) return () => true;
-  const files = await agentFilesOf(recipe).catch((error: unknown) => {
-    if (!(error instanceof UserError)) throw error;
-  });
+  const files = await agentFilesOf(recipe).catch(unlessRefused);
   if (!files) return () => true;
   // An evaluation of version 0.2.0 names no files, but its run has the hash of each that the recipe names.
   const record = JSON.stringify(inputs[recipe.name]);

@@ -15,7 +15,7 @@ import { findRun } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import { DATABASE_FILE, withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
-import { RunError, UserError } from '../util/errors.js';
+import { unlessFailed, UserError } from '../util/errors.js';
 import { visit } from '../util/lazy-list.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
@@ -42,16 +42,13 @@ export async function keysOfAll(problems: ProblemList, signal?: AbortSignal): Pr
   return Float64Array.from(keys);
 }
 
-const tasks = new WeakMap<Run, Map<string, Task | void>>();
+const tasks = new WeakMap<Run, Map<string, Task | undefined>>();
 
 /** Undefined if its files cannot be read. */
-async function taskNow(run: Run, { name, dataset }: Stage, signal?: AbortSignal): Promise<Task | void> {
-  const known = tasks.get(run) ?? new Map<string, Task | void>();
+async function taskNow(run: Run, { name, dataset }: Stage, signal?: AbortSignal): Promise<Task | undefined> {
+  const known = tasks.get(run) ?? new Map<string, Task | undefined>();
   tasks.set(run, known);
-  const unreadable = (error: unknown): void => {
-    if (!(error instanceof UserError || error instanceof RunError)) throw error;
-  };
-  if (!known.has(name)) known.set(name, await loadTask(dataset, supervise({ signal })).catch(unreadable));
+  if (!known.has(name)) known.set(name, await loadTask(dataset, supervise({ signal })).catch(unlessFailed));
   return known.get(name);
 }
 

@@ -6,6 +6,7 @@ import { withStore } from '../store/store.js';
 import { isRecord } from '../util/collections.js';
 import { Interrupted, RunError, UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
+import { jsonIn } from '../util/json.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
@@ -23,12 +24,8 @@ export function refuseServerFlags({ keyEnv, revision, workers, body }: ServedOpt
 }
 
 function readBody(body: ServedOptions['body'] = {}): Record<string, unknown> {
-  try {
-    const fields: unknown = typeof body === 'string' ? JSON.parse(body) : body;
-    if (isRecord(fields)) return fields;
-  } catch {
-    // The error below says what is wanted.
-  }
+  const fields = typeof body === 'string' ? jsonIn(body) : body;
+  if (isRecord(fields)) return fields;
   throw new UserError(`--body must be a JSON object, such as '{"reasoning_effort": "low"}'.`);
 }
 

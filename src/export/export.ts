@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { openModelSource } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
-import { RunError, UserError } from '../util/errors.js';
+import { unlessFailed, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { suggest } from '../util/suggest.js';
@@ -63,21 +63,17 @@ async function startOf({ source, training }: Subject, supervision: Supervision):
 
 async function measureRounding(subject: Subject, dtype: Dtype, supervision: Supervision): Promise<number | null> {
   if (dtype === 'float32') return 0;
-  try {
-    const start = await startOf(subject, supervision);
-    const error = start ? await roundingError(subject.source, start, dtype, supervision.signal) : null;
-    if (error !== null && error >= WARN_FROM_ROUNDING_ERROR) {
-      supervision.reporter.warn(
-        `Rounding to ${dtype} moved the weights ${Math.round(100 * error)}% as far as training did, so part of the ` +
-          'training is lost. Evaluate the export, or use --dtype float32.',
-      );
-    }
-    return error;
-  } catch (error) {
-    // The export needs nothing of the starting model, which may be long gone.
-    if (error instanceof UserError || error instanceof RunError) return null;
-    throw error;
+  // The export needs nothing of the starting model, which may be long gone.
+  const start = await startOf(subject, supervision).catch(unlessFailed);
+  const error =
+    (start && (await roundingError(subject.source, start, dtype, supervision.signal).catch(unlessFailed))) ?? null;
+  if (error !== null && error >= WARN_FROM_ROUNDING_ERROR) {
+    supervision.reporter.warn(
+      `Rounding to ${dtype} moved the weights ${Math.round(100 * error)}% as far as training did, so part of the ` +
+        'training is lost. Evaluate the export, or use --dtype float32.',
+    );
   }
+  return error;
 }
 
 export async function exportModel(options: ExportOptions): Promise<ExportResult> {

@@ -16,14 +16,14 @@ export function launchedRanks(environment: Environment = process.env): number {
   return Number(OMPI_COMM_WORLD_SIZE ?? PMI_SIZE ?? (PMIX_RANK && SLURM_STEP_NUM_TASKS)) || 1;
 }
 
-export const isLaunched = ({ PMIX_RANK, PMI_RANK }: Environment = process.env): boolean => !!(PMIX_RANK ?? PMI_RANK);
+export const isLaunched = (): boolean => !!(process.env.PMIX_RANK ?? process.env.PMI_RANK);
 
 export const isFollower = (environment: Environment = process.env): boolean =>
   launchedRanks(environment) > 1 && Number(environment.PMIX_RANK ?? environment.PMI_RANK) > 0;
 
 /** mpirun answers Ctrl-C with SIGTERM and then SIGKILL, and waits this setting's seconds before each. */
-export function adviceOnStopping(environment: Environment = process.env): string | undefined {
-  const { OMPI_COMM_WORLD_SIZE, OMPI_MCA_odls_base_sigkill_timeout: seconds = '1' } = environment;
+export function adviceOnStopping(): string | undefined {
+  const { OMPI_COMM_WORLD_SIZE, OMPI_MCA_odls_base_sigkill_timeout: seconds = '1' } = process.env;
   if (OMPI_COMM_WORLD_SIZE === undefined) return undefined;
   return `After Ctrl-C, mpirun leaves ${seconds} s to save. To stop with no such limit, run on ${hostname()}: kill ${process.pid}`;
 }
@@ -36,9 +36,9 @@ export function warningWithoutMpi(environment: Environment = process.env): strin
 }
 
 /** A child that inherited these, and used MPI or rlr, would try to take this rank's place. */
-export function hideLaunchFromChildren(environment: Environment = process.env): void {
-  for (const name of Object.keys(environment)) if (/^(OMPI|PMIX?)_/.test(name)) delete environment[name];
-  environment.RLR_MPI = '0';
+export function hideLaunchFromChildren(): void {
+  for (const name of Object.keys(process.env)) if (/^(OMPI|PMIX?)_/.test(name)) delete process.env[name];
+  process.env.RLR_MPI = '0';
 }
 
 /** How long a rank may be silent before it counts as lost. */

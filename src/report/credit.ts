@@ -8,7 +8,7 @@ import { listCheckpoints } from '../store/checkpoints.js';
 import type { StoredRollout } from '../store/rollouts.js';
 import type { Run } from '../store/runs.js';
 import { groupBy } from '../util/collections.js';
-import { UserError } from '../util/errors.js';
+import { unlessRefused } from '../util/errors.js';
 import { mean } from '../util/numbers.js';
 import { supervise } from '../util/reporter.js';
 
@@ -29,12 +29,8 @@ const differsByToken = ({ advantages, written }: StoredRollout): boolean => adva
 export async function tokenizerFor(run: Run, rollouts: readonly StoredRollout[]): Promise<Tokenizer | undefined> {
   if (!rollouts.some(differsByToken)) return undefined;
   const [checkpoint, quiet] = [listCheckpoints(run.folder).at(-1), supervise({})];
-  try {
-    return (await (checkpoint ? openFolder(checkpoint.folder, false, quiet) : openStartingModel(run, quiet))).tokenizer;
-  } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
-  }
+  const opening = checkpoint ? openFolder(checkpoint.folder, false, quiet) : openStartingModel(run, quiet);
+  return (await opening.catch(unlessRefused))?.tokenizer;
 }
 
 function advantageAt({ advantages, advantage, written }: StoredRollout, token: number): number | null {

@@ -92,6 +92,8 @@ export async function searchEvaluation(
       lenient: { value: row.lenientCorrect },
     },
   });
-  const { first, ...counts } = search.run(readSamples(store, evaluation.id), options.limit);
-  return { run: run.name, bench: summary.bench, ...counts, samples: first.map(toSample) };
+  const rows = readSamples(store, evaluation.id);
+  const found = rows.filter(search.matches);
+  const counts = { searched: rows.length, matched: found.length };
+  return { run: run.name, bench: summary.bench, ...counts, samples: found.slice(0, options.limit).map(toSample) };
 }

@@ -118,9 +118,8 @@ export async function searchRollouts(
   if (stage.type !== 'rl')
     throw new UserError(`the stage "${stage.name}" of ${run.name} is ${stage.type}, which samples no rollouts.`);
   const fields = fieldsOf(stage);
-  const search = prepareSearch(where, new Map([...fields].map(([name, { read }]) => [name, read])));
-  const columns = search.names.flatMap((name) => fields.get(name)!.columns);
-  const matches = (row: MatchRow): boolean => search.matches(row);
+  const { names, matches } = prepareSearch(where, new Map([...fields].map(([name, { read }]) => [name, read])));
+  const columns = names.flatMap((name) => fields.get(name)!.columns);
   const { first, ...counts } = matchRollouts(store, run, { stage: stage.name, step, columns, matches, limit });
   if (counts.searched === 0 && step !== undefined) {
     const last = readSteps(store, run, stage.name).at(-1)?.step;

@@ -8,29 +8,18 @@ export type Readers<Row> = Map<string, (row: Row) => FormulaValue>;
 export interface Search<Row> {
   /** The names that the condition reads. */
   names: string[];
-  matches(row: Row): boolean;
-  run(rows: Iterable<Row>, limit: number): { searched: number; matched: number; first: Row[] };
+  matches: (row: Row) => boolean;
 }
 
 export function prepareSearch<Row>(where: string | undefined, readers: Readers<Row>): Search<Row> {
   const condition = where === undefined ? undefined : parseFormula(where, [...readers.keys()]);
   let current: Row;
   const view = { lookup: (name: string) => readers.get(name)!(current) };
-  const matches = (row: Row): boolean => {
-    current = row;
-    return !condition || condition.test(view) === true;
-  };
   return {
     names: condition?.names ?? [],
-    matches,
-    run(rows, limit) {
-      const found = { searched: 0, matched: 0, first: [] as Row[] };
-      for (const row of rows) {
-        found.searched++;
-        if (!matches(row)) continue;
-        if (found.matched++ < limit) found.first.push(row);
-      }
-      return found;
+    matches: (row) => {
+      current = row;
+      return !condition || condition.test(view) === true;
     },
   };
 }

@@ -25,7 +25,7 @@ export interface RunWarning {
 }
 
 type History = Pick<RunSummary, 'run' | 'steps' | 'evals'> & { learned?: string };
-type Check = (history: History) => RunWarning[];
+type Check = (history: History) => RunWarning | RunWarning[];
 
 /** Fewer steps than this show no trend. */
 const FEWEST_STEPS = 4;
@@ -85,17 +85,15 @@ const overOptimisation: Check = ({ run, steps, learned }) => {
   const [before, after] = [proxy.means[peak]!, proxy.means.at(-1)!];
   // The peak is the highest of many noisy means, so the fall must be the clearer of the two.
   if (!(best - last > 3 * truth.error && after - before > 2 * proxy.error)) return [];
-  return [
-    {
-      kind: 'over-optimisation',
-      message:
-        `Since step ${known[peak + (window >> 1)]!.step} the learned reward "${learned}" rose from ${figure(before)} to ` +
-        `${figure(after)}, while true accuracy fell from ${figure(best)} to ${figure(last)}: it is being over-optimised.`,
-      advice:
-        `See what it pays for, with rlr samples ${run} --where 'advantage > 0 and not correct'. Stop sooner, raise ` +
-        'algorithm.kl, or train the scorer on more data, or on these rollouts.',
-    },
-  ];
+  return {
+    kind: 'over-optimisation',
+    message:
+      `Since step ${known[peak + (window >> 1)]!.step} the learned reward "${learned}" rose from ${figure(before)} to ` +
+      `${figure(after)}, while true accuracy fell from ${figure(best)} to ${figure(last)}: it is being over-optimised.`,
+    advice:
+      `See what it pays for, with rlr samples ${run} --where 'advantage > 0 and not correct'. Stop sooner, raise ` +
+      'algorithm.kl, or train the scorer on more data, or on these rollouts.',
+  };
 };
 
 const constantReward: Check = ({ run, steps }) =>
@@ -117,13 +115,11 @@ const constantReward: Check = ({ run, steps }) =>
 const entropyCollapse: Check = ({ steps }) => {
   const { early, late } = ends(steps, 'entropy');
   if (!(late < COLLAPSED_ENTROPY_SHARE * early)) return [];
-  return [
-    {
-      kind: 'entropy-collapse',
-      message: `Entropy fell from ${figure(early)} to ${figure(late)} nats a token, so the policy hardly explores.`,
-      advice: 'Lower train.lr, add a KL penalty with algorithm.kl, or raise rollout.temperature.',
-    },
-  ];
+  return {
+    kind: 'entropy-collapse',
+    message: `Entropy fell from ${figure(early)} to ${figure(late)} nats a token, so the policy hardly explores.`,
+    advice: 'Lower train.lr, add a KL penalty with algorithm.kl, or raise rollout.temperature.',
+  };
 };
 
 function signalFreeAdvice(accuracy: number): string {
@@ -136,25 +132,21 @@ function signalFreeAdvice(accuracy: number): string {
 const signalFree: Check = ({ steps }) => {
   const { late, window } = ends(steps, 'signal_free');
   if (!(late > MOST_SIGNAL_FREE)) return [];
-  return [
-    {
-      kind: 'signal-free',
-      message: `In the last ${window} steps, ${percent(late)} of groups had equal rewards throughout, and so nothing to learn from.`,
-      advice: signalFreeAdvice(ends(steps, 'accuracy').late),
-    },
-  ];
+  return {
+    kind: 'signal-free',
+    message: `In the last ${window} steps, ${percent(late)} of groups had equal rewards throughout, and so nothing to learn from.`,
+    advice: signalFreeAdvice(ends(steps, 'accuracy').late),
+  };
 };
 
 const truncation: Check = ({ run, steps }) => {
   const { late, window } = ends(steps, 'truncated');
   if (!(late > MOST_TRUNCATED)) return [];
-  return [
-    {
-      kind: 'truncation',
-      message: `In the last ${window} steps, ${percent(late)} of replies were cut off at the token limit.`,
-      advice: `Read them with rlr samples ${run} --where 'finish == "length"'. Raise rollout.max_tokens, or add the reward "overlong" if they ramble.`,
-    },
-  ];
+  return {
+    kind: 'truncation',
+    message: `In the last ${window} steps, ${percent(late)} of replies were cut off at the token limit.`,
+    advice: `Read them with rlr samples ${run} --where 'finish == "length"'. Raise rollout.max_tokens, or add the reward "overlong" if they ramble.`,
+  };
 };
 
 const missingReward: Check = ({ run, steps }) =>
@@ -173,26 +165,22 @@ const refusedUpdates: Check = ({ steps }) => {
   if (refused === 0) return [];
   const first = steps.find(({ metrics }) => metrics.refused_updates)!.step;
   const which = refused === 1 ? 'An update was refused' : `${refused} updates were refused, first`;
-  return [
-    {
-      kind: 'refused-updates',
-      message: `${which} at step ${first}, as the loss or its gradient was not finite.`,
-      advice: 'Lower train.lr, and check the size of the rewards.',
-    },
-  ];
+  return {
+    kind: 'refused-updates',
+    message: `${which} at step ${first}, as the loss or its gradient was not finite.`,
+    advice: 'Lower train.lr, and check the size of the rewards.',
+  };
 };
 
 const logProbGap: Check = ({ steps }) => {
   const gap = valuesOf(steps, 'logprob_gap').reduce((a, b) => Math.max(a, b), 0);
   if (gap <= LARGEST_LOGPROB_GAP) return [];
   const { step } = steps.find(({ metrics }) => metrics.logprob_gap === gap)!;
-  return [
-    {
-      kind: 'logprob-gap',
-      message: `At step ${step} the sampler and the trainer differed by ${figure(gap)} on a token's log-probability, with the same weights.`,
-      advice: 'Set train.precision to float32. If the gap stays, check any rollout part of your own.',
-    },
-  ];
+  return {
+    kind: 'logprob-gap',
+    message: `At step ${step} the sampler and the trainer differed by ${figure(gap)} on a token's log-probability, with the same weights.`,
+    advice: 'Set train.precision to float32. If the gap stays, check any rollout part of your own.',
+  };
 };
 
 const editedBench: Check = ({ run, evals }) =>

@@ -124,6 +124,9 @@ export function checkRunName(name: string): void {
   );
 }
 
+export const nameFrom = (text: string): string =>
+  text.replace(/[^\p{L}\p{N}_+]+/gu, '-').replace(/^[-+]+/, '') || 'run';
+
 /** A kill while a run is being created can leave its folder and lock with no row. Some file systems ignore case. */
 export function isOccupied(store: Store, name: string): boolean {
   const folder = join(store.folder, name);
@@ -148,11 +151,7 @@ export function createRun(
 ): { run: Run; lock: Lock } {
   return store.transaction(() => {
     const isTaken = (name: string): boolean => findRun(store, name) !== undefined || isOccupied(store, name);
-    const stem =
-      naming.stem
-        .replace(/[^\p{L}\p{N}_+]+/gu, '-')
-        .replace(/^[-+]+/, '')
-        .slice(0, 100) || 'run';
+    const stem = nameFrom(naming.stem).slice(0, 100);
     let name = naming.name ?? `${stem}-1`;
     for (let number = 2; naming.name === undefined && isTaken(name); number++) name = `${stem}-${number}`;
     requireFreeName(store, name);

@@ -8,6 +8,8 @@ import { loadRecipe } from '../recipe/load.js';
 import type { LoadedRecipe, RecipeRequest } from '../recipe/load.js';
 import type { Recipe } from '../recipe/schema.js';
 import type { Run } from '../store/runs.js';
+import { nameFrom } from '../store/runs.js';
+import { inputsOf } from '../train/inputs.js';
 import { withPlans } from '../train/plan.js';
 import { checkNewRun } from '../train/preflight.js';
 import { breathe } from '../util/breathe.js';
@@ -79,8 +81,7 @@ function stemsOf({ recipes, name }: VariantRequest, labels: readonly string[]): 
   return labels.map((label, index) => {
     const isShared = labels.indexOf(label) !== labels.lastIndexOf(label);
     const own = isShared ? `${basename(dirname(resolve(recipes[index]!)))}-${label}` : label;
-    const safe = own.replace(/[^\p{L}\p{N}_+]+/gu, '-').replace(/^[-+]+/, '') || 'run';
-    return name === undefined ? safe : `${name}-${safe}`;
+    return name === undefined ? nameFrom(own) : `${name}-${nameFrom(own)}`;
   });
 }
 
@@ -93,7 +94,7 @@ function inspect(
     // Each run gives its own warnings.
     await checkNewRun(plans, { reporter: silentReporter }, onIdle);
     return {
-      inputs: Object.fromEntries(plans.map(({ stage, inputs }) => [stage.name, inputs])),
+      inputs: inputsOf(plans),
       expectedPeak: Math.max(...plans.map(({ memory }) => memory.expectedPeak)),
       gpuBytes: plans.at(-1)!.device.memory.gpu?.bytes,
     };

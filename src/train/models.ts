@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { openAsTrained } from '../eval/named-models.js';
+import { ModelsByName, openAsTrained } from '../eval/named-models.js';
 import type { Limits } from '../inference/limits.js';
 import { loadAdapterBase } from '../policy/assembly.js';
 import type { AssemblyOptions, Base } from '../policy/assembly.js';
@@ -18,9 +18,8 @@ import { suggest } from '../util/suggest.js';
 import type { StagePlan } from './stage-plan.js';
 import { withHeads } from './scorer/source.js';
 
-/** The models that a stage's parts may name. Each is loaded when it is first asked for. */
-export class StageModels {
-  private readonly loaded = new Map<string, Promise<LocalModel>>();
+/** The models that a stage's parts may name. */
+export class StageModels extends ModelsByName {
   private start?: Promise<ModelSource>;
   /** Under LoRA, the policy, the reference and the learners all stand on this. */
   private sharedBase?: Promise<Base>;
@@ -32,11 +31,8 @@ export class StageModels {
     private readonly supervision: Supervision,
     private readonly checkpoint: Checkpoint | undefined,
     private readonly onShrink: (model: string, changes: Partial<Limits>) => void,
-  ) {}
-
-  get(name: string): Promise<LocalModel> {
-    if (!this.loaded.has(name)) this.loaded.set(name, this.load(name));
-    return this.loaded.get(name)!;
+  ) {
+    super();
   }
 
   /** Those whose weights change: the policy first, then the parts' learners. */
@@ -78,7 +74,7 @@ export class StageModels {
     return loadAdapterBase(await this.carrying(this.checkpoint?.folder, start), this.plan.device);
   }
 
-  private async load(name: string): Promise<LocalModel> {
+  protected async load(name: string): Promise<LocalModel> {
     const { device, inputs, rack } = this.plan;
     if (name === 'reference') return this.loadFromStart(name, { fixed: true });
     const learner = rack.learners.get(name);
@@ -101,10 +97,8 @@ export class StageModels {
     throw new UserError(`no model is named "${name}".${suggest(name, names)}`);
   }
 
-  async dispose(): Promise<void> {
-    for (const result of await Promise.allSettled(this.loaded.values())) {
-      if (result.status === 'fulfilled') result.value.dispose();
-    }
+  override async dispose(): Promise<void> {
+    await super.dispose();
     (await this.sharedBase?.catch(() => undefined))?.weights.dispose();
   }
 }

@@ -52,3 +52,12 @@ export async function atPlace<T>(place: Place | undefined, work: () => T | Promi
     throw error;
   }
 }
+
+/** For `catch`: undefined in place of a user's mistake. */
+export function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof UserError)) throw error;
+}
+
+/** For `catch`: undefined in place of any failure that rlr understands, such as a file that is gone. */
+export const unlessFailed = (error: unknown): undefined =>
+  error instanceof RunError ? undefined : unlessRefused(error);

@@ -1,14 +1,14 @@
 import type { EvaluateResult } from '../../eval/request.js';
 import { describeStops } from '../../eval/stops.js';
 import type { EvalSummary } from '../../store/evaluations.js';
-import { fraction, indent, interval, percent, table } from '../output.js';
+import { fraction, indent, percent, table, withInterval } from '../output.js';
 
 export const seenRows = ({ seen }: Pick<EvalSummary, 'seen'>): string[][] =>
   seen
     ? [
         [
           'trained on',
-          `${fraction(seen.accuracy)}  95% interval ${interval(seen.interval)}, on ${seen.problems} problems that are left out above`,
+          `${withInterval(seen.accuracy, seen.interval)}, on ${seen.problems} problems that are left out above`,
         ],
       ]
     : [];
@@ -16,7 +16,7 @@ export const seenRows = ({ seen }: Pick<EvalSummary, 'seen'>): string[][] =>
 export const allSeen = ({ bench, seen }: Pick<EvalSummary, 'bench' | 'seen'>): string[] => [
   '',
   `${bench}: no held-out accuracy, since all ${seen!.problems} problems were trained on`,
-  ...indent([`trained on  ${fraction(seen!.accuracy)}  95% interval ${interval(seen!.interval)}`]),
+  ...indent([`trained on  ${withInterval(seen!.accuracy, seen!.interval)}`]),
 ];
 
 function describeBench(result: EvaluateResult['results'][number]): string[] {
@@ -38,9 +38,9 @@ function describeBench(result: EvaluateResult['results'][number]): string[] {
     ['majority', fraction(result.majority)],
   ];
   const rows = [
-    ['accuracy', `${fraction(result.accuracy)}  95% interval ${interval(result.interval)}`],
+    ['accuracy', withInterval(result.accuracy, result.interval)],
     ...(result.f1 === undefined ? [] : [['F1', `${fraction(result.f1)}  (accuracy is exact match)`]]),
-    ['lenient', `${fraction(result.lenient_accuracy)}  95% interval ${interval(result.lenient_interval)}`],
+    ['lenient', withInterval(result.lenient_accuracy, result.lenient_interval)],
     ...(result.samples > 1 ? repeatedSampling : []),
     ...(result.swap_consistency === undefined
       ? []

@@ -1,7 +1,7 @@
 import type { Assessment, AssessResult } from '../../score/assess/assess.js';
 import type { BestOfResult } from '../../score/assess/best-of.js';
 import type { Reranking } from '../../score/assess/reranking.js';
-import { fraction, indent, interval, percent, table } from '../output.js';
+import { fraction, indent, percent, table, withInterval } from '../output.js';
 import { allSeen, describeEvaluation, seenRows } from './evaluation.js';
 
 const FORMATS: Record<Assessment['format'], string> = {
@@ -55,7 +55,7 @@ function describeAssessment(result: Assessment): string[] {
     `${result.bench}: ${FORMATS[result.format]}, on ${result.problems} problems`,
     ...indent([
       ...table([
-        ['accuracy', `${fraction(result.accuracy)}  95% interval ${interval(result.interval)}`],
+        ['accuracy', withInterval(result.accuracy, result.interval)],
         ...Object.entries(result.figures).map(([name, value]) => [name.replaceAll('_', ' '), fraction(value)]),
         ...seenRows(result),
       ]),
@@ -74,7 +74,7 @@ export const describeBestOf = (result: BestOfResult): string[] => [
   ...describeEvaluation(result),
   ...result.results.flatMap(({ bench, best_of: own }) => [
     '',
-    `${bench}, best of ${own.n}: ${fraction(own.accuracy)}  95% interval ${interval(own.interval)}`,
+    `${bench}, best of ${own.n}: ${withInterval(own.accuracy, own.interval)}`,
     ...indent(describeReranking(own)),
   ]),
 ];

@@ -1,4 +1,5 @@
 // The 25 instructions. Where a description leaves room, they read it as published IFEval scores do.
+import { jsonIn } from '../../util/json.js';
 import { literalPattern } from '../../util/text.js';
 import type { Arguments } from './arguments.js';
 import { languageTest } from './language.js';
@@ -34,14 +35,7 @@ function hasTitle(line: string): boolean {
   return open >= 0 && close > open && /[^\s<>]/.test(line.slice(open, close));
 }
 
-function isJson(reply: string): boolean {
-  try {
-    JSON.parse(reply.trim().replace(/^```(?:json)?|```$/gi, ''));
-    return true;
-  } catch {
-    return false;
-  }
-}
+const isJson = (reply: string): boolean => jsonIn(reply.trim().replace(/^```(?:json)?|```$/gi, '')) !== undefined;
 
 function withoutClosingQuotes(text: string): string {
   let end = text.length;

@@ -1,5 +1,6 @@
 import { isRecord } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
+import { jsonIn } from '../../util/json.js';
 import { suggest } from '../../util/suggest.js';
 import { Arguments } from './arguments.js';
 import { instructions, type Check } from './instructions.js';
@@ -11,12 +12,8 @@ export interface Instruction {
 
 /** A CSV file holds a list as JSON text. */
 function asList(cell: unknown): unknown[] | undefined {
-  try {
-    const value: unknown = typeof cell === 'string' ? JSON.parse(cell) : cell;
-    return Array.isArray(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = typeof cell === 'string' ? jsonIn(cell) : cell;
+  return Array.isArray(value) ? value : undefined;
 }
 
 /** A row's instructions, or a sentence on why they cannot be read. */

@@ -64,6 +64,12 @@ interface Outcome extends Pick<Assessment, 'figures' | 'reranking'> {
 const posed = ({ problem }: Case, replies: readonly Reply[]): Unplaced[] =>
   replies.map((reply) => ({ ...reply, problem, finish: 'stop' }));
 const repliesOf = ({ good, bad }: Case): Reply[] => [...good, ...bad];
+const scoreCases = (cases: readonly Case[], rewards: Rewards, options: EngineOptions): Promise<Marked[][]> =>
+  scoreGroups(
+    rewards,
+    cases.map((one) => posed(one, repliesOf(one))),
+    options,
+  );
 const duel = (good: Marked, bad: Marked): number | null =>
   good.score === null || bad.score === null ? null : Math.sign(good.score - bad.score);
 
@@ -75,11 +81,7 @@ async function playDuels(cases: readonly Case[], rewards: Rewards, options: Engi
       duels: cases.map(({ good, bad }) => good.map(() => bad.map(() => results.next().value as number | null))),
     };
   }
-  const marked = await scoreGroups(
-    rewards,
-    cases.map((one) => posed(one, repliesOf(one))),
-    options,
-  );
+  const marked = await scoreCases(cases, rewards, options);
   const duels = cases.map(({ good: { length } }, at) =>
     marked[at]!.slice(0, length).map((good) => marked[at]!.slice(length).map((bad) => duel(good, bad))),
   );
@@ -111,13 +113,7 @@ async function byDuels(cases: Case[], format: Format, rewards: Rewards, options:
 
 async function bySteps(cases: Case[], rewards: Rewards, options: AssessOptions): Promise<Outcome> {
   const { scorer, threshold = 0.5 } = options;
-  const marked = (
-    await scoreGroups(
-      rewards,
-      cases.map((one) => posed(one, repliesOf(one))),
-      options,
-    )
-  ).flat();
+  const marked = (await scoreCases(cases, rewards, options)).flat();
   if (!marked.some(({ steps }) => steps))
     throw new UserError(`"${scorer}" scores no steps. Use a PRM, a judge with mode: steps, or a model with per: step.`);
   const marks = cases.map(({ firstWrongStep }, at) =>
@@ -143,11 +139,7 @@ async function bySamples(cases: Case[], rewards: Rewards, options: EngineOptions
       `to rank them, every prompt needs at least two rows, each with a reply, and ${prompt} has one.`,
     );
   }
-  const marked = await scoreGroups(
-    rewards,
-    cases.map((one) => posed(one, repliesOf(one))),
-    options,
-  );
+  const marked = await scoreCases(cases, rewards, options);
   const ranked = cases.map((one, at) =>
     repliesOf(one).map(({ text }, sample) => ({
       score: marked[at]![sample]!.score,

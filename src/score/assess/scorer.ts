@@ -9,7 +9,6 @@ import { withMemo } from '../../store/memo.js';
 import { findRun } from '../../store/runs.js';
 import type { Run } from '../../store/runs.js';
 import type { Store } from '../../store/store.js';
-import { sum } from '../../util/numbers.js';
 import { supervise } from '../../util/reporter.js';
 import type { Supervision } from '../../util/reporter.js';
 import { requestedRewards, rewardsOfStage, withRewards } from '../rewards.js';
@@ -57,12 +56,7 @@ export function scoreGroups(
 ): Promise<Marked[][]> {
   return withMemo(options, (memo) =>
     withRewards(rewards, options, async (set, context) => {
-      const activity = supervise(options).reporter.start(
-        'score',
-        sum(groups.map(({ length }) => length)),
-        'samples',
-        0,
-      );
+      const activity = supervise(options).reporter.start('score', groups.flat().length, 'samples', 0);
       const [watch, marked] = [new FailureWatch(), groups.map((): Marked[] => [])];
       let [batch, done] = [[] as Completion[], 0];
       try {

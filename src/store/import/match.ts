@@ -1,4 +1,5 @@
 // Decides what an import does with each run: is it new here, or one that this store has more or less of?
+import { stagesOf } from '../../recipe/schema.js';
 import { UserError } from '../../util/errors.js';
 import { canonicalJson } from '../../util/hash.js';
 import { listCheckpoints } from '../checkpoints.js';
@@ -22,7 +23,7 @@ export interface Match {
 
 const STATUS_RANK = { running: 0, interrupted: 0, failed: 1, finished: 2 };
 
-const stageNamesOf = ({ recipe }: Run): string[] => [...recipe.stages, recipe].map(({ name }) => name);
+const stageNamesOf = ({ recipe }: Run): string[] => stagesOf(recipe).map(({ name }) => name);
 
 /** What resuming, lengthening, migrating and importing all leave alone. */
 const birthOf = ({ createdAt, environment, recipe }: Run): string =>

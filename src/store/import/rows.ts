@@ -15,14 +15,16 @@ function columnsOf(store: Store, table: string): string[] {
   return store.sql<string>(`SELECT name FROM pragma_table_info(?, 'main')`).pluck().all(table);
 }
 
+const quoted = (columns: string[], replaced: Values = {}): string =>
+  columns.map((column) => (column in replaced ? `@${column}` : `"${column}"`)).join();
+
 /** Adds the rows that match `where` and are missing. `replaced` gives columns other values; a null id is a new one. */
 function copyRows(store: Store, table: string, replaced: Values, where: string, ...values: unknown[]) {
   const columns = columnsOf(store, table);
-  const selected = columns.map((column) => (column in replaced ? `@${column}` : `"${column}"`));
   return store
     .sql(
-      `INSERT INTO main.${table} (${columns.map((column) => `"${column}"`).join()})
-       SELECT ${selected.join()} FROM source.${table} WHERE ${where} ORDER BY rowid ON CONFLICT DO NOTHING`,
+      `INSERT INTO main.${table} (${quoted(columns)})
+       SELECT ${quoted(columns, replaced)} FROM source.${table} WHERE ${where} ORDER BY rowid ON CONFLICT DO NOTHING`,
     )
     .run(...values, replaced);
 }
@@ -63,13 +65,8 @@ export function insertRun(store: Store, from: number, name: string, group: strin
 /** Takes every column but the run's id and names, and those that are `replaced`. */
 export function updateRun(store: Store, { from, to }: RunIds, replaced: Values): void {
   const columns = columnsOf(store, 'runs').filter((column) => !['id', 'name', 'group_name'].includes(column));
-  const selected = columns.map((column) => (column in replaced ? `@${column}` : `"${column}"`));
-  store
-    .sql(
-      `UPDATE main.runs SET (${columns.map((column) => `"${column}"`).join()}) =
-       (SELECT ${selected.join()} FROM source.runs WHERE id = ?) WHERE id = ?`,
-    )
-    .run(from, to, replaced);
+  const theirs = `SELECT ${quoted(columns, replaced)} FROM source.runs WHERE id = ?`;
+  store.sql(`UPDATE main.runs SET (${quoted(columns)}) = (${theirs}) WHERE id = ?`).run(from, to, replaced);
 }
 
 export function copyStepsAfter(store: Store, { from, to }: RunIds, stage: string, step: number): void {
