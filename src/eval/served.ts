@@ -6,10 +6,11 @@ import { withStore } from '../store/store.js';
 import { isRecord } from '../util/collections.js';
 import { Interrupted, RunError, UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
+import { jsonIn } from '../util/json.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
-import type { EvaluateOptions, EvaluateResult } from './evaluate.js';
+import type { EvaluateOptions, EvaluateResult, ServedOptions } from './request.js';
 import { fillEvaluation, settingsOf, TOO_LONG } from './run-bench.js';
 import type { Respondent } from './run-bench.js';
 
@@ -17,30 +18,14 @@ const PATIENCE = { timeout: 300, retries: 4 };
 /** The most that OpenAI takes. */
 const MOST_STOPS = 4;
 
-export interface ServedOptions {
-  /** The base of an OpenAI-compatible API. */
-  server?: string;
-  /** The environment variable that holds its key. */
-  keyEnv?: string;
-  /** Nothing tells when a server's weights change, so stored replies are reused only under a label that is given here. */
-  revision?: string;
-  workers?: number;
-  /** More fields for each request, as a map or as JSON. */
-  body?: string | Record<string, unknown>;
-}
-
 export function refuseServerFlags({ keyEnv, revision, workers, body }: ServedOptions): void {
   const given = Object.entries({ 'key-env': keyEnv, revision, workers, body }).find(([, value]) => value !== undefined);
   if (given) throw new UserError(`--${given[0]} needs --server.`);
 }
 
 function readBody(body: ServedOptions['body'] = {}): Record<string, unknown> {
-  try {
-    const fields: unknown = typeof body === 'string' ? JSON.parse(body) : body;
-    if (isRecord(fields)) return fields;
-  } catch {
-    // The error below says what is wanted.
-  }
+  const fields = typeof body === 'string' ? jsonIn(body) : body;
+  if (isRecord(fields)) return fields;
   throw new UserError(`--body must be a JSON object, such as '{"reasoning_effort": "low"}'.`);
 }
 

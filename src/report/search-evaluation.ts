@@ -11,7 +11,7 @@ import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { suggest } from '../util/suggest.js';
 import { EPISODE_FIELDS, plainTurn, turnsIn } from './conversation.js';
-import type { Sample, SamplesOptions, SamplesResult } from './samples.js';
+import type { Sample, SamplesOptions, SamplesResult } from './sample.js';
 import { prepareSearch, promptText } from './search.js';
 
 function chooseEvaluation(store: Store, run: Run, bench: string, step?: number): Evaluation & { step: number } {
@@ -92,6 +92,8 @@ export async function searchEvaluation(
       lenient: { value: row.lenientCorrect },
     },
   });
-  const { first, ...counts } = search.run(readSamples(store, evaluation.id), options.limit);
-  return { run: run.name, bench: summary.bench, ...counts, samples: first.map(toSample) };
+  const rows = readSamples(store, evaluation.id);
+  const found = rows.filter(search.matches);
+  const counts = { searched: rows.length, matched: found.length };
+  return { run: run.name, bench: summary.bench, ...counts, samples: found.slice(0, options.limit).map(toSample) };
 }
