@@ -1,11 +1,16 @@
 // Every part's state survives a resume. The cases come from the registry and the built-in methods, algorithms and
 // recipes, so a new part needs no entry here unless none of those makes its state move within two steps.
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { list, loadRecipe, Type } from '../../dist/index.js';
+import { pathToFileURL } from 'node:url';
+import { list, loadRecipe } from '../../dist/index.js';
 import { allParts, builtInParts } from '../../dist/parts/catalog.js';
-import { PART_SLOTS } from '../../dist/recipe/schema.js';
-import { checkResume, idOf, seenWithState, watch } from './state-harness.js';
+import { builtInNames } from '../../dist/recipe/library.js';
+import { needsPython } from '../support/needs.js';
+import { scratch } from '../support/scratch.js';
+import { partOf } from './parts.js';
+import { checkResume, idOf, seen, seenWithState, watch } from './state-harness.js';
 
 /** Settings for the lab, by the part that they are there for. */
 const OWN_CASES = {
@@ -17,7 +22,6 @@ const OWN_CASES = {
 };
 
 const definitions = allParts();
-const sources = new Map(definitions.map((definition) => [idOf(definition), String(definition.create)]));
 definitions.forEach(watch);
 
 const cases = [
@@ -26,59 +30,66 @@ const cases = [
     `the algorithm ${type}`,
     { recipe: 'lab', set: [`algorithm=${type}`] },
   ]),
-  ...list('recipes')
-    .recipes.filter(({ name }) => name.startsWith('lab'))
-    .map(({ name }) => [`the recipe ${name}`, { recipe: name }]),
+  ...builtInNames('recipe')
+    .filter((name) => name.startsWith('lab'))
+    .map((name) => [`the recipe ${name}`, { recipe: name }]),
   ...Object.entries(OWN_CASES).map(([id, set]) => [`the ${id}`, { recipe: 'lab', set }]),
 ];
 
-/** A stage's parts, each with the options that can switch state on: which are set, and to what if not to a number. */
-function formsOf(stage) {
-  const blurred = (_, value) => (typeof value === 'number' ? value !== 0 : value);
-  const parts = Object.entries(PART_SLOTS).flatMap(([key, { seam }]) =>
-    [stage[key] ?? []].flat().map((spec) => {
-      const { options } = builtInParts(seam).find(({ type }) => type === spec.type);
-      return [seam, spec.type, Object.keys(options.properties).map((option) => spec[option])];
-    }),
-  );
-  const forms = [...parts.filter(([seam]) => seam !== 'algorithm'), [stage.type, Object.keys(stage.updates ?? {})]];
-  return forms.map((form) => JSON.stringify(form, blurred));
-}
-
-const mayKeepState = (id) => seenWithState.has(id) || /\.state\b|\blearners\b/.test(sources.get(id));
-const [tried, moved] = [new Set(), new Set()];
+const moved = new Set();
 
 for (const [title, request] of cases) {
-  test(`${title} resumes to the same weights, metrics, rollouts and state`, async (t) => {
+  test(`${title} resumes to the same weights, metrics, rollouts and state`, async () => {
     const { recipe } = await loadRecipe(request);
-    const forms = formsOf(recipe);
-    if (forms.every((form) => tried.has(form))) return t.diagnostic('an earlier case had all of its parts');
-    for (const form of forms) tried.add(form);
     for (const id of await checkResume(recipe)) moved.add(id);
   });
 }
 
-test('some case above moved the state of every part that has any', () => {
-  const missed = [...sources.keys()].filter((id) => mayKeepState(id) && !moved.has(id));
+test('a reward model that flips labels resumes to the same weights, metrics and state', async () => {
+  const { stages } = (await loadRecipe({ recipe: 'lab-rm', with: ['secrets-of-rlhf-2'] })).recipe;
+  for (const id of await checkResume({ ...stages.at(-1), stages: stages.slice(0, -1) })) moved.add(id);
+});
+
+const fileWith = (name, text) => join(scratch({ [name]: text }), name);
+
+/** What a part that no case has cannot be made without. */
+const REQUIRED = {
+  'environment module': { source: fileWith('game.mjs', 'export const reset = () => ({ step: () => ({}) });') },
+  'tool functions': {
+    source: fileWith(
+      'tools.mjs',
+      "export const echo = { description: 'Echoes.', parameters: { type: 'object', properties: {} }, call: () => '' };",
+    ),
+  },
+  'reward http': { url: 'http://127.0.0.1:1' },
+  'reward module': { source: fileWith('reward.mjs', 'export default (all) => all.map(() => 0);') },
+  'reward python': { source: fileWith('reward.py', 'def reward(completions, **_):\n    return []\n') },
+};
+
+test('some case above moved the state of every part that has any', async () => {
+  // Making a part shows whether it has state. An algorithm only names other parts.
+  const unseen = definitions.filter((own) => own.seam !== 'algorithm' && !seen.has(idOf(own)));
+  for (const { seam, type } of unseen.filter((own) => idOf(own) !== 'reward python' || !needsPython().skip))
+    await (await partOf(seam, { type, ...REQUIRED[idOf({ seam, type })] })).close?.();
+  const missed = [...new Set([...seenWithState, ...Object.keys(OWN_CASES)])].filter((id) => !moved.has(id));
   assert.deepEqual(missed, [], `add settings to OWN_CASES under which these change their state: ${missed.join(', ')}`);
 });
 
 const FAULTS = {
-  'keeps state outside `state`': [
-    (calls = 0) => ({ score: (completions) => completions.map(() => calls++) }),
-    /deep-equal/,
-  ],
+  'keeps state outside `state`': ['{ score: (completions) => completions.map(() => calls++) }', /deep-equal/],
   'has state that JSON does not keep': [
-    () => ({ state: { seen: new Set() }, score: (completions) => completions.map(() => 0) }),
+    '{ state: { seen: new Set() }, score: (completions) => completions.map(() => 0) }',
     /JSON does not keep reward faulty: state.seen/,
   ],
 };
-for (const [fault, [create, message]] of Object.entries(FAULTS)) {
-  test(`the check fails for a part that ${fault}`, async (t) => {
-    PARTS.reward.push({ seam: 'reward', type: 'faulty', options: Type.Object({}), create: () => create() });
-    t.after(() => PARTS.reward.pop());
-    watch(PARTS.reward.at(-1));
-    const { recipe } = await loadRecipe({ recipe: 'lab', set: ['rewards=[{type: faulty}]'] });
+for (const [fault, [part, message]] of Object.entries(FAULTS)) {
+  test(`the check fails for a part that ${fault}`, async () => {
+    const file = fileWith(
+      'faulty.mjs',
+      `export default { seam: 'reward', type: 'faulty', create() { let calls = 0; return ${part}; } };`,
+    );
+    watch((await import(pathToFileURL(file))).default);
+    const { recipe } = await loadRecipe({ recipe: 'lab', set: [`rewards=[{type: ${file}}]`] });
     await assert.rejects(checkResume(recipe), message);
   });
 }

@@ -1,4 +1,5 @@
 // Runs any recipe for a few steps on a very small model, goes back to the middle, and expects the same again.
+// It replaces tasks and parts for the whole process, so only a test with a process of its own can import it.
 import assert from 'node:assert/strict';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -53,15 +54,20 @@ PHRASINGS.lab.proposalIn = (_, text) =>
 export const idOf = ({ seam, type }) => `${seam} ${type}`;
 const throughJson = (value) => (value === undefined ? undefined : JSON.parse(JSON.stringify(value)));
 let made = [];
-/** The ids of the parts that have been seen with state or learners. */
-export const seenWithState = new Set();
+/** The ids of the parts that have been made, and of those that have been seen with state or learners. */
+export const [seen, seenWithState] = [new Set(), new Set()];
+const learns = (part) => Object.keys(part.learners ?? {}).length > 0;
+const hasState = (part) => learns(part) || part.state !== undefined;
 
 /** Has the parts that a definition makes reported to `checkResume`. */
 export function watch(definition) {
   const { create } = definition;
   definition.create = async (...args) => {
     const part = await create(...args);
-    made.push({ id: idOf(definition), part, first: throughJson(part.state) });
+    const id = idOf(definition);
+    seen.add(id);
+    if (hasState(part)) seenWithState.add(id);
+    made.push({ id, part, first: throughJson(part.state) });
     return part;
   };
 }
@@ -78,8 +84,8 @@ function lostInJson(value, path) {
 
 function shrink(stage, isLast) {
   const { model, train, rollout, updates } = stage;
-  // A new model needs some steps to learn to write lines and to stop.
-  const steps = isLast ? STEPS : model.shape ? 30 : 1;
+  // A new model needs some steps to learn to write lines and to stop, and RL some to meet rewards that differ.
+  const steps = isLast ? STEPS : model.shape ? 30 : rollout ? STEPS : 1;
   const batch = train.batch && (model.shape ? 4 : 2);
   const small = {
     ...stage,
@@ -121,13 +127,16 @@ export async function checkResume(recipe) {
   const inspect = (stage, step) => {
     for (const { id, part, first } of made) {
       for (const path of lostInJson(part.state, `${id}: state`)) lost.add(path);
-      const learns = Object.keys(part.learners ?? {}).length > 0;
-      if (stage === recipe.name && (learns || part.state !== undefined)) seenWithState.add(id);
-      const hasMoved = learns || !isDeepStrictEqual(throughJson(part.state), first);
+      if (hasState(part)) seenWithState.add(id);
+      const hasMoved = learns(part) || !isDeepStrictEqual(throughJson(part.state), first);
       if (stage === recipe.name && step === RESUMED_AT && hasMoved) moved.add(id);
     }
   };
-  const start = (stage) => ({ update: (step) => inspect(stage, step), finish() {} });
+  function start(stage) {
+    // Only the last stage is resumed, so what moved before it does not count.
+    for (const own of made) own.first = throughJson(own.part.state);
+    return { update: (step) => inspect(stage, step), finish() {} };
+  }
   made = [];
   const whole = await train({ ...engine, recipe: file, reporter: { info() {}, warn() {}, start } });
   assert.deepEqual([...lost], [], `JSON does not keep ${[...lost].slice(0, 5).join(', ')}`);
