@@ -9,6 +9,7 @@ export default defineConfig(
   js.configs.recommended,
   { ignores: ['assets/**'], languageOptions: { globals: globals.node } },
   { files: ['assets/**/*.js', 'test/report/page.test.js'], languageOptions: { globals: globals.browser } },
+  { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },
   {
     files: ['src/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],

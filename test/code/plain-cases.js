@@ -1,6 +1,7 @@
 // A right program, an edit that makes it wrong, and tests. The sandbox must agree with plain Python on both.
+import { frozen } from '../support/frozen.js';
 
-export const CASES = {
+export const CASES = frozen({
   exceptions: [
     'class Base(Exception): pass\nclass E(Base, KeyError):\n    def __init__(self, n): self.n = n\ndef f(): raise E(3) from OSError(2, "no")',
     ['raise E(3)', 'raise Base(3)'],
@@ -66,10 +67,10 @@ export const CASES = {
     ['raise E', 'raise ValueError'],
     'import unittest\nclass T(unittest.TestCase):\n    def setUp(self): self.x = 1\n    def test_a(self): self.assertEqual(f(self.x), [1])\n    def test_b(self):\n        with self.subTest(), self.assertRaisesRegex(E, "neg"): f(-1)\nunittest.main()',
   ],
-};
+});
 
-export const NUMPY = [
+export const NUMPY = frozen([
   'import numpy as np\ndef f(a):\n    a *= 2\n    return a.T, a.sum()',
   ['a *= 2', 'a = a * 2'],
   'import numpy as np\na = np.ones((2, 3), "float32")\nt, s = f(a)\nassert t.shape == (3, 2) and t.dtype == np.float32 and s == 12 and np.allclose(a, 2)',
-];
+]);

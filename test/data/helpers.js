@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { loadTask } from '../../dist/data/task.js';
 import { silentReporter } from '../../dist/util/reporter.js';
+import { frozen } from '../support/frozen.js';
 import { scratch } from '../support/scratch.js';
 
-export const quiet = { reporter: silentReporter };
+export const quiet = frozen({ reporter: silentReporter });
 
 /** A supervision that keeps its warnings. */
 export function listening() {

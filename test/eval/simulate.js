@@ -1,5 +1,6 @@
 // Simulated experiments with a known true difference, for the tests and for bench/statistics.js.
 import { pairedDifference } from '../../dist/eval/statistics.js';
+import { frozen } from '../support/frozen.js';
 
 /** Mulberry32: a simulation draws some hundred million numbers, so it needs a cheap generator. */
 function generator(seed) {
@@ -13,20 +14,20 @@ function generator(seed) {
 }
 
 /** A problem's chance of being solved, from a uniform number. */
-export const DIFFICULTIES = {
+export const DIFFICULTIES = frozen({
   constant: () => 0.46,
   uniform: (u) => u,
   'u-shaped': (u) => Math.sin((Math.PI * u) / 2) ** 2,
-};
+});
 
 /** Each moves a problem's chance so that accuracy moves by about `shift`. `slope` is the mean of p(1 - p). */
-export const EFFECTS = {
+export const EFFECTS = frozen({
   additive: (chance, shift) => chance + shift,
   logit(chance, shift, slope) {
     const odds = (chance / (1 - chance)) * Math.exp(shift / slope);
     return 1 - 1 / (1 + odds);
   },
-};
+});
 
 /**
  * The share of experiments in which b is called different from a, or better than a if there is a `gap`. `spread` is

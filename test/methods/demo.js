@@ -7,6 +7,7 @@ import { requireRun } from '../../dist/store/runs.js';
 import { withStore } from '../../dist/store/store.js';
 import { resume, train } from '../../dist/train/train.js';
 import { groupBy } from '../../dist/util/collections.js';
+import { frozen } from '../support/frozen.js';
 import { scratch } from '../support/scratch.js';
 import { sharedCache } from '../support/stage-cache.js';
 
@@ -40,7 +41,8 @@ function readBack({ run: name, steps, weights_sha256: weights }) {
 }
 
 /**
- * Trains `recipe` with options {with, steps, set}, on 4 prompts a step and with no evaluation. Equal calls share a run.
+ * Trains `recipe` with options {with, steps, set}, on 4 prompts a step and with no evaluation. Equal calls share a run,
+ * which is frozen.
  * Resolves to {weights, steps: [{metrics, rollouts, groups}]}, where `weights` is a hash. A rollout is a StoredRollout
  * (reward, scores, correct, text, tokens, problem) with `advantage`, the mean of the `advantages` of its tokens; both
  * are null if it was not trained on.
@@ -48,7 +50,7 @@ function readBack({ run: name, steps, weights_sha256: weights }) {
 export function trainSmall(recipe, options = {}) {
   const request = requestFor(recipe, options);
   const key = JSON.stringify(request);
-  if (!runs.has(key)) runs.set(key, train(request).then(readBack));
+  if (!runs.has(key)) runs.set(key, train(request).then(readBack).then(frozen));
   return runs.get(key);
 }
 

@@ -1,7 +1,7 @@
 // What docs/architecture.md promises of the source.
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { test } from 'node:test';
 import { Linter } from 'eslint';
 import { FAMILIES } from '../../dist/families/catalog.js';
@@ -9,6 +9,7 @@ import { allParts, builtInTypes } from '../../dist/parts/catalog.js';
 import { builtInNames } from '../../dist/recipe/library.js';
 import { importDirection, LAYERS } from '../../scripts/import-direction.js';
 import { root } from '../support/needs.js';
+import { testFiles } from '../support/test-files.js';
 
 const read = (path) => readFileSync(join(root, path), 'utf8');
 
@@ -101,13 +102,20 @@ test("the manual's table of folders is the linter's, and has them all", () => {
   assert.deepEqual(folders.sort(), LAYERS.flat().sort());
 });
 
-test('each folder of tests is named for a folder of the source', () => {
-  const own = ['methods', 'project', 'support', 'peers', 'fixtures'];
-  const folders = readdirSync(join(root, 'test'), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isDirectory())
-    .map(({ parentPath, name }) => relative(join(root, 'test'), join(parentPath, name)))
-    .filter((folder) => !own.includes(folder) && !/^(fixtures\/|\.cache)|__pycache__/.test(folder));
-  // The lab's source is yet to get its folder.
-  const strays = folders.filter((folder) => folder !== 'lab' && !existsSync(join(root, 'src', folder)));
-  assert.deepEqual(strays, []);
+test('test/ mirrors src/, where a part has a test of its own name, as a method has', () => {
+  const seams = new Set(allParts().map(({ seam }) => `parts/${seam}`));
+  function isInPlace(file) {
+    const folder = relative('test', dirname(file));
+    const name = basename(file).replace(/(\.(alone|long|cuda))?\.test\.[jt]s$/, '');
+    if (folder === 'methods') return builtInNames('method').includes(name);
+    if (seams.has(folder)) return builtInTypes(basename(folder)).includes(name);
+    return ['project', 'lab'].includes(folder) || existsSync(join(root, 'src', folder));
+  }
+  const planted = ['engine/memory', 'nn/engine/memory', 'methods/demos', 'parts/loss/losses', 'support/cli'];
+  assert.deepEqual(planted.map((name) => `test/${name}.test.js`).filter(isInPlace), []);
+  assert.ok(testFiles().includes(relative(root, import.meta.filename)));
+  assert.deepEqual(
+    testFiles().filter((file) => !isInPlace(file)),
+    [],
+  );
 });

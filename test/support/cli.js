@@ -2,6 +2,7 @@
 import { fork, spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { after } from 'node:test';
+import { frozen } from './frozen.js';
 import { root } from './needs.js';
 import { scratch } from './scratch.js';
 
@@ -17,7 +18,7 @@ const SUMS = Array.from({ length: 16 }, (_, index) => {
 }).join('');
 
 /** `rlr train tiny.yaml` takes about a second, and gets about half of held.jsonl right before RL. */
-export const TINY = {
+export const TINY = frozen({
   'sums.jsonl': SUMS,
   // Other problems than those trained on, but only by a sign that tells the model nothing.
   'held.jsonl': SUMS.replaceAll('+', '&'),
@@ -36,7 +37,7 @@ rollout: {prompts: 4, group: 4, max_tokens: 8}
 train: {steps: 6, lr: 1.0e-3}
 eval: {bench: [held.jsonl], samples: 4, temperature: 1, max_tokens: 8}
 `,
-};
+});
 
 // Extra certificates are of no use offline, and reading them slows every start.
 const NOT_INHERITED = /^(RLR_(STORE|DATA)|HF_|NODE_TEST|NODE_EXTRA_CA_CERTS)/;

@@ -5,6 +5,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { withStore } from '../../dist/store/store.js';
 import { workspace } from './cli.js';
+import { frozen } from './frozen.js';
 import { serve } from './server.js';
 
 const ROWS = Array.from({ length: 24 }, (_, index) => {
@@ -12,7 +13,7 @@ const ROWS = Array.from({ length: 24 }, (_, index) => {
   return JSON.stringify({ prompt: `${a}+${b}?`, answer: `${(a + b) % 3}`, completion: `A:${(a + b) % 3}` });
 });
 
-export const FILES = {
+export const FILES = frozen({
   'sums.jsonl': `${ROWS.join('\n')}\n`,
   'counter.mjs': `import { existsSync } from 'node:fs';
 export default { seam: 'reward', create: () => ({
@@ -35,11 +36,11 @@ rollout: {prompts: 2, group: 4, max_tokens: 6}
 train: {steps: 12, lr: 0.01, checkpoint_every: 4, schedule: cosine, micro_batch: 20}
 eval: {every: 3, samples: 4, temperature: 1, max_tokens: 6}
 `,
-};
+});
 
-export const TRAIN = ['train', 'run.yaml', '--name', 'run', '--threads', '1'];
-export const RESUME = ['resume', 'run', '--threads', '1'];
-export const FROM_HUB = ['--set', 'dataset.source=hf://datasets/lab/sums/sums.jsonl'];
+export const TRAIN = frozen(['train', 'run.yaml', '--name', 'run', '--threads', '1']);
+export const RESUME = frozen(['resume', 'run', '--threads', '1']);
+export const FROM_HUB = frozen(['--set', 'dataset.source=hf://datasets/lab/sums/sums.jsonl']);
 
 /** A hub on loopback with the same rows, padded so that their download comes in pieces and is worth resuming. */
 export async function serveHub(t) {

@@ -7,6 +7,7 @@ import { BYTE_TOKENIZER_FILES } from '../../dist/model/byte-tokenizer.js';
 import { loraBlueprintOf, resolveLora } from '../../dist/nn/lora.js';
 import { safetensorsHeader } from '../../dist/checkpoint/safetensors.js';
 import { Random } from '../../dist/util/random.js';
+import { frozen } from './frozen.js';
 import { scratch } from './scratch.js';
 
 const IDS = { vocab_size: 257, bos_token_id: null, eos_token_id: 256 };
@@ -22,7 +23,7 @@ const ROTARY = {
   rms_norm_eps: 1e-5,
 };
 
-export const FAMILIES = {
+export const FAMILIES = frozen({
   llama3: {
     ...ROTARY,
     architectures: ['LlamaForCausalLM'],
@@ -54,7 +55,7 @@ export const FAMILIES = {
     n_head: 4,
     n_positions: 128,
   },
-};
+});
 
 const blueprintFor = (json) => blueprintOf(parseConfig(json, '', 'config.json'));
 

@@ -5,16 +5,17 @@ import { openModelSource } from '../../dist/checkpoint/source.js';
 import { range } from '../../dist/util/collections.js';
 import { Random, uniformAt } from '../../dist/util/random.js';
 import { silentReporter } from '../../dist/util/reporter.js';
+import { frozen } from './frozen.js';
 
-export const quiet = { reporter: silentReporter };
-export const LIMITS = {
+export const quiet = frozen({ reporter: silentReporter });
+export const LIMITS = frozen({
   microBatch: 1024,
   largestMicroBatch: 4096,
   recompute: false,
   cacheTokens: 100_000,
   replies: 64,
-};
-export const SMALL = {
+});
+export const SMALL = frozen({
   layers: 2,
   width: 48,
   heads: 4,
@@ -24,8 +25,8 @@ export const SMALL = {
   rope_base: 1000,
   tied: false,
   init_std: 0.15,
-};
-export const ADAMW = { lr: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8, weightDecay: 0.1, clip: 1 };
+});
+export const ADAMW = frozen({ lr: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8, weightDecay: 0.1, clip: 1 });
 
 export async function smallModel({
   shape = SMALL,

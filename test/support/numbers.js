@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { frozen } from './frozen.js';
 
 /** The relative error of one rounded operand. For int16 it is that of a whole block; see native/kernels/formats.h. */
-export const ROUNDING = { float32: 2 ** -24, int16: 2.5e-4, bfloat16: 2 ** -8 / Math.sqrt(3) };
+export const ROUNDING = frozen({ float32: 2 ** -24, int16: 2.5e-4, bfloat16: 2 ** -8 / Math.sqrt(3) });
 
 export function assertClose(actual, expected, tolerance, label = 'values') {
   const [found, wanted] = [actual, expected].map((values) => (typeof values === 'number' ? [values] : values));

@@ -3,16 +3,17 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { familyFolder } from './families.js';
+import { frozen } from './frozen.js';
 import { peerPython, root } from './needs.js';
 
-export const WORLD_TEXTS = [
+export const WORLD_TEXTS = frozen([
   'Ein Zug fährt 120 km in 1,5 Stunden. Wie groß ist seine Geschwindigkeit?',
   'Поезд проехал 1200 км за 15 часов. Какова его скорость?',
   '小明有12345个苹果，吃了５个。还剩几个？りんごは何個ですか。사과는 몇 개입니까?',
   'قطع القطار ١٢٠ كيلومترًا في ساعتين. מה המהירות שלו?',
   'रेलगाड़ी की चाल १२० किमी है। รถไฟวิ่งเร็วเท่าไร Tàu chạy nhanh thế nào?',
   "Area: 12² + ½ of 3,400.75 🙂👩‍👩‍👧 ∑ 𝑥 it's I'LL we'Ve\n\n\t\\frac{a}{b}  \r\n   x = .5 , a != b ",
-];
+]);
 
 /** Runs a script of test/peers on JSON, and returns the JSON that it prints. */
 export function askPeer(script, request) {

@@ -1,13 +1,15 @@
 // Small templates and the text that Python's Jinja makes of them, or null where it raises. A peer test confirms each.
+import { frozen } from './frozen.js';
+
 const t = String.raw;
 
-export const VARIABLES = {
+export const VARIABLES = frozen({
   messages: [{ role: 'assistant', content: null, reasoning: 'Hm.' }],
   row: { b: true, C: null, a: [0.5, "it's", {}], items: 2 },
   people: [{ name: 'bo', age: 3 }, { name: 'Al', age: 3 }, { name: 'al' }],
-};
+});
 
-export const RULES = {
+export const RULES = frozen({
   'values print as in Python': [
     ['{{ row }}', `{'b': True, 'C': None, 'a': [0.5, "it's", {}], 'items': 2}`],
     ["{{ none }} {{ false | string }} {{ 'a' ~ none ~ nothing ~ [true] }}", 'None False aNone[True]'],
@@ -95,4 +97,4 @@ export const RULES = {
   'a message loses its null fields, and its reasoning has both names': [
     ['{{ messages[0] | list | sort }}', "['reasoning', 'reasoning_content', 'role', 'thinking']"],
   ],
-};
+});

@@ -1,4 +1,5 @@
-// The real loop, with a sampler whose log-probabilities are not the trainer's. peers.test.js checks the losses alone.
+// The real loop, with a sampler whose log-probabilities are not the trainer's.
+// test/parts/algorithm-peers.test.js checks the losses alone.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { mock, test } from 'node:test';

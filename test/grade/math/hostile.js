@@ -1,4 +1,6 @@
 // Replies built to make a grader hang or crash, each with a gold that it does not match. bench/grader.js times them.
+import { frozen } from '../../support/frozen.js';
+
 const r = String.raw;
 const box = (answer) => `\\boxed{${answer}}`;
 const listOf = (count, item) => Array.from({ length: count }, (_, index) => item(index + 2)).join(',');
@@ -42,7 +44,7 @@ const FILLINGS = [
   ' or',
 ];
 
-export const HOSTILE = [
+export const HOSTILE = frozen([
   ...[
     ['power tower', r`9^{9^{9^9}}`],
     ['huge factorial', '1000000000!'],
@@ -83,4 +85,4 @@ export const HOSTILE = [
       { name: `sentences of ${JSON.stringify(piece)}`, reply: `The answer is 1${filling}2 `.repeat(50), gold: '7' },
     ];
   }),
-];
+]);

@@ -19,4 +19,4 @@ export const rollouts = frozen(
   })),
 );
 
-export const context = contextOf({ reference: standIn('logProbs', reference) }, { maxTokens: 8 });
+export const context = frozen(contextOf({ reference: standIn('logProbs', reference) }, { maxTokens: 8, log() {} }));

@@ -4,6 +4,9 @@ import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { resume, train } from '../../../dist/index.js';
 import { scratch } from '../../support/scratch.js';
+import { sharedCache } from '../../support/stage-cache.js';
+
+process.env.RLR_CACHE = sharedCache;
 
 test('a run searches a folder, and will not resume once the folder has changed', async () => {
   const [corpus, store] = [scratch({ 'a.txt': 'B7X' }), scratch()];

@@ -7,9 +7,9 @@ import { loadRecipe } from '../../../dist/recipe/load.js';
 import { contextOf, rolloutOf } from '../../parts/parts.js';
 import { frozen } from '../frozen.js';
 
-const task = labTask();
+const task = frozen(labTask());
 export const { encode, decode, endId } = byteTokenizer;
-export const [RIGHT, WRONG] = frozen(['A:42', 'A:17']);
+export const [RIGHT, WRONG] = ['A:42', 'A:17'];
 export const problem = frozen({ prompt: 'Q?', answer: '42', columns: {} });
 const training = (rest) => contextOf({ task, rollout: { temperature: 1, max_tokens: 64 }, ...rest });
 

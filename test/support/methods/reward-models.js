@@ -18,7 +18,7 @@ export const alone = (method, steps, ...set) =>
   trainSmall('lab-rm', { with: [method], steps, set: [...BRIEF, ...set] });
 export const scoresOf = ({ steps }, name = 'quality', step = 0) =>
   steps[step].rollouts.map(({ scores }) => scores[name].value);
-export const lab = labTask();
+export const lab = frozen(labTask());
 
 export async function assertRetrains(method) {
   const { plain, changed } = await briefly(method);

@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { train } from '../../../dist/index.js';
 import { familyFolder } from '../../support/families.js';
+import { sharedCache } from '../../support/stage-cache.js';
 import { engine, recipeFile, rowsFile, withChatTemplate } from './support.js';
 
+process.env.RLR_CACHE = sharedCache;
 const RETRAINING = ['odin', 'grm', 'secrets-of-rlhf-2', 'brme', 'reward-based-scaling'];
 
 test("every method trains on a user's pairs and chat model, under LoRA", async () => {

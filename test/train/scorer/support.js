@@ -4,9 +4,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { train, UserError } from '../../../dist/index.js';
 import { withRewards, requestedRewards } from '../../../dist/score/rewards.js';
+import { frozen } from '../../support/frozen.js';
 import { scratch } from '../../support/scratch.js';
 
-export const engine = { store: scratch(), threads: 1 };
+export const engine = frozen({ store: scratch(), threads: 1 });
 export const TEMPLATE =
   '{% for m in messages %}[{{ m.role }}]{{ m.content }}<|end|>\n{% endfor %}{% if add_generation_prompt %}[assistant]{% endif %}';
 

@@ -9,7 +9,7 @@ import { calculate } from '../../../../dist/parts/tool/calculator.js';
 import { demonstrationOf } from '../../../../dist/train/sft.js';
 import { partOf } from '../../parts.js';
 import { scratch } from '../../../support/scratch.js';
-import { agentOf, played, scripted, warnings } from './scripted.js';
+import { agentOf, played, scripted } from './scripted.js';
 
 const { decode, endId } = byteTokenizer;
 const CALC = { tools: [{ type: 'calculator', name: 'calc' }] };
@@ -66,7 +66,6 @@ test("a tool's secret does not reach the policy, not even cut short, but what th
     `\n<result>${link}\${SEARCH_KEY}</result>\n`,
   );
   delete process.env.SEARCH_KEY;
-  warnings.length = 0;
 });
 
 test('a result can neither close its frame nor hold a special token', async () => {
@@ -132,7 +131,9 @@ test("a user's function gets checked arguments, and its failures are the policy'
     { timeout: 0.05, options: { by: 2 } },
   );
   const lines = ['{"a": 8}', '{"a": "8"}', 'eight', '{"a": 1}', '{"a": 3}'].map((body) => `<half>${body}</half>`);
-  const { turns } = await played({ ...spec, environment: { max_turns: 9 } }, [...lines, 'Done.']);
+  const warnings = [];
+  const warn = (text) => warnings.push(text);
+  const { turns } = await played({ ...spec, environment: { max_turns: 9 }, warn }, [...lines, 'Done.']);
   assert.deepEqual(
     turns.flatMap(({ calls }) => calls).map(({ text, failed = false }) => [text, failed]),
     [

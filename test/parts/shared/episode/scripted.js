@@ -4,13 +4,11 @@ import { Agent } from '../../../../dist/parts/shared/episode/agent.js';
 import { createPart } from '../../../../dist/parts/registry.js';
 import { resolvePart } from '../../../../dist/recipe/resolve-part.js';
 
-export const warnings = [];
-
-export async function agentOf({ environment = {}, tools = [] }) {
+export async function agentOf({ environment = {}, tools = [], warn = () => {} }) {
   const spec = structuredClone({ environment, tools });
   await resolvePart('environment', spec.environment, 'environment', undefined);
   for (const tool of spec.tools) await resolvePart('tool', tool, 'tools.0', undefined);
-  return Agent.open(spec, (seam, part) => createPart(seam, part, { seed: 1, warn: (text) => warnings.push(text) }));
+  return Agent.open(spec, (seam, part) => createPart(seam, part, { seed: 1, warn }));
 }
 
 /** It closes each line with the stop id, unless the line holds a stop text. The last line repeats. */

@@ -1,4 +1,5 @@
 // A whole run on a device that runs out of memory: what it says, what it records, and how it resumes.
+// It runs alone, as it changes the cpu device for the whole process.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,4 +1,5 @@
 // What comes from elsewhere stays data, and secrets stay out of all that rlr stores or prints.
+// It runs alone, as a process remembers every secret that it was given.
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

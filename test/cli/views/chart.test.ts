@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { chart } from '../../../dist/cli/views/chart.js';
+import { chart } from '../../../src/cli/views/chart.js';
 
 const series = (label, values) => ({ label, points: values.map((value, step) => [step, value]) });
 
