@@ -12,7 +12,7 @@ const { values, positionals: only } = parseArgs({
   allowPositionals: true,
 });
 /** Small groups are often all wrong, and at this rate ratios reach their clip. */
-const SMALL = ['train.steps=3', 'train.lr=1e-3', 'rollout.prompts=12', 'rollout.group=4', 'eval.bench=[]'];
+const SMALL = ['train.steps=3', 'train.lr=1e-3', 'rollout.prompts=12', 'rollout.group=5', 'eval.bench=[]'];
 /** What a method needs to act within so few steps. */
 const AT_ONCE = {
   'capo-curriculum-advantage': ['modifiers.positives-first.until=1'],

@@ -30,7 +30,8 @@ test('the loop names no algorithm, method or part', () => {
   const planted = "import a from '../parts/loss/kl.js'; if (stage.grpo || type === 'whiten') useLaconic('laconic');";
   assert.deepEqual(namesIn(planted), ['grpo', 'laconic', 'whiten', '/parts/loss/kl.js']);
 
-  const loop = ['loop', 'trainer', 'rl', 'collect', 'examples', 'update', 'steering', 'rounds', 'supervised'];
+  const step = ['step', 'parts', 'batch', 'roll-out', 'score', 'credit', 'learn', 'rounds'].map((file) => `rl/${file}`);
+  const loop = ['loop', 'trainer', 'update', 'steering', 'supervised', ...step];
   for (const file of loop) assert.deepEqual(namesIn(read(`src/train/${file}.ts`)), [], file);
 });
 
@@ -99,7 +100,7 @@ test('test/ mirrors src/, where a part has a test of its own name, as a method h
     const name = basename(file).replace(/(\.(alone|long|cuda))?\.test\.[jt]s$/, '');
     if (folder === 'methods') return builtInNames('method').includes(name);
     if (seams.has(folder)) return builtInTypes(basename(folder)).includes(name);
-    return ['project', 'lab'].includes(folder) || existsSync(join(root, 'src', folder));
+    return folder === 'project' || existsSync(join(root, 'src', folder));
   }
   const planted = ['engine/memory', 'nn/engine/memory', 'methods/demos', 'parts/loss/losses', 'support/cli'];
   assert.deepEqual(planted.map((name) => `test/${name}.test.js`).filter(isInPlace), []);

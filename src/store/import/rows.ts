@@ -1,5 +1,5 @@
 // Copies rows from the database that is attached as `source`. Columns come from the schema, so a new one needs nothing
-// here. A new table does: test/store/import.test.js fails until it is copied.
+// here. A new table does: test/store/import/import.test.js fails until it is copied.
 import { STEP_TABLES } from '../schema.js';
 import type { Store } from '../store.js';
 
