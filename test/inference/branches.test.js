@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { labTask } from '../../dist/lab/chains/task.js';
 import { readProbes } from '../../dist/parts/shared/rewards/answer-probe.js';
+import { rollOut } from '../../dist/train/rl/roll-out.js';
 import { range } from '../../dist/util/collections.js';
 import { sum } from '../../dist/util/numbers.js';
 import { partOf } from '../parts/parts.js';
@@ -37,7 +38,13 @@ async function grow(model, rounds = 1) {
   const tree = await partOf('rollout', { type: 'tree', forks: 2, branches: 3, rounds });
   const prompt = { problem: { prompt: 'Q?' }, context: [1, 2, 3], group: 0 };
   const settings = { group: 1, max_tokens: 40, temperature: 1, top_k: 0, top_p: 1, ignore_stop: true };
-  return tree.rollOut([prompt], settings, { step: 1, task: labTask(), model: async () => model, log() {} });
+  return rollOut([prompt], [tree], 1, {
+    step: 1,
+    rollout: settings,
+    task: labTask(),
+    model: async () => model,
+    log() {},
+  });
 }
 
 test('a tree forks before its least likely tokens, and its trunk is computed once', async (t) => {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createPart } from '../../dist/parts/registry.js';
 import { mean } from '../../dist/util/numbers.js';
+import { modifiedBy } from '../parts/loop.js';
 import { contextOf } from '../parts/parts.js';
 import { firstSteps } from '../support/methods/search-demos.js';
 import { assertAllClose, creation, episode, rewardsOf, scored } from '../support/methods/search-examples.js';
@@ -32,7 +33,7 @@ test("lets rescales each search's advantage by its z-score, with the sample devi
   const { recipe, rollouts } = await scored('lets', [episode(['a', 'a']), episode(['a', 'b'], 'Rome'), episode(['z'])]);
   const modifier = await createPart('modifier', recipe.modifiers[0], creation);
   const given = rollouts.map(({ tokens }, at) => Float32Array.from(tokens, () => [1, -1, 1][at]));
-  const [winner, loser, single] = await modifier.modify(given, [rollouts], contextOf());
+  const [winner, loser, single] = await modifiedBy(modifier, given, [rollouts], contextOf());
   const turnStarts = (advantages) => [...advantages].filter((_, at) => at % 3 === 0);
   const shift = 0.1 * Math.SQRT1_2;
   assertAllClose(turnStarts(winner), [1 + shift, 1 - shift, 1]);

@@ -50,7 +50,7 @@ test("reasoning-irl: neither a reference in the group nor a given prefix is taug
   const common = { sampledAt: 1, scores: { critic: { value: 0 } } };
   const rollouts = [
     rolloutOf(0, 3, { ...common, written: Uint8Array.of(0, 1, 1) }),
-    rolloutOf(1, 4, { ...common, text: 'yes', extra: true }),
+    rolloutOf(1, 4, { ...common, text: 'yes', origin: 'reference' }),
   ];
   let slopes;
   async function update(sequences, objective) {

@@ -3,15 +3,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { range } from '../../dist/util/collections.js';
 import { mean } from '../../dist/util/numbers.js';
-import {
-  contextOf,
-  examplesFrom,
-  lossOf,
-  partsOf,
-  rolloutsOf,
-  standIn,
-  withAdvantages,
-} from '../parts/algorithm/harness.js';
+import { contextOf, lossOf, partsOf, rolloutsOf, standIn, withAdvantages } from '../parts/algorithm/harness.js';
+import { examplesFrom } from '../parts/loop.js';
 import { assertClose } from '../support/numbers.js';
 import { scratch } from '../support/scratch.js';
 import { trainSmall } from './demo.js';

@@ -9,14 +9,15 @@ import { needs, peerPython, root } from '../support/needs.js';
 import { assertClose } from '../support/numbers.js';
 import {
   contextOf,
-  examplesFrom,
   lossOf,
   partsOf,
+  probesOf,
   rolloutsOf,
   runObjective,
   standIn,
   withAdvantages,
 } from './algorithm/harness.js';
+import { examplesFrom } from './loop.js';
 
 const recording = join(root, 'test/fixtures/algorithms/peers.json');
 const recorded = JSON.parse(readFileSync(recording, 'utf8'));
@@ -40,15 +41,15 @@ async function setUp(peers, inputs, set) {
   );
   const rollouts = parts.mixer.mix(components, bare).map((mixture, index) => ({ ...bare[index], ...mixture }));
   const models = { reference: standIn('logProbs', inputs.reference), critic: standIn('values', inputs.values) };
-  const probes = inputs.greedy.map((reward, group) => ({ group, reward }));
-  const context = contextOf(models, { probes, maxTokens: peers.max_tokens });
+  const probes = probesOf(inputs.greedy);
+  const context = contextOf(models, { maxTokens: peers.max_tokens });
   const written = (rows) => rows.flatMap((row, index) => [...row].filter((_, token) => inputs.mask[index][token]));
-  return { parts, rollouts, models, context, written };
+  return { parts, rollouts, probes, models, context, written };
 }
 
 const CHECKS = {
-  async advantages({ parts, rollouts, context, written }, _inputs, expected, label) {
-    const examples = await examplesFrom(parts, rollouts, context);
+  async advantages({ parts, rollouts, probes, context, written }, _inputs, expected, label) {
+    const examples = await examplesFrom(parts, [...rollouts, ...probes], context);
     assertMatches(written(examples.map(({ advantages }) => advantages)), expected.advantages, label);
   },
 

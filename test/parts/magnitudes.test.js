@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { NORMALISERS } from '../../dist/parts/shared/mixture/normalise.js';
+import { examplesFrom } from './loop.js';
 import { contextOf, partOf, rolloutOf } from './parts.js';
 import { assertClose } from '../support/numbers.js';
 
@@ -13,9 +14,11 @@ async function advantagesOf(rewards, estimator, modifier) {
   const own = { problem: { columns: { task: 0 } }, scores: { subproblems: {} } };
   const groups = rewards.map((values, group) => values.map((value) => rolloutOf(value, 2, { ...own, group })));
   const context = contextOf({ models: { critic } });
-  let advantages = await (await partOf('advantage', { ...estimator })).estimate(groups, context);
-  if (modifier) advantages = await (await partOf('modifier', { ...modifier })).modify(advantages, groups, context);
-  return advantages.map(([first]) => first);
+  const parts = {
+    estimator: await partOf('advantage', { ...estimator }),
+    modifiers: modifier && [await partOf('modifier', { ...modifier })],
+  };
+  return (await examplesFrom(parts, groups.flat(), context)).map(({ advantages }) => advantages[0]);
 }
 
 // One low value among four has the z-score -3 / 2, and the others 1 / 2, by the sample deviation. By the population's

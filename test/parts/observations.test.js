@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { ownValues } from '../../dist/parts/shared/batch/response-mask.js';
 import { range } from '../../dist/util/collections.js';
 import { uniformAt } from '../../dist/util/random.js';
+import { examplesFrom, numbered } from './loop.js';
 import { contextOf, evaluate, exampleOf, partOf } from './parts.js';
 import { assertClose } from '../support/numbers.js';
 import { episodeOf } from './shared/episode/episodes.js';
@@ -54,7 +55,7 @@ function contextFor(updates = []) {
   const models = Object.fromEntries(
     ['policy', 'reference', 'critic', 'token-credit'].map((name) => [name, standIn(name)]),
   );
-  return contextOf({ models, maxTokens: 16, step: 20, probes: [] });
+  return contextOf({ models, maxTokens: 16, step: 20 });
 }
 
 /** The kernels take float32 gradients. */
@@ -128,17 +129,16 @@ for (const spec of [
   { type: 'replay', admit: 1, share: 1 },
 ])
   check('modifier', spec, async (part, group, context) => {
-    const examples = group.map((rollout, index) => exampleOf(rollout, { advantages: advantagesOf(group)[index] }));
+    const run = () => examplesFrom({ modifiers: [part] }, numbered([group], advantagesOf(group)), context);
     // Some act only from their second batch on.
-    const twice = async (hook, first) =>
-      hook && (await hook(first(), [group], context), hook(first(), [group], context));
-    const advantages = await twice(part.modify, () => advantagesOf(group));
-    const weights = (await twice(part.weigh, () => advantagesOf(group))) ?? [];
-    const kept = await twice(part.recompose && ((given) => part.recompose(given, context)), () => examples);
+    await run();
+    const kept = await run();
     await part.learn?.(lessonOf(group), context);
+    // A replay has a new number, so a rollout is known by its first token.
+    const factors = part.weigh ? kept.map(({ weight }) => weight) : [];
     return {
-      tokens: advantages && [advantages],
-      numbers: [...weights, ...(kept?.examples.map(({ rollout }) => rollout.sample) ?? [])],
+      tokens: part.modify && [kept.map(({ advantages }) => advantages)],
+      numbers: [...factors, ...(part.keep ? kept.map(({ tokens }) => tokens[0]) : [])],
     };
   });
 
@@ -157,10 +157,12 @@ for (const spec of [
   { type: 'rivals' },
 ])
   check('loss', spec, async (part, group, context) => {
-    const rollouts = group.map((rollout, at) => (at % 2 ? rollout : { ...rollout, rival: group[at + 1] }));
+    const rollouts = group.map((rollout, at) =>
+      at % 2 ? rollout : { ...rollout, origin: 'retry', parent: at + 1, beatsParent: true },
+    );
     const examples = rollouts.map((rollout, index) => exampleOf(rollout, { advantages: advantagesOf(group)[index] }));
     const current = group.map((rollout) => outputsOf(rollout));
-    const term = await part.prepare(examples, { ...context, current });
+    const term = await part.prepare(examples, { ...context, current, rollouts });
     const { value, gradients } = evaluate({ ...term, objective: inFloat32(term.objective) }, current);
     const silent = ['logProbs', 'entropies'].map((key) => gradients.map((own) => own[key]));
     return { silent, numbers: [value, ...Object.values(term.metrics?.() ?? {})] };

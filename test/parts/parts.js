@@ -1,7 +1,9 @@
 // Parts on made-up rollouts, with no model behind them.
 import { byteTokenizer } from '../../dist/model/byte-tokenizer.js';
 import { createPart } from '../../dist/parts/registry.js';
+import { roleOf } from '../../dist/parts/shared/generation/slots.js';
 import { resolvePart } from '../../dist/recipe/resolve-part.js';
+import { exampleOf as loopExampleOf } from '../../dist/train/rl/learn.js';
 import { assertClose } from '../support/numbers.js';
 
 /** With its defaults filled in. */
@@ -23,15 +25,15 @@ export function rolloutOf(outcome, length, rest = {}) {
     text: '',
     problem,
     scores: {},
+    weight: 1,
+    ...roleOf(rest.origin ?? 'try'),
     ...sampled,
     ...rest,
   };
 }
 
-export function exampleOf(rollout, rest = {}) {
-  const { context, tokens, group, written: mask } = rollout;
-  return { context, tokens, group, mask, rollout, ...rest };
-}
+/** `rest` may hold its `advantages` and `weight`. */
+export const exampleOf = (rollout, rest = {}) => ({ ...loopExampleOf(rollout), ...rest });
 
 /** `models` are stand-ins by name. What the part logs goes to `logged`. */
 export function contextOf({ models = {}, ...rest } = {}) {

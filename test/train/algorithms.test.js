@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { list, loadRecipe, train } from '../../dist/index.js';
+import { dryRun, list, loadRecipe, train } from '../../dist/index.js';
 import { mean } from '../../dist/util/numbers.js';
 import { assertResumes, trainSmall } from '../methods/demo.js';
 import { TINY } from '../support/cli.js';
@@ -139,7 +139,8 @@ for (const [name, own] of Object.entries(RESUMED)) {
 
 test('settings that cannot work together are refused by name', async () => {
   await assert.rejects(recipeOf('algorithm.kl_target=0.1'), /kl_target needs a `kl` above 0/);
-  await assert.rejects(recipeOf('algorithm=remax', 'rollout.greedy=false'), /needs rollout.greedy: true/);
+  const ungreedy = dryRun({ recipe, set: ['algorithm=remax', 'rollout.greedy=false'], threads: 1 });
+  await assert.rejects(ungreedy, /needs a probe of each prompt\. Set rollout\.greedy: true/);
   await assert.rejects(recipeOf('algorithm={type: gdpo, kl: 0.1, kl_in: reward}'), /Put KL in the loss/);
   await assert.rejects(recipeOf('algorithm=rloo', 'rollout.group=1'), /group must be at least 2/);
   await assert.rejects(recipeOf('algorithm={type: cispo, clip: {}}'), /unknown key "clip"/);

@@ -1,7 +1,8 @@
 import { test } from 'node:test';
 import { assertClose } from '../../support/numbers.js';
 import { context, rollouts } from '../algorithm/batch.js';
-import { examplesFrom, partsOf } from '../algorithm/harness.js';
+import { partsOf } from '../algorithm/harness.js';
+import { examplesFrom } from '../loop.js';
 
 test('a reward that is missing for a group, or whose condition fails, is compared as such on its own', async () => {
   const parts = await partsOf(['advantage={type: group, per_reward: true, scale: none}']);

@@ -1,8 +1,9 @@
 // Runs a recipe's own parts on plain numbers, with no model.
 import { loadRecipe } from '../../../dist/index.js';
 import { combine } from '../../../dist/parts/shared/losses/combine.js';
+import { roleOf } from '../../../dist/parts/shared/generation/slots.js';
 import { createPart } from '../../../dist/parts/registry.js';
-import { examplesOf } from '../../../dist/train/examples.js';
+import { exampleOf } from '../../../dist/train/rl/learn.js';
 import { groupBy, range } from '../../../dist/util/collections.js';
 import { sum } from '../../../dist/util/numbers.js';
 
@@ -42,23 +43,14 @@ export const standIn = (key, rows) => ({
 export function contextOf(models = {}, more = {}) {
   const logged = {};
   const log = (name, value) => (logged[name] = value);
-  return { step: 1, temperature: 1, probes: [], model: async (name) => models[name], logged, log, ...more };
-}
-
-export async function examplesFrom({ shapers, estimator, modifiers }, rollouts, context) {
-  const grouped = (members) => [...groupBy(members, ({ group }) => group).values()];
-  const added = await shapers[0]?.shape(grouped(rollouts), context);
-  const groups = grouped(rollouts.map((rollout, index) => ({ ...rollout, tokenRewards: added?.[index] })));
-  return examplesOf(groups, await estimator.estimate(groups, context), modifiers, context);
+  return { step: 1, temperature: 1, model: async (name) => models[name], logged, log, ...more };
 }
 
 export const withAdvantages = (rollouts, advantages) =>
-  rollouts.map((rollout, index) => ({
-    ...rollout,
-    rollout,
-    mask: rollout.written,
-    advantages: Float32Array.from(advantages[index]),
-  }));
+  rollouts.map((rollout, index) => exampleOf({ ...rollout, advantages: Float32Array.from(advantages[index]) }));
+
+/** One for each group, with these rewards. */
+export const probesOf = (rewards) => rewards.map((reward, group) => ({ ...roleOf('probe'), group, reward }));
 
 /** Runs an objective as a model would, `size` tokens at a time. `outputs` and `gradients` hold [rollout][token]. */
 export function runObjective(sequences, objective, outputs, size = Infinity) {

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { bonusOf, trendOf } from '../../../dist/parts/modifier/effective-rank.js';
 import { range } from '../../../dist/util/collections.js';
 import { assertClose } from '../../support/numbers.js';
+import { modifiedBy } from '../loop.js';
 import { contextOf, partOf, rolloutOf } from '../parts.js';
 import { compose, orthonormal } from './support.js';
 
@@ -21,7 +22,7 @@ test('effective-rank: no bonus at first, then one that is capped, against runnin
     const modifier = await partOf('modifier', { type: 'effective-rank', rate: 0.8, tokens });
     const step = async () => {
       const advantages = [1, -0.4, 0].map((advantage) => new Float32Array(3).fill(advantage));
-      const changed = await modifier.modify(advantages, [range(3).map(() => rolloutOf(1, 3))], context);
+      const changed = await modifiedBy(modifier, advantages, [range(3).map(() => rolloutOf(1, 3))], context);
       if (tokens === 'last')
         assertClose(
           changed.map(([first]) => first),

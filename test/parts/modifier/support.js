@@ -1,19 +1,19 @@
 // Modifiers on made-up rollouts.
-import { examplesOf } from '../../../dist/train/examples.js';
 import { range } from '../../../dist/util/collections.js';
 import { sum } from '../../../dist/util/numbers.js';
 import { Random } from '../../../dist/util/random.js';
+import { examplesFrom } from '../loop.js';
 import { contextOf, partOf, rolloutOf } from '../parts.js';
 
 /** One group, through an estimator and then the modifiers. */
 export async function modified(rewards, specs, { context = contextOf(), advantage = {}, lengths = [] } = {}) {
-  const groups = [rewards.map((reward, index) => rolloutOf(reward, lengths[index] ?? 1, { sample: index }))];
+  const group = rewards.map((reward, index) => rolloutOf(reward, lengths[index] ?? 1, { sample: index }));
   const estimator = await partOf('advantage', { type: 'group', ...advantage });
   const modifiers = await Promise.all(specs.map((spec) => partOf('modifier', { ...spec })));
-  return examplesOf(groups, await estimator.estimate(groups, context), modifiers, context);
+  return examplesFrom({ estimator, modifiers }, group, context);
 }
 
-export const effective = (examples) => examples.map(({ advantages, weight = 1 }) => weight * advantages[0]);
+export const effective = (examples) => examples.map(({ advantages, weight }) => weight * advantages[0]);
 
 /** Orthonormal vectors. With `centred`, each also sums to 0. */
 export function orthonormal(count, length, centred) {

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { python } from '../../../dist/code/python.js';
 import { byteTokenizer } from '../../../dist/model/byte-tokenizer.js';
 import { Referee } from '../../../dist/parts/shared/generation/referee.js';
+import { rollOut } from '../../../dist/train/rl/roll-out.js';
 import { needsSandbox } from '../../code/support.js';
 import { code } from '../../support/methods/python.js';
 import { contextOf, partOf } from '../parts.js';
@@ -35,7 +36,7 @@ test('self-play on Python proposes, rates and solves all three kinds of task', n
   const rollout = { group: 4, max_tokens: 400, max_prompt_tokens: 900 };
   const context = contextOf({ rollout, models: { policy: { generate, contextLength: 2000 } } });
   const part = await partOf('rollout', { type: 'self-play' });
-  const rollouts = await part.rollOut([{ group: 0, problem: { columns: {} } }], rollout, context);
+  const rollouts = await rollOut([{ group: 0, problem: { columns: {} } }], [part], 1, context);
   assert.deepEqual(
     rollouts.map(({ problem }) => Object.values(problem.columns).join(' ')),
     [

@@ -1,12 +1,10 @@
 // Worked examples for the methods that mix rewards. `right` and `quality` read columns, so no model is needed.
 import { join } from 'node:path';
 import { loadRecipe } from '../../../dist/index.js';
-import { createPart } from '../../../dist/parts/registry.js';
 import { RewardSet } from '../../../dist/parts/shared/mixture/reward-set.js';
-import { examplesOf } from '../../../dist/train/examples.js';
 import { Steering } from '../../../dist/train/steering.js';
 import { PartRack } from '../../../dist/train/trainer.js';
-import { groupBy } from '../../../dist/util/collections.js';
+import { examplesFrom } from '../../parts/loop.js';
 import { contextOf, rolloutOf } from '../../parts/parts.js';
 import { scratch } from '../scratch.js';
 
@@ -38,10 +36,9 @@ export async function run(method, rows, { set = [], step = 1, maxTokens = 100, h
   );
   const scored = await (await RewardSet.open(stage.rewards, stage.mixer, rack.context)).score(sampled, context);
   const rollouts = sampled.map((rollout, index) => ({ ...rollout, ...scored[index] }));
-  const usable = rollouts.filter(({ reward }) => reward !== null);
-  const groups = [...groupBy(usable, ({ group }) => group).values()];
-  const estimates = (await createPart('advantage', stage.advantage, rack.context)).estimate(groups, context);
-  const examples = await examplesOf(groups, estimates, await rack.createAll('modifier', stage.modifiers), context);
+  const estimator = await rack.create('advantage', stage.advantage);
+  const modifiers = await rack.createAll('modifier', stage.modifiers);
+  const examples = await examplesFrom({ estimator, modifiers }, rollouts, context);
   return {
     controls,
     examples,

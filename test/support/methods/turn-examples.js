@@ -1,5 +1,6 @@
 // Made-up episodes for the methods that credit turns.
 import { byteTokenizer } from '../../../dist/model/byte-tokenizer.js';
+import { modifiedBy } from '../../parts/loop.js';
 import { contextOf, rolloutOf } from '../../parts/parts.js';
 import { byTurn, episodeOf, partIn } from '../../parts/shared/episode/episodes.js';
 
@@ -7,7 +8,12 @@ import { byTurn, episodeOf, partIn } from '../../parts/shared/episode/episodes.j
 export async function credited(method, group, before, { set, ...context } = {}) {
   const modifier = await partIn(method, 'modifiers', set);
   const advantages = group.map(({ tokens }, at) => new Float32Array(tokens.length).fill(before[at]));
-  const after = await modifier.modify(advantages, [group], contextOf({ task: { stepSeparator: '\n' }, ...context }));
+  const after = await modifiedBy(
+    modifier,
+    advantages,
+    [group],
+    contextOf({ task: { stepSeparator: '\n' }, ...context }),
+  );
   return group.map((rollout, at) => (rollout.turns ? byTurn(rollout, after[at]) : [...after[at]]));
 }
 

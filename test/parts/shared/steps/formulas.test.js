@@ -4,6 +4,7 @@ import { RewardSet } from '../../../../dist/parts/shared/mixture/reward-set.js';
 import { creditMetrics } from '../../../../dist/train/rl/credit-metrics.js';
 import { labTask } from '../../../../dist/lab/chains/task.js';
 import { byteTokenizer } from '../../../../dist/model/byte-tokenizer.js';
+import { modifiedBy } from '../../loop.js';
 import { contextOf, partOf, rolloutOf } from '../../parts.js';
 import { assertClose } from '../../../support/numbers.js';
 import { stepped } from './support.js';
@@ -12,7 +13,7 @@ import { stepped } from './support.js';
 async function valuesOf(formula, groups, options = {}) {
   const part = await partOf('modifier', { type: 'step-advantages', add: `(${formula}) - advantage`, ...options });
   const nines = groups.flat().map(({ tokens }) => new Float32Array(tokens.length).fill(9));
-  return (await part.modify(nines, groups, contextOf())).flatMap((own) => [...own]);
+  return (await modifiedBy(part, nines, groups, contextOf())).flatMap((own) => [...own]);
 }
 
 test('a step formula reads along its rollout, and passes over a step with no score', async () => {
@@ -97,12 +98,12 @@ test("a reward's formula reads summaries of step scores", async () => {
 test('first_error_rank is 1 for credit that singles out the first error, and 0.5 for credit that is blind', () => {
   const lines = ['45+3=48\n', '48-2=47\n', '47+0=47\n', '47+1=49\n', 'A:49'];
   const [text, problem, task] = [lines.join(''), { prompt: '45+3-2+1?' }, labTask()];
-  const rollout = { text, problem, tokens: byteTokenizer.encode(text), finish: 'length' };
+  const rollout = rolloutOf(0, 0, { text, problem, tokens: byteTokenizer.encode(text), finish: 'length' });
   const flawless = { ...rollout, text: '45+3=48\n48-2=46\n46+1=47\nA:47' };
   const measure = (byLine, own = rollout) => {
     const advantages = Float32Array.from(lines.flatMap((line, at) => Array(line.length).fill(byLine[at])));
-    const examples = [own, flawless].map((each) => ({ rollout: each, advantages }));
-    return creditMetrics([own, flawless], examples, task, byteTokenizer);
+    const credited = [own, flawless].map((each) => ({ ...each, advantages }));
+    return creditMetrics(credited, task, byteTokenizer);
   };
   assert.deepEqual(measure([0, -1, 0, -5, 0]), { first_error_rank: 1, first_error_cases: 1, needless_steps: 0.5 });
   assert.equal(measure([0, 1, 0, 0, 0]).first_error_rank, 0);
@@ -113,6 +114,10 @@ test('first_error_rank is 1 for credit that singles out the first error, and 0.5
   assertClose(blind.reduce((a, b) => a + b) / 5, 0.5, 1e-12);
   const written = Uint8Array.from(rollout.tokens, (_, at) => Number(at >= 16));
   assert.equal(measure([0, -1, 0, 0, 0], { ...rollout, written }).first_error_cases, 0);
-  assert.equal(creditMetrics([rollout, { ...flawless, extra: true }], [], task, byteTokenizer).needless_steps, 1);
-  assert.deepEqual(creditMetrics([rollout], [], { ...task, checkSteps: undefined }, byteTokenizer), {});
+  const dropped = { ...rollout, trained: false };
+  assert.equal(
+    creditMetrics([dropped, { ...flawless, trained: false, measured: false }], task, byteTokenizer).needless_steps,
+    1,
+  );
+  assert.deepEqual(creditMetrics([dropped], { ...task, checkSteps: undefined }, byteTokenizer), {});
 });

@@ -1,8 +1,9 @@
+import fc from 'fast-check';
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
 import { byteTokenizer } from '../../../../dist/model/byte-tokenizer.js';
 import { StepSplitter } from '../../../../dist/parts/shared/steps/split.js';
+import { problem, said, task } from '../../../support/methods/branch-examples.js';
 
 const cut = (text, settings, task) =>
   new StepSplitter(settings).steps({ text, problem: {} }, task).map((step) => step.text);
@@ -61,4 +62,13 @@ test('a token that runs across a cut goes to the later step, and steps within on
       ['e', 5],
     ],
   );
+});
+
+test('steps cut by entropy begin at uncertain tokens, and need a sampler', () => {
+  const entropies = [...'..9.9..9.9.9.9.'].map((mark) => (mark === '9' ? 2 : 0.1));
+  const splitter = new StepSplitter({ split: 'entropy', uncertain: { quantile: 0.7, per_step: 2 } });
+  const cut = splitter.steps(said('abcdefghijklmn', { entropies }), task, byteTokenizer).map(({ text }) => text);
+  assert.deepEqual(cut, ['abcdefg', 'hijk', 'lmn']);
+  assert.throws(() => splitter.steps({ text: 'ab', problem }), /needs the sampler's entropies/);
+  assert.throws(() => new StepSplitter({ split: 'lines', uncertain: {} }), /needs split: entropy/);
 });

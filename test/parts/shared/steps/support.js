@@ -1,7 +1,7 @@
 // Made-up rollouts with step scores, and a shipped method's parts run on them.
 import { fileURLToPath } from 'node:url';
 import { loadRecipe } from '../../../../dist/recipe/load.js';
-import { examplesOf } from '../../../../dist/train/examples.js';
+import { examplesFrom, numbered } from '../../loop.js';
 import { contextOf, partOf, rolloutOf } from '../../parts.js';
 
 /** The lab, with its exact checker as the reward `process`. */
@@ -30,12 +30,11 @@ export async function shapedBy(method, groups, set) {
 /** Each token's advantage, from the method's estimator and its modifiers, up to any whitening. */
 export async function advantagesBy(method, groups, { set, given, recipe } = {}) {
   const { advantage, modifiers } = await stageOf(method, set, recipe);
-  const context = contextOf();
-  const first =
-    given?.map((own) => Float32Array.from(own)) ?? (await partOf('advantage', advantage)).estimate(groups, context);
+  const estimator = given ? undefined : await partOf('advantage', advantage);
   const parts = await partsOf(
     'modifier',
     modifiers.filter(({ type }) => type !== 'whiten'),
   );
-  return (await examplesOf(groups, first, parts, context)).map(({ advantages }) => [...advantages]);
+  const examples = await examplesFrom({ estimator, modifiers: parts }, numbered(groups, given), contextOf());
+  return examples.map(({ advantages }) => [...advantages]);
 }
