@@ -10,7 +10,7 @@ import { trainSmall } from './demo.js';
 
 test('absolute-zero values what is sometimes solved, and takes any input that gives the output', async () => {
   assert.deepEqual([0, 2 / 8, 1].map(learnability), [0, 0.75, 0]);
-  const referee = new Referee(labLanguage, {});
+  const referee = new Referee(labLanguage(), {});
   const square = await referee.puzzleIn('abduction', 'x*x;2', []);
   const verdicts = await Promise.all(['2', '-2', '3', 'x'].map((reply) => referee.solves('abduction', square, reply)));
   assert.deepEqual(verdicts, [true, true, false, null]);

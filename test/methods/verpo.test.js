@@ -18,7 +18,7 @@ for (const recipe of ['lab-code', 'lab-code-revise']) {
     for (const group of steps[0].groups) {
       const attempts = group.map(({ turns, text, problem }) =>
         (turns ?? [{ text, start: 0 }]).map(({ text: own, start }) => {
-          return { start, passes: passesOf(labLanguage.programIn(own) ?? '', problem) };
+          return { start, passes: passesOf(labLanguage().programIn(own) ?? '', problem) };
         }),
       );
       const rates = [0, 1, 2, 3, 4, 5].map((at) => mean(attempts.flat().map(({ passes }) => passes[at])));

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ownValues } from '../../dist/parts/shared/batch/response-mask.js';
+import { lessonOf } from '../../dist/train/rl/learn.js';
 import { range } from '../../dist/util/collections.js';
 import { uniformAt } from '../../dist/util/random.js';
 import { examplesFrom, numbered } from './loop.js';
@@ -68,7 +69,6 @@ const inFloat32 = (objective) => (slice, outputs, gradients) => {
 
 const advantagesOf = (group) =>
   group.map((rollout) => valuesOf(rollout, 'advantage').map((own, at) => (rollout.written?.[at] === 0 ? 50 : own)));
-const lessonOf = (group) => ({ minibatches: [group.map((rollout) => exampleOf(rollout))], optimizer: { lr: 1 } });
 
 /** `run` gives lists with a value for each token of each rollout, and plain numbers. `silent` ones must be 0 on observations. */
 function check(seam, spec, run) {
@@ -100,9 +100,9 @@ for (const spec of [
   { type: 'subtree' },
 ])
   check('advantage', spec, async (part, group, context) => {
-    const advantages = await part.estimate([group], context);
-    await part.learn?.(lessonOf(group), context);
-    return { tokens: [advantages] };
+    const examples = await examplesFrom({ estimator: part }, group, context);
+    await part.learn?.(lessonOf([examples], { lr: 1 }), context);
+    return { tokens: [examples.map(({ advantages }) => advantages)] };
   });
 
 for (const spec of [
@@ -133,7 +133,7 @@ for (const spec of [
     // Some act only from their second batch on.
     await run();
     const kept = await run();
-    await part.learn?.(lessonOf(group), context);
+    await part.learn?.(lessonOf([kept], { lr: 1 }), context);
     // A replay has a new number, so a rollout is known by its first token.
     const factors = part.weigh ? kept.map(({ weight }) => weight) : [];
     return {
@@ -174,8 +174,7 @@ check('reward', { type: 'length' }, async (part, group, context) => ({
 
 test('discounting counts only the tokens that the policy wrote', async () => {
   const episode = episodeOf(1, [{ text: 'ab', observation: 'XYZ' }, { text: 'c' }]);
-  const [advantages] = await (
-    await partOf('advantage', { type: 'returns', gamma: 0.5 })
-  ).estimate([[episode]], contextFor());
+  const estimator = await partOf('advantage', { type: 'returns', gamma: 0.5 });
+  const [{ advantages }] = await examplesFrom({ estimator }, [episode], contextFor());
   assert.deepEqual([...advantages], [0.25, 0.5, 0, 0, 0, 1]);
 });

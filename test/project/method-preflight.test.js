@@ -76,7 +76,8 @@ test('a method warns of a filter or a short run that leaves it nothing to do', a
   const both = ['ar3po', 'outcome-based-exploration'];
   await assert.rejects(warningsOf(both, 'algorithm=dapo'), /the filter "reuse" can do nothing/);
   assert.deepEqual(await warningsOf(['outcome-based-exploration'], 'algorithm=dapo'), ['rare-answers']);
-  assert.deepEqual(await warningsOf(['mulferl'], 'algorithm=dapo'), ['rivals']);
+  const writer = 'rollout.writer={model: policy, stand_in: false}';
+  assert.deepEqual(await warningsOf(['mulferl'], 'algorithm=dapo', writer), ['rivals']);
   assert.deepEqual(await warningsOf(both, 'algorithm=dapo', 'filters.varied.remove=true'), []);
   assert.deepEqual(await warningsOf(['ar3po'], 'filters=[{type: reuse}, {type: varied}]'), []);
   // 64 problems last 4 steps of 16 prompts.
