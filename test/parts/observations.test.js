@@ -2,8 +2,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ownValues } from '../../dist/parts/shared/batch/response-mask.js';
+import { lessonOf } from '../../dist/train/rl/learn.js';
 import { range } from '../../dist/util/collections.js';
 import { uniformAt } from '../../dist/util/random.js';
+import { examplesFrom, numbered } from './loop.js';
 import { contextOf, evaluate, exampleOf, partOf } from './parts.js';
 import { assertClose } from '../support/numbers.js';
 import { episodeOf } from './shared/episode/episodes.js';
@@ -54,7 +56,7 @@ function contextFor(updates = []) {
   const models = Object.fromEntries(
     ['policy', 'reference', 'critic', 'token-credit'].map((name) => [name, standIn(name)]),
   );
-  return contextOf({ models, maxTokens: 16, step: 20, probes: [] });
+  return contextOf({ models, maxTokens: 16, step: 20 });
 }
 
 /** The kernels take float32 gradients. */
@@ -67,7 +69,6 @@ const inFloat32 = (objective) => (slice, outputs, gradients) => {
 
 const advantagesOf = (group) =>
   group.map((rollout) => valuesOf(rollout, 'advantage').map((own, at) => (rollout.written?.[at] === 0 ? 50 : own)));
-const lessonOf = (group) => ({ minibatches: [group.map((rollout) => exampleOf(rollout))], optimizer: { lr: 1 } });
 
 /** `run` gives lists with a value for each token of each rollout, and plain numbers. `silent` ones must be 0 on observations. */
 function check(seam, spec, run) {
@@ -99,9 +100,9 @@ for (const spec of [
   { type: 'subtree' },
 ])
   check('advantage', spec, async (part, group, context) => {
-    const advantages = await part.estimate([group], context);
-    await part.learn?.(lessonOf(group), context);
-    return { tokens: [advantages] };
+    const examples = await examplesFrom({ estimator: part }, group, context);
+    await part.learn?.(lessonOf([examples], { lr: 1 }), context);
+    return { tokens: [examples.map(({ advantages }) => advantages)] };
   });
 
 for (const spec of [
@@ -128,17 +129,16 @@ for (const spec of [
   { type: 'replay', admit: 1, share: 1 },
 ])
   check('modifier', spec, async (part, group, context) => {
-    const examples = group.map((rollout, index) => exampleOf(rollout, { advantages: advantagesOf(group)[index] }));
+    const run = () => examplesFrom({ modifiers: [part] }, numbered([group], advantagesOf(group)), context);
     // Some act only from their second batch on.
-    const twice = async (hook, first) =>
-      hook && (await hook(first(), [group], context), hook(first(), [group], context));
-    const advantages = await twice(part.modify, () => advantagesOf(group));
-    const weights = (await twice(part.weigh, () => advantagesOf(group))) ?? [];
-    const kept = await twice(part.recompose && ((given) => part.recompose(given, context)), () => examples);
-    await part.learn?.(lessonOf(group), context);
+    await run();
+    const kept = await run();
+    await part.learn?.(lessonOf([kept], { lr: 1 }), context);
+    // A replay has a new number, so a rollout is known by its first token.
+    const factors = part.weigh ? kept.map(({ weight }) => weight) : [];
     return {
-      tokens: advantages && [advantages],
-      numbers: [...weights, ...(kept?.examples.map(({ rollout }) => rollout.sample) ?? [])],
+      tokens: part.modify && [kept.map(({ advantages }) => advantages)],
+      numbers: [...factors, ...(part.keep ? kept.map(({ tokens }) => tokens[0]) : [])],
     };
   });
 
@@ -157,10 +157,12 @@ for (const spec of [
   { type: 'rivals' },
 ])
   check('loss', spec, async (part, group, context) => {
-    const rollouts = group.map((rollout, at) => (at % 2 ? rollout : { ...rollout, rival: group[at + 1] }));
+    const rollouts = group.map((rollout, at) =>
+      at % 2 ? rollout : { ...rollout, origin: 'retry', parent: at + 1, beatsParent: true },
+    );
     const examples = rollouts.map((rollout, index) => exampleOf(rollout, { advantages: advantagesOf(group)[index] }));
     const current = group.map((rollout) => outputsOf(rollout));
-    const term = await part.prepare(examples, { ...context, current });
+    const term = await part.prepare(examples, { ...context, current, rollouts });
     const { value, gradients } = evaluate({ ...term, objective: inFloat32(term.objective) }, current);
     const silent = ['logProbs', 'entropies'].map((key) => gradients.map((own) => own[key]));
     return { silent, numbers: [value, ...Object.values(term.metrics?.() ?? {})] };
@@ -172,8 +174,7 @@ check('reward', { type: 'length' }, async (part, group, context) => ({
 
 test('discounting counts only the tokens that the policy wrote', async () => {
   const episode = episodeOf(1, [{ text: 'ab', observation: 'XYZ' }, { text: 'c' }]);
-  const [advantages] = await (
-    await partOf('advantage', { type: 'returns', gamma: 0.5 })
-  ).estimate([[episode]], contextFor());
+  const estimator = await partOf('advantage', { type: 'returns', gamma: 0.5 });
+  const [{ advantages }] = await examplesFrom({ estimator }, [episode], contextFor());
   assert.deepEqual([...advantages], [0.25, 0.5, 0, 0, 0, 1]);
 });
