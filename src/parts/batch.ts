@@ -116,7 +116,7 @@ export interface Example extends Continuation {
 
 /** What a step trained on, for the parts that learn beside the policy. */
 export interface Lesson {
-  /** Each optimizer step's examples, in order, without replays. */
+  /** Each optimizer step's examples, in order, without the groups that are only replayed. */
   minibatches: readonly (readonly Example[])[];
   /** The policy's settings for this step. */
   optimizer: OptimizerStep;

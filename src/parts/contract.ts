@@ -93,7 +93,7 @@ const keep: Check = (result, [groups]) => {
   const seen = new Set<unknown>();
   const ownOf = (one: ScoredRollout) => {
     const own = given.get(one.id);
-    return own?.origin === one.origin && (one === own || !isReplay(one)) ? own : undefined;
+    return own?.origin === one.origin ? own : undefined;
   };
   const fault = (group: unknown): string | false => {
     if (!Array.isArray(group)) return describe(group);

@@ -70,7 +70,7 @@ export type Signal =
  * - A sampler that `deals-epochs` asks no problem twice before it has asked them all.
  * - A filter that `drops-uniform` groups leaves none whose rollouts all fared alike, and one that `drops-all-wrong` none
  *   without a right rollout. One that `needs-all-wrong` acts only on those.
- * - A modifier that `leaves-one-pair` keeps one right and one wrong rollout of a group. One that `needs-more` can do nothing after it.
+ * - A modifier that `leaves-one-pair` keeps one right and one wrong rollout of a group.
  * - A reward that `scores-every-token` leaves no token outside its steps.
  * - A rollout step that `adds-columns` gives its rollouts' problems columns that the data lacks.
  */
@@ -80,7 +80,6 @@ export type Trait =
   | 'drops-all-wrong'
   | 'needs-all-wrong'
   | 'leaves-one-pair'
-  | 'needs-more'
   | 'scores-every-token'
   | 'adds-columns';
 

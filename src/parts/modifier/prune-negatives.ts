@@ -16,6 +16,7 @@ export default definePart({
   blind: true,
   create: ({ ratio }, { name }) => ({
     reads: ['advantages'],
+    last: true,
     keep(groups, context) {
       const rollouts = groups.flat();
       const allowed = Math.floor(ratio * rollouts.filter((rollout) => meanAdvantage(rollout) > 0).length);

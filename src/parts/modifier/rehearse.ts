@@ -22,6 +22,7 @@ export default definePart({
   create({ share, decay }, { name, seed }) {
     const modifier: AdvantageModifier & { state: { waiting: { due: number; group: Buffered[] }[] } } = {
       state: { waiting: [] },
+      last: true,
       keep(groups, context) {
         const { step, round } = context;
         const { waiting } = modifier.state;

@@ -25,6 +25,7 @@ export default definePart({
     const modifier: AdvantageModifier & { state: { buffer: Buffered[] } } = {
       state: { buffer: [] },
       reads: ['advantages'],
+      last: true,
       keep(groups, context) {
         const { buffer } = modifier.state;
         const fresh = groups.flat().filter((rollout) => !isReplay(rollout));

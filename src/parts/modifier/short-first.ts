@@ -47,9 +47,9 @@ export default definePart({
 
     const modifier: AdvantageModifier & { state: { buffer: Buffered[] } } = {
       state: { buffer: [] },
-      traits: ['needs-more'],
       idle: idleAfterOnePair,
       preflight: ({ rollout }) => void (batchSize = rollout!.prompts * rollout!.group),
+      last: true,
       keep(groups, context) {
         const { step, totalSteps } = context;
         const fresh = groups.flat().filter((rollout) => !isReplay(rollout));

@@ -28,10 +28,10 @@ export function idleIfUniformGroupsAreDropped(setting: Setting): Idleness | unde
   };
 }
 
-/** For a modifier that `needs-more`. */
+/** For a modifier that chooses among a group's right rollouts, and among its wrong ones. */
 export function idleAfterOnePair(setting: Setting): Idleness | undefined {
-  const modifier = firstWith(setting, 'leaves-one-pair', 'needs-more');
-  if (!modifier?.traits.includes('leaves-one-pair')) return undefined;
+  const modifier = firstWith(setting, 'leaves-one-pair');
+  if (!modifier) return undefined;
   return {
     why: `the modifier "${modifier.name}" first leaves each group one right rollout and one wrong`,
     remedy: `keep more: --set modifiers.${modifier.name}.count=2`,

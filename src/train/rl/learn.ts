@@ -1,7 +1,6 @@
 // From a batch with advantages to the policy's updates.
 import type { OptimizerStep, TokenOutputs, TokenSlice } from '../../model/types.js';
 import type { Example, Lesson, Loss, LossContext, ScoredRollout } from '../../parts/seams.js';
-import { isReplay } from '../../parts/shared/batch/replay.js';
 import { byGroup } from '../../parts/shared/generation/slots.js';
 import type { RlStage } from '../../recipe/schema.js';
 import { groupBy, range } from '../../util/collections.js';
@@ -34,8 +33,9 @@ export function minibatchesOf(
   });
 }
 
-export function lessonOf(minibatches: readonly Example[][], optimizer: OptimizerStep): Lesson {
-  const own = minibatches.map((examples) => examples.filter(({ rollout }) => !isReplay(rollout!)));
+export function lessonOf({ prompts }: Batch, minibatches: readonly Example[][], optimizer: OptimizerStep): Lesson {
+  const asked = new Set(prompts.map(({ group }) => group));
+  const own = minibatches.map((examples) => examples.filter(({ group }) => asked.has(group)));
   return { minibatches: own.filter(({ length }) => length > 0), optimizer };
 }
 

@@ -19,7 +19,7 @@ export async function openParts(stage: RlStage, rack: PartRack) {
     filters: await rack.createAll('filter', stage.filters),
     shapers: await rack.createAll('shaper', stage.shapers),
     estimator: await rack.create('advantage', stage.advantage),
-    modifiers: await rack.createAll('modifier', stage.modifiers),
+    modifiers: (await rack.createAll('modifier', stage.modifiers)).sort((a, b) => Number(!!a.last) - Number(!!b.last)),
     losses: await rack.createAll('loss', stage.losses),
     optimizer: await rack.create('optimizer', stage.optimizer),
     rounds: stage.updates.round === undefined ? undefined : new Rounds(stage.updates),

@@ -69,7 +69,7 @@ export async function rlTrainer(stage: RlStage, rack: PartRack): Promise<Trainer
     // The last point at which the step can be dropped. From here it runs to its end.
     await breathe(context.signal);
     const lossContext = { ...context, temperature: lossTemperature, signal: undefined };
-    const lesson = lessonOf(minibatches, optimizer.settings(lr));
+    const lesson = lessonOf(batch, minibatches, optimizer.settings(lr));
     const learning = await learn(minibatches, losses, lesson.optimizer, { ...lossContext, old }, onPolicy);
     await rack.learn(lesson, lossContext);
 

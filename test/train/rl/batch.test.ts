@@ -75,12 +75,12 @@ test('advantages and weights stay with their rollouts when others are dropped', 
   );
 });
 
-test('minibatches hold whole groups, replays that are apart come last, and a lesson has no replay', async () => {
+test('minibatches hold whole groups, replays that are apart come last, and a lesson has no replayed group', async () => {
   const batch = batchOf([1, 0], [0, 1]);
   await estimate(batch, byReward, {});
   batch.keep([[{ ...restoreRollout(saveRollout(batch.rollouts[0])), apart: true }], ...batch.groups]);
   const minibatches = minibatchesOf(batch, { updates: { epochs: 1, minibatches: 2 }, seed: 1 }, 7);
   const groups = minibatches.map((examples) => examples.map(({ group }) => group).join());
   assert.deepEqual([...groups.slice(0, 2).sort(), groups[2]], ['0,0', '1,1', '2']);
-  assert.deepEqual(lessonOf(minibatches, {}).minibatches, minibatches.slice(0, 2));
+  assert.deepEqual(lessonOf(batch, minibatches, {}).minibatches, minibatches.slice(0, 2));
 });

@@ -68,6 +68,11 @@ test('a retry and a branch keep the start that their group was given', async () 
   for (const group of grown) for (const one of group) assert.deepEqual(givenOf(one), givenOf(group[0]));
 });
 
+test('what is replayed has its final advantages, wherever the modifier is listed', async () => {
+  const listed = async (types) => (await trainSmall('lab', { set: [`modifiers=[${types}]`] })).weights;
+  assert.equal(await listed('replay, whiten'), await listed('whiten, replay'));
+});
+
 test('a pair that cannot both act is refused with its reason', async () => {
   for (const [methods, reason, set = []] of [
     [['mrt', 'reverse-curriculum'], /"mrt".*"reverse-curriculum".*both decide where a completion starts/],
