@@ -30,13 +30,13 @@ function describe(error: unknown): Fault {
 }
 
 async function load(): Promise<RewardFunction | Greeting> {
-  await provideOwnName(file);
-  // This process is the user's alone, so TypeScript is switched on for all of it, which keeps errors' line numbers.
-  if (/\.[cm]?ts$/.test(file)) {
-    (await import('tsx/cjs/api')).register();
-    (await import('tsx/esm/api')).register();
-  }
   try {
+    await provideOwnName(file);
+    // This process is the user's alone, so TypeScript is switched on for all of it, which keeps errors' line numbers.
+    if (/\.[cm]?ts$/.test(file)) {
+      (await import('tsx/cjs/api')).register();
+      (await import('tsx/esm/api')).register();
+    }
     const exported = (await import(pathToFileURL(file).href)) as Record<string, unknown>;
     // Node cannot always see a CommonJS module's names, but they are all on its default export.
     const common = isRecord(exported.default) ? exported.default : undefined;
