@@ -71,7 +71,7 @@ export type * from './parts/shared/episode/types.js';
 export type { Learner, Part, Setting, Signal, Trait } from './parts/part.js';
 export type * from './parts/scores.js';
 export type * from './parts/seams.js';
-export { generate as generateRollouts } from './parts/shared/generation/sample.js';
+export { generate as generateRollouts, givenPrefix } from './parts/shared/generation/sample.js';
 export { restoreRollout, saveRollout } from './parts/shared/batch/replay.js';
 export type { OwnFunction } from './parts/tool/functions.js';
 export { Choice, Options, Path, Type } from './util/schema.js';

@@ -13,8 +13,8 @@ export interface StepContext extends RewardContext {
   agent?: Player;
   /** With `updates.round`: this round's first step, whose policy samples the batch, and its length. */
   round?: { firstStep: number; steps: number };
-  /** Adds a number to this step's metrics. */
-  log(name: string, value: number): void;
+  /** Adds a number to this step's metrics. Of several, as with `rollout.retries`, the last counts unless `merge` is given. */
+  log(name: string, value: number, merge?: 'sum' | 'max'): void;
 }
 
 /** For the parts that need rewards while they sample. */

@@ -3,13 +3,16 @@ import { inspect } from 'node:util';
 import type { ProblemList } from '../data/types.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import type { Group, Prompt, ScoredRollout } from './batch.js';
+import type { Group, Prompt, ScoredRollout, Slot } from './batch.js';
+import type { PartContext } from './define.js';
 import type { Completion } from './scores.js';
 import type { Seam } from './seams.js';
 import { isReplay } from './shared/batch/replay.js';
 
 /** Throws what was expected of a hook's `result`, unless it is that. `args` are the hook's own. */
 type Check = (result: unknown, args: unknown[]) => unknown;
+
+type Fields = Record<string, (value: unknown) => boolean>;
 
 class Mismatch extends Error {
   constructor(
@@ -55,14 +58,14 @@ function listOf(
 const unless = (holds: (value: unknown) => boolean) => (value: unknown) => !holds(value) && describe(value);
 
 /** Names the first of the fields that is not as it should be. */
-const lacking = (fields: Record<string, (value: unknown) => boolean>) => (value: unknown) => {
+const lacking = (fields: Fields) => (value: unknown) => {
   if (!isRecord(value) || value instanceof Promise) return describe(value);
   const key = Object.keys(fields).find((one) => !fields[one]!(value[one]));
   return key !== undefined && `an object whose "${key}" is ${describe(value[key])}`;
 };
 
 const objectWith =
-  (expected: string, fields: Parameters<typeof lacking>[0]): Check =>
+  (expected: string, fields: Fields): Check =>
   (result) => {
     const found = lacking(fields)(result);
     if (found) throw new Mismatch(expected, found);
@@ -108,19 +111,48 @@ const keep: Check = (result, [groups]) => {
   );
 };
 
-const PLACED = { problem: isRecord, context: isList, group: isCount, sample: isCount };
+const ORIGINS: unknown[] = [undefined, 'try', 'probe', 'branch', 'retry', 'rewrite', 'reference', 'replay'];
+const TOKENS = { tokens: isList, logProbs: isList, entropies: isList };
 
-const rollouts: Check = (result) => {
+/** Slots or rollouts, each in the group of one of `asked`, under a number that none of `taken` has. */
+function placed(
+  result: unknown,
+  expected: string,
+  fields: Fields,
+  asked: readonly Slot[],
+  taken: readonly Slot[] = [],
+) {
+  const groups = new Set<unknown>(asked.map(({ group }) => group));
+  const seen = new Set(taken.map(({ group, sample }) => `${group}/${sample}`));
   const shape = lacking({
-    ...PLACED,
-    tokens: isList,
-    logProbs: isList,
-    entropies: isList,
-    text: (text) => typeof text === 'string',
+    problem: isRecord,
+    context: isList,
+    group: (group) => groups.has(group),
+    sample: isCount,
+    ...fields,
   });
-  const expected = 'a list of rollouts, whose part in the step is said by origin, trained and measured';
-  const flagOf = (one: unknown) => ['probe', 'extra', 'superseded'].find((flag) => fieldOf(one, flag));
-  return listOf(result, expected, (one) => shape(one) || (flagOf(one) ? `the flag "${flagOf(one)}"` : false));
+  return listOf(result, `${expected}, each with a sample number of its own in the group of a prompt`, (one) => {
+    const key = [fieldOf(one, 'group'), fieldOf(one, 'sample')].join('/');
+    const flag = ['probe', 'extra', 'superseded'].find((old) => fieldOf(one, old));
+    if (flag) return `the flag "${flag}" in place of origin, trained and measured`;
+    return shape(one) || (seen.size === seen.add(key).size && `sample ${key.split('/')[1]} again`);
+  });
+}
+
+const slots: Check = (result, [given]) => {
+  const fields = { seed: isNumber, prefix: (prefix: unknown) => prefix === undefined || !lacking(TOKENS)(prefix) };
+  return placed(result, 'a list of slots, with any prefix from givenPrefix', fields, given as Slot[]);
+};
+
+/** The first argument is the prompts or the slots, or else what has been sampled. */
+const rollouts: Check = (result, [given]) => {
+  const fields = {
+    ...TOKENS,
+    text: (text: unknown) => typeof text === 'string',
+    origin: (one: unknown) => ORIGINS.includes(one),
+  };
+  const [asked, taken] = Array.isArray(given) ? [given] : [fieldOf(given, 'prompts'), fieldOf(given, 'rollouts')];
+  return placed(result, 'a list of new rollouts', fields, asked as Slot[], taken as Slot[]);
 };
 
 const problem = objectWith('a problem, with its prompt', {
@@ -150,7 +182,7 @@ const HOOKS: Partial<Record<Seam, Record<string, Check | undefined>>> = {
       const { length } = prompts as Prompt[];
       return listOf(result, `a number of rollouts for each of the ${length} prompts`, unless(isCount), length);
     },
-    start: (result) => listOf(result, 'a list of slots', lacking({ ...PLACED, seed: isNumber })),
+    start: slots,
     generate: rollouts,
     continue: rollouts,
     rollOut: rollouts,
@@ -181,6 +213,7 @@ const HOOKS: Partial<Record<Seam, Record<string, Check | undefined>>> = {
   optimizer: { settings: objectWith("the optimizer's settings, with its lr", { lr: isNumber }) },
   controller: { value: number },
 };
+const GIVE_NUMBERS = ['shape', 'estimate', 'modify', 'weigh'];
 const NOT_AWAITED = ['pose', 'mix', 'settings', 'value', 'objective'];
 
 /** What a part must have besides a hook. */
@@ -198,7 +231,7 @@ const FIELDS: Partial<Record<Seam, Check>> = {
 };
 
 /** Gives back `made`, which is what the part's `create` returned, with each hook's results checked from now on. */
-export function checked<Made>(seam: Seam, name: string, made: Made): Made {
+export function checked<Made>(seam: Seam, name: string, made: Made, warn?: PartContext['warn']): Made {
   function verify(hook: string, check: Check, result: unknown, args: unknown[]): unknown {
     try {
       return check(result, args);
@@ -214,6 +247,8 @@ export function checked<Made>(seam: Seam, name: string, made: Made): Made {
     const own = fieldOf(owner, hook) as (...args: unknown[]) => unknown;
     const settle = (result: unknown, args: unknown[]): unknown => {
       const valid = verify(hook, check, result, args);
+      if (GIVE_NUMBERS.includes(hook) && (valid as number[]).flat().some((value) => !Number.isFinite(value)))
+        warn?.(`The ${seam} "${name}" returned a number that is not finite, so the update may be dropped.`);
       return hook === 'prepare' ? guard(valid, 'objective', number) : valid;
     };
     (owner as Record<string, unknown>)[hook] = NOT_AWAITED.includes(hook)

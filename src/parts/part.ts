@@ -71,6 +71,7 @@ export type Signal =
  * - A filter that `drops-uniform` groups leaves none whose rollouts all fared alike, and one that `drops-all-wrong` none
  *   without a right rollout. One that `needs-all-wrong` acts only on those.
  * - A modifier that `leaves-one-pair` keeps one right and one wrong rollout of a group.
+ * - An estimator that `ignores-peers` gives a rollout the same advantages whatever else is in its group.
  * - A reward that `scores-every-token` leaves no token outside its steps.
  * - A rollout step that `adds-columns` gives its rollouts' problems columns that the data lacks.
  */
@@ -80,6 +81,7 @@ export type Trait =
   | 'drops-all-wrong'
   | 'needs-all-wrong'
   | 'leaves-one-pair'
+  | 'ignores-peers'
   | 'scores-every-token'
   | 'adds-columns';
 
@@ -102,6 +104,8 @@ export interface Part {
   /** Choices that two parts cannot share, such as `where a completion starts`. A stage in which two make one is refused. */
   decides?: readonly string[];
   traits?: readonly Trait[];
+  /** Of a rollout step or a modifier: it acts after those that are not `last`, since it needs their final results. */
+  last?: boolean;
   /** Of a reward whose scores are not all 0 or 1: the least and the most. It too is looked at after `preflight`. */
   range?: readonly [number, number];
   /** Refuses a new run, for a cause that `reads` and `writes` do not show. `paid` are the rewards that are mixed. */

@@ -56,7 +56,7 @@ export async function createPart<S extends Seam>(
     : (message: string) => context.warn(message);
   async function create(own: object): Promise<Seams[S]> {
     const made = await definition.create({ ...own }, { ...context, name, warn });
-    return isAbsolute(type) ? checked(seam, spec.name ?? basename(type), made) : made;
+    return isAbsolute(type) ? checked(seam, spec.name ?? basename(type), made, withoutRepeats(warn)) : made;
   }
   return steered?.has(spec) ? livePart(options, create) : create(options());
 }

@@ -111,8 +111,6 @@ export interface AdvantageEstimator extends Part {
 
 /** Has any of these hooks, which are called in this order. `advantages` lists the rollouts' own. */
 export interface AdvantageModifier extends Part {
-  /** It acts after the modifiers that are not `last`, so that what it keeps, saves and replays has its final advantages. */
-  last?: boolean;
   /** As a filter's, but what it drops has counted in the baselines, and what it replays brings its advantages. */
   keep?(groups: readonly Group[], context: BatchContext): Group[] | Promise<Group[]>;
   /** New advantages, which may be the same arrays. */

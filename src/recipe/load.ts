@@ -91,12 +91,17 @@ export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> 
   let undone: UserError | undefined;
   const settled = (request.set ?? []).map((override) => {
     const before = methodsIn(tree);
+    const stepsBefore = methodsIn([tree.rollout_steps]);
     const at = applyOverride(tree, override);
     const left = methodsIn(tree);
     // To set one of a method's own keys is to tune it.
     const lost = !at.includes('.') && before.find((method) => !left.includes(method));
     const why = `this replaces all that it sets. Write ${at} in the recipe, which a method is laid over.`;
     if (lost) undone ??= new UserError(`the method "${lost}" can do nothing here: ${why}`, { file: `--set ${at}` });
+    const dropped = at === 'rollout_steps' && stepsBefore[0];
+    const remedy = 'Write rollout_steps in the recipe, which a method is laid over.';
+    if (dropped)
+      undone ??= new UserError(`this replaces the step of the method "${dropped}". ${remedy}`, { file: `--set ${at}` });
     return at;
   });
   const conflict = merger.conflicts.find(({ path: at }) => !settled.some((set) => `${at}.`.startsWith(`${set}.`)));

@@ -23,9 +23,9 @@ import { sum } from '../util/numbers.js';
 import type { Supervision } from '../util/reporter.js';
 import { requireLearning, wasRefused } from './learned.js';
 import { StageModels } from './models.js';
-import type { StagePlan } from './stage-plan.js';
 import { learningRate } from './schedule.js';
 import { StageLength } from './stage-length.js';
+import type { StagePlan } from './stage-plan.js';
 
 const REFUSED_STEPS_TO_STOP = 3;
 
@@ -129,7 +129,10 @@ class StageLoop {
       signal,
       model: (name) => this.models.get(name),
       memo: memoOf(() => store, run),
-      log: (name, value) => void (logged[name] = value),
+      log(name, value, merge) {
+        const earlier = merge && logged[name];
+        logged[name] = earlier === undefined ? value : merge === 'sum' ? earlier + value : Math.max(earlier, value);
+      },
     });
 
     const { replies, tokens } = this.generated();

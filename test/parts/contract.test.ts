@@ -39,8 +39,12 @@ for (const [seam, hook, own, args, message] of [
   ['sampler', 'pick', () => [], [2, { length: 9 }], /a list of 0/],
   ['rollout', 'pose', () => 'text', [], /a problem, with its prompt/],
   ['rollout', 'allocate', () => [2, 2.5], [[{}, {}]], /each of the 2 prompts.*2\.5/],
-  ['rollout', 'start', () => [{}], [], /a list of slots.*"problem" is nothing/],
-  ['rollout', 'rollOut', () => [{ ...rollout, superseded: true }], [], /origin, trained and measured.*"superseded"/],
+  ['rollout', 'start', () => [{}], [[rollout]], /a list of slots.*"problem" is nothing/],
+  ['rollout', 'rollOut', () => [{ ...rollout, superseded: true }], [[rollout]], /"superseded" in place of origin/],
+  ['rollout', 'rollOut', () => [{ ...rollout, origin: 'mine' }], [[rollout]], /"origin" is 'mine'/],
+  ['rollout', 'generate', () => [{ ...rollout, group: 9 }], [[rollout]], /group of a prompt.*"group" is 9/],
+  ['rollout', 'continue', () => [rollout], [{ prompts: [rollout], rollouts: [rollout] }], /sample 0 again/],
+  ['rollout', 'start', () => [{ ...rollout, seed: 1, prefix: 'A:' }], [[rollout]], /givenPrefix.*"prefix" is 'A:'/],
   ['mixer', 'mix', () => [1], [[], [{}]], /a \{reward\} for each of the 1 completions/],
   ['mixer', 'mix', async () => [{ reward: 1 }], [[], [{}]], /a promise/],
   ['loss', 'prepare', () => 0.5, [], /\{touches, objective\}.*0\.5/],
@@ -81,6 +85,12 @@ test('a hook keeps its `this`, and a copy of a rollout stands for that rollout',
   const [[, second]] = await checked('filter', 'mine', new Scaling()).keep(given);
   assert.equal(second, given[0][1]);
   assert.equal(second.reward, 3);
+});
+
+test('a number that is not finite is traced to its part', async () => {
+  const warnings = [];
+  await checked('modifier', 'mine', { weigh: () => [1, NaN] }, (text) => warnings.push(text)).weigh([], groups());
+  assert.match(warnings.join(), /modifier "mine" returned a number that is not finite/);
 });
 
 test('two rollouts never share one array of advantages', async () => {

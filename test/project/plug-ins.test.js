@@ -47,6 +47,11 @@ test("on a fresh batch, the loss has the gradient of GRPO's", async () => {
   assertClose(own.metrics.grad_norm / usual.metrics.grad_norm, 1, 1e-3);
 });
 
+test('the rollout step gives every completion its opening', async () => {
+  const { rollouts } = await stepWith('rollout_steps=[./opening.mjs]', 'rewards=[random]');
+  for (const { text, written } of rollouts) assert.deepEqual([text.slice(0, 2), written[0]], ['A:', 0]);
+});
+
 test('a wrong shape names the part, and what was expected', async () => {
   await assert.rejects(
     stepWith('advantage=./flat.mjs'),

@@ -39,6 +39,29 @@ test('an option in `rollout` finds the step that takes it, also under a schedule
   await assert.rejects(load(both, 'rollout_steps.tree.group=3'), /unknown key "group"/);
 });
 
+test("a plug-in in `rollout` does not swallow other steps' options", async () => {
+  const folder = scratch({
+    'own.mjs': "export default { seam: 'rollout', create: () => ({ pose: (problem) => problem }) };",
+    'own.yaml': 'extends: lab\nrollout: {type: ./own.mjs, mine: 1}',
+  });
+  const request = {
+    recipe: join(folder, 'own.yaml'),
+    with: ['treerl'],
+    set: ['rollout.forks=1', 'rollout.greedy=true'],
+  };
+  const { rollout, rollout_steps: steps } = (await loadRecipe(request)).recipe;
+  assert.deepEqual([rollout.mine, rollout.forks, steps[0].forks, steps[1].greedy], [1, undefined, 1, true]);
+});
+
+test("a --set that replaces a method's step is refused", async () => {
+  const { undone } = await loadRecipe({
+    recipe: 'lab',
+    with: ['coba-rl', 'treerl'],
+    set: ['rollout_steps=[forgetting]'],
+  });
+  assert.match(undone.message, /replaces the step of the method "treerl"/);
+});
+
 test('a stored recipe with an effort beside another type opens with both', async () => {
   const [stored, { rollout }] = [await load(['treerl']), await load(['adaptive-effort-control'])];
   stored.rollout.effort = rollout.effort;

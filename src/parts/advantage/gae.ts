@@ -54,6 +54,7 @@ export default definePart({
     const predictions = new Map<ScoredRollout, Prediction>();
     const readout = { temperature: 1, valuesOnly: true };
     return {
+      traits: ['ignores-peers'],
       learners: { critic: { optimised: true, values: 1 } },
 
       async estimate(groups, context) {

@@ -24,6 +24,7 @@ export default definePart({
   blind: true,
   create: ({ gamma, baseline }) => ({
     reads: baseline === 'probe' ? ['reward', 'token-rewards', 'probes'] : undefined,
+    traits: baseline === 'mean' ? [] : ['ignores-peers'],
     estimate(groups, context) {
       const rollouts = groups.flat();
       if (baseline === 'none') return discounted(rollouts, gamma);

@@ -7,7 +7,7 @@ import type { SavedRollout } from '../shared/batch/replay.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
-import { idleIfUniformGroupsAreDropped, noProblemReturns, warnIfIdle } from '../shared/idle.js';
+import { idleIfPeersAreIgnored, idleIfUniformGroupsAreDropped, noProblemReturns, warnIfIdle } from '../shared/idle.js';
 import { requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the filter "reuse"';
@@ -44,7 +44,12 @@ export default definePart({
     const filter: Filter & { state: History<Success[]> } = {
       state: {},
       traits: ['needs-all-wrong'],
-      idle: (setting) => idleIfUniformGroupsAreDropped(setting) ?? warnIfIdle(noProblemReturns(setting), own, PART),
+      idle: (setting) =>
+        idleIfUniformGroupsAreDropped(setting) ??
+        (use === 'train'
+          ? undefined
+          : idleIfPeersAreIgnored(setting, `train on it: --set filters.${name}.use=train`)) ??
+        warnIfIdle(noProblemReturns(setting), own, PART),
       preflight(setting) {
         requireRollouts(setting, PART, 2);
       },
@@ -66,7 +71,7 @@ export default definePart({
           );
           return group.with(place, reused.at(-1)!);
         });
-        context.log(`${name}/groups`, reused.length);
+        context.log(`${name}/groups`, reused.length, 'sum');
         if (use === 'train' && reused.length > 0) {
           const readout = { temperature: context.rollout!.temperature, signal: context.signal };
           const outputs = await (await context.model('policy')).score(reused, readout);

@@ -48,7 +48,9 @@ export default definePart({
     const part: RolloutStep & { state?: { chosenAt: number; temperature: number } } = {
       singleTurn: reference,
       reads: ['reward', 'outcome'],
-      decides: [DECISIONS.probes],
+      decides: reference ? [DECISIONS.probes, DECISIONS.reference] : [DECISIONS.probes],
+      // Its probes must begin as the tries will.
+      last: true,
       preflight: (setting) => void (reference && requireReferences(setting, 'rollout.reference')),
 
       async start(slots, context) {

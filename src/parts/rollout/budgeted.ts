@@ -57,7 +57,7 @@ export default definePart({
         const alpha = preferenceFor(mean(state.failureRates));
         const counts = allocate(rates, alpha, { ...budget, total: prompts.length * context.rollout.group });
         context.log('rollout/alpha', alpha);
-        context.log('rollout/largest', greatest(counts));
+        context.log('rollout/largest', greatest(counts), 'max');
         return counts;
       },
       observe(prompts, groups) {

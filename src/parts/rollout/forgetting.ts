@@ -57,7 +57,7 @@ export default definePart({
           -window,
         );
         const forgets = mean(state.entropies) < entropy;
-        context.log('rollout/forgot', Number(forgets));
+        context.log('rollout/forgot', Number(forgets), 'max');
         if (!forgets) return [...first, ...(await next(rest, context))];
         const policy = await context.model('policy');
         const step = { temperature: context.rollout.temperature, lr };

@@ -25,7 +25,7 @@ export default definePart({
   create: ({ greedy, reference, effort }, { seed }) => ({
     singleTurn: reference,
     writes: greedy ? ['update', 'probes'] : undefined,
-    decides: greedy ? [DECISIONS.probes] : [],
+    decides: [...(greedy ? [DECISIONS.probes] : []), ...(reference ? [DECISIONS.reference] : [])],
     traits: effort ? ['adds-columns'] : [],
     preflight(setting) {
       requirePlaceholders(effort?.template, ['prompt', 'percent'], 'rollout.effort.template');

@@ -93,9 +93,9 @@ export default definePart({
 
         const { right: solved } = await rightAndWrong(retries, threshold, context);
         const hopeless = (group: number): boolean => tried.every((one) => one.group !== group || wrong.includes(one));
-        context.log('guided/retries', retries.length);
-        context.log('guided/solved', solved.length);
-        context.log('guided/rescued', [...new Set(solved.map(({ group }) => group))].filter(hopeless).length);
+        context.log('guided/retries', retries.length, 'sum');
+        context.log('guided/solved', solved.length, 'sum');
+        context.log('guided/rescued', [...new Set(solved.map(({ group }) => group))].filter(hopeless).length, 'sum');
         return retries;
       },
     };

@@ -28,6 +28,10 @@ export function idleIfUniformGroupsAreDropped(setting: Setting): Idleness | unde
   };
 }
 
+/** For a part that acts only through its group's baseline. */
+export const idleIfPeersAreIgnored = (setting: Setting, remedy: string): Idleness | undefined =>
+  firstWith(setting, 'ignores-peers') && { why: "this stage's advantages do not compare a group's rollouts", remedy };
+
 /** For a modifier that chooses among a group's right rollouts, and among its wrong ones. */
 export function idleAfterOnePair(setting: Setting): Idleness | undefined {
   const modifier = firstWith(setting, 'leaves-one-pair');

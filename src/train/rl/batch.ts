@@ -1,9 +1,9 @@
 // The one batch that goes down an RL step. Its rollouts are changed in place, and none ever leaves it.
-import type { Group, Prompt, Rollout, ScoredRollout } from '../../parts/seams.js';
+import type { Group, Prompt, Rollout, ScoredRollout, Slot } from '../../parts/seams.js';
 import { nextSamples } from '../../parts/shared/generation/slots.js';
 import { groupBy } from '../../util/collections.js';
 
-export const idOf = (step: number, { group, sample }: Rollout): string => `${step}/${group}/${sample}`;
+export const idOf = (step: number, { group, sample }: Rollout | Slot): string => `${step}/${group}/${sample}`;
 
 /** For each prompt, its rollouts that have the role. */
 export function groupsOf(prompts: readonly Prompt[], rollouts: Group, role: 'trained' | 'measured'): Group[] {
@@ -33,11 +33,11 @@ export class Batch {
     return 1 + [...this.prompts, ...this.rollouts].reduce((last, { group }) => Math.max(last, group), -1);
   }
 
-  /** The one way to drop and to replay: a rollout that `kept` lacks is dropped, and one that is new is a replay. */
+  /** The one way to drop and to replay: what `kept` lacks or has marked as not `trained` is dropped, and what is new is a replay. */
   keep(kept: readonly Group[]): void {
     const own = new Set(this.rollouts);
     const before = this.groups.flat();
-    this.groups = kept.filter(({ length }) => length > 0);
+    this.groups = kept.map((group) => group.filter(({ trained }) => trained)).filter(({ length }) => length > 0);
     for (const rollout of before) rollout.trained = false;
     for (const group of this.groups) {
       const replays = group.filter((rollout) => !own.has(rollout));

@@ -2,12 +2,9 @@
 import type { AdvantageEstimator, AdvantageModifier, BatchContext, ScoredRollout, Shaper } from '../../parts/seams.js';
 import { Batch } from './batch.js';
 
-function assign<Value>(
-  { groups }: Batch,
-  values: readonly Value[],
-  put: (rollout: ScoredRollout, value: Value) => unknown,
-) {
-  groups.flat().forEach((rollout, index) => put(rollout, values[index]!));
+function assign<Value>(batch: Batch, values: readonly Value[], put: (rollout: ScoredRollout, value: Value) => unknown) {
+  batch.groups.flat().forEach((rollout, index) => put(rollout, values[index]!));
+  batch.keep(batch.groups);
 }
 
 function putAdvantages(rollout: ScoredRollout, values: ArrayLike<number>): void {

@@ -3,6 +3,7 @@ import type { ProblemList } from '../../data/types.js';
 import type {
   Generate,
   Prompt,
+  Role,
   Rollout,
   RolloutStep,
   Sampler,
@@ -13,6 +14,7 @@ import { generate } from '../../parts/shared/generation/sample.js';
 import { asSample, roleOf } from '../../parts/shared/generation/slots.js';
 import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
+import { idOf } from './batch.js';
 
 /** `firstGroup` is the number of the first. */
 export async function pickPrompts(
@@ -46,14 +48,26 @@ async function planSlots(
       asSample({ problem, group, context: ids }, sample, seed, context.step),
     ),
   );
-  for (const step of steps) slots = (await step.start?.(slots, context)) ?? slots;
+  for (const step of steps) {
+    const begun = new Map(slots.map((slot) => [idOf(context.step, slot), slot.prefix?.tokens ?? []]));
+    slots = (await step.start?.(slots, context)) ?? slots;
+    if (slots.some((slot) => begun.get(idOf(context.step, slot))?.some((id, at) => id !== slot.prefix?.tokens[at])))
+      throw new UserError('two rollout steps both decide where a completion starts. Leave one out.');
+  }
   return slots;
 }
 
-const inOrder = (rollouts: Rollout[]): Rollout[] =>
-  rollouts.toSorted((a, b) => a.group - b.group || a.sample - b.sample);
+/** By group and sample, each with a whole role. A probe is never trained on or measured. */
+function settled(rollouts: readonly (Omit<Rollout, keyof Role> & Partial<Role>)[]): Rollout[] {
+  return rollouts
+    .map((rollout) => {
+      const usual = roleOf(rollout.origin ?? 'try');
+      const { trained = usual.trained, measured = usual.measured } = usual.origin === 'probe' ? usual : rollout;
+      return Object.assign(rollout, { origin: usual.origin, trained, measured });
+    })
+    .sort((a, b) => a.group - b.group || a.sample - b.sample);
+}
 
-/** By group and sample. */
 export async function rollOut(
   prompts: readonly Prompt[],
   steps: readonly RolloutStep[],
@@ -61,15 +75,15 @@ export async function rollOut(
   context: SamplingContext,
 ): Promise<Rollout[]> {
   const whole = await steps.find((step) => step.rollOut)?.rollOut!(prompts, context.rollout, context);
-  if (whole) return inOrder(whole.map((rollout) => ({ ...roleOf(rollout.origin ?? 'try'), ...rollout })));
+  if (whole) return settled(whole);
 
   const slots = await planSlots(prompts, steps, seed, context);
   const throughSteps = steps.reduceRight<Generate>(
     (next, step) => (step.generate ? (due, given) => step.generate!(due, next, given) : next),
     generate,
   );
-  let rollouts = inOrder(await throughSteps(slots, context));
+  let rollouts = settled(await throughSteps(slots, context));
   for (const step of steps)
-    rollouts = inOrder(rollouts.concat((await step.continue?.({ prompts, slots, rollouts }, context)) ?? []));
+    rollouts = settled(rollouts.concat((await step.continue?.({ prompts, slots, rollouts }, context)) ?? []));
   return rollouts;
 }

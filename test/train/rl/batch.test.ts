@@ -75,6 +75,14 @@ test('advantages and weights stay with their rollouts when others are dropped', 
   );
 });
 
+test('clearing `trained` in any hook drops the rollout', async () => {
+  const batch = batchOf([1, 2, 3]);
+  batch.keep([batch.groups[0].map((one) => Object.assign(one, { trained: one.sample > 0 }))]);
+  await estimate(batch, byReward, {});
+  await modify(batch, { modify: (advantages, [[first]]) => ((first.trained = false), advantages) }, {});
+  assert.deepEqual(idsOf(batch.groups), [['7/0/2']]);
+});
+
 test('minibatches hold whole groups, replays that are apart come last, and a lesson has no replayed group', async () => {
   const batch = batchOf([1, 0], [0, 1]);
   await estimate(batch, byReward, {});

@@ -73,10 +73,26 @@ test('what is replayed has its final advantages, wherever the modifier is listed
   assert.equal(await listed('replay, whiten'), await listed('whiten, replay'));
 });
 
+test("a step's counts cover all of its tries", async () => {
+  const set = ['rollout.group=2', 'rollout.prompts=8', 'rollout.retries=3', 'filters=[varied]'];
+  const [{ metrics, rollouts }] = (await trainSmall('lab', { steps: 1, with: ['mulferl'], set })).steps;
+  assert.ok(metrics.retries > 0 && metrics['feedback/groups'] > 0);
+  assert.equal(2 * metrics['feedback/groups'], ofOrigin(rollouts, 'retry').length);
+});
+
+test("b-star's probes begin as the tries do, whichever method is named first", async () => {
+  const options = { steps: 1, with: ['b-star', 'reverse-curriculum'], set: ['rollout.temperatures=[0.5, 1]'] };
+  const [{ groups }] = (await trainSmall('lab-tutored', options)).steps;
+  assert.ok(groups.some(([first]) => givenOf(first).length > 0));
+  for (const group of groups)
+    for (const probe of ofOrigin(group, 'probe')) assert.deepEqual(givenOf(probe), givenOf(group[0]));
+});
+
 test('a pair that cannot both act is refused with its reason', async () => {
   for (const [methods, reason, set = []] of [
     [['mrt', 'reverse-curriculum'], /"mrt".*"reverse-curriculum".*both decide where a completion starts/],
     [['mrt'], /both decide what a prompt's probes are/, ['algorithm=remax']],
+    [['ar3po'], /"reuse" can do nothing.*do not compare a group's rollouts/, ['algorithm=remax']],
     [['laconic', 'teacher-forcing-reward'], /"budget" can do nothing.*"returns" replaces the advantages/],
     [['co-reward', 'likelihood-rewards'], /"vote" can do nothing.*"likelihood-rewards" gives it weight 0/],
     [['oreal', 'rorecomp'], /"short-first" can do nothing.*"pairs" first leaves each group one right/],

@@ -48,6 +48,11 @@ test('steps act at their own points, in whatever order they are listed', async (
     assert.deepEqual(described(await rollOut(prompts, listed, 1, context)), expected);
 });
 
+test("a step may not replace another's beginning", async () => {
+  const other = { start: (slots) => slots.map((slot) => ({ ...slot, prefix: undefined })) };
+  await assert.rejects(rollOut(prompts, [starts, other], 1, context), /both decide where a completion starts/);
+});
+
 test('a group that is solved stays so when an outer step generates it in halves', async () => {
   const inHalves = {
     generate: async (slots, next, given) => [
@@ -69,7 +74,7 @@ test('a group that is solved stays so when an outer step generates it in halves'
 });
 
 test("a step's own rollouts are plain tries unless it says otherwise", async () => {
-  const own = [{ sample: 2, measured: false }, { sample: 1, origin: 'probe' }, { sample: 0 }];
+  const own = [{ sample: 2, measured: false }, { sample: 1, origin: 'probe', trained: true }, { sample: 0 }];
   const rollouts = await rollOut(prompts, [{ rollOut: () => own.map((one) => ({ ...one, group: 0 })) }], 1, context);
   assert.deepEqual(
     rollouts.map(({ origin, trained, measured }) => `${origin} ${trained} ${measured}`),

@@ -25,10 +25,10 @@ export interface Segment {
   members: number[];
 }
 
-/** Parents come before their children. */
+/** Parents come before their children. A replay's forks were in another tree. */
 export function segmentsOf(group: readonly Branched[], by: 'forks' | 'tokens'): Segment[] {
-  const paths = group.map(({ tokens, sampledBy }, index) =>
-    by === 'tokens' ? tokens : (sampledBy ?? tokens.map(() => -2 - index)),
+  const paths = group.map(({ tokens, sampledBy, origin }, index) =>
+    by === 'tokens' ? tokens : (origin !== 'replay' && sampledBy) || tokens.map(() => -2 - index),
   );
   const { nodes, ends } = buildPrefixTree(paths);
   const segments = new Map<PrefixNode | undefined, Segment>();

@@ -39,5 +39,6 @@ export async function rightAndWrong(rollouts: readonly Rollout[], threshold: num
 export const DECISIONS = {
   start: 'where a completion starts',
   probes: "what a prompt's probes are",
+  reference: 'that the reference solution joins its group',
   replacement: 'what is trained on in place of a failed attempt',
 };
