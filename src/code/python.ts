@@ -5,6 +5,7 @@ import { isRecord } from '../util/collections.js';
 import { RunError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { pythonFeedback } from './feedback.js';
+import type { Language } from './language.js';
 import { programIn } from './program.js';
 import { pythonPhrasing } from './puzzles.js';
 import { requireSandbox, runScript, runTests } from './sandbox.js';
@@ -12,7 +13,6 @@ import type { Exit } from './sandbox.js';
 import type { SandboxSettings } from './settings.js';
 import { isStream } from './types.js';
 import type { Case, Running, StreamCase, Suite, TestResult } from './types.js';
-import type { Language } from './language.js';
 
 const REMEMBERED_RUNS = 4096;
 const LIMITS = { time: 'out of time', output: 'too much output', threads: 'too many threads' };
@@ -49,7 +49,7 @@ const tidy = (output: string): string => output.replace(/[ \t\r]+$/gm, '').trim(
 export const failureOf = ({ limit, stderr }: Exit): string =>
   limit ? LIMITS[limit] : stderr.trim().split('\n').at(-1)!.slice(0, 400) || 'the program exited with an error';
 
-async function testStreams(program: string, cases: StreamCase[], { sandbox = {}, signal }: Running) {
+async function testStreams(program: string, cases: StreamCase[], { sandbox, signal }: Running) {
   const results: TestResult[] = [];
   let timedOut = false;
   for (const { input, output } of cases) {
@@ -87,7 +87,7 @@ function faultIn(report: unknown, { limit, stderr }: Exit): string | null {
 /** For each suite, why no program could pass it, or null. */
 export async function faultsIn(suites: Suite[], running: Running): Promise<(string | null)[]> {
   if (suites.length === 0) return [];
-  const exit = await runScript({ role: 'run_tests', suites: suites.map(jobOf) }, running.sandbox ?? {}, running.signal);
+  const exit = await runScript({ role: 'run_tests', suites: suites.map(jobOf) }, running.sandbox, running.signal);
   // If it was cut short, it goes on from there.
   const faults = suites.slice(0, exit.reports.length || 1).map((_, at) => faultIn(exit.reports[at], exit));
   return [...faults, ...(await faultsIn(suites.slice(faults.length), running))];
@@ -99,7 +99,7 @@ async function runSuite(program: string, suite: Suite, running: Running): Promis
     cases.map(() => (fault ? { passed: false, detail: fault, ungradable: true } : { passed: false }));
   if (cases.every(isStream)) return program ? testStreams(program, cases, running) : failed(null);
   if (!program) return failed((await faultsIn([suite], running))[0]!);
-  const exit = await runTests({ role: 'run_tests', program, ...jobOf(suite) }, running.sandbox ?? {}, running.signal);
+  const exit = await runTests({ role: 'run_tests', program, ...jobOf(suite) }, running.sandbox, running.signal);
   const {
     reports: [first, ...reports],
     limit,

@@ -153,7 +153,8 @@ async function start(
     child.on('error', (error) => reject(new RunError(messageOf(error))));
     child.on('close', (code, killer) => {
       const [stdout = '', stderr = '', control = ''] = chunks.map((kept) => Buffer.concat(kept).toString());
-      const [ready, ...reports] = control.split('\n').slice(0, -1);
+      const [ready, ...lines] = control.split('\n').slice(0, -1);
+      const reports = lines.map(jsonIn).filter((report) => report !== undefined);
       if (signal?.aborted) return reject(new Interrupted());
       // A sandbox that fails to start must never pass for a wrong program.
       const dismissed = stopped && !limit;
@@ -161,7 +162,7 @@ async function start(
         return reject(new RunError(stderr.trim() || `it ended with ${killer ?? code} before it was ready`));
       const killed = !stopped && (killer !== null || code === 137) && ms < 800 * seconds;
       if (OUT_OF_TIME.includes(code ?? killer)) limit ??= 'time';
-      resolve({ ok: code === 0 && !limit, stdout, stderr, limit, killed, reports: reports.flatMap(readReport) });
+      resolve({ ok: code === 0 && !limit, stdout, stderr, limit, killed, reports });
     });
   }).finally(() => {
     clearInterval(clock);
@@ -169,11 +170,6 @@ async function start(
     tidy();
   });
   return { exit, socket: streams[4]!, stop };
-}
-
-function readReport(line: string): unknown[] {
-  const report = jsonIn(line);
-  return report === undefined ? [] : [report];
 }
 
 /**
@@ -195,7 +191,7 @@ async function retried(attempt: () => Promise<Ending>, signal?: AbortSignal): Pr
   }
 }
 
-export function runScript(job: Job, settings: SandboxSettings, signal?: AbortSignal): Promise<Exit> {
+export function runScript(job: Job, settings: SandboxSettings = {}, signal?: AbortSignal): Promise<Exit> {
   async function attempt(): Promise<Ending> {
     const { exit, socket } = await start(job, settings, undefined, signal);
     socket.destroy();
@@ -205,7 +201,7 @@ export function runScript(job: Job, settings: SandboxSettings, signal?: AbortSig
 }
 
 /** The tests in one sandbox and the solution in another, with a socket between them. */
-export function runTests(job: Job, settings: SandboxSettings, signal?: AbortSignal): Promise<Exit> {
+export function runTests(job: Job, settings: SandboxSettings = {}, signal?: AbortSignal): Promise<Exit> {
   const { seconds: own_seconds = DEFAULT_SANDBOX.seconds } = settings;
   async function attempt(seconds: number): Promise<Ending> {
     const limits = { ...settings, seconds };
@@ -216,13 +212,10 @@ export function runTests(job: Job, settings: SandboxSettings, signal?: AbortSign
     // The solution then exits by itself, unless it is stuck.
     let grace: NodeJS.Timeout | undefined;
     const ended = tests.then(({ exit }) => exit).finally(() => (grace = setTimeout(solution.stop, 1000)));
-    const exits = await Promise.allSettled([ended, solution.exit]);
+    await Promise.allSettled([ended, solution.exit]);
     clearTimeout(grace);
-    const [own, other] = exits.map((exit) => {
-      if (exit.status === 'rejected') throw exit.reason;
-      return exit.value;
-    });
-    return { ...own!, limit: own!.limit ?? other!.limit, killed: own!.killed || other!.killed };
+    const [own, other] = [await ended, await solution.exit];
+    return { ...own, limit: own.limit ?? other.limit, killed: own.killed || other.killed };
   }
   return limited(async () => {
     let exit = await retried(() => attempt(own_seconds), signal);
