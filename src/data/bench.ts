@@ -12,20 +12,14 @@ import type { ProblemSet } from './problem-set.js';
 import { dialectOf } from './read/dialect.js';
 import type { Dialect } from './read/dialect.js';
 import { BENCH_NAMES } from './spec.js';
-import type { SourceSpec, Reading } from './spec.js';
-import type { Bench, Problem, Task } from './types.js';
+import type { Reading, SourceSpec } from './spec.js';
+import type { Bench, HeldOutSplit, Problem, Task } from './types.js';
 
 const FOR_OWN_DATA = { temperature: 0, maxTokens: 1024, samples: 1 };
 const FACET_NAME = /^(subject|level|type|category|topic|difficulty|data_source)$/i;
 const MOST_FACET_VALUES = 30;
 
-export interface BenchDescription {
-  name: string;
-  summary: string;
-  problems: number;
-  temperature: number;
-  maxTokens: number;
-}
+type Asking = Omit<Settings, 'facets'> & Partial<Settings>;
 
 function facetsOf(problems: readonly Problem[]): string[] {
   const names = Object.keys(problems[0]?.columns ?? {}).filter((name) => FACET_NAME.test(name));
@@ -40,30 +34,23 @@ function recordedTemplate({ template = '{prompt}', system }: Reading): string {
   return system === undefined ? template : `[system] ${system}\n[user] ${template}`;
 }
 
-function noAnswers(name: string): UserError {
+function benchOf(
+  name: string,
+  problems: Problem[],
+  { name: file, check, checker, rejected }: Pick<Task, 'name' | 'check' | 'checker' | 'rejected'>,
+  { template, temperature, maxTokens, samples, facets = facetsOf(problems) }: Asking,
+): Bench {
+  if (check) return { name, problems, rejected, check, checker, template, temperature, maxTokens, samples, facets };
   const advice =
     'Name a column "answer", or set dataset.fields.answer in the recipe. If an environment decides success, set dataset.checker to environment.';
-  return new UserError(`a bench needs answers to check replies against, and this has none. ${advice}`, { file: name });
+  throw new UserError(`a bench needs answers to check replies against, and this has none. ${advice}`, { file });
 }
 
-async function toBench(name: string, set: ProblemSet, settings: Omit<Settings, 'facets'> & Partial<Settings>) {
+async function toBench(name: string, set: ProblemSet, asking: Asking): Promise<Bench> {
   const check = (await import('./checkers.js')).CHECKERS[set.checker];
-  if (!check) throw noAnswers(name);
   const problems = toArray(set.entries).map(({ problem }) => problem);
   if (set.checker === 'tests') await (await import('./tests.js')).requireRunnable(problems[0]!);
-  const { template, temperature, maxTokens, samples, facets = facetsOf(problems) } = settings;
-  return {
-    name,
-    problems,
-    rejected: set.rejected,
-    check,
-    checker: set.checker,
-    template,
-    temperature,
-    maxTokens,
-    samples,
-    facets,
-  };
+  return benchOf(name, problems, { ...set, name, check }, asking);
 }
 
 async function loadFileBench(
@@ -119,7 +106,7 @@ export async function loadBench(
 }
 
 /** A task's own held-out problems, asked as the recipe asks them. A built-in's keep their built-in bench's name. */
-export function benchFromTask(task: Task, split: 'validation' | 'test', spec: SourceSpec): Bench {
+export function benchFromTask(task: Task, split: HeldOutSplit, spec: SourceSpec): Bench {
   const { source, judging } = spec;
   const problems = firstItems(task[split]);
   if (problems.length === 0) {
@@ -128,36 +115,24 @@ export function benchFromTask(task: Task, split: 'validation' | 'test', spec: So
     );
   }
   if (task.bench) return task.bench(split);
-  if (!task.check) throw noAnswers(task.name);
   const builtIn = benchBehind(source);
-  const { temperature, maxTokens, samples } = builtIn ?? FOR_OWN_DATA;
-  return {
-    name: isPublicDataset(source) && split === 'test' ? PUBLIC_DATASETS[source].bench : `${task.name}:${split}`,
-    problems,
-    rejected: [],
-    check: task.check,
-    checker: task.checker,
-    template: recordedTemplate({ system: spec.system, template: spec.template ?? builtIn?.template }),
-    temperature,
-    maxTokens,
-    samples,
-    facets: builtIn?.facets ?? [...(judging ? [ORDER_COLUMN] : []), ...facetsOf(problems)],
-  };
+  const name = isPublicDataset(source) && split === 'test' ? PUBLIC_DATASETS[source].bench : `${task.name}:${split}`;
+  const template = recordedTemplate({ system: spec.system, template: spec.template ?? builtIn?.template });
+  const facets = builtIn?.facets ?? [...(judging ? [ORDER_COLUMN] : []), ...facetsOf(problems)];
+  return benchOf(name, problems, { ...task, rejected: [] }, { ...(builtIn ?? FOR_OWN_DATA), template, facets });
 }
 
 /** Reads and downloads nothing. */
-export function describeBenches(names = BENCH_NAMES): BenchDescription[] {
+export function describeBenches(names = BENCH_NAMES) {
   return names.map((name) => {
     const [base = '', split] = name.split(':');
     const generated = GENERATED_BENCHES.find((one) => one === base);
     const generator = generated && allGenerated()[generated];
     const summary = split ? `The validation split of ${base}` : (generator ?? benchBehind(base)!).summary;
-    if (generator) {
-      const { problems, temperature, maxTokens } = generator.task().bench!(split ? 'validation' : 'test');
-      return { name, summary, problems: problems.length, temperature, maxTokens };
-    }
-    const { problems, temperature, maxTokens } = benchBehind(base)!;
-    const count = split && isPublicDataset(base) ? PUBLIC_DATASETS[base].validation : problems;
+    const bench = generator?.task().bench!(split ? 'validation' : 'test') ?? benchBehind(base)!;
+    const { problems, temperature, maxTokens } = bench;
+    const all = typeof problems === 'number' ? problems : problems.length;
+    const count = split && isPublicDataset(base) ? PUBLIC_DATASETS[base].validation : all;
     return { name, summary, problems: count, temperature, maxTokens };
   });
 }

@@ -1,5 +1,6 @@
 // Rows whose gold is tool calls. ToolRL's stay as they are; OpenAI's `tools` and `tool_calls` are written out in its form.
 import { OPEN, toCall, UNREADABLE_REFERENCE, writeCalls } from '../grade/calls.js';
+import { withResultsFromUser } from '../model/as-content.js';
 import type { Message } from '../model/types.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
@@ -7,9 +8,10 @@ import { mapped } from '../util/lazy-list.js';
 import { isChat, systemOf, withSystem } from './chat.js';
 import { tasksIn } from './mix.js';
 import { parseCell, textOf, valueAt } from './names.js';
+import type { Reading } from './spec.js';
 import { listIn } from './tools.js';
 import { ORIGIN } from './types.js';
-import type { Problem, Row, Task } from './types.js';
+import type { Problem, Task, Values } from './types.js';
 
 const INSTRUCTIONS = `First think between <think> and </think>. Then, on a new line, either call tools, one on each line:
 <tool_call>
@@ -56,34 +58,24 @@ function replyOf(content: string, cell: unknown): string {
 
 /** Not every template knows the role `tool`, and many insist that roles alternate. */
 export function withCallsAsText(chat: readonly Message[]): Message[] {
-  const messages: Message[] = [];
-  let afterResult = false;
-  for (const { role, content, reasoning_content: thought, tool_calls: calls } of chat) {
-    const isResult = role === 'tool';
-    const said = isResult ? `<obs>${content}</obs>` : content;
-    if (role === 'assistant')
-      messages.push({ role, content: replyOf(thought ? `<think>${thought}</think>${content}` : content, calls) });
-    else if (afterResult && (isResult || role === 'user')) messages.at(-1)!.content += `\n${said}`;
-    else messages.push({ role: isResult ? 'user' : role, content: said });
-    afterResult = isResult;
-  }
-  return messages;
+  const written = chat.map(({ role, content, reasoning_content: thought, tool_calls: calls }) => {
+    if (role !== 'assistant') return { role, content };
+    return { role, content: replyOf(thought ? `<think>${thought}</think>${content}` : content, calls) };
+  });
+  return withResultsFromUser(written, (result) => `<obs>${result}</obs>`);
 }
 
 /** The reference reply in a column: text as it stands, or a list of calls, which is empty where none is needed. */
-export function referenceIn(values: Row['values'], column: string): string | undefined {
+export function referenceIn(values: Values, column: string): string | undefined {
   const own = valueAt(values, column);
   const cell = column === 'tool_calls' ? own || [] : own;
   if (!Array.isArray(parseCell(cell))) return textOf(cell)?.trim() || undefined;
   return `<think></think>\n${callsAsText(cell) ?? '<response></response>'}`;
 }
 
-/** Describes the row's `tools`, and how to call them, after any system message. */
-export function withTools(
-  prompt: Problem['prompt'],
-  values: Row['values'],
-  column?: string | false,
-): Problem['prompt'] {
+/** Describes the row's `tools`, which may be in any form, and how to call them, after any system message. */
+export function withTools(prompt: Problem['prompt'], values: Values, { fields }: Reading): Problem['prompt'] {
+  const column = fields?.tools;
   if (column === false) return prompt;
   const tools = listIn(valueAt(values, column ?? 'tools') ?? valueAt(values, column ?? 'functions'));
   if (tools.length === 0) return prompt;

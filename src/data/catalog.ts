@@ -1,4 +1,5 @@
 // The public datasets that rlr knows by name: where each comes from, and how it is always asked.
+import type { Bench } from './types.js';
 
 /** A file at a pinned commit of a public GitHub repository. */
 export interface PublicFile {
@@ -9,13 +10,7 @@ export interface PublicFile {
   sha256: string;
 }
 
-export interface Settings {
-  template: string;
-  temperature: number;
-  maxTokens: number;
-  samples: number;
-  facets: string[];
-}
+export type Settings = Pick<Bench, 'template' | 'temperature' | 'maxTokens' | 'samples' | 'facets'>;
 
 export interface PublicBench extends Settings {
   summary: string;
@@ -40,9 +35,11 @@ const SHORT = '{question}\nPut your answer, in a few words, between <answer> and
 const COMPLETE = 'Complete this function. Reply with all of it, in one Python code block.\n\n{question}';
 const PROGRAM = '{question}\nYour code should pass these tests:\n{assertions}\nReply with one Python code block.';
 
-const GREEDY = { temperature: 0, samples: 1 };
+const GREEDY = { temperature: 0, samples: 1, facets: [] };
+const MATH = { ...GREEDY, checker: 'math' as const, template: BOXED };
 /** A few dozen problems need several samples each to give a steady score. */
-const SAMPLED = { temperature: 0.6, samples: 8 };
+const CONTEST = { ...MATH, temperature: 0.6, samples: 8 };
+const CHOICE = { ...GREEDY, checker: 'choice' as const, template: LETTER, maxTokens: 512 };
 
 const GSM8K = 'openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data';
 const QWEN = 'QwenLM/Qwen2.5-Math/a45202bd16f1ec06f433442dc1152d0074773465/evaluation/data';
@@ -77,9 +74,7 @@ export const PUBLIC_BENCHES = {
         'hkust-nlp/simpleRL-reason/cf1c7858bfc145a27aa733e75d930d34f0d318a6/examples/simplelr_math_eval/data/math500/test.jsonl',
       sha256: '35dc41080a3680858b27fa7e0533d2d547825316fc5dafe5d316f4ccc5a06132',
     },
-    checker: 'math',
-    template: BOXED,
-    ...GREEDY,
+    ...MATH,
     maxTokens: 1024,
     facets: ['subject', 'level'],
   },
@@ -91,21 +86,15 @@ export const PUBLIC_BENCHES = {
       origin: `${GSM8K}/test.jsonl`,
       sha256: '3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14',
     },
-    checker: 'math',
-    template: BOXED,
-    ...GREEDY,
+    ...MATH,
     maxTokens: 512,
-    facets: [],
   },
   aime24: {
     summary: 'AIME 2024: hard competition problems with whole-number answers',
     problems: 30,
     file: fromQwen('aime24/test.jsonl', 'af2b8bd2aa911b6333ad0df32f3ca05c7ae8ed10f1731f4372c8ae26990bf7ac'),
-    checker: 'math',
-    template: BOXED,
-    ...SAMPLED,
+    ...CONTEST,
     maxTokens: 4096,
-    facets: [],
   },
   aime25: {
     summary: 'AIME 2025: hard competition problems with whole-number answers',
@@ -116,31 +105,23 @@ export const PUBLIC_BENCHES = {
         'ypwang61/One-Shot-RLVR/21ed529ec90002597c92aee957af1dd8166bb66c/Qwen2.5-Eval/evaluation/data/aime25/test.jsonl',
       sha256: '4613b7d3b5346f007625969f4380d932d6a2618fdcc9b89e5d39c7fbddc074b8',
     },
-    checker: 'math',
-    template: BOXED,
-    ...SAMPLED,
+    ...CONTEST,
     maxTokens: 4096,
-    facets: [],
   },
   amc23: {
     summary: 'AMC 12 of 2023, adapted to numeric answers',
     problems: 40,
     file: fromQwen('amc23/test.jsonl', '43707e1ca784602d8479de24ee8ce36609dbebc46dd152b0b12a46611aa898a4'),
-    checker: 'math',
-    template: BOXED,
-    ...SAMPLED,
+    ...CONTEST,
     maxTokens: 2048,
-    facets: [],
   },
   minerva: {
     summary: 'Minerva (OCWCourses): undergraduate science and engineering',
     problems: 272,
     file: fromQwen('minerva_math/test.jsonl', '0e656b430d3a0a1dab6aa853f453ba3805e28e2cabe4fc72486a897cc09d8ba2'),
-    checker: 'math',
+    ...MATH,
     // Its golds are rounded. This is the threshold in the scoring code of Lewkowycz et al. 2022.
     tolerance: 0.01,
-    template: BOXED,
-    ...GREEDY,
     maxTokens: 2048,
     facets: ['type'],
   },
@@ -148,9 +129,7 @@ export const PUBLIC_BENCHES = {
     summary: 'OlympiadBench: its open-ended, text-only English mathematics',
     problems: 675,
     file: fromQwen('olympiadbench/test.jsonl', 'bb8c1e38a16ea9eacb77530315a674d883f267fbff79183effc53681b4fcc416'),
-    checker: 'math',
-    template: BOXED,
-    ...GREEDY,
+    ...MATH,
     maxTokens: 2048,
     facets: ['subfield', 'answer_type'],
   },
@@ -172,20 +151,13 @@ export const PUBLIC_BENCHES = {
       origin: 'google-deepmind/AQuA/26b64ed1f22208c6742f47df547dfd65088ec30d/test.json',
       sha256: 'de41581881ef95c5588c44ddc701c77fd480839241dd422a0d181262af24520c',
     },
-    checker: 'choice',
-    template: LETTER,
-    ...GREEDY,
-    maxTokens: 512,
-    facets: [],
+    ...CHOICE,
   },
   'mmlu-stem': {
     summary: 'MMLU: its science and mathematics subjects, with four options',
     problems: 3018,
     file: fromQwen('mmlu_stem/test.jsonl', 'fd7c16f96067d285638abb5aaef9cd8a063b11454e14cb64df93141a58691478'),
-    checker: 'choice',
-    template: LETTER,
-    ...GREEDY,
-    maxTokens: 512,
+    ...CHOICE,
     facets: ['type'],
   },
   ifeval: {
@@ -200,7 +172,6 @@ export const PUBLIC_BENCHES = {
     template: '{question}',
     ...GREEDY,
     maxTokens: 1280,
-    facets: [],
   },
   hotpotqa: {
     summary: 'HotpotQA: two-hop questions; the held-out half of a 100-question sample of its training set',
@@ -224,7 +195,6 @@ export const PUBLIC_BENCHES = {
     template: COMPLETE,
     ...GREEDY,
     maxTokens: 768,
-    facets: [],
   },
   mbpp: {
     summary: 'MBPP: short Python tasks, each shown with its three tests',
@@ -234,7 +204,6 @@ export const PUBLIC_BENCHES = {
     template: PROGRAM,
     ...GREEDY,
     maxTokens: 512,
-    facets: [],
   },
 } satisfies Record<string, PublicBench>;
 

@@ -4,7 +4,7 @@ import { asMessages, withCallsInContent } from '../model/as-content.js';
 import type { Message } from '../model/types.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import { parseCell, textOf } from './names.js';
+import { isTexts, parseCell, textOf } from './names.js';
 import { listIn, toToolCalls, withoutNulls } from './tools.js';
 import type { Problem } from './types.js';
 
@@ -164,5 +164,4 @@ export function promptKey(prompt: Problem['prompt']): string {
 }
 
 /** Alpaca's pair of a question and its reply. */
-export const isExchange = (item: unknown): item is [string, string] =>
-  Array.isArray(item) && item.length === 2 && item.every((text) => typeof text === 'string');
+export const isExchange = (item: unknown): item is [string, string] => isTexts(item) && item.length === 2;

@@ -6,6 +6,7 @@ import { checkExpression } from '../grade/expression.js';
 import { goldProblem, gradeMath } from '../grade/math.js';
 import { gradeQa } from '../grade/qa.js';
 import { gradeExact, gradeF1 } from '../grade/text.js';
+import { noAnswer } from '../grade/types.js';
 import type { Extraction, Verdict } from '../grade/types.js';
 import { questionOf } from './chat.js';
 import type { CheckerName } from './spec.js';
@@ -44,7 +45,7 @@ export const CHECKERS = {
   tests: checkTests,
   calls: againstAnyAlias(gradeCalls),
   // An episode's `success` comes before any checker, so this is for one that never gave it.
-  environment: () => ({ correct: false, extracted: null, reason: 'no environment said that it succeeded' }),
+  environment: () => noAnswer('no environment said that it succeeded'),
   none: null,
 } satisfies Record<CheckerName, Checker | null>;
 

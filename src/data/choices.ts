@@ -1,11 +1,11 @@
 // The options of multiple-choice rows, and which of them a file's golds name.
-import { letterAt, namedLetter, optionWithText } from '../grade/choice.js';
+import { letterAt, namedLetter, optionWithText } from '../grade/options.js';
 import { isRecord } from '../util/collections.js';
 import { deriveSeed } from '../util/random.js';
 import { findColumn, parseCell, SCORED_OPTIONS, textOf, valueAt } from './names.js';
-import { isMostly } from './stray.js';
 import { parsePython } from './read/literal.js';
-import type { Row } from './types.js';
+import { isMostly } from './stray.js';
+import type { Values } from './types.js';
 
 const FIRST_LABEL = /^\s*([([]?)([Aa])( ?[).:\]、．：])/;
 const LABEL = /^\s*\(?([A-Za-z])\s*[).:]\s*/;
@@ -18,7 +18,7 @@ export function parseList(cell: unknown): unknown {
 }
 
 /** Options that stand in columns of their own: option_a, option_b..., choice1, choice2..., or A, B, C... */
-function optionColumns(values: Row['values']): unknown[] {
+function optionColumns(values: Values): unknown[] {
   const first = NAMED_FIRST_OPTIONS.find((name) => findColumn(values, name) !== undefined) ?? 'A';
   const nameAt = (at: number): string => first.slice(0, -1) + (first.endsWith('1') ? at + 1 : letterAt(at));
   const options: unknown[] = [];
@@ -29,14 +29,14 @@ function optionColumns(values: Row['values']): unknown[] {
 }
 
 /** Files list the best first, so the order is a hash's. */
-function scoredOptions(values: Row['values']): [string, unknown][] {
+function scoredOptions(values: Values): [string, unknown][] {
   const scores = parseCell(valueAt(values, SCORED_OPTIONS));
   const rank = (text: string): number => deriveSeed(text, textOf(valueAt(values, 'input')) ?? '');
   return Object.entries(isRecord(scores) ? scores : {}).sort(([a], [b]) => rank(a) - rank(b));
 }
 
 /** The letters of the options with the highest score. */
-export function bestScored(values: Row['values']): string[] {
+export function bestScored(values: Values): string[] {
   const scores = scoredOptions(values).map(([, score]) => Number(score));
   return scores.flatMap((score, at) => (score === Math.max(...scores) ? letterAt(at) : []));
 }
@@ -78,7 +78,7 @@ function splitOptions(text: string): string[] {
 export const isBareLines = (cell: unknown): boolean =>
   typeof parseList(cell) === 'string' && !FIRST_LABEL.test(String(cell));
 
-function optionsCell(values: Row['values'], column?: string): unknown {
+function optionsCell(values: Values, column?: string): unknown {
   if (column === undefined) return optionColumns(values);
   if (column === SCORED_OPTIONS) return scoredOptions(values).map(([text]) => text);
   const cell = parseList(valueAt(values, column));
@@ -87,7 +87,7 @@ function optionsCell(values: Row['values'], column?: string): unknown {
 }
 
 /** From `column`, or else from lettered columns. Undefined unless there are 2 to 26 options. */
-export function choicesOf(values: Row['values'], column?: string): string[] | undefined {
+export function choicesOf(values: Values, column?: string): string[] | undefined {
   const cell = optionsCell(values, column);
   const list = isRecord(cell) ? (cell.text ?? Object.values(cell)) : cell;
   if (!Array.isArray(list) || list.length < 2 || list.length > 26) return undefined;

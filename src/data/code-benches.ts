@@ -1,7 +1,7 @@
 // HumanEval and MBPP: the columns that their prompts and reference replies need, and MBPP's standard splits.
-import type { Row } from './types.js';
-
-type Values = Row['values'];
+import { bySplit } from './split.js';
+import type { Splits } from './split.js';
+import type { Row, Values } from './types.js';
 
 /** By task id. The first ten are for few-shot prompts, and in no split. */
 const MBPP_SPLITS = { test: [11, 510], validation: [511, 600], train: [601, 974] } as const;
@@ -19,9 +19,8 @@ export const mbppColumns = ({ text, code, test_list: tests }: Values): Values =>
   completion: fenced(code as string),
 });
 
-export function splitMbpp(rows: readonly Row[]): Record<keyof typeof MBPP_SPLITS, Row[]> {
+export function splitMbpp(rows: readonly Row[]): Splits<Row[]> {
   const within = ([first, last]: readonly [number, number]): Row[] =>
     rows.filter(({ values }) => Number(values.task_id) >= first && Number(values.task_id) <= last);
-  const { train, validation, test } = MBPP_SPLITS;
-  return { train: within(train), validation: within(validation), test: within(test) };
+  return bySplit((split) => within(MBPP_SPLITS[split]));
 }

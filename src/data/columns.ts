@@ -18,9 +18,7 @@ import { fillTemplate } from './template.js';
 import { holdsTests } from './test-forms.js';
 import { toToolCalls } from './tools.js';
 import { ORIGIN } from './types.js';
-import type { Problem, Row } from './types.js';
-
-type Values = Row['values'];
+import type { Problem, Row, Values } from './types.js';
 
 function applyTemplate(
   question: string,
@@ -109,7 +107,7 @@ export function toProblem(values: Values, layout: Layout, id: string): Problem {
   const instructed = layout.system === undefined ? prompt : withSystem(prompt, layout.system);
   return {
     id,
-    prompt: withVariables(layout.calls ? withTools(instructed, values, layout.namedTools) : instructed, values, layout),
+    prompt: withVariables(layout.calls ? withTools(instructed, values, layout) : instructed, values, layout),
     answer: gold !== null && choices ? letterOf(gold, choices, values, layout) : gold,
     ...(aliases.length > 0 && { aliases }),
     ...(choices && { choices }),
@@ -117,7 +115,7 @@ export function toProblem(values: Values, layout: Layout, id: string): Problem {
     ...(preference && { preference }),
     ...(paraphrase && { paraphrase: withVariables(paraphrase, values, layout) }),
     ...(layout.sandbox && { sandbox: layout.sandbox }),
-    ...(layout.tests && { testsColumn: layout.tests }),
+    ...(layout.fields?.tests && { testsColumn: layout.fields.tests }),
     columns: values,
     [ORIGIN]: {
       row: values,

@@ -20,9 +20,7 @@ import { cellAt, parseCell, textOf, valueAt } from './names.js';
 import { readPair } from './preference.js';
 import { shepherdQuestion } from './ratings.js';
 import { listIn, toTools, withoutNulls } from './tools.js';
-import type { Problem, Row } from './types.js';
-
-type Values = Row['values'];
+import type { Problem, Values } from './types.js';
 
 const MEDIA_TAG = /<(image|video|audio)[ _]?\d*>/;
 

@@ -6,7 +6,7 @@ import { UserError } from '../util/errors.js';
 import { filesUnder } from '../util/folder.js';
 import { readText } from '../util/read-text.js';
 import type { Supervision } from '../util/reporter.js';
-import { columnNames, parseCell, textOf, valueAt } from './names.js';
+import { columnNames, isTexts, parseCell, textOf, valueAt } from './names.js';
 import { parseJson } from './read/literal.js';
 import { DATA_FILE, openRows } from './rows.js';
 
@@ -32,9 +32,6 @@ const LARGEST_MAP_BYTES = 256_000_000;
 const BREAKS = [/\n\s*\n/g, /[.!?]\s|[。！？\n]/g, /\s/g];
 
 const decodingOf = ({ encoding }: CorpusReading) => ({ encoding, setting: 'the search tool\'s "encoding"' });
-
-const isTexts = (value: unknown): value is string[] =>
-  Array.isArray(value) && value.every((item) => typeof item === 'string');
 
 /** A text, or a list of its sentences. */
 const joined = (value: unknown): string | undefined =>

@@ -16,6 +16,6 @@ export interface Entries {
 
 export const indicesOf = ({ hashes }: Entries): Uint32Array => new Uint32Array(hashes.length).map((_, index) => index);
 
-export function entriesAt({ entries, hashes }: Entries, indices: Uint32Array): Entries {
+export function entriesAt({ entries, hashes }: Entries, indices: ArrayLike<number>): Entries {
   return { entries: selected(entries, indices), hashes: new Float64Array(indices).map((index) => hashes[index]!) };
 }

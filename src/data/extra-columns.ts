@@ -1,6 +1,6 @@
 // Whether a column named `system`, `history`, `tools` or `options` is a part of the prompt, or only shares the name.
 // `isChatFile`: the rows are chats, Alpaca's instructions or pairs, whose makers use these names in that sense.
-import { namedLetter, optionWithText } from '../grade/choice.js';
+import { namedLetter, optionWithText } from '../grade/options.js';
 import { isChat, isExchange } from './chat.js';
 import { goldReaderFor } from './choices.js';
 import { textOf } from './names.js';

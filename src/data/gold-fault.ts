@@ -1,9 +1,9 @@
 // Finds the rows on which a right reply would not be paid.
 import { callsIn, OPEN, UNREADABLE_REFERENCE } from '../grade/calls.js';
-import { namedLetter } from '../grade/choice.js';
 import { constraintsProblem } from '../grade/constraints.js';
 import { NO_PUZZLE, puzzleOf } from '../grade/expression.js';
 import { goldProblem } from '../grade/math.js';
+import { namedLetter } from '../grade/options.js';
 import { CHECKERS, listsOptions } from './checkers.js';
 import type { CheckerName } from './spec.js';
 import { hasTests, suiteOf } from './tests.js';

@@ -1,6 +1,6 @@
 // What HotpotQA's supporting facts give besides an answer: a reference episode, and the steps that a solution needs.
 import { groupBy } from '../util/collections.js';
-import type { Row } from './types.js';
+import type { Values } from './types.js';
 
 interface Question {
   question: string;
@@ -11,7 +11,7 @@ interface Question {
 
 const searchFor = (title: string): string => title.replace(/ \(.*\)$/, '');
 
-export function hotpotColumns(values: Row['values']): Row['values'] {
+export function hotpotColumns(values: Values): Values {
   const { question, answer, supporting_facts: facts, context } = values as unknown as Question;
   const sentencesOf = new Map(context);
   const isNamed = (title: string): number => Number(question.includes(searchFor(title)));

@@ -1,7 +1,8 @@
 // What a problem asks, and the keys of that. Keys are 53-bit hashes, which stores keep: a change here forgets what runs trained on.
+import { textOfOption } from '../grade/options.js';
 import { groupBy } from '../util/collections.js';
 import { deriveSeed } from '../util/random.js';
-import { promptKey } from './chat.js';
+import { promptKey, systemOf } from './chat.js';
 import { listChoices } from './choices.js';
 import { ID_NAMES, plainName } from './names.js';
 import { ORIGIN } from './types.js';
@@ -21,7 +22,7 @@ export const wholeText = (prompt: Problem['prompt']): string =>
 
 /** Of multiple choice, the right option's text. */
 export const goldOf = ({ answer, choices }: Problem): string | null =>
-  answer === null ? null : (choices?.[answer.charCodeAt(0) - 'A'.charCodeAt(0)] ?? answer);
+  answer === null ? null : (textOfOption(answer, choices) ?? answer);
 
 /** `text` is as `promptKey` writes it. */
 const inAnyOrder = (text: string, { choices }: Problem): string =>
@@ -47,12 +48,11 @@ export function stemOf({ choices, [ORIGIN]: origin }: Problem): string | undefin
 /** `sample` stands for all the problems of a file, and `hasOwnSystem` is false where the recipe replaces their system messages. */
 export function traitsOf(sample: readonly Problem[], hasOwnSystem = true): FileTraits {
   const asked = (problem: Problem): Problem['prompt'] => problem[ORIGIN]?.question ?? problem.prompt;
-  const systemOf = (prompt: Problem['prompt']): string =>
-    typeof prompt === 'string' ? '' : wholeText(prompt.filter(({ role }) => role === 'system'));
-  const systemVaries = hasOwnSystem && new Set(sample.map((one) => systemOf(asked(one)))).size > 1;
+  const systemText = (problem: Problem): string => systemOf(asked(problem)).join(' ');
+  const systemVaries = hasOwnSystem && new Set(sample.map(systemText)).size > 1;
   // The same question with the same answer, under another persona, is no other problem.
   const restOf = (one: Problem): string =>
-    `${inAnyOrder(promptKey(asked(one)), one)} ${systemVaries ? (goldOf(one) ?? systemOf(asked(one))) : ''}`;
+    `${inAnyOrder(promptKey(asked(one)), one)} ${systemVaries ? (goldOf(one) ?? systemText(one)) : ''}`;
   const shared = [...groupBy(sample, stemOf)].filter(
     ([stem, own]) => stem !== undefined && own.length > 1 && new Set(own.map(restOf)).size > 1,
   );

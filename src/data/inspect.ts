@@ -9,7 +9,7 @@ import { listChoices } from './choices.js';
 import { QuestionIndex } from './overlap.js';
 import { findPublicFile } from './public-file.js';
 import { loadPublicBench } from './public.js';
-import type { ProblemList, Rejection, Task } from './types.js';
+import type { ProblemList, Task } from './types.js';
 
 const EXAMPLES = 3;
 
@@ -32,7 +32,6 @@ export interface Overlap {
 
 export interface Inspection {
   duplicates: Duplicates;
-  rejected: Rejection[];
   /** An entry for each bench that was checked, even where the count is 0. */
   overlaps: Overlap[];
   /** Benches whose files are not on this machine. */
@@ -114,10 +113,5 @@ export async function inspectTask(task: Task, supervision: Supervision): Promise
       if (overlap.examples.length < EXAMPLES) overlap.examples.push({ id, benchId, question });
     }
   });
-  return {
-    duplicates: summarise(task.train, repeats),
-    rejected: task.rejected,
-    overlaps,
-    notChecked,
-  };
+  return { duplicates: summarise(task.train, repeats), overlaps, notChecked };
 }

@@ -1,5 +1,6 @@
 // Poses a task's preference pairs as problems for a judge, in the words that the reward `judge` will use.
 import { formatOf, readVerdict, wordScale } from '../grade/judge-verdicts.js';
+import { noAnswer } from '../grade/types.js';
 import type { Message } from '../model/types.js';
 import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
@@ -75,7 +76,7 @@ function comparing({ labels = ['A', 'B'], criteria = PAIR_CRITERIA, read, ...wor
     },
     check(reply, { answer }) {
       const value = valueOf(reply);
-      if (value === undefined) return { correct: false, extracted: null, reason: 'no verdict' };
+      if (value === undefined) return noAnswer('no verdict');
       const extracted = scale.write(value);
       return { correct: extracted === answer, extracted, reason: extracted === answer ? 'equal' : 'another verdict' };
     },

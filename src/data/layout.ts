@@ -34,7 +34,7 @@ import type { FileTraits, Row } from './types.js';
 const SAMPLED_ROWS = 2000;
 const LONGEST_BARE_ANSWER = 80;
 
-export interface Layout {
+export interface Layout extends Reading {
   /** Columns that are joined to make the question. Empty where the file has none. */
   prompt: string[];
   /** The one of them that is no passage or input. */
@@ -45,8 +45,6 @@ export interface Layout {
   history?: string;
   systemColumn?: string;
   tools?: string;
-  /** What the recipe says of that column. Beside reference calls, tools may be in any form. */
-  namedTools?: string | false;
   /** More variables for the chat template. */
   variables?: string;
   /** Pictures or sounds, which no model here takes. */
@@ -60,8 +58,6 @@ export interface Layout {
   pair?: PairColumns;
   /** The gold is a reply with tool calls: in `answer`, or else the conversation's last message. */
   calls?: boolean;
-  /** The column of tests that the recipe names. */
-  tests?: string;
   /** The recipe does not insist that `answer` holds golds, so a row's cell there may hold its tests. */
   answerMayBeTests: boolean;
   /** The signature that a program is to have. */
@@ -69,7 +65,6 @@ export interface Layout {
   id?: string;
   /** Set for multiple choice. Without a column, the options stand in lettered columns. */
   choices?: { column?: string; readGold: GoldReader };
-  template?: string;
   /** The template's placeholders that are columns of the file. */
   placeholders: Set<string>;
   /** Whether the template takes the question from the `prompt` columns. */
@@ -79,9 +74,6 @@ export interface Layout {
   /** An environment poses the problems, so many may have one prompt. */
   played: boolean;
   traits?: FileTraits;
-  system?: string;
-  sandbox?: Reading['sandbox'];
-  tolerance?: number;
 }
 
 export function sampleOf<T>(items: List<T>, most = SAMPLED_ROWS): T[] {
@@ -113,7 +105,7 @@ const isDialogue = (value: unknown): boolean =>
   (chatIn(value) ?? []).some(({ role, from }) => /^(assistant|gpt)$/.test(String(role ?? from)));
 
 export function detectLayout(rows: List<Row>, file: string, reading: Reading = {}): Layout {
-  const { fields = {}, template, system, sandbox } = reading;
+  const { fields = {}, template } = reading;
   for (const [part, name] of namedColumns(reading)) requireColumn(rows, name, `fields.${part}`, file);
   const mentioned = placeholdersOf(template ?? '');
   for (const name of mentioned) if (!isImplicit(name)) requireColumn(rows, name, 'template', file);
@@ -209,6 +201,7 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
     });
   };
   return {
+    ...reading,
     prompt: [before, question, after].filter((name) => name !== undefined),
     question,
     startsReply: /prompts?$/i.test(question ?? ''),
@@ -217,7 +210,6 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
       isInstruction(cell, isChatFile || name !== 'system'),
     ),
     tools: findExtra(fields.tools, TOOLS_NAMES, (cell) => holdsTools(cell, isChatFile || hasCalls)),
-    namedTools: fields.tools,
     variables: find(['chat_template_kwargs'], (value) => isRecord(parseCell(value))),
     media: find(MEDIA_NAMES, (value) => listIn(value).length > 0),
     answer,
@@ -227,12 +219,10 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
     paraphrase: fields.paraphrase ?? find(['paraphrase'], isProse),
     pair: chosen && rejected ? { chosen, rejected } : undefined,
     calls: reading.checker ? reading.checker === 'calls' : hasCalls,
-    tests: fields.tests,
     answerMayBeTests: !fields.answer && reading.checker !== 'exact',
     starter: find(unplaced(['starter_code']), isProse),
     id: fields.id ?? find(ID_NAMES, isText),
     choices: isChoice ? { column: choicesColumn, readGold: goldReaderFor(golds) } : undefined,
-    template,
     placeholders: new Set(mentioned.filter(isColumn)),
     usesQuestion:
       template === undefined ||
@@ -240,8 +230,5 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
       mentioned.map(plainName).includes(plainName(question ?? '')),
     bareTemplate: template === undefined || isFormula ? template : filled.map((name) => `{${name}}`).join(' '),
     played: reading.checker === 'environment',
-    system,
-    sandbox,
-    tolerance: reading.tolerance,
   };
 }

@@ -1,7 +1,9 @@
 // Several named, weighted sources as one task.
+import { noAnswer } from '../grade/types.js';
 import { hashValue } from '../util/hash.js';
 import { sum } from '../util/numbers.js';
-import type { MixPart, Problem, ProblemList, Task } from './types.js';
+import { bySplit } from './split.js';
+import type { MixPart, Problem, ProblemList, Split, Task } from './types.js';
 
 /** The task that a problem comes from, with its own checker, answer cue and templates. */
 export const taskOf = (task: Task, { dataset }: Problem): Task =>
@@ -11,7 +13,7 @@ export const taskOf = (task: Task, { dataset }: Problem): Task =>
 export const tasksIn = (task: Task): Task[] => task.parts?.map((part) => part.task) ?? [task];
 
 /** One part after another. */
-function joined(parts: readonly MixPart[], split: 'train' | 'validation' | 'test'): ProblemList {
+function joined(parts: readonly MixPart[], split: Split): ProblemList {
   return {
     length: sum(parts.map(({ task }) => task[split].length)),
     at(index) {
@@ -28,17 +30,11 @@ function joined(parts: readonly MixPart[], split: 'train' | 'validation' | 'test
 export function mixTasks(parts: readonly MixPart[]): Task {
   const { answerCue, stepSeparator, hintTemplate, solutionTemplate } = parts[0]!.task;
   const check: Task['check'] = (reply, problem, extraction) =>
-    taskOf(mixed, problem).check?.(reply, problem, extraction) ?? {
-      correct: false,
-      extracted: null,
-      reason: 'its part has no checker',
-    };
+    taskOf(mixed, problem).check?.(reply, problem, extraction) ?? noAnswer('its part has no checker');
   const mixed: Task = {
     name: `the mix of ${parts.map(({ name }) => name).join(', ')}`,
     fingerprint: hashValue(parts.map(({ name, weight, task }) => [name, weight, task.fingerprint])),
-    train: joined(parts, 'train'),
-    validation: joined(parts, 'validation'),
-    test: joined(parts, 'test'),
+    ...bySplit((split) => joined(parts, split)),
     rows: sum(parts.map(({ task }) => task.rows)),
     rejected: parts.flatMap(({ name, task }) =>
       task.rejected.map((row) => ({ ...row, id: `${name}/${row.id}`, reason: `in ${name}, ${row.reason}` })),

@@ -1,9 +1,9 @@
 // The usual column names, best first, and how a name finds its value in a row.
 import { isRecord } from '../util/collections.js';
-import type { List } from '../util/lazy-list.js';
 import { firstItems } from '../util/lazy-list.js';
+import type { List } from '../util/lazy-list.js';
 import { parsePython } from './read/literal.js';
-import type { Row } from './types.js';
+import type { Row, Values } from './types.js';
 
 const words = (list: string): string[] => list.trim().split(/\s+/);
 
@@ -56,7 +56,7 @@ const KNOWN = new Set(
 export const isKnownColumn = (name: string): boolean => KNOWN.has(plainName(name));
 
 /** The row's own spelling of `name`. */
-export function findColumn(values: Row['values'], name: string): string | undefined {
+export function findColumn(values: Values, name: string): string | undefined {
   if (Object.hasOwn(values, name)) return name;
   const wanted = plainName(name);
   return Object.keys(values).find((key) => plainName(key) === wanted);
@@ -65,7 +65,7 @@ export function findColumn(values: Row['values'], name: string): string | undefi
 /** Undefined where the row lacks the column. Dots reach into objects and lists: `choices.text.0`. */
 export function valueAt(values: unknown, path: string): unknown {
   if (!isRecord(values) && !Array.isArray(values)) return undefined;
-  const record = values as Row['values'];
+  const record = values as Values;
   const whole = findColumn(record, path);
   if (whole !== undefined) return record[whole];
   const dot = path.indexOf('.');
@@ -73,8 +73,7 @@ export function valueAt(values: unknown, path: string): unknown {
 }
 
 /** For a part that the file may have no column for. */
-export const cellAt = (values: Row['values'], column?: string): unknown =>
-  column ? valueAt(values, column) : undefined;
+export const cellAt = (values: Values, column?: string): unknown => (column ? valueAt(values, column) : undefined);
 
 /** A CSV cell may hold a list or an object, as JSON, or nested as pandas prints it. Anything else comes back as it is. */
 export function parseCell(value: unknown): unknown {
@@ -88,12 +87,15 @@ export function parseCell(value: unknown): unknown {
 
 /** Every column of these rows, nested ones too, for messages. */
 export function columnNames(rows: List<Row>): string[] {
-  const pathsIn = (values: Row['values']): string[] =>
+  const pathsIn = (values: Values): string[] =>
     Object.entries(values).flatMap(([name, value]) =>
       isRecord(value) ? pathsIn(value).map((path) => `${name}.${path}`) : [name],
     );
   return [...new Set(firstItems(rows, 100).flatMap(({ values }) => pathsIn(values)))];
 }
+
+export const isTexts = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((item) => typeof item === 'string');
 
 /** A single value as text; undefined for nothing, a list or an object. */
 export function textOf(value: unknown): string | undefined {

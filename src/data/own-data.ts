@@ -1,5 +1,5 @@
 // The user's own files as training, validation and test problems.
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../util/errors.js';
 import { selected, some, visit } from '../util/lazy-list.js';
@@ -13,28 +13,20 @@ import { rowName, toProblemSet } from './problem-set.js';
 import type { ProblemSet } from './problem-set.js';
 import { Spool } from './read/spool.js';
 import { DATA_FILE, openRows } from './rows.js';
-import type { SourceSpec, Reading } from './spec.js';
+import type { Reading, SourceSpec } from './spec.js';
 import { heldOutRows, sideOf, sidesOf, splitNameOf } from './split-column.js';
 import type { Splits } from './split.js';
+import { isCommon } from './stray.js';
 import { placeholdersOf } from './template.js';
 import { holdsTests } from './test-forms.js';
-import { isCommon } from './stray.js';
 import { hasTests } from './tests.js';
-import type { Row } from './types.js';
+import type { HeldOutSplit, Row } from './types.js';
 
 const MOST_NAMED_SPLITS = 100;
 
-const kindOf = (path: string): 'folder' | 'file' | undefined => {
-  try {
-    return statSync(path).isDirectory() ? 'folder' : 'file';
-  } catch {
-    return undefined;
-  }
-};
-
 /** A bare word that is no file was probably meant to be a built-in name. */
 export function refuseUnknownName(source: string, what: string, names: readonly string[]): void {
-  if (source.includes('://') || kindOf(source) || DATA_FILE.test(source)) return;
+  if (source.includes('://') || existsSync(source) || DATA_FILE.test(source)) return;
   const name = source.split(/[/\\]/).at(-1)!;
   if (name !== source && nearest(name, names) === undefined) return;
   throw new UserError(`"${name}" is neither a built-in ${what} nor a file.${suggest(name, names)}`);
@@ -65,7 +57,7 @@ async function readFolder(spec: SourceSpec, supervision: Supervision): Promise<L
 /** `marks`: the rows are of several splits, and a column says which are held out. */
 async function readSplit(spec: SourceSpec, supervision: Supervision): Promise<{ rows: List<Row>; marks?: boolean }> {
   const { source, split } = spec;
-  if (kindOf(source) === 'folder') return { rows: await readFolder(spec, supervision) };
+  if (existsSync(source) && statSync(source).isDirectory()) return { rows: await readFolder(spec, supervision) };
   const rows = await openRows(source, supervision, spec);
   const named = new Set<string>();
   const chosen: number[] = [];
@@ -121,7 +113,7 @@ export async function loadOwnData(spec: SourceSpec, supervision: Supervision): P
 
 export async function loadHeldOutFile(
   file: string,
-  side: 'validation' | 'test',
+  side: HeldOutSplit,
   reading: Reading,
   supervision: Supervision,
 ): Promise<ProblemSet> {

@@ -4,19 +4,16 @@ import type { Message } from '../model/types.js';
 import { UserError } from '../util/errors.js';
 import { chatIn, finalText, isPlain, toMessages } from './chat.js';
 import { textOf, valueAt } from './names.js';
-import type { Preference, Problem, Row } from './types.js';
+import type { Problem, Values } from './types.js';
 
 export interface PairColumns {
   chosen: string;
   rejected: string;
 }
 
-interface PairedPrompt {
-  prompt: Problem['prompt'];
-  preference?: Preference;
-}
+type PairedPrompt = Pick<Problem, 'prompt' | 'preference'>;
 
-function readSide(values: Row['values'], column: string): string | Message[] | undefined {
+function readSide(values: Values, column: string): string | Message[] | undefined {
   const cell = valueAt(values, column);
   const chat = chatIn(cell);
   return chat ? toMessages(chat) : textOf(cell);
@@ -60,9 +57,7 @@ function splitTexts(chosen: string, rejected: string): PairedPrompt {
 function split(chosen: string | Message[], rejected: string | Message[], given: Problem['prompt']): PairedPrompt {
   if (typeof chosen === 'string' && typeof rejected === 'string')
     return { prompt: given, preference: { chosen, rejected } };
-  const asChat = (side: string | Message[]): Message[] =>
-    typeof side === 'string' ? [{ role: 'assistant', content: side }] : side;
-  return splitChats(asChat(chosen), asChat(rejected), given);
+  return splitChats([...asMessages(chosen, 'assistant')], [...asMessages(rejected, 'assistant')], given);
 }
 
 /**
@@ -71,7 +66,7 @@ function split(chosen: string | Message[], rejected: string | Message[], given: 
  * prompt's own conversation.
  */
 export function readPair(
-  values: Row['values'],
+  values: Values,
   columns: PairColumns,
   given?: Problem['prompt'],
   closing?: Message[],

@@ -16,7 +16,7 @@ import { columnNames, textOf, valueAt } from './names.js';
 import { HEADER_ADVICE } from './read/dialect.js';
 import type { CheckerName, Reading } from './spec.js';
 import { hashOfKey } from './split.js';
-import type { Rejection, Row } from './types.js';
+import type { Rejection, Row, Values } from './types.js';
 import { unusedColumns } from './unused.js';
 
 /** What JSON makes of "\frac" and "\boxed" when the backslash is not doubled. */
@@ -37,8 +37,8 @@ const listColumns = (rows: List<Row>): string =>
     .map((name) => JSON.stringify(name.slice(0, 40)))
     .join(', ');
 
-function requireParts(rows: List<Row>, layout: Layout, file: string, { checker }: Reading): void {
-  const { usesQuestion } = layout;
+function requireParts(rows: List<Row>, layout: Layout, file: string): void {
+  const { usesQuestion, checker } = layout;
   if (usesQuestion && layout.prompt.length === 0 && !layout.pair) {
     const advice = `Name one "prompt" or "question", or set dataset.fields.prompt. ${HEADER_ADVICE}`;
     throw new UserError(`found no prompt among the columns ${listColumns(rows)}. ${advice}`, { file });
@@ -53,7 +53,7 @@ function requireParts(rows: List<Row>, layout: Layout, file: string, { checker }
   }
 }
 
-function asksNothing(values: Row['values'], layout: Layout): boolean {
+function asksNothing(values: Values, layout: Layout): boolean {
   const isBlank = (name: string): boolean => textOf(valueAt(values, name) ?? '')?.trim() === '';
   if (!layout.usesQuestion) return [...layout.placeholders].every(isBlank);
   return questionOf(bareQuestion(values, layout)).trim() === '';
@@ -75,7 +75,7 @@ export async function toProblemSet(
   { reporter, signal }: Supervision,
 ): Promise<ProblemSet> {
   const layout = detectLayout(rows, file, reading);
-  requireParts(rows, layout, file, reading);
+  requireParts(rows, layout, file);
   const idOf = await namerOf(rows, layout, signal);
   const read = (row: Row, id: string): Entry | string => {
     try {

@@ -13,56 +13,46 @@ import { fetchPublicFile } from './public-file.js';
 import { readRows } from './rows.js';
 import type { Reading } from './spec.js';
 import { splitByKey } from './split.js';
+import type { Splits } from './split.js';
 import { findStories } from './stories.js';
-import type { Row } from './types.js';
-
-type Values = Row['values'];
-type Split = 'train' | 'validation' | 'test';
+import type { Row, Split, Values } from './types.js';
 
 const textAt = (values: Values, column: string): string => textOf(valueAt(values, column)) ?? '';
 
 /** Columns to add: a `question` for the template, and a reference reply in the form that the template asks for. */
-function extraColumns(file: PublicFile, values: Values): Values {
-  switch (file.path.split('/')[0]) {
-    case 'svamp': {
-      const [body, asked] = [textAt(values, 'Body').trim(), textAt(values, 'Question').trim()];
-      // A body that ends in an "If ..." clause runs on into its question.
-      const question = /[.?!]$/.test(body)
-        ? `${body} ${asked}`
-        : `${body}, ${asked[0]!.toLowerCase()}${asked.slice(1)}`;
-      const working = textAt(values, 'Equation')
-        .replace(/\.0\b|^\( | \)$/g, '')
-        .replace(/(?<=\() | (?=\))/g, '');
-      const answer = textAt(values, 'Answer');
-      return { question, type: values.Type, completion: `${working} = ${answer}\nThe answer is ${answer}.` };
-    }
-    case 'gsm8k': {
-      const solution = textAt(values, 'answer');
-      const working = solution.replace(/<<.*?>>|####.*/g, '');
-      return { completion: `${working}The answer is \\boxed{${goldFromSolution(solution)}}.` };
-    }
-    case 'math': {
-      // As plain text, like its bench, so that a model with no chat template can train on it.
-      const question = textAt(values, 'prompt.0.content');
-      // The file's own `target` is mangled in over a hundred rows, so the gold is read from the solution.
-      const solution = textAt(values, 'reward_model.ground_truth.solution');
-      const gold = { ground_truth: goldFromSolution(solution) };
-      return { prompt: question, question, subject: values.type, solution, reward_model: gold };
-    }
-    case 'hotpotqa':
-      return hotpotColumns(values);
-    case 'humaneval':
-      return humanEvalColumns(values);
-    case 'mbpp':
-      return mbppColumns(values);
-    default:
-      return {};
-  }
-}
+const EXTRA_COLUMNS: Record<string, (values: Values) => Values> = {
+  svamp(values) {
+    const [body, asked] = [textAt(values, 'Body').trim(), textAt(values, 'Question').trim()];
+    // A body that ends in an "If ..." clause runs on into its question.
+    const question = /[.?!]$/.test(body) ? `${body} ${asked}` : `${body}, ${asked[0]!.toLowerCase()}${asked.slice(1)}`;
+    const working = textAt(values, 'Equation')
+      .replace(/\.0\b|^\( | \)$/g, '')
+      .replace(/(?<=\() | (?=\))/g, '');
+    const answer = textAt(values, 'Answer');
+    return { question, type: values.Type, completion: `${working} = ${answer}\nThe answer is ${answer}.` };
+  },
+  gsm8k(values) {
+    const solution = textAt(values, 'answer');
+    const working = solution.replace(/<<.*?>>|####.*/g, '');
+    return { completion: `${working}The answer is \\boxed{${goldFromSolution(solution)}}.` };
+  },
+  math(values) {
+    // As plain text, like its bench, so that a model with no chat template can train on it.
+    const question = textAt(values, 'prompt.0.content');
+    // The file's own `target` is mangled in over a hundred rows, so the gold is read from the solution.
+    const solution = textAt(values, 'reward_model.ground_truth.solution');
+    const gold = { ground_truth: goldFromSolution(solution) };
+    return { prompt: question, question, subject: values.type, solution, reward_model: gold };
+  },
+  hotpotqa: hotpotColumns,
+  humaneval: humanEvalColumns,
+  mbpp: mbppColumns,
+};
 
 async function readPublicRows(file: PublicFile, supervision: Supervision): Promise<Row[]> {
   const rows = await readRows(await fetchPublicFile(file, supervision), supervision);
-  return rows.map(({ values, line }) => ({ values: { ...values, ...extraColumns(file, values) }, line }));
+  const extraColumns = EXTRA_COLUMNS[file.path.split('/')[0]!];
+  return rows.map(({ values, line }) => ({ values: { ...values, ...extraColumns?.(values) }, line }));
 }
 
 /** Whether its test problems are held out from its training file. */
@@ -70,7 +60,7 @@ const sharesFile = (name: string): name is 'svamp' | 'hotpotqa' | 'mbpp' =>
   ['svamp', 'hotpotqa', 'mbpp'].includes(name);
 
 /** A dataset's rows by split. Its test rows are here only where they share the training file. */
-async function splitRows(name: PublicDatasetName, supervision: Supervision): Promise<Record<Split, Row[]>> {
+async function splitRows(name: PublicDatasetName, supervision: Supervision): Promise<Splits<Row[]>> {
   const { file, validation } = PUBLIC_DATASETS[name];
   const rows = await readPublicRows(file, supervision);
   if (name === 'mbpp') return splitMbpp(rows);

@@ -1,8 +1,8 @@
 // Numbers that a row gives its replies: ratings, margins and the labels of steps.
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import { parseCell, valueAt } from './names.js';
-import type { Problem, Row } from './types.js';
+import { isTexts, parseCell, valueAt } from './names.js';
+import type { Problem, Values } from './types.js';
 
 /** A reply cut into steps. A label is the chance that its step is right, or null where it has none. */
 export interface LabelledSteps {
@@ -29,8 +29,7 @@ export function numberAt({ columns, id }: Problem, column: string): number | und
   throw new UserError(`row ${id} has ${JSON.stringify(cell).slice(0, 40)} in "${column}", which is not a number.`);
 }
 
-const areTexts = (list: unknown): list is string[] =>
-  Array.isArray(list) && list.length > 0 && list.every((text) => typeof text === 'string');
+const areTexts = (list: unknown): list is string[] => isTexts(list) && list.length > 0;
 
 /** TRL's stepwise supervision: `completions` and `labels`. */
 function fromLists(steps: unknown, given: unknown): LabelledSteps[] {
@@ -89,7 +88,7 @@ function fromTagged(input: string, label: string): LabelledSteps[] {
 }
 
 /** Math-Shepherd has its question only as the start of `input`. A row whose labels do not fit it is refused. */
-export function shepherdQuestion({ input, label }: Row['values']): string | undefined {
+export function shepherdQuestion({ input, label }: Values): string | undefined {
   if (!isShepherd(input, label)) return undefined;
   fromTagged(input, label as string);
   return input.slice(0, input.indexOf('Step 1:')).trim();

@@ -8,14 +8,12 @@ import { decoderFor } from '../util/read-text.js';
 import type { Decoding } from '../util/read-text.js';
 import type { Supervision } from '../util/reporter.js';
 import { fetchHubFile } from './hub-file.js';
-import { ANSWER_NAMES, findColumn, plainName } from './names.js';
+import { ANSWER_NAMES, findColumn } from './names.js';
 import { settleNumbers } from './read/decimal.js';
 import { settingFor } from './read/dialect.js';
 import { readJson } from './read/json.js';
 import { decodePieces, prepend, readBytes } from './read/text.js';
-import { namedColumns } from './spec.js';
 import type { Reading } from './spec.js';
-import { placeholdersOf } from './template.js';
 import type { Row } from './types.js';
 
 export const DATA_FILE = /\.(jsonl?|ndjson|csv|tsv|parquet)(\.gz)?$/i;
@@ -35,12 +33,6 @@ type FileReading = Reading & Decoding;
 function isJson(sample: string, file: string): boolean {
   if (/\.(jsonl?|ndjson)(\.gz)?$/i.test(file)) return true;
   return /^\s*(\{\s*["}]|\[\s*[{\]])/.test(sample);
-}
-
-async function readTable(text: AsyncIterable<string>, sample: string, file: string, reading: Reading) {
-  const { readCsv } = await import('./read/csv.js');
-  const mentioned = [...namedColumns(reading).map(([, name]) => name), ...placeholdersOf(reading.template ?? '')];
-  return readCsv(text, sample, file, new Set(mentioned.map(plainName)), reading.delimiter);
 }
 
 /** Whether it can be read in place: it is neither gzipped nor a pipe. */
@@ -77,7 +69,7 @@ async function readFile(
     const text = prepend(sample, pieces);
     if (isJson(sample, file)) return await readJson(text, file);
 
-    const { rows, delimiter } = await readTable(text, sample, file, reading);
+    const { rows, delimiter } = await (await import('./read/csv.js')).readCsv(text, sample, file, reading);
     const answerNames = reading.fields?.answer === undefined ? [...ANSWER_NAMES, 'solution'] : [reading.fields.answer];
     const answers = answerNames.map((name) => findColumn(rows.at(0)?.values ?? {}, name)).find(Boolean);
     return answers

@@ -8,6 +8,7 @@ import type { Levels } from './generated.js';
 import { judgingSchema } from './judging-spec.js';
 import { dialectOf, dialectOptions } from './read/dialect.js';
 import type { Dialect } from './read/dialect.js';
+import type { HeldOutSplit } from './types.js';
 
 const WITH_SPLITS = [...Object.keys(PUBLIC_DATASETS), ...GENERATED];
 const validationOf = (name: string): string => `${name}:validation`;
@@ -150,7 +151,7 @@ export function withDialect(dataset: DatasetSpec, dialect: Dialect): DatasetSpec
 }
 
 /** Whether a source has these held-out problems. A built-in one has both kinds, unless it trains on one. */
-export const holdsOut = (spec: SourceSpec, split: 'validation' | 'test'): boolean =>
+export const holdsOut = (spec: SourceSpec, split: HeldOutSplit): boolean =>
   WITH_SPLITS.includes(spec.source) ? spec.split !== split : Boolean(spec[split]);
 
 /** The keys that decide how a row becomes a problem. */

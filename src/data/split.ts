@@ -1,19 +1,15 @@
 // Holds problems out by a hash of what they ask, so that duplicates fall on one side whatever the rows' order.
 import { firstEqual } from '../util/lazy-list.js';
 import { deriveSeed } from '../util/random.js';
+import type { HeldOutSplit, Split } from './types.js';
 
-export interface Splits<T> {
-  train: T;
-  validation: T;
-  test: T;
+export const SPLITS = ['train', 'validation', 'test'] as const;
+export type Splits<T> = Record<Split, T>;
+type Sizes = Record<HeldOutSplit, number>;
+
+export function bySplit<T>(make: (split: Split) => T): Splits<T> {
+  return { train: make('train'), validation: make('validation'), test: make('test') };
 }
-
-interface Sizes {
-  validation: number;
-  test: number;
-}
-
-const SIDES = ['train', 'validation', 'test'] as const;
 
 /** 53 bits, which stand for the key and give its turn to be held out. */
 export const hashOfKey = (key: string): number => deriveSeed('split', key);
@@ -24,7 +20,7 @@ export const hashOfKey = (key: string): number => deriveSeed('split', key);
  */
 export function splitByHash(hashes: ArrayLike<number>, sizes: Sizes): Splits<Uint32Array> {
   const all = new Uint32Array(hashes.length).map((_, index) => index);
-  if (sizes.validation + sizes.test === 0) return { train: all, validation: all.slice(0, 0), test: all.slice(0, 0) };
+  if (sizes.validation + sizes.test === 0) return bySplit((split) => (split === 'train' ? all : all.slice(0, 0)));
   // A group is known by its first member.
   const groupOf = firstEqual(hashes);
   const members = new Uint32Array(hashes.length);
@@ -37,15 +33,13 @@ export function splitByHash(hashes: ArrayLike<number>, sizes: Sizes): Splits<Uin
     );
     if (!side) continue;
     room[side] -= members[group]!;
-    sideOf[group] = SIDES.indexOf(side);
+    sideOf[group] = SPLITS.indexOf(side);
   }
-  const on = (side: keyof Splits<never>) => all.filter((index) => SIDES[sideOf[groupOf[index]!]!] === side);
-  return { train: on('train'), validation: on('validation'), test: on('test') };
+  return bySplit((split) => all.filter((index) => SPLITS[sideOf[groupOf[index]!]!] === split));
 }
 
 export function splitByKey<T>(items: readonly T[], keyOf: (item: T) => string, sizes: Sizes): Splits<T[]> {
   const hashes = items.map((item) => hashOfKey(keyOf(item)));
-  const { train, validation, test } = splitByHash(hashes, sizes);
-  const itemsAt = (indices: Uint32Array): T[] => Array.from(indices, (index) => items[index]!);
-  return { train: itemsAt(train), validation: itemsAt(validation), test: itemsAt(test) };
+  const indices = splitByHash(hashes, sizes);
+  return bySplit((split) => Array.from(indices[split], (index) => items[index]!));
 }

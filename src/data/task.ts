@@ -7,21 +7,20 @@ import type { Supervision } from '../util/reporter.js';
 import { suggest } from '../util/suggest.js';
 import { benchBehind, isPublicBench, isPublicDataset } from './catalog.js';
 import type { PublicDatasetName } from './catalog.js';
+import { entriesAt, indicesOf } from './entries.js';
+import type { Entries } from './entries.js';
 import { findGenerated } from './generated.js';
 import type { GeneratedTask } from './generated.js';
 import { wholeText } from './identity.js';
 import { mixTasks } from './mix.js';
-import { entriesAt, indicesOf } from './entries.js';
-import type { Entries } from './entries.js';
 import type { OwnData } from './own-data.js';
 import { DATASET_NAMES, levelsOf, soleSource } from './spec.js';
 import type { CheckerName, DatasetSpec, SourceSpec } from './spec.js';
-import { splitByHash } from './split.js';
+import { bySplit, splitByHash, SPLITS } from './split.js';
 import type { Splits } from './split.js';
 import { isMostly } from './stray.js';
-import type { MixPart, Problem, Rejection, Task } from './types.js';
+import type { HeldOutSplit, MixPart, Problem, Rejection, Split, Task } from './types.js';
 
-const SPLITS = ['train', 'validation', 'test'] as const;
 /** A few replies to each prompt are usual in demonstrations. */
 const SUSPICIOUS_REPEATS = 10;
 const PROMPTS_READ = 25;
@@ -34,7 +33,7 @@ interface Loaded extends Splits<Entries> {
   unusedColumns?: string[];
 }
 
-function chosenSplit({ source, split = 'train' }: SourceSpec): (typeof SPLITS)[number] {
+function chosenSplit({ source, split = 'train' }: SourceSpec): Split {
   const known = SPLITS.find((name) => name === split);
   if (!known) throw new UserError(`${source} has no split "${split}".${suggest(split, SPLITS)}`);
   return known;
@@ -74,7 +73,7 @@ async function loadPublic(name: PublicDatasetName, spec: SourceSpec, supervision
   const { openPublicDataset } = await import('./public.js');
   const { load, rows } = await openPublicDataset(name, spec, supervision);
   const { rejected, checker, ...train } = await load(split);
-  const heldOut = async (side: 'validation' | 'test') => (side === split ? NONE : await load(side));
+  const heldOut = async (side: HeldOutSplit) => (side === split ? NONE : await load(side));
   return {
     train,
     validation: await heldOut('validation'),
@@ -85,7 +84,7 @@ async function loadPublic(name: PublicDatasetName, spec: SourceSpec, supervision
   };
 }
 
-function heldOutCount(spec: SourceSpec, side: 'validation' | 'test', usable: number): number {
+function heldOutCount(spec: SourceSpec, side: HeldOutSplit, usable: number): number {
   const size = spec[side];
   if (typeof size !== 'number' || size === 0) return 0;
   if (size < 1) return Math.max(1, Math.round(size * usable));
@@ -111,19 +110,15 @@ async function loadWhole(spec: SourceSpec, supervision: Supervision, asBench: bo
     }
   }
   const { entries, rejected, checker, marked } = set;
-  const free = marked ? entriesAt(set, Uint32Array.from(marked.train)) : set;
-  const { train, validation, test } = splitByHash(free.hashes, {
+  const free = marked ? entriesAt(set, marked.train) : set;
+  const indices = splitByHash(free.hashes, {
     validation: heldOutCount(spec, 'validation', free.entries.length),
     test: heldOutCount(spec, 'test', free.entries.length),
   });
-  const splits = {
-    train: entriesAt(free, train),
-    validation: entriesAt(free, validation),
-    test: entriesAt(free, test),
-  };
+  const splits = bySplit((split) => entriesAt(free, indices[split]));
   for (const side of ['validation', 'test'] as const) {
     const file = spec[side];
-    if (marked && file === undefined) splits[side] = entriesAt(set, Uint32Array.from(marked[side]));
+    if (marked && file === undefined) splits[side] = entriesAt(set, marked[side]);
     if (typeof file !== 'string') continue;
     const template = spec.template ?? benchBehind(source)?.template;
     splits[side] = await loadHeldOutFile(file, side, { ...spec, template, checker }, supervision);
@@ -132,7 +127,7 @@ async function loadWhole(spec: SourceSpec, supervision: Supervision, asBench: bo
 }
 
 /** A problem in two splits stays in the one that is held out further. */
-function separate({ train, validation, test, rows, rejected, checker }: Loaded, spec: SourceSpec): Loaded {
+function separate({ train, validation, test, rejected }: Loaded, spec: SourceSpec) {
   const [inValidation, inTest] = [new Set(validation.hashes), new Set(test.hashes)];
   const firsts = spec.deduplicate ? firstEqual(train.hashes) : undefined;
   const reasonAgainst = (hash: number, at: number): string | undefined => {
@@ -150,16 +145,12 @@ function separate({ train, validation, test, rows, rejected, checker }: Loaded, 
     return false;
   });
   dropped.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+  const untested = indicesOf(validation).filter((at) => !inTest.has(validation.hashes[at]!));
   return {
     train: entriesAt(train, kept.subarray(0, spec.limit)),
-    validation: entriesAt(
-      validation,
-      indicesOf(validation).filter((at) => !inTest.has(validation.hashes[at]!)),
-    ),
+    validation: entriesAt(validation, untested),
     test,
-    rows,
     rejected: dropped,
-    checker,
   };
 }
 
@@ -196,9 +187,9 @@ export async function loadSource(spec: SourceSpec, supervision: Supervision, asB
   const loaded = await (isPublicDataset(source)
     ? loadPublic(source, spec, supervision)
     : loadWhole(spec, supervision, asBench));
-  const { rows, rejected, checker, ...splits } = separate(loaded, spec);
-  const problemsIn = ({ entries }: Entries): List<Problem> => mapped(entries, ({ problem }) => problem);
-  const [train, validation, test] = [problemsIn(splits.train), problemsIn(splits.validation), problemsIn(splits.test)];
+  const { rows, checker, unusedColumns } = loaded;
+  const { rejected, ...splits } = separate(loaded, spec);
+  const { train, validation, test } = bySplit((split) => mapped(splits[split].entries, ({ problem }) => problem));
   if (train.length === 0) {
     throw new UserError('every problem is held out, and none is left to train on.', { file: source });
   }
@@ -213,7 +204,7 @@ export async function loadSource(spec: SourceSpec, supervision: Supervision, asB
     test,
     rows,
     rejected,
-    unusedColumns: loaded.unusedColumns,
+    unusedColumns,
     check: (await import('./checkers.js')).CHECKERS[checker],
     checker,
     answerCue: asksForBox ? 'The answer is \\boxed{' : 'The answer is',

@@ -2,12 +2,12 @@
 import { inflateSync } from 'node:zlib';
 import type { Case, Suite } from '../code/types.js';
 import { isRecord } from '../util/collections.js';
+import { jsonIn } from '../util/json.js';
 import { parseList } from './choices.js';
 import { parseCell, plainName, textOf, valueAt } from './names.js';
 import { parseLiteral } from './read/literal.js';
-import type { Problem, Row } from './types.js';
+import type { Problem, Values } from './types.js';
 
-type Values = Row['values'];
 export type Tested = Pick<Problem, 'columns' | 'testsColumn'>;
 
 /** Best first. The columns of one entry hold parts of one set of tests. */
@@ -136,15 +136,6 @@ function streamOf(value: unknown): string | undefined {
   return lines.includes(undefined) ? undefined : lines.join('\n').replaceAll('\0number ', '');
 }
 
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 function callSuite(name: string, items: Values[]): Suite | string {
   if (!PYTHON_NAME.test(name)) return 'the fn_name is not a name';
   // APPS puts each result in a list for some sources and not for others, and no row says which.
@@ -156,7 +147,7 @@ function callSuite(name: string, items: Values[]): Suite | string {
         `[${input.trim().split('\n').join()}]`,
         `[${typeof output === 'string' ? output : unmarked(output)}]`,
       ];
-      if (!isJson(args) || !isJson(results)) return `a test of ${name} is not JSON, with one argument on each line`;
+      if (!jsonIn(args) || !jsonIn(results)) return `a test of ${name} is not JSON, with one argument on each line`;
       cases.push({ name, args, results });
     } else if (Array.isArray(input)) {
       const results = unmarked(wrapped ? [(output as unknown[])[0], output] : [output]);

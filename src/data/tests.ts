@@ -1,21 +1,21 @@
 // A row's tests, and the checker that runs them.
 import { leftOpen } from '../code/fences.js';
-import { faultsIn, python } from '../code/python.js';
-import { unfaithful } from '../code/unfaithful.js';
 import type { Language } from '../code/language.js';
+import { faultsIn, python } from '../code/python.js';
 import type { Suite, TestResult } from '../code/types.js';
+import { unfaithful } from '../code/unfaithful.js';
+import { noAnswer } from '../grade/types.js';
 import type { Verdict } from '../grade/types.js';
 import { UserError } from '../util/errors.js';
 import { labLanguage } from './generated.js';
 import { pairedSuite, PYTHON_NAME, testsOf, textAt, unrunnable } from './test-forms.js';
 import type { Tested } from './test-forms.js';
-import type { Bench, Checker, Problem, Row } from './types.js';
+import type { Bench, Checker, Problem, Values } from './types.js';
 
 const REFERENCE_NAMES = ['canonical_solution', 'code', 'solution', 'gold_standard_solution'];
 const SETUP_NAMES = ['test_setup_code', 'test_setup'];
 const SURVEYED_AT_ONCE = 256;
 const CLASS = /^class +(\w+)/gm;
-const NO_PROGRAM: Verdict = { correct: false, extracted: null, reason: 'the reply has no program' };
 
 /** In any other form, such as inside a string, the word checks nothing. */
 const ASSERTION = /(^|[:;])[ \t]*(assert|raise)\b|\bassert\w+\(|\.raises\(/m;
@@ -71,7 +71,7 @@ const isUncalled = (test: string): boolean =>
   /\bTestCase\b|^class Test/m.test(test) ||
   [...test.matchAll(/^def (test\w*)/gm)].some(([, name]) => test.split(name!).length === 2);
 
-function listedSuite(items: unknown, around: readonly Row['values'][]): Suite | string {
+function listedSuite(items: unknown, around: readonly Values[]): Suite | string {
   if (!Array.isArray(items) || items.length === 0) return 'the row has no tests';
   if (!items.every((item) => typeof item === 'string')) return pairedSuite(items, around);
   if (items.some(isUncalled)) return 'a listed test only defines a test: give them as one script';
@@ -143,7 +143,7 @@ function submission(reply: string, problem: Problem) {
   if (typeof suite === 'string') return { correct: false, extracted: null, reason: suite, missing: true } as const;
   const program = language.programIn(reply, suite);
   const judge = (results: TestResult[]): Verdict =>
-    program === null && !results[0]?.ungradable ? NO_PROGRAM : verdictOf(results, program);
+    program === null && !results[0]?.ungradable ? noAnswer('the reply has no program') : verdictOf(results, program);
   return { language, program: program ?? '', suite, judge };
 }
 

@@ -49,7 +49,7 @@ export interface Problem {
 
 /** The row of a file that a problem was made from. */
 interface Origin {
-  row: Row['values'];
+  row: Values;
   /** What it asks before any template: null if an environment poses it. */
   question: Problem['prompt'] | null;
   paraphrase?: Problem['prompt'];
@@ -88,9 +88,11 @@ export interface Checker {
   later?(reply: string, problem: Problem, extraction: Extraction, signal?: AbortSignal): Promise<Verdict>;
 }
 
+export type Values = Record<string, unknown>;
+
 /** A row of a data file, as plain JSON data. */
 export interface Row {
-  values: Record<string, unknown>;
+  values: Values;
   /** Where it starts, from 1. Absent where rows have no lines of their own, as in Parquet. */
   line?: number;
 }
@@ -103,6 +105,9 @@ export interface Rejection {
   /** Of a sound row: the bench or the split that holds its problem out. */
   holder?: string;
 }
+
+export type HeldOutSplit = 'validation' | 'test';
+export type Split = 'train' | HeldOutSplit;
 
 /** Its three splits never overlap. */
 export interface Task {
@@ -140,7 +145,7 @@ export interface Task {
   /** Likewise for its `paraphrase`, which a few problems may lack. */
   paraphraseOf?: (problem: Problem) => string | undefined;
   /** A generated task's held-out problems, as they are always asked. */
-  bench?: (split: 'validation' | 'test') => Bench;
+  bench?: (split: HeldOutSplit) => Bench;
   standIn?: StandIn;
   /** Of a mix, whose own cue and templates are its first part's: `taskOf` finds a problem's. */
   parts?: readonly MixPart[];

@@ -6,7 +6,7 @@ import { sampleOf } from './layout.js';
 import type { Layout } from './layout.js';
 import { cellAt } from './names.js';
 import { splitNameOf } from './split-column.js';
-import type { Problem, Row } from './types.js';
+import type { Problem, Row, Values } from './types.js';
 
 const WATCHED_ROWS = 50;
 
@@ -16,7 +16,7 @@ const isBlank = (value: unknown): boolean => (value ?? '') === '' || (Array.isAr
 export function unusedColumns(rows: List<Row>, layout: Layout, check: (problem: Problem) => unknown): string[] {
   if (layout.played) return [];
   const used = new Set<string | symbol>();
-  const watch: ProxyHandler<Row['values']> = {
+  const watch: ProxyHandler<Values> = {
     get(values, name) {
       used.add(name);
       return values[name as string];

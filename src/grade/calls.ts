@@ -2,6 +2,7 @@
 import { isRecord } from '../util/collections.js';
 import { canonicalJson } from '../util/hash.js';
 import { sum } from '../util/numbers.js';
+import { countShared } from './overlap.js';
 import type { Verdict } from './types.js';
 
 export const [OPEN, CLOSE] = ['<tool_call>', '</tool_call>'];
@@ -60,8 +61,7 @@ export const writeCalls = (calls: readonly Call[]): string =>
 
 /** Intersection over union, counting repeats. Two empty lists are alike. */
 function likeness(a: readonly string[], b: readonly string[]): number {
-  const rest = [...b];
-  const shared = a.filter((item) => rest.includes(item) && rest.splice(rest.indexOf(item), 1)).length;
+  const shared = countShared(a, b);
   return a.length + b.length === 0 ? 1 : shared / (a.length + b.length - shared);
 }
 

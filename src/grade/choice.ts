@@ -4,9 +4,8 @@ import { lastDeclared, stripReasoning, withoutRunOn } from './final-answer.js';
 import type { Span } from './final-answer.js';
 import { halfWidth, inRange, letterAt, lettersDeclared, MENTION, namedLetter, opensWithOption } from './options.js';
 import { DENIAL, labelOf, optionWithText, textOfOption, undress } from './options.js';
+import { noAnswer } from './types.js';
 import type { Extraction, Verdict } from './types.js';
-
-export { letterAt, namedLetter, optionWithText };
 
 /** A final answer stands near the end, and a bound keeps the patterns fast on any reply. */
 const TAIL = 4000;
@@ -179,16 +178,16 @@ function withoutOwnQuestions(reply: string, choices?: readonly string[]): string
 
 export function gradeChoice(reply: string, gold: string, extraction: Extraction, choices?: readonly string[]): Verdict {
   const wanted = goldLetter(gold, choices);
-  const miss = (reason: string): Verdict => ({ correct: false, extracted: null, reason });
-  if (!wanted) return miss('the gold answer names no option');
+  if (!wanted) return noAnswer('the gold answer names no option');
   const visible = stripReasoning(reply);
-  if (visible === null) return miss('the reasoning is never closed');
+  if (visible === null) return noAnswer('the reasoning is never closed');
   const text = halfWidth(withoutOwnQuestions(visible, choices).slice(-TAIL)).replaceAll('__', '**');
 
   const declared = lastWord(text, extraction, choices);
-  if (declared.length > 1) return miss(`several options are given: ${declared.join(', ')}`);
+  if (declared.length > 1) return noAnswer(`several options are given: ${declared.join(', ')}`);
   const extracted = declared[0] ?? (extraction === 'lenient' ? lastMention(text, choices) : undefined);
-  if (!extracted) return miss(extraction === 'strict' ? 'no option is declared as the answer' : 'no option is named');
+  if (!extracted)
+    return noAnswer(extraction === 'strict' ? 'no option is declared as the answer' : 'no option is named');
   // Some questions offer the same text twice.
   const textOf = (letter: string): string => textOfOption(letter, choices) ?? letter;
   const correct = textOf(extracted) === textOf(wanted);

@@ -1,5 +1,6 @@
 // Checks an expression that must use given numbers, each once, to make a target: Countdown and the 24-point game.
 import { extractAnswer, stripReasoning } from './math.js';
+import { noAnswer } from './types.js';
 import type { Extraction, Verdict } from './types.js';
 
 const LONGEST_EXPRESSION = 200;
@@ -98,5 +99,5 @@ export function checkExpression(
   extraction: Extraction,
 ): Verdict {
   const puzzle = puzzleOf(row.columns);
-  return puzzle ? gradeExpression(reply, puzzle, extraction) : { correct: false, extracted: null, reason: NO_PUZZLE };
+  return puzzle ? gradeExpression(reply, puzzle, extraction) : noAnswer(NO_PUZZLE);
 }

@@ -40,8 +40,7 @@ const BARE_ANSWER =
 
 /** The text after a closed `<think>` block, or all of it if there is none; null when the block is never closed. */
 export function stripReasoning(reply: string): string | null {
-  const close = reply.lastIndexOf('</think>');
-  const rest = close < 0 ? reply : reply.slice(close + '</think>'.length);
+  const rest = reply.split('</think>').at(-1)!;
   return rest.includes('<think>') ? null : rest;
 }
 

@@ -5,6 +5,7 @@ import { compareAnswers, countParts, type Outcome } from './math/compare.js';
 import { boxes, hashLines } from './math/declarations.js';
 import { extract, type Extracted } from './math/extract.js';
 import { MAX_ANSWER_LENGTH, readAnswer, type Answer } from './math/read.js';
+import { noAnswer } from './types.js';
 import type { Extraction, Verdict } from './types.js';
 
 export { stripReasoning } from './final-answer.js';
@@ -92,17 +93,12 @@ function judge({ answer, form }: Extracted, gold: Answer, extraction: Extraction
  */
 export function gradeMath(reply: string, gold: string, extraction: Extraction, tolerance = 0): Verdict {
   const text = answeringPart(reply);
-  if (text === null) return { correct: false, extracted: null, reason: 'the reasoning block is never closed' };
+  if (text === null) return noAnswer('the reasoning block is never closed');
   const [found, ...readings] = extract(text, extraction);
   const expected = readGold(gold);
   if (typeof expected === 'string')
     return { correct: false, extracted: found?.answer ?? null, reason: `unusable gold: ${expected}` };
-  if (!found)
-    return {
-      correct: false,
-      extracted: null,
-      reason: extraction === 'strict' ? 'no declared final answer' : 'no answer found',
-    };
+  if (!found) return noAnswer(extraction === 'strict' ? 'no declared final answer' : 'no answer found');
   const verdict = judge(found, expected, extraction, tolerance);
   if (verdict.correct || found.form === 'undeclared') return verdict;
   const others = extraction === 'strict' ? readings : [...readings, ...extract(text, 'strict')];

@@ -1,5 +1,6 @@
 // Short answers to open questions, scored as HotpotQA's own evaluation does.
 import { answeringPart } from './final-answer.js';
+import { countShared } from './overlap.js';
 import { declaredText } from './text.js';
 import type { Extraction, Verdict } from './types.js';
 
@@ -33,9 +34,7 @@ export function answerF1(answer: string, gold: string): number {
   const both = comparable(answer, gold);
   if (both.some((text) => CLOSED_ANSWERS.includes(text))) return Number(both[0] === both[1]);
   const [given, wanted] = both.map((text) => text.split(' ')) as [string[], string[]];
-  const total = given.length + wanted.length;
-  const shared = given.filter((word) => wanted.includes(word) && wanted.splice(wanted.indexOf(word), 1));
-  return (2 * shared.length) / total;
+  return (2 * countShared(given, wanted)) / (given.length + wanted.length);
 }
 
 /** The last `<answer>` block; else a declared answer, a reply of one line or (when lenient) its last line. */

@@ -4,6 +4,8 @@ import { answeringPart, lastDeclared, SEARCHED_LENGTH, stripReasoning, withoutRu
 import { extractAnswer } from './math.js';
 import { declarations } from './math/declarations.js';
 import type { Declaration } from './math/declarations.js';
+import { countShared } from './overlap.js';
+import { noAnswer } from './types.js';
 import type { Extraction, Verdict } from './types.js';
 
 export interface F1Verdict extends Verdict {
@@ -94,10 +96,8 @@ function readAnswer(visible: string, gold: string, extraction: Extraction): stri
   return answer === undefined ? null : tidy(answer, gold);
 }
 
-function unread(visible: string | null): Verdict {
-  const reason = visible === null ? 'the reasoning was never closed' : 'no final answer is declared';
-  return { correct: false, extracted: null, reason };
-}
+const unread = (visible: string | null): Verdict =>
+  noAnswer(visible === null ? 'the reasoning was never closed' : 'no final answer is declared');
 
 /** The answer equals the gold text, apart from spacing, emphasis, quotes, a full stop and (by default) letter case. */
 export function gradeExact(reply: string, gold: string, extraction: Extraction, ignoreCase = true): Verdict {
@@ -134,14 +134,7 @@ export function gradeF1(reply: string, gold: string, extraction: Extraction): F1
     const verdict = gradeExact(reply, gold, extraction);
     return { ...verdict, f1: Number(verdict.correct) };
   }
-  const unmatched = new Map<string, number>();
-  for (const word of wanted) unmatched.set(word, (unmatched.get(word) ?? 0) + 1);
-  let shared = 0;
-  for (const word of given) {
-    const left = unmatched.get(word) ?? 0;
-    if (left > 0) shared++;
-    unmatched.set(word, left - 1);
-  }
+  const shared = countShared(given, wanted);
   const f1 = (2 * shared) / (given.length + wanted.length);
   const reason = `${shared} of its ${given.length} words are among the gold answer's ${wanted.length}`;
   return { correct: f1 >= CORRECT_FROM_F1, extracted, reason, f1 };

@@ -10,3 +10,5 @@ export interface Verdict {
   /** The row cannot be graded, whatever the reply. So `correct` says nothing. */
   missing?: true;
 }
+
+export const noAnswer = (reason: string): Verdict => ({ correct: false, extracted: null, reason });

@@ -30,12 +30,14 @@ export function withCallsInContent({ tool_calls: calls = [], ...message }: Messa
   return { ...message, content: [message.content, ...written].filter(Boolean).join('\n') };
 }
 
+const asToolResponse = (result: string): string => `<tool_response>\n${result}\n</tool_response>`;
+
 /** Many templates insist that roles alternate, so results and what the user says right after them are one message. */
-export function withResultsFromUser(messages: readonly Message[]): Message[] {
+export function withResultsFromUser(messages: readonly Message[], write = asToolResponse): Message[] {
   const merged: Message[] = [];
   messages.forEach((message, at) => {
     const { role, content } = message;
-    const said = role === 'tool' ? `<tool_response>\n${content}\n</tool_response>` : content;
+    const said = role === 'tool' ? write(content) : content;
     if (messages[at - 1]?.role === 'tool' && (role === 'tool' || role === 'user'))
       merged.at(-1)!.content += `\n${said}`;
     else merged.push(role === 'tool' ? { role: 'user', content: said } : message);

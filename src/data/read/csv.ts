@@ -4,10 +4,11 @@ import { CsvError, parse } from 'csv-parse';
 import type { Options } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import { UserError } from '../../util/errors.js';
-import type { List } from '../../util/lazy-list.js';
 import { isKnownColumn, plainName } from '../names.js';
+import { namedColumns } from '../spec.js';
+import type { Reading } from '../spec.js';
 import { isMostly } from '../stray.js';
-import type { Row } from '../types.js';
+import { placeholdersOf } from '../template.js';
 import { settingFor } from './dialect.js';
 import { LONGEST_ROW, rowTooLong, Spool } from './spool.js';
 
@@ -28,12 +29,10 @@ const isFilled = (cell: string): boolean => cell.trim() !== '';
 const widthOf = (cells: string[]): number => cells.findLastIndex(isFilled) + 1;
 
 /** The header names most known columns, and the rows below are as wide as it. `skipped` records stand above it. */
-function findHeader(
-  sample: string,
-  file: string,
-  expected: ReadonlySet<string>,
-  stated = /^"?sep=(.)"?\n/i.exec(sample)?.[1],
-) {
+function findHeader(sample: string, file: string, reading: Reading) {
+  const stated = reading.delimiter ?? /^"?sep=(.)"?\n/i.exec(sample)?.[1];
+  const mentioned = [...namedColumns(reading).map(([, name]) => name), ...placeholdersOf(reading.template ?? '')];
+  const expected = new Set(mentioned.map(plainName));
   const candidates = (stated ? [stated] : DELIMITERS).flatMap((delimiter) => {
     const records = parseAll(sample, { ...TOLERANT, delimiter, to: SAMPLED_RECORDS, skip_records_with_error: true });
     const isInName = delimiter === '\t' && /\.tsv(\.gz)?$/i.test(file);
@@ -67,15 +66,8 @@ function headerNames(cells: string[], file: string, line: number): string[] {
   return names;
 }
 
-/** `expected` holds the plain names of the columns that the recipe mentions. */
-export async function readCsv(
-  pieces: AsyncIterable<string>,
-  sample: string,
-  file: string,
-  expected: ReadonlySet<string>,
-  stated?: string,
-): Promise<{ rows: List<Row>; delimiter: string }> {
-  const { cells: header = [], delimiter = ',', skipped = 0 } = findHeader(sample, file, expected, stated) ?? {};
+export async function readCsv(pieces: AsyncIterable<string>, sample: string, file: string, reading: Reading) {
+  const { cells: header = [], delimiter = ',', skipped = 0 } = findHeader(sample, file, reading) ?? {};
   // In hand-typed files a space follows each delimiter.
   const padded = widthOf(header) > 1 && header.slice(1, widthOf(header)).every((cell) => cell.startsWith(' '));
   const spool = new Spool(file);

@@ -4,7 +4,7 @@ import { messageOf, UserError } from '../../util/errors.js';
 import type { List } from '../../util/lazy-list.js';
 import { isChat } from '../chat.js';
 import { isKnownColumn } from '../names.js';
-import type { Row } from '../types.js';
+import type { Row, Values } from '../types.js';
 import { parseJson } from './literal.js';
 import { LONGEST_ROW, rowTooLong, Spool } from './spool.js';
 
@@ -28,7 +28,7 @@ interface Parsed {
 function parseObject(text: string, file: string, line: number): Parsed {
   try {
     const { value, strict } = parseJson(text);
-    return { row: { values: value as Row['values'], line }, json: strict };
+    return { row: { values: value as Values, line }, json: strict };
   } catch (error) {
     const cause = messageOf(error).replace(/( in JSON at|, (\.\.\.)?"| \(\d+:\d+\)).*/s, '');
     const linesBefore = text.slice(0, (error as { pos?: number }).pos ?? 0).split('\n').length - 1;
@@ -44,7 +44,7 @@ class ObjectScanner {
   /** The first object, for as long as it may be the whole table. */
   private lone?: Parsed;
   /** The open array's objects, where it is a bare chat list and so one row. */
-  private turns: Row['values'][] = [];
+  private turns: Values[] = [];
   private line = 1;
   private arrayLine: number | undefined;
   private objectLine = 0;
@@ -149,14 +149,14 @@ class ObjectScanner {
   }
 }
 
-const isRowList = (value: unknown): value is Row['values'][] =>
+const isRowList = (value: unknown): value is Values[] =>
   Array.isArray(value) && value.length > 0 && value.every(isRecord) && !isChat(value);
 
 const isColumn = (value: unknown): value is Record<string, unknown> =>
   Array.isArray(value) ? !isChat(value) : isRecord(value) && Object.keys(value).every((key) => /^\d+$/.test(key));
 
 /** The rows of a table that is written as one object, or undefined if the object is itself a row. */
-function rowsInside(whole: Row['values']): Row['values'][] | undefined {
+function rowsInside(whole: Values): Values[] | undefined {
   const entries = Object.entries(whole);
   const { columns, data } = whole;
   if (Array.isArray(columns) && Array.isArray(data) && data.every(Array.isArray)) {
@@ -164,13 +164,13 @@ function rowsInside(whole: Row['values']): Row['values'][] | undefined {
   }
   if (entries.length === 0) return undefined;
   if (!entries.some(([name]) => isKnownColumn(name))) {
-    const lists = entries.filter((entry): entry is [string, Row['values'][]] => isRowList(entry[1]));
+    const lists = entries.filter((entry): entry is [string, Values[]] => isRowList(entry[1]));
     if (lists.length === 1) return lists[0]![1];
     if (lists.length > 1) return lists.flatMap(([split, rows]) => rows.map((row) => ({ split, ...row })));
-    const byId = entries.filter((entry): entry is [string, Row['values']] => isRecord(entry[1]) && !isColumn(entry[1]));
+    const byId = entries.filter((entry): entry is [string, Values] => isRecord(entry[1]) && !isColumn(entry[1]));
     if (byId.length === entries.length) return byId.map(([id, row]) => ({ id, ...row }));
   }
-  const table = entries.filter((entry): entry is [string, Row['values']] => isColumn(entry[1]));
+  const table = entries.filter((entry): entry is [string, Values] => isColumn(entry[1]));
   const lengths = new Set(table.map(([, cells]) => Object.keys(cells).length));
   if (table.length < entries.length || lengths.size > 1) return undefined;
   return Object.keys(table[0]![1]).map((at) => Object.fromEntries(table.map(([name, cells]) => [name, cells[at]])));

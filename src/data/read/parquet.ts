@@ -4,7 +4,7 @@ import { breathe } from '../../util/breathe.js';
 import { isRecord } from '../../util/collections.js';
 import { Interrupted, messageOf, RunError, UserError } from '../../util/errors.js';
 import type { List } from '../../util/lazy-list.js';
-import type { Row } from '../types.js';
+import type { Row, Values } from '../types.js';
 import { Spool } from './spool.js';
 
 const FLOAT32_DIGITS = [6, 7, 8, 9];
@@ -42,7 +42,7 @@ export async function readParquet(from: string | Buffer, file: string, signal?: 
     for (const group of metadata.row_groups) {
       const range = { rowStart, rowEnd: (rowStart += Number(group.num_rows)) };
       for (const record of await parquetReadObjects({ file: source, metadata, compressors, ...range })) {
-        const values = plain(record) as Row['values'];
+        const values = plain(record) as Values;
         for (const name of floats) if (typeof values[name] === 'number') values[name] = asWritten(values[name]);
         spool.add({ values });
       }

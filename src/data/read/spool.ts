@@ -6,7 +6,7 @@ import { messageOf, RunError, UserError } from '../../util/errors.js';
 import type { Place } from '../../util/errors.js';
 import type { List } from '../../util/lazy-list.js';
 import { cachePath } from '../../util/paths.js';
-import type { Row } from '../types.js';
+import type { Row, Values } from '../types.js';
 
 /** In characters of JSON. */
 export const LONGEST_ROW = 16_000_000;
@@ -41,7 +41,7 @@ function storedRows(descriptor: number, offsets: Float64Array, lines: Uint32Arra
         if (end - start > window.length) window = Buffer.allocUnsafe(end - start);
         [from, to] = [start, start + readSync(descriptor, window, 0, Math.max(WINDOW_BYTES, end - start), start)];
       }
-      const values = JSON.parse(window.toString('utf8', start - from, end - from)) as Row['values'];
+      const values = JSON.parse(window.toString('utf8', start - from, end - from)) as Values;
       return { values, line: lines[index] || undefined };
     },
   };

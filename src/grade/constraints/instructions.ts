@@ -37,11 +37,7 @@ function hasTitle(line: string): boolean {
 
 const isJson = (reply: string): boolean => jsonIn(reply.trim().replace(/^```(?:json)?|```$/gi, '')) !== undefined;
 
-function withoutClosingQuotes(text: string): string {
-  let end = text.length;
-  while (text[end - 1] === '"') end--;
-  return text.slice(0, end);
-}
+const withoutClosingQuotes = (text: string): string => text.replace(/(?<!")"+$/, '');
 
 export const instructions: Record<string, (args: Arguments) => Check> = {
   'keywords:existence': (args) => {

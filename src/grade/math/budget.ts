@@ -1,12 +1,9 @@
 // Work is bounded by counting, never by a clock, so a verdict is the same on every machine.
 
-/** A value that is undefined, too large, or too delicate for the working precision. */
-export class Incalculable extends Error {}
-export class OutOfBudget extends Error {}
-
 // Made once: capturing a stack would cost more than grading does.
-export const incalculable = new Incalculable('cannot be calculated');
-const outOfBudget = new OutOfBudget('too much work');
+/** For a value that is undefined, too large, or too delicate for the working precision. */
+export const incalculable = new Error('cannot be calculated');
+const outOfBudget = new Error('too much work');
 
 let remaining = Infinity;
 
@@ -22,7 +19,7 @@ export function withBudget<T>(units: number, work: () => T, exhausted: T): T {
   try {
     return work();
   } catch (error) {
-    if (error instanceof OutOfBudget) return exhausted;
+    if (error === outOfBudget) return exhausted;
     throw error;
   } finally {
     remaining = Infinity;
@@ -34,7 +31,7 @@ export function attempt<T>(calculate: () => T): T | null {
   try {
     return calculate();
   } catch (error) {
-    if (!(error instanceof Incalculable)) throw error;
+    if (error !== incalculable) throw error;
     spend(10);
     return null;
   }

@@ -43,14 +43,9 @@ function inAnyOrder<T>(a: T[], b: T[], match: (x: T, y: T) => boolean): boolean 
 function members(tree: Tree): Tree[] {
   return (isCollection(tree) ? tree.items : [tree]).flatMap((item) => {
     if (isCollection(item) || !uses(item, 'plusMinus')) return [item];
-    return [false, true].map((isMinus) =>
-      rewrite(item, (node) =>
-        node.kind !== 'apply' || node.operator !== 'plusMinus'
-          ? node
-          : isMinus
-            ? apply('negate', node.items[0]!)
-            : node.items[0]!,
-      ),
+    const signs = [(term: Tree) => term, (term: Tree) => apply('negate', term)];
+    return signs.map((sign) =>
+      rewrite(item, (node) => (node.kind === 'apply' && node.operator === 'plusMinus' ? sign(node.items[0]!) : node)),
     );
   });
 }

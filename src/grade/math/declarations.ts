@@ -128,16 +128,14 @@ function tagged(text: string): Declaration[] {
     const isFormula =
       match[1]!.match(BULLET)?.length === 1 && /\n\s{0,8}[-–] +(?![-*$]|\\\(|.*(?<![\\a-z])[a-z]{4})/i.test(match[1]!);
     const content = (isFormula ? match[1]! : match[1]!.replace(BULLET, '\n')).trim();
+    const span = { form: 'tags' as const, start: match.index, end: match.index + match[0].length };
+    if (content.length > MAX_ANSWER_LENGTH) return { ...span, answer: content };
+    const stated = phrases(content).at(-1)?.answer;
+    if (stated !== undefined) return { ...span, answer: stated };
     // Everything in the tags counts, so that a second guess cannot hide on another line.
-    const lines =
-      content.length > MAX_ANSWER_LENGTH
-        ? [content]
-        : content.replace(/\\\[\s+|\s+\\\]|\$\$\s*/g, '$').split(/(?<!\\\\\s?)\n+/);
-    const stated = content.length > MAX_ANSWER_LENGTH ? undefined : phrases(content).at(-1)?.answer;
-    const answer =
-      stated ?? (lines.length > 1 || content.length > MAX_ANSWER_LENGTH ? lines.join(', ') : openingAnswer(lines[0]!));
-    const isList = stated === undefined && lines.length > 1;
-    return { form: 'tags', answer, isList, start: match.index, end: match.index + match[0].length };
+    const lines = content.replace(/\\\[\s+|\s+\\\]|\$\$\s*/g, '$').split(/(?<!\\\\\s?)\n+/);
+    const isList = lines.length > 1;
+    return { ...span, answer: isList ? lines.join(', ') : openingAnswer(lines[0]!), isList };
   });
 }
 

@@ -249,7 +249,7 @@ class Parser {
   }
 }
 
-/** Throws a ParseError unless the whole text is maths. */
+/** Throws `notMaths` or `cutShort` unless the whole text is maths. */
 export function parse(tidied: string): Tree {
   const cursor = new Cursor(tidied);
   const tree = new Parser(cursor).group();

@@ -2,7 +2,7 @@
 import { parse } from './parse.js';
 import { betweenBounds, rephrase, withWorking } from './rephrase.js';
 import { TEXT_START, tidy } from './tidy.js';
-import { cutShort, ParseError } from './tokens.js';
+import { cutShort, notMaths } from './tokens.js';
 import { number, EMPTY_SET, REALS, type Tree } from './tree.js';
 import { splitUnit } from './units.js';
 import { factorsIn, numberInWords, QUALIFIER } from './words.js';
@@ -139,7 +139,7 @@ export function readAnswer(written: string, role: 'gold' | 'reply'): Answer {
     try {
       answer.readings.push(readMaths(text, rule));
     } catch (error) {
-      if (!(error instanceof ParseError)) throw error;
+      if (error !== notMaths && error !== cutShort) throw error;
       answer.isCutShort ||= error === cutShort;
     }
   }

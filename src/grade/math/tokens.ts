@@ -7,11 +7,9 @@ export interface Token {
   text: string;
 }
 
-export class ParseError extends Error {}
-
 // Made once: most text answers pass through here, and a stack would cost more than the parse.
-export const notMaths = new ParseError('not maths');
-export const cutShort = new ParseError('cut short');
+export const notMaths = new Error('not maths');
+export const cutShort = new Error('cut short');
 
 const MAX_DEPTH = 40;
 const END: Token = { type: 'end', text: '' };
