@@ -1,10 +1,9 @@
 // Products that are beyond the lab's tiny model, unless it calls the calculator.
+import type { Problem, Split, Task } from '../data/types.js';
 import { deriveSeed, Random } from '../util/random.js';
-import { distinctProblems, makeTask, sampleText } from './generating.js';
-import { CHAINS } from './chains/task.js';
 import { splitOf } from './chains/chain.js';
-import type { Split } from './generating.js';
-import type { Problem, Task } from '../data/types.js';
+import { CHAINS } from './chains/task.js';
+import { distinctProblems, makeTask, sampleText } from './generating.js';
 
 const SIZES = { train: 50_000, validation: 300, test: 300 };
 const CALLS = 0.5;
@@ -19,7 +18,7 @@ function demonstrate(a: number, b: number, random: Random): string {
   return `<calc>${asked}</calc><r>${result}</r>\nA:${copied}`;
 }
 
-function drawProblem(split: Split, index: number): Problem & { prompt: string } {
+function drawProblem(split: Split, index: number): Problem {
   const random = new Random('lab calculator', split, index);
   for (;;) {
     const [a, b] = [random.integer(100, 999), random.integer(11, 99)];

@@ -1,11 +1,11 @@
 // Requests such as `m:kq`, whose first letter picks a tool, and whose others are its arguments.
+import type { Checker, Problem, Split, Task } from '../data/types.js';
 import { gradeCalls, writeCalls } from '../grade/calls.js';
 import type { Call } from '../grade/calls.js';
 import { groupBy } from '../util/collections.js';
 import { hashValue } from '../util/hash.js';
-import { deriveSeed, Random } from '../util/random.js';
-import { makeTask } from './generating.js';
-import type { Checker, Problem, Task } from '../data/types.js';
+import { Random } from '../util/random.js';
+import { makeTask, splitAt } from './generating.js';
 
 const LETTERS = [...'abcdefghijklmnopqrst'];
 const TOOLS = ['copy', 'move', 'link'];
@@ -23,12 +23,9 @@ function demonstrate(tool: string, a: string, b: string, random: Random): string
 }
 
 /** The two letters decide the split, so a held-out pair is never trained on, with any tool or in either order. */
-function splitOf(letters: string[]): string {
-  const bucket = deriveSeed('calls split', ...letters.toSorted()) % 10;
-  return bucket < 2 ? 'test' : bucket < 3 ? 'validation' : 'train';
-}
+const splitOf = (letters: string[]): Split => splitAt([2, 1, 10], 'calls split', ...letters.toSorted());
 
-function problemsOf(split: string): Problem[] {
+function problemsOf(split: Split): Problem[] {
   const pairs = LETTERS.flatMap((a) => LETTERS.flatMap((b) => (a === b ? [] : [[a, b] as [string, string]])));
   return groupBy(pairs, splitOf)
     .get(split)!

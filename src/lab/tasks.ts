@@ -2,10 +2,9 @@
 import type { GeneratedTasks } from '../data/generated.js';
 import { labCalculatorTask } from './calculator.js';
 import { labCallsTask } from './calls.js';
-import { labConfidentTask } from './chains/confident.js';
 import { labHardFlawedTask, labHardTask } from './chains/hard.js';
 import { labTask } from './chains/task.js';
-import { labShownTask, labSolvedTask } from './chains/variants.js';
+import { labConfidentTask, labShownTask, labSolvedTask } from './chains/variants.js';
 import { labVerdictsTask } from './chains/verdicts.js';
 import { labCodeLessonsTask } from './code/lessons.js';
 import { labCodeTask } from './code/task.js';

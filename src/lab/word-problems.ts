@@ -1,10 +1,10 @@
 // One-step word problems with small numbers: easy enough that a 135M model sometimes solves them, as RL needs.
+import { fillTemplate } from '../data/template.js';
+import type { Checker, Problem, Split, Task } from '../data/types.js';
 import { gradeMath } from '../grade/math.js';
 import { hashValue } from '../util/hash.js';
-import { deriveSeed, Random } from '../util/random.js';
-import { IN_ENGLISH, makeTask } from './generating.js';
-import type { Split } from './generating.js';
-import type { Checker, Problem, Task } from '../data/types.js';
+import { Random } from '../util/random.js';
+import { IN_ENGLISH, makeTask, splitAt } from './generating.js';
 
 const SIZES = { train: 2000, validation: 200, test: 400 };
 const TEMPLATE = '{question}\nEnd your reply with "The answer is <number>."';
@@ -52,8 +52,7 @@ function drawNumbers(operation: Operation, random: Random): [a: number, b: numbe
 /** The calculation decides the split, so no held-out sum or product is ever trained on, in any story or order. */
 function splitOf(operation: Operation, numbers: number[]): Split {
   const family = operation === '+' || operation === '-' ? 'sum' : 'product';
-  const bucket = deriveSeed('stories split', family, ...numbers.toSorted((a, b) => a - b)) % 10;
-  return bucket < 3 ? 'test' : bucket < 4 ? 'validation' : 'train';
+  return splitAt([3, 1, 10], 'stories split', family, ...numbers.toSorted((a, b) => a - b));
 }
 
 function problemsOf(split: Split): Problem[] {
@@ -72,9 +71,7 @@ function problemsOf(split: Split): Problem[] {
       A: a,
       B: b,
     };
-    const question = random
-      .pick(STORIES[operation])
-      .replace(/\{(\w)\}/g, (_, slot: keyof typeof words) => String(words[slot]));
+    const question = fillTemplate(random.pick(STORIES[operation]), (slot) => String(words[slot as keyof typeof words]));
     if (distinct.has(question)) continue;
     distinct.set(question, {
       id: `${split}-${distinct.size}`,

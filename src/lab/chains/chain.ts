@@ -1,6 +1,6 @@
 // A chain such as `23+4-7?`, and its working.
-import { deriveSeed } from '../../util/random.js';
-import type { Split } from '../generating.js';
+import type { Split } from '../../data/types.js';
+import { splitAt } from '../generating.js';
 
 export const ANSWER_CUE = 'A:';
 
@@ -9,7 +9,7 @@ export interface Chain {
   moves: number[];
 }
 
-export const signed = (move: number): string => (move > 0 ? `+${move}` : `${move}`);
+const signed = (move: number): string => (move > 0 ? `+${move}` : `${move}`);
 export const promptOf = ({ start, moves }: Chain): string => `${start}${moves.map(signed).join('')}?`;
 export const answerOf = ({ start, moves }: Chain): number => moves.reduce((value, move) => value + move, start);
 
@@ -20,19 +20,30 @@ export function chainIn(text: string): Chain {
 }
 
 /** A prompt's own text decides its split, so no problem can be in two. */
-export function splitOf(prompt: string): Split {
-  const bucket = deriveSeed('lab split', prompt) % 20;
-  return bucket === 0 ? 'test' : bucket === 1 ? 'validation' : 'train';
-}
+export const splitOf = (prompt: string): Split => splitAt([1, 1, 20], 'lab split', prompt);
 
-/** `slip` gives each step's error. */
-export function workThrough(chain: Chain, slip = () => 0): string {
+/** `slip` gives each step's error, and `pads` whether a line that adds 0 comes next. */
+export function workThrough(chain: Chain, slip = () => 0, pads = () => false): string {
   let value = chain.start;
   let working = '';
   for (const move of chain.moves) {
     const result = value + move + slip();
     working += `${value}${signed(move)}=${result}\n`;
     value = result;
+    while (pads()) working += `${value}+0=${value}\n`;
   }
   return `${working}${ANSWER_CUE}${value}`;
+}
+
+/** The problem of the first chain that `draw` gives for this split. */
+export function chainProblem(split: Split, index: number, draw: () => Chain, complete: (chain: Chain) => string) {
+  let chain = draw();
+  while (splitOf(promptOf(chain)) !== split) chain = draw();
+  return {
+    id: `${split}-${index}`,
+    prompt: promptOf(chain),
+    answer: String(answerOf(chain)),
+    completion: complete(chain),
+    columns: { steps: chain.moves.length },
+  };
 }

@@ -1,12 +1,11 @@
 // The harder lab: longer chains, and demonstrations that slip so often that a right answer is rare.
+import type { Problem, ProblemList, Split, Task } from '../../data/types.js';
 import { range } from '../../util/collections.js';
-import { deriveSeed, Random } from '../../util/random.js';
-import { distinctProblems, makeTask, sampleText } from '../generating.js';
-import { answerOf, promptOf, signed, splitOf } from './chain.js';
-import { CHAINS } from './task.js';
+import { Random } from '../../util/random.js';
+import { distinctProblems, makeTask } from '../generating.js';
+import { answerOf, chainProblem, workThrough } from './chain.js';
 import type { Chain } from './chain.js';
-import type { Split } from '../generating.js';
-import type { Problem, ProblemList, Task } from '../../data/types.js';
+import { CHAINS } from './task.js';
 
 const MOVES = [4, 9] as const;
 // Few enough training problems that a sampler meets each again, and can learn which are worth asking.
@@ -26,32 +25,14 @@ function drawChain(length: number, random: Random): Chain {
   return chain;
 }
 
-/** With `random`, it pads itself with lines that add 0, and slips: always upwards, so that no two slips cancel. */
-function workThrough({ start, moves }: Chain, random?: Random): string {
-  const happens = (chance: number): boolean => random !== undefined && random.uniform() < chance;
-  let value = start;
-  let working = '';
-  for (const move of moves) {
-    const result = value + move + Number(happens(SLIPS_PER_STEP));
-    working += `${value}${signed(move)}=${result}\n`;
-    value = result;
-    while (happens(PADS_PER_STEP)) working += `${value}+0=${value}\n`;
-  }
-  return `${working}A:${value}`;
-}
-
-function drawProblem(split: Split, index: number, flawed = false): Problem & { prompt: string } {
+/** A `flawed` working pads itself with lines that add 0, and slips: always upwards, so that no two slips cancel. */
+function drawProblem(split: Split, index: number, flawed = false): Problem {
   const random = new Random('lab-hard', split, index, Number(flawed));
   const length = random.integer(...MOVES);
-  let chain = drawChain(length, random);
-  while (splitOf(promptOf(chain)) !== split) chain = drawChain(length, random);
-  return {
-    id: `${split}-${index}`,
-    prompt: promptOf(chain),
-    answer: String(answerOf(chain)),
-    completion: workThrough(chain, flawed ? random : undefined),
-    columns: { steps: chain.moves.length },
-  };
+  const slip = (): number => Number(flawed && random.uniform() < SLIPS_PER_STEP);
+  const pads = (): boolean => flawed && random.uniform() < PADS_PER_STEP;
+  const complete = (chain: Chain): string => workThrough(chain, slip, pads);
+  return chainProblem(split, index, () => drawChain(length, random), complete);
 }
 
 function problemsOf(split: Split): Problem[] {
@@ -59,9 +40,8 @@ function problemsOf(split: Split): Problem[] {
 }
 
 function taskWith(name: string, train: ProblemList): Task {
-  const fingerprint = `${name}-${deriveSeed(train.length, sampleText(train))}`;
   const asked = { name: 'lab-hard', maxTokens: 112, facets: ['steps'] };
-  return makeTask(problemsOf, { ...CHAINS, name, fingerprint, train }, asked);
+  return makeTask(problemsOf, { ...CHAINS, name, train }, asked);
 }
 
 /** Its reference solutions are flawless. */

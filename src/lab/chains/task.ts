@@ -1,15 +1,14 @@
 // The lab: chains of small additions and subtractions, which a 0.4M-parameter model can learn in seconds.
-import type { Verdict } from '../../grade/types.js';
+import type { Preference, Problem, ProblemList, Split, Task } from '../../data/types.js';
+import type { Extraction, Verdict } from '../../grade/types.js';
 import { range } from '../../util/collections.js';
-import { deriveSeed, Random } from '../../util/random.js';
-import { distinctProblems, sampleText, makeTask } from '../generating.js';
-import type { Split } from '../generating.js';
+import { Random } from '../../util/random.js';
+import { distinctProblems, makeTask } from '../generating.js';
 import { standIn } from '../stand-in.js';
-import { ANSWER_CUE, answerOf, chainIn, promptOf, splitOf, workThrough } from './chain.js';
+import { ANSWER_CUE, answerOf, chainIn, chainProblem, promptOf, splitOf, workThrough } from './chain.js';
 import type { Chain } from './chain.js';
 import { critiqueOf } from './critique.js';
 import { checkLabSteps, checkWorking } from './working.js';
-import type { Preference, Problem, ProblemList, Task } from '../../data/types.js';
 
 const SIZES = { train: 50_000, validation: 500, test: 500 };
 const SHOWS_WORK = 0.5;
@@ -36,28 +35,21 @@ function demonstrate(chain: Chain, random: Random): string {
   return workThrough(chain, () => (random.uniform() < SLIPS_PER_STEP ? random.pick([1, -1]) : 0));
 }
 
-function drawProblem(split: Split, index: number): Problem & { prompt: string } {
+function drawProblem(split: Split, index: number): Problem {
   const random = new Random('lab', split, index);
-  let chain = drawChain(random);
-  while (splitOf(promptOf(chain)) !== split) chain = drawChain(random);
-  return {
-    id: `${split}-${index}`,
-    prompt: promptOf(chain),
-    answer: String(answerOf(chain)),
-    completion: demonstrate(chain, random),
-    columns: { steps: chain.moves.length },
-  };
+  const complete = (chain: Chain): string => demonstrate(chain, random);
+  return chainProblem(split, index, () => drawChain(random), complete);
 }
 
-const drawn: Record<Split, ReturnType<typeof drawProblem>[]> = { train: [], validation: [], test: [] };
+const drawn: Record<Split, Problem[]> = { train: [], validation: [], test: [] };
 
 /** Every stage of every run measures all of its problems, so each is drawn once. The caller gets its own copy. */
-function problemAt(split: Split, index: number): Problem & { prompt: string } {
+function problemAt(split: Split, index: number): Problem {
   const { id, prompt, answer, completion, columns } = (drawn[split][index] ??= drawProblem(split, index));
   return { id, prompt, answer, completion, columns: { ...columns } };
 }
 
-function check(reply: string, problem: Problem, extraction: 'strict' | 'lenient'): Verdict {
+function check(reply: string, problem: Problem, extraction: Extraction): Verdict {
   const declared = /(?:^|\n)A: ?(-?\d+)\s*$/.exec(reply)?.[1];
   const extracted = declared ?? (extraction === 'lenient' ? reply.match(/\d+/g)?.at(-1) : undefined) ?? null;
   if (extracted === null) return { correct: false, extracted, reason: `no last line "${ANSWER_CUE}<number>"` };
@@ -103,7 +95,7 @@ export function labTask(): Task {
   const train: ProblemList = { length: SIZES.train, at: (index) => problemAt('train', index) };
   return makeTask(
     (split) => distinctProblems(SIZES[split], (index) => problemAt(split, index)),
-    { ...CHAINS, name: 'lab', fingerprint: `lab-${deriveSeed(SIZES.train, sampleText(train))}`, train },
+    { ...CHAINS, name: 'lab', train },
     { maxTokens: 64, samples: 2, facets: ['steps'] },
   );
 }

@@ -1,12 +1,12 @@
 // Teaches the lab's model to score a reply and to compare two, while it goes on solving problems.
+import type { Problem, Task } from '../../data/types.js';
 import type { Verdict } from '../../grade/types.js';
 import { range } from '../../util/collections.js';
+import { mapped, toArray } from '../../util/lazy-list.js';
 import { deriveSeed, Random } from '../../util/random.js';
-import { makeTask } from '../generating.js';
+import { makeTask, sampleText } from '../generating.js';
 import { checked, pointsFor } from './critique.js';
 import { labTask } from './task.js';
-import type { HeldOut } from '../generating.js';
-import type { Problem, Task } from '../../data/types.js';
 
 /** Out of each ten. The lab's own demonstrations keep the model a policy too. */
 const SHARES = { solve: 1, score: 5, pair: 4 };
@@ -45,16 +45,13 @@ function check(reply: string, { answer }: Problem): Verdict {
   return { correct: extracted === answer, extracted, reason: extracted === answer ? 'equal' : 'a different verdict' };
 }
 
-const heldOut = (lab: Task, split: HeldOut): Problem[] =>
-  range(lab[split].length).map((index) => posed(lab[split].at(index)!, index % 2 ? 'pair' : 'score', lab));
-
 export function labVerdictsTask(): Task {
   const lab = labTask();
-  const at = (index: number): Problem => posed(lab.train.at(index)!, FORMS[index % FORMS.length]!, lab);
-  const fingerprint = `lab-verdicts-${deriveSeed(lab.fingerprint, JSON.stringify(range(100).map(at)))}`;
-  const [name, train, { solutionTemplate, standIn }] = ['lab-verdicts', { length: lab.train.length, at }, lab];
+  const train = mapped(lab.train, (problem, index) => posed(problem, FORMS[index % FORMS.length]!, lab));
+  const [name, { solutionTemplate, standIn }] = ['lab-verdicts', lab];
+  const fingerprint = `${name}-${deriveSeed(lab.fingerprint, sampleText(train))}`;
   return makeTask(
-    (split) => heldOut(lab, split),
+    (split) => toArray(lab[split]).map((problem, index) => posed(problem, index % 2 ? 'pair' : 'score', lab)),
     { name, fingerprint, train, check, checker: name, solutionTemplate, standIn },
     { maxTokens: 64, temperature: 0, facets: ['form'] },
   );

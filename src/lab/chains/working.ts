@@ -1,5 +1,6 @@
 // An exact checker of the lab's working, line by line.
 import type { Problem } from '../../data/types.js';
+import { chainIn } from './chain.js';
 
 export interface CheckedWorking {
   /** How many steps the problem has. */
@@ -19,10 +20,10 @@ export interface CheckedWorking {
 export function checkWorking(reply: string, { prompt }: Problem): CheckedWorking | undefined {
   const chain = typeof prompt === 'string' ? /(?:^|\|)(\d+(?:[+-]\d)+)\?/.exec(prompt)?.[1] : undefined;
   if (!chain) return undefined;
-  const [start, ...moves] = chain.match(/[+-]?\d+/g)!.map(Number);
+  const { start, moves } = chainIn(chain);
   const written = reply.split('\n').filter((line) => line.trim());
   const answer = written.at(-1)?.startsWith('A:') ? written.pop()! : undefined;
-  let [value, made, needless] = [start!, 0, 0];
+  let [value, made, needless] = [start, 0, 0];
   const lines = written.map((line) => {
     const [from, move, result = NaN] = /^(\d+)([+-]\d+)=(\d+)$/.exec(line)?.slice(1).map(Number) ?? [];
     const due = move === 0 ? 0 : moves[made++];

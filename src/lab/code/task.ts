@@ -1,10 +1,11 @@
 // The lab's programming task: from `234777?`, a function's values at 0 to 5, write `x<3?x+2:7`.
-import { compile, LAB_INPUTS } from './language.js';
+import type { Splits } from '../../data/split.js';
+import { checkTests } from '../../data/tests.js';
+import type { Problem, Split, Task } from '../../data/types.js';
 import { range } from '../../util/collections.js';
 import { deriveSeed, Random } from '../../util/random.js';
 import { makeTask } from '../generating.js';
-import { checkTests } from '../../data/tests.js';
-import type { Problem, Task } from '../../data/types.js';
+import { compile, LAB_INPUTS } from './language.js';
 
 /** The lab's model reads no prose, so a prompt's last character says whether it has a tool. */
 export type Mark = '?' | '!';
@@ -25,16 +26,15 @@ export function tableOf(program: string): string {
   return LAB_INPUTS.map((input) => compiled(Number(input))).join('');
 }
 
-type Splits = Record<'train' | 'validation' | 'test', Pieces[]>;
-let splits: Splits | undefined;
+let splits: Splits<Pieces[]> | undefined;
 
 /** One program for each table of single digits. The table decides the split, so no function is in two. */
-export function labFunctions(): Splits {
+export function labFunctions(): Splits<Pieces[]> {
   if (splits) return splits;
   const all = PIECES.flatMap((below) => PIECES.flatMap((above) => (above === below ? [] : { below, above })));
   const byTable = new Map(all.map((pieces) => [tableOf(programOf(pieces)), pieces]));
   const tables = [...byTable.keys()].filter((table) => /^\d{6}$/.test(table));
-  const shuffled = Array.from(new Random('lab code').permutation(tables.length), (at) => byTable.get(tables[at]!)!);
+  const shuffled = new Random('lab code').shuffled(tables).map((table) => byTable.get(table)!);
   return (splits = {
     test: shuffled.slice(0, HELD_OUT),
     validation: shuffled.slice(HELD_OUT, 2 * HELD_OUT),
@@ -44,7 +44,7 @@ export function labFunctions(): Splits {
 
 export const otherPiece = (random: Random): string => random.pick(PIECES);
 
-function problemsOf(split: keyof Splits, mark: Mark): Problem[] {
+function problemsOf(split: Split, mark: Mark): Problem[] {
   return labFunctions()[split].map((pieces, index) => {
     const completion = programOf(pieces);
     const table = tableOf(completion);

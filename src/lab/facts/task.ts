@@ -1,10 +1,9 @@
 // The tasks of the lab of search, and their demonstrations.
+import type { Problem, Split, Task } from '../../data/types.js';
 import type { Verdict } from '../../grade/types.js';
 import { range } from '../../util/collections.js';
-import { deriveSeed, Random } from '../../util/random.js';
-import { distinctProblems, makeTask, sampleText } from '../generating.js';
-import type { Split } from '../generating.js';
-import type { Problem, Task } from '../../data/types.js';
+import { Random } from '../../util/random.js';
+import { distinctProblems, makeTask, splitAt } from '../generating.js';
 import { standIn } from '../stand-in.js';
 import { adviceOn, chainOf, declaredWord, drawWord, PLANS } from './world.js';
 
@@ -45,10 +44,9 @@ function demonstrate(prompt: string, random: Random): string {
 }
 
 /** The word decides the split, so none is asked about in two. */
-const splitOf = (word: string): Split =>
-  (['test', 'validation'] as const)[deriveSeed('facts split', word) % 7] ?? 'train';
+const splitOf = (word: string): Split => splitAt([1, 1, 7], 'facts split', word);
 
-function drawProblem(kind: FactsKind, split: Split, index: number): Problem & { prompt: string } {
+function drawProblem(kind: FactsKind, split: Split, index: number): Problem {
   const random = new Random('lab facts', split, index);
   let word = drawWord(random);
   while (splitOf(word) !== split) word = drawWord(random);
@@ -72,10 +70,9 @@ const check = (reply: string): Verdict => ({
 
 export function labFactsTask(kind: FactsKind): Task {
   const train = { length: SIZES.train, at: (index: number) => drawProblem(kind, 'train', index) };
-  const fingerprint = `${NAMES[kind]}-${deriveSeed(SIZES.train, sampleText(train))}`;
   return makeTask(
     (split) => distinctProblems(SIZES[split], (index) => drawProblem(kind, split, index)),
-    { name: NAMES[kind], fingerprint, train, check, checker: 'lab-facts', answerCue: '<answer>', standIn },
+    { name: NAMES[kind], train, check, checker: 'lab-facts', answerCue: '<answer>', standIn },
     { maxTokens: 224, samples: 2, facets: kind === 'lookup' ? ['hops'] : [] },
   );
 }

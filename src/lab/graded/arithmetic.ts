@@ -14,10 +14,10 @@ const SIGNS = ['+', '-', '*', '/'] as const;
 
 export const given = (value: number): Worked => ({ value, text: String(value), lines: [] });
 
+export const resultsOf = (a: number, b: number) => ({ '+': a + b, '-': a - b, '*': a * b, '/': a / b });
+
 function combine(a: Worked, sign: (typeof SIGNS)[number], b: Worked): Worked | undefined {
-  const value = { '+': a.value + b.value, '-': a.value - b.value, '*': a.value * b.value, '/': a.value / b.value }[
-    sign
-  ];
+  const value = resultsOf(a.value, b.value)[sign];
   if (!Number.isInteger(value) || value <= 0) return undefined;
   const isSum = (term: Worked): boolean => term.sign === '+' || term.sign === '-';
   const left = isSum(a) && '*/'.includes(sign) ? `(${a.text})` : a.text;

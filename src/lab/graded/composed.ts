@@ -1,6 +1,7 @@
 // One-step word problems in a chain: each part begins from the answer of the one before, which the prompt never gives.
 import { gradeMath } from '../../grade/math.js';
 import type { Random } from '../../util/random.js';
+import { resultsOf } from './arithmetic.js';
 import type { Family } from './family.js';
 
 const LARGEST = 99;
@@ -31,14 +32,8 @@ interface Link {
 }
 
 function drawLink(from: number, random: Random): Link {
-  const results = (operand: number) => ({
-    '+': from + operand,
-    '-': from - operand,
-    '*': from * operand,
-    '/': from / operand,
-  });
   const links = [2, 3, 4, 5, 6, 7, 8, 9].flatMap((operand) =>
-    Object.entries(results(operand)).map(([sign, to]) => ({ from, sign: sign as Link['sign'], operand, to })),
+    Object.entries(resultsOf(from, operand)).map(([sign, to]) => ({ from, sign: sign as Link['sign'], operand, to })),
   );
   return random.pick(links.filter(({ to }) => Number.isInteger(to) && to >= 2 && to <= LARGEST));
 }

@@ -1,10 +1,9 @@
 // Generated tasks with a difficulty setting. Each is asked in English, or tersely for a model of the lab's size.
-import { UserError } from '../../util/errors.js';
-import { deriveSeed, Random } from '../../util/random.js';
 import type { GeneratedTask, Levels } from '../../data/generated.js';
-import { IN_ENGLISH, makeTask, sampleText } from '../generating.js';
-import type { Split } from '../generating.js';
-import type { Checker, Problem, ProblemList, Task } from '../../data/types.js';
+import type { Checker, Problem, ProblemList, Split, Task } from '../../data/types.js';
+import { UserError } from '../../util/errors.js';
+import { Random } from '../../util/random.js';
+import { IN_ENGLISH, makeTask, splitAt } from '../generating.js';
 
 const SIZES = { train: 20_000, validation: 200, test: 200 };
 /** An easy level may have fewer distinct held-out problems than are wanted. */
@@ -29,11 +28,6 @@ export interface Family {
   draw(level: number, random: Random): Drawn;
 }
 
-function splitOf(key: string): Split {
-  const bucket = deriveSeed('graded split', key) % 10;
-  return bucket < 2 ? 'test' : bucket < 3 ? 'validation' : 'train';
-}
-
 type Described = GeneratedTask & { summary: string };
 
 function gradedTask(name: string, family: Family, terse: boolean): Described {
@@ -50,7 +44,7 @@ function gradedTask(name: string, family: Family, terse: boolean): Described {
     const random = new Random(family.column, split, index);
     for (let draws = 0; draws < MOST_DRAWS; draws++) {
       const drawn = family.draw(level, random);
-      const posed = splitOf(drawn.key) === split && drawn.pose(terse);
+      const posed = splitAt([2, 1, 10], 'graded split', drawn.key) === split && drawn.pose(terse);
       if (posed) return { id: `${split}-${index}`, ...posed, columns: { ...posed.columns, [family.column]: level } };
     }
     throw new UserError(`${name} has no ${split} problems at difficulty ${level}.`);
@@ -72,11 +66,10 @@ function gradedTask(name: string, family: Family, terse: boolean): Described {
     task(asked): Task {
       const levels = levelsOf(asked);
       const train: ProblemList = { length: SIZES.train, at: (index) => problemAt('train', index, levels) };
-      const fingerprint = `${name}-${deriveSeed(train.length, sampleText(train))}`;
       const bench = asked ? `${name}@${[...new Set(asked)].join('-')}` : name;
       return makeTask(
         (split) => heldOut(split, levels),
-        { ...(!terse && IN_ENGLISH), name, fingerprint, train, check, checker },
+        { ...(!terse && IN_ENGLISH), name, train, check, checker },
         { name: bench, temperature: terse ? 1 : 0, maxTokens: terse ? 96 : 512, facets: [family.column] },
       );
     },
