@@ -33,8 +33,8 @@ function describe(value: unknown): string {
   return value === undefined ? 'nothing' : inspect(value, { maxStringLength: 40 });
 }
 
-function expect(holds: boolean, expected: string, value: unknown, where = ''): void {
-  if (!holds) throw new Mismatch(expected, describe(value) + where);
+function expect(holds: boolean, expected: string, value: unknown): void {
+  if (!holds) throw new Mismatch(expected, describe(value));
 }
 
 /** `fault` says what is wrong with an entry, if anything is. */

@@ -5,8 +5,7 @@ import { controllersIn, forEachOption, locateNumber, redirect, writtenAt } from 
 import { Merger } from './merge.js';
 import { copyOf, originOf } from './origins.js';
 import type { Tree } from './origins.js';
-
-type PresetOf = (algorithm: Tree) => Promise<Tree>;
+import { presetOfAlgorithm } from './resolve-part.js';
 
 interface Trace {
   /** The paths in the preset that take the option's value. */
@@ -21,13 +20,13 @@ function pathsHolding(tree: Tree, marker: number): string[] {
   return paths;
 }
 
-async function traced(written: Tree, paths: readonly string[], presetOf: PresetOf) {
+async function traced(written: Tree, paths: readonly string[]) {
   const probe = structuredClone({ algorithm: written.algorithm });
   const markers = paths.map((path, index) => {
     const { container, keys } = locateNumber(probe, path);
     return (container[keys.at(-1)!] = Math.E + index);
   });
-  const preset = await presetOf(probe.algorithm as Tree);
+  const preset = await presetOfAlgorithm(probe.algorithm as Tree);
   // A preset's rewards are not merged, but added to the recipe's own.
   const merged = { ...copyOf(preset), rewards: undefined };
   new Merger().merge(merged, written);
@@ -53,14 +52,14 @@ function refuseOverruled(written: Tree, path: string, { targets: [target], reach
  * The preset of a stage's algorithm, with the controllers of its options pointed at the parts that take them. It refuses
  * an option that is steered or has a `--set` of its own, and that a higher layer overrules.
  */
-export async function expandAlgorithm(written: Tree, presetOf: PresetOf): Promise<Tree> {
+export async function expandAlgorithm(written: Tree): Promise<Tree> {
   const steered = controllersIn(written).flatMap((spec) =>
     (Array.isArray(spec.sets) ? spec.sets : [])
       .filter((path) => /^algorithm\./.test(path))
       .map((path) => ({ spec, path })),
   );
   const paths = steered.map(({ path }) => path);
-  const { preset, traces } = await traced(written, paths, presetOf);
+  const { preset, traces } = await traced(written, paths);
   steered.forEach(({ spec, path }, index) => {
     const trace = traces[index]!;
     if (trace.targets.length === 0) throw new UserError(`${path} cannot change during a run.`, originOf(spec, 'sets'));
@@ -74,7 +73,7 @@ export async function expandAlgorithm(written: Tree, presetOf: PresetOf): Promis
     if (typeof container[key] === 'number' && origin?.file.startsWith(`--set ${path}=`) && !paths.includes(path))
       given.set(path, origin);
   });
-  const { traces: ofGiven } = await traced(written, [...given.keys()], presetOf);
+  const { traces: ofGiven } = await traced(written, [...given.keys()]);
   [...given].forEach(([path, origin], at) => refuseOverruled(written, path, ofGiven[at]!, origin));
   return preset;
 }

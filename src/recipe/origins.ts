@@ -27,21 +27,18 @@ export function assign(container: object, key: Key, value: unknown, origin: Orig
   origins.get(container)!.set(String(key), origin);
 }
 
-/** A copy of plain data, all of which is said to come from one place. */
-export function stamped<T>(value: T, origin: Origin | undefined): T {
+function copyWith<T>(value: T, originAt: typeof originOf): T {
   if (!isRecord(value) && !Array.isArray(value)) return value;
   const copy = Array.isArray(value) ? [] : {};
-  for (const [key, item] of Object.entries(value)) assign(copy, key, stamped(item, origin), origin);
+  for (const [key, item] of Object.entries(value)) assign(copy, key, copyWith(item, originAt), originAt(value, key));
   return copy as T;
 }
 
+/** A copy of plain data, all of which is said to come from one place. */
+export const stamped = <T>(value: T, origin: Origin | undefined): T => copyWith(value, () => origin);
+
 /** A copy of plain data, each value of which keeps its own origin. */
-export function copyOf<T>(value: T): T {
-  if (!isRecord(value) && !Array.isArray(value)) return value;
-  const copy = Array.isArray(value) ? [] : {};
-  for (const [key, item] of Object.entries(value)) assign(copy, key, copyOf(item), originOf(value, key));
-  return copy as T;
-}
+export const copyOf = <T>(value: T): T => copyWith(value, originOf);
 
 /** Where the value at a path was written; failing that, the nearest value that holds it. */
 export function placeAt(root: object, path: readonly Key[]): Origin | undefined {

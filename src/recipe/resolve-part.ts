@@ -2,7 +2,8 @@
 import { builtInTypes } from '../parts/catalog.js';
 import { COMMON_KEYS } from '../parts/common.js';
 import type { PartDefinition } from '../parts/define.js';
-import { findPart, isModulePath } from '../parts/registry.js';
+import { createPart, findPart, isModulePath } from '../parts/registry.js';
+import type { PartSpec } from '../parts/registry.js';
 import type { Seam } from '../parts/seams.js';
 import { atPlace, UserError } from '../util/errors.js';
 import type { Place } from '../util/errors.js';
@@ -55,6 +56,10 @@ function refuseOtherMethodsKeys(spec: Tree, schema: Tree, label: string): void {
     );
   }
 }
+
+/** The recipe keys that a resolved `algorithm` stands for. */
+export const presetOfAlgorithm = async (spec: Tree): Promise<Tree> =>
+  (await createPart('algorithm', spec as PartSpec, { seed: 0, warn() {} })).preset;
 
 /** Checks one part and fills it in, in place. Returns the user's files that it names. */
 export async function resolvePart(

@@ -1,8 +1,6 @@
 // From merged layers to a resolved recipe: the preset goes underneath, then everything is checked and filled in.
 import { builtInParts } from '../parts/catalog.js';
 import { COMMON_KEYS } from '../parts/common.js';
-import { createPart } from '../parts/registry.js';
-import type { PartSpec } from '../parts/registry.js';
 import { howToAddSteps, stepRewardOption } from '../parts/shared/steps/source.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
@@ -111,10 +109,7 @@ async function presetOf(stage: Tree, place: Place | undefined): Promise<Tree> {
   if (!isRecord(algorithm)) throw new UserError('algorithm must be a name, such as grpo, or a map.', origin);
   dropRemovals(algorithm);
   await resolvePart('algorithm', algorithm, 'algorithm', origin ?? place);
-  const preset = await expandAlgorithm(stage, async (spec) => {
-    const made = await createPart('algorithm', spec as PartSpec, { seed: 0, warn() {} });
-    return made.preset;
-  });
+  const preset = await expandAlgorithm(stage);
   return stamped(preset, origin && { ...origin, method: undefined });
 }
 

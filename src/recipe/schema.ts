@@ -87,6 +87,9 @@ function slots<Spec>(key: keyof typeof PART_SLOTS, minItems: number) {
   });
 }
 
+const optionalSlots = (key: keyof typeof PART_SLOTS) =>
+  Type.Optional(Type.Array(Type.Unsafe<NamedPart>({ type: 'object' }), { description: PART_SLOTS[key].description }));
+
 function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra: Extra) {
   return Options(
     {
@@ -216,15 +219,11 @@ export const STAGE_SCHEMAS = {
   rl: stageSchema('rl', {
     algorithm: slot<PartSpec>('algorithm'),
     rollout: slot<PartSpec & RolloutSettings>('rollout'),
-    rollout_steps: Type.Optional(
-      Type.Array(Type.Unsafe<NamedPart>({ type: 'object' }), { description: PART_SLOTS.rollout_steps.description }),
-    ),
+    rollout_steps: optionalSlots('rollout_steps'),
     environment: Type.Optional(
       Type.Unsafe<PartSpec & EpisodeSettings>({ type: 'object', description: PART_SLOTS.environment.description }),
     ),
-    tools: Type.Optional(
-      Type.Array(Type.Unsafe<NamedPart>({ type: 'object' }), { description: PART_SLOTS.tools.description }),
-    ),
+    tools: optionalSlots('tools'),
     rewards: slots<RewardSpec>('rewards', 1),
     mixer: slot<PartSpec>('mixer'),
     filters: slots<NamedPart>('filters', 0),

@@ -1,7 +1,5 @@
 // Refuses what cannot act in a stage. It follows the parts' reads and writes backwards, from the update to the rewards.
 import type { Setting, Signal } from '../parts/part.js';
-import { createPart } from '../parts/registry.js';
-import type { PartSpec } from '../parts/registry.js';
 import type { Reward } from '../parts/seams.js';
 import { isDerived, outcomeOrder } from '../parts/shared/mixture/formulas.js';
 import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
@@ -9,7 +7,7 @@ import { forEachOption, locateNumber } from '../recipe/controllers.js';
 import { originOf } from '../recipe/origins.js';
 import type { Tree } from '../recipe/origins.js';
 import { isOverride } from '../recipe/overrides.js';
-import { resolvePart } from '../recipe/resolve-part.js';
+import { presetOfAlgorithm, resolvePart } from '../recipe/resolve-part.js';
 import { PART_SLOTS, slotOf } from '../recipe/schema.js';
 import type { ControllerSpec, RlStage, Stage } from '../recipe/schema.js';
 import { isRecord } from '../util/collections.js';
@@ -67,8 +65,7 @@ function lackOf(signal: Signal, nodes: readonly Node[], stage: Stage): string | 
 
 /** The algorithm's own estimator. Every stage has one, whatever its losses read. */
 async function presetEstimator({ algorithm }: RlStage): Promise<Tree> {
-  const { preset } = await createPart('algorithm', algorithm, { seed: 0, warn() {} });
-  const own = structuredClone(preset.advantage) as Tree;
+  const own = structuredClone((await presetOfAlgorithm(algorithm)).advantage) as Tree;
   await resolvePart('advantage', own, 'advantage', undefined);
   return own;
 }
@@ -84,8 +81,7 @@ async function refuseIdleOptions(stage: RlStage): Promise<void> {
   // A controller may bring in a part that the algorithm's starting values leave out.
   if (stage.controllers.length > 0) return;
   const { algorithm } = stage;
-  const expand = async (spec: Tree) =>
-    optionsIn((await createPart('algorithm', spec as PartSpec, { seed: 0, warn() {} })).preset);
+  const expand = async (spec: Tree) => optionsIn(await presetOfAlgorithm(spec));
   const defaults: Tree = { type: algorithm.type };
   await resolvePart('algorithm', defaults, 'algorithm', undefined);
   const [own, staged] = [await expand(algorithm), optionsIn(stage)];

@@ -1,11 +1,12 @@
 import { addon } from '../../device/native.js';
 import { UserError } from '../../util/errors.js';
-import { mean, sum } from '../../util/numbers.js';
+import { mean } from '../../util/numbers.js';
 import { safeScale } from '../../util/scale.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
 import { offsetsOf } from '../shared/batch/ragged.js';
+import { writtenCount } from '../shared/batch/response-mask.js';
 import { totalReward } from '../shared/batch/total.js';
 
 const BASELINES = ['mean', 'leave-one-out', 'length-weighted'] as const;
@@ -75,7 +76,7 @@ export default definePart({
     },
     estimate(groups) {
       const rollouts = groups.flat();
-      const lengths = Float64Array.from(rollouts, ({ tokens, written }) => (written ? sum(written) : tokens.length));
+      const lengths = Float64Array.from(rollouts, writtenCount);
       const settings = [BASELINES.indexOf(baseline), SCALES.indexOf(scale), epsilon] as const;
       const [totals, own] = [new Float64Array(rollouts.length), new Float64Array(rollouts.length)];
       const offsets = offsetsOf(groups);

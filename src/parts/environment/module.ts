@@ -5,8 +5,9 @@ import { Options, Path, Type } from '../../util/schema.js';
 import { suggest } from '../../util/suggest.js';
 import { untilAborted, within } from '../../util/waiting.js';
 import { definePart } from '../define.js';
-import { loadExport, ownContext, settingsOption, timeoutOption } from '../shared/episode/own-code.js';
+import { loadExport, ownContext, settingsOption } from '../shared/episode/own-code.js';
 import type { Episode, EpisodeContext, Reaction } from '../shared/episode/types.js';
+import { timeoutOption } from '../shared/rewards/time-limit.js';
 
 /** What a `module` environment's file exports as `reset`. */
 export type Reset = (context: EpisodeContext & { options: Record<string, unknown> }) => Episode | Promise<Episode>;
@@ -54,7 +55,10 @@ export default definePart({
         description: 'Texts that end a turn, such as `</move>`, besides the end of a reply.',
       }),
     ),
-    timeout: timeoutOption('Seconds to wait for `reset`, `step` or `close`. Then the run stops, and can be resumed.'),
+    timeout: timeoutOption(
+      60,
+      'Seconds to wait for `reset`, `step` or `close`. Then the run stops, and can be resumed.',
+    ),
   }),
   async create({ source, options = {}, stops, timeout }) {
     const { file, name, value } = await loadExport(source);

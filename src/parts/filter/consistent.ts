@@ -3,7 +3,7 @@ import { clamp, mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Group } from '../seams.js';
-import { bySuccess, highest, without } from '../shared/batch/select.js';
+import { bySuccess, highest, keptOf, keptShareOption, without } from '../shared/batch/select.js';
 import { successOption } from '../shared/batch/success.js';
 import { requireRollouts } from '../shared/preflight.js';
 import { requireStepReward, stepRewardOption } from '../shared/steps/source.js';
@@ -20,12 +20,7 @@ export default definePart({
   source: 'Beyond Correctness: Harmonizing Process and Outcome Rewards through RL Training (Ye et al. 2025)',
   options: Options({
     reward: stepRewardOption,
-    share: Type.Number({
-      exclusiveMinimum: 0,
-      maximum: 1,
-      default: 0.5,
-      description: 'How much of a group is kept. It is rounded, and never less than two rollouts.',
-    }),
+    share: keptShareOption,
     min_steps: Type.Integer({ minimum: 1, default: 2, description: 'Fewer steps are too few.' }),
     max_steps: Type.Integer({ minimum: 1, default: 30, description: 'More steps are too many.' }),
     success_threshold: successOption,
@@ -47,7 +42,7 @@ export default definePart({
 
     function excessOf(group: Group): Group {
       const [right, wrong] = bySuccess(group, threshold);
-      const excess = Math.max(0, group.length - Math.max(2, Math.round(share * group.length)));
+      const excess = Math.max(0, group.length - keptOf(group, share));
       const ofRight = clamp(roundHalfToEven((right.length - wrong.length + excess) / 2), 0, excess);
       return [...leastConsistent(right, 1, ofRight), ...leastConsistent(wrong, -1, excess - ofRight)];
     }

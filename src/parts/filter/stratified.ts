@@ -1,9 +1,9 @@
 import { groupBy } from '../../util/collections.js';
 import { Random } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
+import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Group, Rollout } from '../seams.js';
-import { chosenIn, highest } from '../shared/batch/select.js';
+import { chosenIn, highest, keptOf, keptShareOption } from '../shared/batch/select.js';
 import { totalReward } from '../shared/batch/total.js';
 import { sizeOf } from '../shared/rewards/size.js';
 
@@ -28,24 +28,13 @@ export default definePart({
   summary:
     'Ranks each group by reward, then by brevity. Keeps the best, the worst, and others drawn evenly from its thirds.',
   source: "ChatShopBuddy's DCPO (arXiv:2603.06065)",
-  options: Options({
-    share: Type.Number({
-      exclusiveMinimum: 0,
-      maximum: 1,
-      default: 0.5,
-      description: 'How much of a group is kept. It is rounded, and never less than two rollouts.',
-    }),
-  }),
+  options: Options({ share: keptShareOption }),
   blind: true,
   create: ({ share }, { seed }) => ({
     reads: ['reward'],
     keep: (groups, { step }) =>
       chosenIn(groups, (group) =>
-        thinned(
-          group,
-          Math.max(2, Math.round(share * group.length)),
-          new Random(seed, 'strata', step, group[0]!.group),
-        ),
+        thinned(group, keptOf(group, share), new Random(seed, 'strata', step, group[0]!.group)),
       ),
   }),
 });

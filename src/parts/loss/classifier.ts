@@ -4,6 +4,7 @@ import { sum } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
+import { byGroup } from '../shared/generation/slots.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
 import { countedTokens } from '../shared/losses/tokens.js';
 import { requireRollouts } from '../shared/preflight.js';
@@ -65,9 +66,7 @@ export default definePart({
           }, 0);
           return { index, group, weight, scale, score: scale * total, label: Number(succeeds(rollout!, threshold)) };
         });
-        const groups = [...groupBy(rollouts, ({ group }) => group).values()].filter(
-          ({ length }) => length >= leastGroup,
-        );
+        const groups = byGroup(rollouts).filter(({ length }) => length >= leastGroup);
         const count = groups.flat().length;
 
         // The whole group's loss is differentiated here, which leaves each token a fixed slope in any micro-batch.
@@ -86,10 +85,7 @@ export default definePart({
         return {
           offset: value,
           touches: (index) => !(Math.abs(slopes[index]!) <= NEGLIGIBLE_SLOPE),
-          objective: sequenceSlopes(
-            slopes,
-            examples.map(({ mask }) => mask),
-          ),
+          objective: sequenceSlopes(slopes, examples),
         };
       },
     };

@@ -2,6 +2,7 @@ import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { withoutRepeats } from '../live.js';
 import { checkTeacherPrompt, teacherPrompt, teacherPromptOptions } from '../shared/losses/teacher-prompt.js';
 import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
 import { divergence } from '../shared/losses/top-divergence.js';
@@ -44,7 +45,7 @@ export default definePart({
       : undefined,
   create(options, partContext) {
     const { name } = partContext;
-    let warned = false;
+    const warn = withoutRepeats((message) => partContext.warn(message));
     const { weight, teacher: source, rate, top, mix, ratio_cap: cap, aggregate } = options;
     const teacherName = source === 'average' ? `${name}-teacher` : source;
     return {
@@ -67,19 +68,15 @@ export default definePart({
       async prepare(examples, context) {
         const { current, task, temperature } = context;
         const teacher = await context.model(teacherName);
-        const groups = groupBy(
-          examples.map(({ rollout }) => rollout!),
-          ({ group }) => group,
-        );
+        const rollouts = examples.map(({ rollout }) => rollout!);
+        const groups = groupBy(rollouts, ({ group }) => group);
         const lessons = examples.flatMap(({ rollout, group, tokens }, index) => {
           const prompt = teacherPrompt(rollout!, groups.get(group)!, task, options, teacher.tokenizer);
           const shown = prompt === undefined ? undefined : teacher.tokenizer.encodePrompt(prompt);
           if (!shown) return [];
           if (shown.length + tokens.length <= teacher.contextLength)
             return { index, context: shown, tokens, alternatives: current![index]!.alternativeIds };
-          if (!warned)
-            partContext.warn(`Some rollouts overrun the teacher's context, and are left out: see ${name}/taught.`);
-          warned = true;
+          warn(`Some rollouts overrun the teacher's context, and are left out: see ${name}/taught.`);
           return [];
         });
         const width = lessons[0]?.alternatives ? lessons[0].alternatives.length / lessons[0].tokens.length : 0;

@@ -123,7 +123,7 @@ export default definePart({
           touches: (index) => slopes.has(index),
           objective: sequenceSlopes(
             examples.map((_, index) => slopes.get(index) ?? 0),
-            examples.map(({ mask }) => mask),
+            examples,
           ),
           metrics: () => ({
             ...(examples[0]?.rollout && { pairs: pairs.length }),

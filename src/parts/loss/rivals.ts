@@ -56,10 +56,7 @@ export default definePart({
         examples,
         offset: sum(pairs.map(({ logit, share }) => share * logisticLoss(logit, 1))),
         touches: (index) => slopes[index] !== 0,
-        objective: sequenceSlopes(
-          slopes,
-          examples.map(({ mask }) => mask),
-        ),
+        objective: sequenceSlopes(slopes, examples),
         metrics: () => ({ [`${own.name}/pairs`]: winners.length }),
       };
     },

@@ -26,9 +26,7 @@ export default definePart({
   create: ({ keep, power, segments, success_threshold: threshold }, { seed }) => ({
     keep: (groups, { step }) =>
       chosenIn(groups, (group) => {
-        const order = [...new Random(seed, 'paths', step, group[0]!.group).permutation(group.length)].map(
-          (at) => group[at]!,
-        );
+        const order = new Random(seed, 'paths', step, group[0]!.group).shuffled(group);
         const right = order.find((rollout) => succeeds(rollout, threshold));
         const drawn = order.slice(0, keep);
         return right && !drawn.includes(right) ? drawn.with(-1, right) : drawn;

@@ -6,7 +6,7 @@ import { definePart } from '../define.js';
 import type { AdvantageModifier, Group } from '../seams.js';
 import { isReplay, replayedGroups, saveRollout } from '../shared/batch/replay.js';
 import type { Buffered } from '../shared/batch/replay.js';
-import { ownValues } from '../shared/batch/response-mask.js';
+import { writtenCount } from '../shared/batch/response-mask.js';
 import { highest, without } from '../shared/batch/select.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { byGroup } from '../shared/generation/slots.js';
@@ -40,7 +40,7 @@ export default definePart({
 
     function deferredOf(group: Group): Group {
       return [...groupBy(group, (rollout) => succeeds(rollout, threshold))].flatMap(([right, alike]) => {
-        const order = highest(alike, (rollout) => (right ? -1 : 1) * ownValues(rollout.tokens, rollout).length);
+        const order = highest(alike, (rollout) => (right ? -1 : 1) * writtenCount(rollout));
         return order.slice(Math.max(1, Math.floor(share * alike.length + 1e-9)));
       });
     }

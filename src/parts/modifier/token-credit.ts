@@ -4,7 +4,7 @@ import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
-import { ownValues } from '../shared/batch/response-mask.js';
+import { writtenCount } from '../shared/batch/response-mask.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { allWarmUp, unlessTrial } from '../shared/idle.js';
 import { lrScaleOption, updateLearner } from '../shared/learners/learner.js';
@@ -44,7 +44,7 @@ export function outcomeLoss(judgements: readonly Judgement[]): { value: number; 
     value: mean(parts.map(({ value }) => value)),
     objective: sequenceSlopes(
       parts.map(({ slope }) => slope),
-      judgements.map(({ written }) => written),
+      judgements,
       'values',
     ),
   };
@@ -87,7 +87,7 @@ export default definePart({
           judged.set(rollout, { label, scores: outputs[index]!.values!, written: rollout.written });
           return confidences(judged.get(rollout)!);
         });
-        const written = sum(rollouts.map((rollout) => ownValues(rollout.tokens, rollout).length));
+        const written = sum(rollouts.map(writtenCount));
         context.log(`${name}/weight`, sum(weights.map(sum)) / written);
         return advantages.map((own, index) => own.map((advantage, token) => advantage * weights[index]![token]!));
       },

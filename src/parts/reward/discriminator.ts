@@ -7,11 +7,11 @@ import { sum } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
 import { Options, Share, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { Rollout } from '../seams.js';
+import { writtenCount } from '../shared/batch/response-mask.js';
 import { isReference } from '../shared/generation/reference.js';
 import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
 import { requireReferences } from '../shared/preflight.js';
-import { ownValues } from '../shared/batch/response-mask.js';
-import type { Rollout } from '../seams.js';
 import { inTraining } from '../shared/rewards/training.js';
 
 const READOUT = { temperature: 1, valuesOnly: true };
@@ -38,7 +38,7 @@ type Judged = Continuation & Pick<Rollout, 'written'>;
  * others half.
  */
 export function discriminatorLoss(judged: readonly Judged[], experts: number, smoothing: number): Objective {
-  const lengths = judged.map((one) => ownValues(one.tokens, one).length);
+  const lengths = judged.map(writtenCount);
   return ({ sequence, token }, { values }, gradients) =>
     sum(
       Array.from(sequence, (own, at) => {

@@ -1,11 +1,11 @@
 import { bleu, gramsOf } from '../../util/bleu.js';
 import { breathe } from '../../util/breathe.js';
-import { groupBy } from '../../util/collections.js';
 import { mean } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { wordsOf } from '../shared/rewards/size.js';
 import type { Completion } from '../scores.js';
+import { byGroup } from '../shared/generation/slots.js';
+import { wordsOf } from '../shared/rewards/size.js';
 
 const GRAM_WEIGHTS = [0.02, 0.1, 0.15, 0.25, 0.38];
 const EQUATION = /\\\[(.+?)\\\]|\\\((.+?)\\\)|\$\$(.+?)\$\$|\$([^$]+)\$/gs;
@@ -59,7 +59,7 @@ export default definePart({
     range: [0, 1],
     async score(completions, { signal }) {
       const scores = new Map<Completion, number>();
-      for (const members of groupBy(completions, ({ group }) => group).values()) {
+      for (const members of byGroup(completions)) {
         const diversityOf = MEASURES[measure](members.map(({ text }) => text.slice(0, characters)));
         for (const [index, member] of members.entries()) {
           await breathe(signal);

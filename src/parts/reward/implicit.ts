@@ -1,13 +1,13 @@
 import type { Objective } from '../../model/types.js';
-import { groupBy } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
-import { sequenceSlopes } from '../shared/losses/objectives.js';
 import type { Rollout } from '../seams.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
+import { byGroup } from '../shared/generation/slots.js';
+import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
+import { sequenceSlopes } from '../shared/losses/objectives.js';
 import { inTraining } from '../shared/rewards/training.js';
 
 interface Case {
@@ -24,16 +24,13 @@ export function implicitLoss(cases: readonly Case[], beta: number): { value: num
   const slopes = cases.map(({ total, label }) => (beta * (sigmoid(beta * total) - label)) / cases.length);
   return {
     value: mean(cases.map(({ total, label }) => logisticLoss(beta * total, label))),
-    objective: sequenceSlopes(
-      slopes,
-      cases.map(({ written }) => written),
-    ),
+    objective: sequenceSlopes(slopes, cases),
   };
 }
 
 /** Of the pairs of a right and a wrong rollout of one prompt, the share that it ranks properly. A tie counts as half. */
 function pairAccuracy(cases: readonly Case[]): number {
-  const wins = [...groupBy(cases, ({ group }) => group).values()].flatMap((own) =>
+  const wins = byGroup(cases).flatMap((own) =>
     own.flatMap((right) =>
       own.filter(({ label }) => label < right.label).map((wrong) => (1 + Math.sign(right.total - wrong.total)) / 2),
     ),

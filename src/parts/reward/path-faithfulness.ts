@@ -1,18 +1,18 @@
 import type { Continuation } from '../../model/types.js';
-import { groupBy } from '../../util/collections.js';
 import { sigmoid } from '../../util/logistic.js';
 import { greatest, mean, sum } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import type { DetailedScore } from '../scores.js';
+import { byGroup } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../shared/steps/reasoning.js';
 import { AnswerProber, continuationOf, cueOption, goldOf, requireGold } from '../shared/rewards/answer-probe.js';
 import { checkGoldChains, goldChainOptions, goldChains } from '../shared/rewards/gold-chains.js';
 import { missing, missingGold } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
 import type { Sampled } from '../shared/rewards/training.js';
-import type { DetailedScore } from '../scores.js';
+import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../shared/steps/reasoning.js';
 
 /** For each chunk of a rollout but the last, each suffix of the chain: after the chunk, and after `filler` in its place. */
 function comparisons(
@@ -76,7 +76,7 @@ export default definePart({
       const policy = await context.model('policy');
       const { tokenizer, contextLength } = policy;
       const golden = rollouts.filter(({ problem }) => goldOf(problem));
-      const groups = [...groupBy(golden, ({ group }) => group).values()];
+      const groups = byGroup(golden);
       const chains = await goldChains(
         policy,
         groups.map(([first]) => first!),

@@ -2,6 +2,7 @@ import { groupBy, range } from '../../util/collections.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import { gradeEach } from '../shared/rewards/scoring.js';
+import { wordsOf } from '../shared/rewards/size.js';
 
 // Ten each for planning, checking, changing course and inferring.
 const REASONING_PHRASES = [
@@ -13,7 +14,7 @@ const REASONING_PHRASES = [
 
 /** The n-grams of words that occur more than once, each counted once, as a share of all n-grams. */
 function repeatedShare(text: string, size: number): number {
-  const words = text.split(/\s+/).filter(Boolean);
+  const words = wordsOf(text);
   const grams = range(Math.max(0, words.length - size + 1)).map((at) => words.slice(at, at + size).join(' '));
   const repeated = [...groupBy(grams, (gram) => gram).values()].filter(({ length }) => length > 1);
   return repeated.length / Math.max(1, grams.length);

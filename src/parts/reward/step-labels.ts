@@ -1,14 +1,15 @@
 import type { Problem, Task } from '../../data/types.js';
 import { isRecord } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
+import { jsonIn } from '../../util/json.js';
 import { some } from '../../util/lazy-list.js';
 import { sum } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { samplingTokenizer, splitOptions, StepSplitter, withValues } from '../shared/steps/split.js';
-import { compile } from './regex.js';
 import { missingGold, scoreEach } from '../shared/rewards/scoring.js';
 import { timeLimit, timeoutOption } from '../shared/rewards/time-limit.js';
+import { samplingTokenizer, splitOptions, StepSplitter, withValues } from '../shared/steps/split.js';
+import { compile } from './regex.js';
 
 interface Labelled {
   name?: string;
@@ -29,12 +30,8 @@ function goldStep(item: unknown): Labelled | undefined {
 
 /** A CSV file holds its lists as JSON. */
 function listIn(value: unknown): unknown[] {
-  try {
-    const parsed: unknown = typeof value === 'string' ? JSON.parse(value) : value;
-    return Array.isArray(parsed) ? parsed : [];
-  } catch {
-    return [];
-  }
+  const parsed = typeof value === 'string' ? jsonIn(value) : value;
+  return Array.isArray(parsed) ? parsed : [];
 }
 
 function agreement(said: Labelled, gold: Labelled): number {

@@ -1,16 +1,16 @@
 import { taskOf } from '../../data/mix.js';
 import type { Problem } from '../../data/types.js';
-import { replyText } from '../../model/reply-text.js';
 import { breathe } from '../../util/breathe.js';
 import { groupBy, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
-import { deriveSeed } from '../../util/random.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Setting } from '../part.js';
-import { requireRollouts } from '../shared/preflight.js';
 import type { Completion, DetailedScore, RewardContext } from '../scores.js';
+import { PLAIN_SAMPLING, sampleRollouts } from '../shared/generation/sample.js';
+import { byGroup, slotsOf } from '../shared/generation/slots.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the reward "vote"';
 
@@ -65,24 +65,16 @@ export default definePart({
     const fixed = new Map<string, Ballot | undefined>();
     let setting: Setting | undefined;
 
-    async function fixedLabel({ id, prompt }: Problem, context: RewardContext): Promise<Ballot | undefined> {
-      const key = JSON.stringify([id, prompt]);
+    async function fixedLabel(problem: Problem, context: RewardContext): Promise<Ballot | undefined> {
+      const key = JSON.stringify([problem.id, problem.prompt]);
       if (fixed.has(key)) return fixed.get(key);
       const model = await context.model('reference');
-      const ids = model.tokenizer.encodePrompt(prompt);
-      const maxTokens = Math.min(context.maxTokens ?? Infinity, model.contextLength - ids.length);
-      const requests = range(samples).map((at) => ({ context: ids, maxTokens, seed: deriveSeed(seed, name, id, at) }));
-      const { rollout, signal } = context;
-      const replies = await model.generate(requests, {
-        temperature: 1,
-        topK: 0,
-        topP: 1,
-        stops: rollout?.stop,
-        signal,
-      });
-      return fixed
-        .set(key, winnerOf(replies.map((reply) => ballotOf(replyText(model.tokenizer, ids, reply)))))
-        .get(key);
+      const prompt = { problem, group: 0, context: model.tokenizer.encodePrompt(problem.prompt) };
+      const { maxTokens = Infinity, rollout, step, signal } = context;
+      const settings = { ...PLAIN_SAMPLING, temperature: 1, max_tokens: maxTokens, stop: rollout?.stop };
+      const slots = slotsOf(prompt, samples, seed, name, problem.id);
+      const replies = await sampleRollouts(model, slots, settings, { step, signal });
+      return fixed.set(key, winnerOf(replies.map(({ text }) => ballotOf(text)))).get(key);
     }
 
     /** `own` is each group's own winner. */
@@ -115,7 +107,7 @@ export default definePart({
           await breathe(context.signal);
           ballots.set(completion, ballotOf(completion.text));
         }
-        const groups = [...groupBy(completions, ({ group }) => group).values()];
+        const groups = byGroup(completions);
         const problems = groups.map(([first]) => first!.problem);
         const own = groups.map((members) => winnerOf(members.map((member) => ballots.get(member)!)));
         const chosen = await labelsFor(problems, own, context);

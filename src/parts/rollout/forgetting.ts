@@ -3,7 +3,7 @@ import { mean } from '../../util/numbers.js';
 import { Options, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
 import type { Rollout, RolloutStep, Slot } from '../seams.js';
-import { ownValues } from '../shared/batch/response-mask.js';
+import { ownValues, writtenCount } from '../shared/batch/response-mask.js';
 import { byGroup } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
 
@@ -12,7 +12,7 @@ const LEAST_DOUBT = 1e-6;
 
 /** The mean over the rollouts of each one's mean -ln(1 - p), on the tokens that the policy wrote. */
 export function unlikelihood(rollouts: readonly Pick<Rollout, 'tokens' | 'written'>[]): Objective {
-  const lengths = rollouts.map((rollout) => ownValues(rollout.tokens, rollout).length);
+  const lengths = rollouts.map(writtenCount);
   return ({ sequence, token }, { logProbs }, gradients) => {
     let total = 0;
     logProbs.forEach((logProb, at) => {

@@ -8,15 +8,16 @@ import { clusterLabels } from '../../util/hdbscan.js';
 import { mean } from '../../util/numbers.js';
 import { Choice, Options, Type } from '../../util/schema.js';
 import { cosine, unitVector } from '../../util/vectors.js';
-import { answerKeyOf, requireAnswers } from '../shared/batch/answer-key.js';
 import { definePart } from '../define.js';
+import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
+import { answerKeyOf, requireAnswers } from '../shared/batch/answer-key.js';
+import { onLastTokens } from '../shared/batch/last-token.js';
+import { highest } from '../shared/batch/select.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { noProblemReturns, unlessTrial } from '../shared/idle.js';
 import { findCue } from '../shared/rewards/answer-probe.js';
-import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
-import { succeeds, successOption } from '../shared/batch/success.js';
-import { onLastTokens } from '../shared/batch/last-token.js';
 
 const PART = 'the shaper "repeated-errors"';
 const NEIGHBOURS = 3;
@@ -43,9 +44,7 @@ function clusterSizes(vectors: readonly number[][], past: readonly number[][]): 
   const labels = clusterLabels(past);
   return vectors.map((vector) => {
     const likeness = past.map((other) => cosine(vector, other));
-    const nearest = range(past.length)
-      .sort((a, b) => likeness[b]! - likeness[a]!)
-      .slice(0, NEIGHBOURS);
+    const nearest = highest(range(past.length), (at) => likeness[at]!, NEIGHBOURS);
     const votes = [...groupBy(nearest, (at) => labels[at]!)].sort((a, b) => b[1].length - a[1].length || a[0] - b[0]);
     return labels.filter((label) => label === votes[0]?.[0]).length;
   });

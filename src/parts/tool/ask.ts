@@ -7,6 +7,7 @@ import { Options, Path, Type } from '../../util/schema.js';
 import { limiter } from '../../util/waiting.js';
 import { definePart } from '../define.js';
 import { OutageWatch } from '../shared/episode/outage.js';
+import { oneText } from '../shared/episode/protocol.js';
 import type { EpisodeContext } from '../shared/episode/types.js';
 import type { Served } from '../shared/judge/chat-server.js';
 import { askModel } from '../shared/judge/local.js';
@@ -121,11 +122,7 @@ export default definePart({
         {
           name: 'ask',
           description: `Asks another model. Write "model: question". The models are: ${listed.join(', ')}.`,
-          parameters: {
-            type: 'object',
-            properties: { request: { type: 'string', description: "A model's name, a colon and the question." } },
-            required: ['request'],
-          },
+          parameters: oneText('request', "A model's name, a colon and the question."),
           async call({ request }, context) {
             const [, name = '', question = ''] = /^([^:]*):(.*)$/s.exec(String(request)) ?? [];
             const asked = advisers.get(name.trim().toLowerCase());

@@ -2,6 +2,7 @@ import { UserError } from '../../util/errors.js';
 import { parseFormula } from '../../util/formula.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { oneText } from '../shared/episode/protocol.js';
 import type { ToolResult } from '../shared/episode/types.js';
 
 const CONSTANTS: Record<string, number> = { pi: Math.PI, e: Math.E };
@@ -38,11 +39,7 @@ export default definePart({
       {
         name,
         description: 'Works out an arithmetic expression with + - * / ^, brackets and functions such as sqrt.',
-        parameters: {
-          type: 'object',
-          properties: { expression: { type: 'string', description: 'Such as (12 + 7) * 3.' } },
-          required: ['expression'],
-        },
+        parameters: oneText('expression', 'Such as (12 + 7) * 3.'),
         call: ({ expression }) => calculate(expression as string),
       },
     ],

@@ -3,8 +3,9 @@ import { Interrupted, messageOf, UserError } from '../../util/errors.js';
 import { Options, Path } from '../../util/schema.js';
 import { untilAborted, within } from '../../util/waiting.js';
 import { definePart } from '../define.js';
-import { loadExport, ownContext, settingsOption, timeoutOption } from '../shared/episode/own-code.js';
+import { loadExport, ownContext, settingsOption } from '../shared/episode/own-code.js';
 import type { EpisodeContext, ToolFunction } from '../shared/episode/types.js';
+import { timeoutOption } from '../shared/rewards/time-limit.js';
 
 /** What a `functions` tool's file exports, under the name that the policy calls it by. */
 export interface OwnFunction {
@@ -40,7 +41,7 @@ export default definePart({
   options: Options({
     source: Path('export', { description: 'The file; or one of its exports, as `tools.ts:weather`.' }),
     options: settingsOption,
-    timeout: timeoutOption('Seconds to wait for a call, which then fails.'),
+    timeout: timeoutOption(60, 'Seconds to wait for a call, which then fails.'),
   }),
   async create({ source, options = {}, timeout }, context) {
     const warned = new Set<string>();

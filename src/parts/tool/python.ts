@@ -1,6 +1,7 @@
 import { sandboxOption } from '../../code/settings.js';
 import { Options } from '../../util/schema.js';
 import { definePart } from '../define.js';
+import { oneText } from '../shared/episode/protocol.js';
 
 export default definePart({
   seam: 'tool',
@@ -20,11 +21,7 @@ export default definePart({
         {
           name: 'python',
           description: 'Runs a Python program and returns what it prints. Each call starts afresh.',
-          parameters: {
-            type: 'object',
-            properties: { code: { type: 'string', description: 'The program.' } },
-            required: ['code'],
-          },
+          parameters: oneText('code', 'The program.'),
           async call({ code }, { problem, signal }) {
             const settings = { ...problem.sandbox, ...sandbox };
             await requireSandbox(settings);

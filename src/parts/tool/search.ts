@@ -1,15 +1,16 @@
 import type { Static } from '@sinclair/typebox';
-import { dialectOptions } from '../../data/read/dialect.js';
 import type { Passage } from '../../data/corpus.js';
 import { standInOf } from '../../data/generated.js';
+import { dialectOptions } from '../../data/read/dialect.js';
 import { fillTemplate, placeholdersOf } from '../../data/template.js';
 import { UserError } from '../../util/errors.js';
 import { deriveSeed } from '../../util/random.js';
 import { silentReporter } from '../../util/reporter.js';
 import { Choice, Options, Path, Type } from '../../util/schema.js';
 import { definePart } from '../define.js';
-import { revisionOption } from '../shared/judge/options.js';
 import type { PartContext } from '../define.js';
+import { oneText } from '../shared/episode/protocol.js';
+import { revisionOption } from '../shared/judge/options.js';
 import type { Found, Retriever } from '../shared/retrieval/types.js';
 
 const column = (description: string) => Type.Optional(Type.String({ minLength: 1, description }));
@@ -99,11 +100,7 @@ export default definePart({
         {
           name: settings.function,
           description: settings.description,
-          parameters: {
-            type: 'object',
-            properties: { query: { type: 'string', description: 'The words to look for.' } },
-            required: ['query'],
-          },
+          parameters: oneText('query', 'The words to look for.'),
           async call({ query }, context) {
             const words = String(query).trim();
             const found: Found = words

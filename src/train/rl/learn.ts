@@ -27,9 +27,9 @@ export function minibatchesOf(
   return [false, true].flatMap((isApart) => {
     const groups = byGroup(examples.filter(({ rollout }) => (rollout!.apart ?? false) === isApart));
     return range(updates.epochs).flatMap((epoch) => {
-      const order = [...new Random(seed, 'minibatches', step, epoch).permutation(groups.length)];
+      const order = new Random(seed, 'minibatches', step, epoch).shuffled(groups);
       const shares = groupBy(order.entries(), ([position]) => position % updates.minibatches);
-      return [...shares.values()].map((share) => share.flatMap(([, group]) => groups[group]!));
+      return [...shares.values()].map((share) => share.flatMap(([, group]) => group));
     });
   });
 }

@@ -1,5 +1,5 @@
-import type { Group, Rollout } from '../../parts/seams.js';
-import { ownValues } from '../../parts/shared/batch/response-mask.js';
+import type { Group } from '../../parts/seams.js';
+import { ownValues, writtenCount } from '../../parts/shared/batch/response-mask.js';
 import { totalReward } from '../../parts/shared/batch/total.js';
 import { groupBy } from '../../util/collections.js';
 import { greatest, least, mean, sum } from '../../util/numbers.js';
@@ -15,8 +15,6 @@ export const isSignalFree = (group: Group): boolean => new Set(present(group.map
 /** Where each prompt has one rollout, it is the batch's rewards that must differ. */
 export const comparedSets = (groups: readonly Group[]): readonly Group[] =>
   groups.some(({ length }) => length > 1) ? groups : [groups.flat()];
-
-const writtenCount = (rollout: Rollout): number => ownValues(rollout.tokens, rollout).length;
 
 function episodeMetrics(rollouts: Group): Record<string, number> {
   const episodes = rollouts.flatMap(({ turns }) => (turns ? [turns] : []));

@@ -1,33 +1,30 @@
 // From a step's problems to the examples that a scorer trains on: sampled, labelled and paired as the stage says.
 import type { Problem } from '../../data/types.js';
 import type { StepContext } from '../../parts/seams.js';
-import { sampleRollouts } from '../../parts/shared/generation/sample.js';
+import { PLAIN_SAMPLING, sampleRollouts } from '../../parts/shared/generation/sample.js';
+import { byGroup, slotsOf } from '../../parts/shared/generation/slots.js';
 import { withCritiques } from '../../parts/shared/scorer/critique.js';
 import { lengthOf } from '../../parts/shared/scorer/encode.js';
 import type { ScorerExample } from '../../parts/shared/scorer/example.js';
 import { scorerNamed } from '../../parts/shared/scorer/read.js';
 import { monteCarloValues } from '../../parts/shared/steps/continuations.js';
 import type { PrmStage, RewardModelStage, ScorerStage } from '../../recipe/schema.js';
-import { groupBy, range } from '../../util/collections.js';
+import { range } from '../../util/collections.js';
 import { greatest } from '../../util/numbers.js';
 import { deriveSeed, Random, uniformAt } from '../../util/random.js';
 import { compares, cutIntoSteps, encodeFor, repliesInData, verdictOn } from './replies.js';
 import type { Reply } from './replies.js';
 import { variantsOf } from './variants.js';
 
-const samplingOf = ({ replies: { max_tokens, temperature } }: ScorerStage) =>
-  ({ max_tokens, temperature, top_k: 0, top_p: 1, ignore_stop: false }) as const;
-
 async function sampledReplies(stage: ScorerStage, problems: readonly Problem[], context: StepContext) {
   const model = await context.model('reference');
   const slots = problems.flatMap((problem, group) => {
     const ids = model.tokenizer.encodePrompt(problem.prompt);
-    const seedOf = (sample: number): number => deriveSeed(stage.seed, 'replies', context.step, group, sample);
     const count = ids.length < model.contextLength ? stage.replies.samples : 0;
-    return range(count).map((sample) => ({ problem, context: ids, group, sample, seed: seedOf(sample) }));
+    return slotsOf({ problem, context: ids, group }, count, stage.seed, 'replies', context.step, group);
   });
-  const rollouts = await sampleRollouts(model, slots, samplingOf(stage), context);
-  return [...groupBy(rollouts, ({ group }) => group).values()].flatMap((group): Reply[][] => {
+  const rollouts = await sampleRollouts(model, slots, { ...stage.replies, ...PLAIN_SAMPLING }, context);
+  return byGroup(rollouts).flatMap((group): Reply[][] => {
     if (stage.type === 'prm')
       return [group.flatMap(({ problem, text }) => cutIntoSteps(stage, problem, text, context.task))];
     const rated = group.map(({ problem, text }) => ({
@@ -37,10 +34,8 @@ async function sampledReplies(stage: ScorerStage, problems: readonly Problem[], 
     }));
     if (rated[0]!.labels[0] === undefined) return [];
     if (stage.replies.form === 'rated') return [rated];
-    const [right, wrong] = [1, 0].map((label) => rated.filter(({ labels }) => labels[0] === label)) as [
-      Reply[],
-      Reply[],
-    ];
+    const labelled = (label: number): Reply[] => rated.filter(({ labels }) => labels[0] === label);
+    const [right, wrong] = [labelled(1), labelled(0)];
     return right
       .slice(0, wrong.length)
       .map((chosen, at) => [chosen, wrong[at]!].map(({ problem, text }) => ({ problem, text })));
@@ -66,7 +61,7 @@ async function labelByRollouts(stage: PrmStage, replies: readonly Reply[], { tas
   const seed = deriveSeed(stage.seed, 'labels', context.step);
   // A continuation that had no room to finish would count against its step.
   const kept = greatest([0, ...cuts.map((cut) => cut.kept)]);
-  const settings = { ...samplingOf(stage), max_tokens: kept + stage.replies.max_tokens };
+  const settings = { ...stage.replies, ...PLAIN_SAMPLING, max_tokens: kept + stage.replies.max_tokens };
   const shares = await monteCarloValues(model, cuts, { task, count, seed, settings, signal: context.signal });
   for (const reply of replies) {
     const own = shares

@@ -1,5 +1,6 @@
 import type { TokenOutputs } from '../../../model/types.js';
 import { addScaled } from '../../../util/vectors.js';
+import type { Rollout } from '../../seams.js';
 
 /** Of a value for each token, those of the tokens that the policy wrote. Given tokens hold only placeholders. */
 export const ownValues = (values: readonly number[], { written }: { written?: Uint8Array }): readonly number[] =>
@@ -18,3 +19,6 @@ export function meanHidden(outputs: TokenOutputs, rollout?: { written?: Uint8Arr
   for (let token = 0; token < length; token++) addScaled(pooled, states.subarray(token * width), 1 / length);
   return pooled;
 }
+
+export const writtenCount = (rollout: Pick<Rollout, 'tokens' | 'written'>): number =>
+  ownValues(rollout.tokens, rollout).length;

@@ -7,9 +7,6 @@ import { suggest } from '../../../util/suggest.js';
 import { splitExport } from '../../../util/user-module.js';
 import type { EpisodeContext } from './types.js';
 
-export const timeoutOption = (description: string) =>
-  Type.Number({ exclusiveMinimum: 0, maximum: 86_400, default: 60, description });
-
 export const settingsOption = Type.Optional(
   Type.Record(Type.String(), Type.Unknown(), {
     description: 'Anything of your own. Your code gets it as `context.options`.',

@@ -1,6 +1,7 @@
 // How calls are read from a turn, and how what answers them is put to the model.
 import type { Problem } from '../../../data/types.js';
 import { isRecord } from '../../../util/collections.js';
+import { jsonIn } from '../../../util/json.js';
 import type { ToolFunction } from './types.js';
 
 export type Prompt = Problem['prompt'];
@@ -30,12 +31,8 @@ export interface Protocol {
 }
 
 export function objectIn(json: string): Record<string, unknown> | null {
-  try {
-    const value: unknown = JSON.parse(json);
-    return isRecord(value) ? value : null;
-  } catch {
-    return null;
-  }
+  const value = jsonIn(json);
+  return isRecord(value) ? value : null;
 }
 
 /** Adds to the last message. */
@@ -52,4 +49,11 @@ export const withOpening = (prompt: Prompt, opening?: string): Prompt =>
 export const declarationOf = ({ name, description, parameters }: ToolFunction): object => ({
   type: 'function',
   function: { name, description, parameters },
+});
+
+/** The parameters of a function that takes one text. */
+export const oneText = (name: string, description: string): ToolFunction['parameters'] => ({
+  type: 'object',
+  properties: { [name]: { type: 'string', description } },
+  required: [name],
 });

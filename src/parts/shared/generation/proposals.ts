@@ -4,10 +4,11 @@ import { taskOf } from '../../../data/mix.js';
 import type { Problem, Task } from '../../../data/types.js';
 import { spokenPart } from '../../../grade/judge-verdicts.js';
 import { isRecord, range } from '../../../util/collections.js';
+import { jsonIn } from '../../../util/json.js';
 import { literalPattern } from '../../../util/text.js';
+import type { StepContext } from '../../seams.js';
 import type { Judge } from '../judge/judge.js';
 import type { Question, Reply } from '../judge/question.js';
-import type { StepContext } from '../../seams.js';
 
 const SOLVE =
   '{question}\n\n{reference}\n\nWork through the question above step by step. Let the reference guide you, and follow ' +
@@ -44,11 +45,7 @@ function lastObject(text: string): unknown {
     /\\(?:["\\/]|u[\da-f]{4}|n(?!e[qg]?\b|u\b|ot)|[bfrt](?![a-z]))|(\\)|(\n)/g,
     (whole, lone, line) => (lone ? '\\\\' : line ? '\\n' : whole),
   );
-  try {
-    return JSON.parse(escaped);
-  } catch {
-    return undefined;
-  }
+  return jsonIn(escaped);
 }
 
 function statesAnswer(text: string, { answer, aliases = [] }: Problem): boolean {

@@ -11,6 +11,9 @@ export type SampleSettings = Pick<
   'temperature' | 'top_k' | 'top_p' | 'max_tokens' | 'stop' | 'ignore_stop'
 >;
 
+/** From the whole distribution, until the model stops. */
+export const PLAIN_SAMPLING = { top_k: 0, top_p: 1, ignore_stop: false };
+
 /** Tokens that no loss may touch. */
 export function givenPrefix(tokens: readonly number[]): Prefix {
   const zeros = tokens.map(() => 0);

@@ -1,6 +1,7 @@
 // Planning rollouts: their numbers, seeds and roles.
-import { groupBy } from '../../../util/collections.js';
+import { groupBy, range } from '../../../util/collections.js';
 import { deriveSeed } from '../../../util/random.js';
+import type { KeyPart } from '../../../util/random.js';
 import type { Origin, Role, Rollout, SamplingContext, Slot } from '../../seams.js';
 
 /** As it begins. A later rollout or a filter may still drop it. */
@@ -11,8 +12,16 @@ export function asSample(slot: Omit<Slot, 'sample' | 'seed'>, sample: number, se
   return { ...slot, sample, seed: deriveSeed(seed, step, slot.group, sample) };
 }
 
+/** `count` samples of one prompt. Each one's seed derives from `key` and its number. */
+export const slotsOf = (prompt: Omit<Slot, 'sample' | 'seed'>, count: number, ...key: KeyPart[]): Slot[] =>
+  range(count).map((sample) => ({ ...prompt, sample, seed: deriveSeed(...key, sample) }));
+
 export const byGroup = <Member extends { group: number }>(members: readonly Member[]): Member[][] => [
   ...groupBy(members, ({ group }) => group).values(),
+];
+
+export const indicesByGroup = (members: readonly { group: number }[]): number[][] => [
+  ...groupBy(members.keys(), (index) => members[index]!.group).values(),
 ];
 
 /** Gives each group's first unused sample number. */

@@ -1,5 +1,6 @@
 // The request and the response of /chat/completions.
 import { isRecord } from '../../../util/collections.js';
+import { jsonIn } from '../../../util/json.js';
 import { sum } from '../../../util/numbers.js';
 import { statusWithin } from '../../../util/retry.js';
 import type { Setback } from '../../../util/retry.js';
@@ -61,13 +62,9 @@ function textOf(content: unknown): string | undefined {
 export function readCompletion(response: string, { labels }: Request): (Reply & Usage) | Setback | { status: number } {
   const lacking = (what: string) => ({ failure: `the response ${what}: ${excerpt(response, 200)}` });
   const passing = (what: string): Setback => ({ ...lacking(what), waitMs: 0 });
-  let body: unknown;
-  try {
-    body = JSON.parse(response);
-  } catch {
-    // A page comes from a wrong address, and anything else from a response that was cut short.
-    return (/^\s*</.test(response) ? lacking : passing)('is not JSON');
-  }
+  const body = jsonIn(response);
+  // A page comes from a wrong address, and anything else from a response that was cut short.
+  if (body === undefined) return (/^\s*</.test(response) ? lacking : passing)('is not JSON');
   const choice = at(body, 'choices', 0);
   const status = statusWithin(body) ?? statusWithin(choice);
   if (status !== undefined) return { status };

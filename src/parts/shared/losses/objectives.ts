@@ -11,15 +11,19 @@ export function weightedLikelihood(weights: readonly ArrayLike<number>[]): Objec
     }, 0);
 }
 
+/** An example, or a rollout. */
+type Masked = { mask?: Uint8Array; written?: Uint8Array };
+
 /** One slope for all the tokens of a sequence that its mask leaves. The loss's value belongs in its `offset`. */
 export function sequenceSlopes(
   slopes: ArrayLike<number>,
-  masks: readonly (Uint8Array | undefined)[],
+  sequences: readonly Masked[],
   output: 'logProbs' | 'values' = 'logProbs',
 ): Objective {
   return ({ sequence, token }, _outputs, gradients) => {
     sequence.forEach((index, at) => {
-      if (masks[index]?.[token[at]!] !== 0) gradients[output]![at]! += slopes[index]!;
+      const { written, mask = written } = sequences[index]!;
+      if (mask?.[token[at]!] !== 0) gradients[output]![at]! += slopes[index]!;
     });
     return 0;
   };

@@ -1,12 +1,8 @@
 // What a missing score means. It is settled here, before any mixer, so that no later part can take it for a low one.
-import { groupBy, range } from '../../../util/collections.js';
 import { mean, sum } from '../../../util/numbers.js';
 import type { Completion, DetailedScore } from '../../scores.js';
 import type { Component } from '../../seams.js';
-
-const groupsOf = (completions: readonly Completion[]): number[][] => [
-  ...groupBy(range(completions.length), (row) => completions[row]!.group).values(),
-];
+import { indicesByGroup } from '../generation/slots.js';
 
 /** No reward is asked about an episode in which a tool's server or the row's tests failed: its score would measure those. */
 export function spoiledBy({ turns = [] }: Pick<Completion, 'turns'>): DetailedScore | undefined {
@@ -29,7 +25,7 @@ export class TaskSharing {
    * a batch in which the other declined all of this one's rows: a side reward scores those too, and is no stand-in.
    */
   shareOut(raw: ReadonlyMap<string, DetailedScore[]>, completions: readonly Completion[]): void {
-    const groups = groupsOf(completions);
+    const groups = indicesByGroup(completions);
     const rewards = [...raw].map(([name, scores]) => ({
       name,
       scores,
@@ -69,7 +65,7 @@ export function settleMissing(
   const leftOut = completions.map((completion) => spoiledBy(completion) !== undefined);
   if (asZero) return { settled: components, leftOut };
   mains.forEach((main, row) => (leftOut[row] ||= components.some((one) => one.name === main && lacks(one, row))));
-  const groups = groupsOf(completions);
+  const groups = indicesByGroup(completions);
   for (const component of components.filter(({ weight }) => weight !== 0)) {
     for (const rows of groups.filter((group) => group.some((row) => pays(component, row))))
       for (const row of rows) leftOut[row] ||= lacks(component, row);

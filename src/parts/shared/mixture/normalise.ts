@@ -22,7 +22,7 @@ function ranks(values: number[]): number[] {
   return values.map((value) => 0.5 + lead(value) / (2 * Math.max(1, values.length - 1)));
 }
 
-function centred(values: number[]): number[] {
+export function centred(values: readonly number[]): number[] {
   const centre = mean(values);
   return values.map((value) => value - centre);
 }

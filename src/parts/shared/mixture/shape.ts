@@ -3,10 +3,11 @@ import { groupBy, isRecord, range } from '../../../util/collections.js';
 import type { FormulaRow, FormulaValue } from '../../../util/formula.js';
 import { clamp } from '../../../util/numbers.js';
 import { Random } from '../../../util/random.js';
-import { episodeFact } from '../episode/counts.js';
-import { withUsualColumns } from '../rewards/source.js';
 import type { Completion, DetailedScore, RewardContext } from '../../scores.js';
 import type { Component } from '../../seams.js';
+import { episodeFact } from '../episode/counts.js';
+import { indicesByGroup } from '../generation/slots.js';
+import { withUsualColumns } from '../rewards/source.js';
 import { summaryNames, summaryOf } from '../steps/summaries.js';
 import { COLUMN_PREFIX, FACTS, isDerived, outcomeOrder } from './formulas.js';
 import type { RewardFormulas, RewardSpec } from './formulas.js';
@@ -146,8 +147,8 @@ export class Shaping {
     const batch: FormulaRow[] = this.completions.map((_, index) => ({
       lookup: (name) => this.lookup(spec, index, name),
     }));
-    for (const members of groupBy(batch.entries(), ([index]) => this.completions[index]!.group).values()) {
-      const group = members.map(([, row]) => row);
+    for (const members of indicesByGroup(this.completions)) {
+      const group = members.map((index) => batch[index]!);
       for (const row of group) Object.assign(row, { group, batch });
     }
     return batch;

@@ -1,6 +1,6 @@
 // What the samplers share that try a pool of problems first, and then ask only those that they chose from it.
 import type { ProblemList } from '../../../data/types.js';
-import { groupBy, range } from '../../../util/collections.js';
+import { range } from '../../../util/collections.js';
 import { deriveSeed } from '../../../util/random.js';
 import { Type } from '../../../util/schema.js';
 import { seal } from '../../../util/sealed.js';
@@ -8,6 +8,7 @@ import type { RolloutSettings } from '../../common.js';
 import type { PartContext } from '../../define.js';
 import type { Group, Sampler, SamplingContext } from '../../seams.js';
 import { sampleRollouts } from '../generation/sample.js';
+import { byGroup, slotsOf } from '../generation/slots.js';
 import { requireRollouts } from '../preflight.js';
 import { Deck } from './deck.js';
 import type { DeckState } from './deck.js';
@@ -64,11 +65,10 @@ export function probingSampler<Finding>(probing: Probing<Finding>, own: PartCont
       const slots = pool.slice(first, first + atOnce).flatMap((index) => {
         const problem = problems.at(index)!;
         const prompt = { problem, group: FIRST_GROUP + index, context: policy.tokenizer.encodePrompt(problem.prompt) };
-        const seedOf = (sample: number): number => deriveSeed(own.seed, 'pool', step, index, sample);
-        return range(samples).map((sample) => ({ ...prompt, sample, seed: seedOf(sample) }));
+        return slotsOf(prompt, samples, own.seed, 'pool', step, index);
       });
       const scored = await context.score(await sampleRollouts(policy, slots, settings, context));
-      for (const group of groupBy(scored, (rollout) => rollout.group).values()) findings.push(measure(group));
+      for (const group of byGroup(scored)) findings.push(measure(group));
     }
     return findings;
   }

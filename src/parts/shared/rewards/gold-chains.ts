@@ -3,14 +3,13 @@ import type { Static, TObject } from '@sinclair/typebox';
 import { taskOf } from '../../../data/mix.js';
 import { placeholdersOf } from '../../../data/template.js';
 import type { ModelHandle } from '../../../model/types.js';
-import { range } from '../../../util/collections.js';
 import { UserError } from '../../../util/errors.js';
 import { sum } from '../../../util/numbers.js';
-import { deriveSeed } from '../../../util/random.js';
 import { Choice, Type } from '../../../util/schema.js';
 import type { Setting } from '../../part.js';
 import { rewritePrompt } from '../generation/rewrite-prompt.js';
 import { sampleRollouts } from '../generation/sample.js';
+import { slotsOf } from '../generation/slots.js';
 import { requirePlaceholders, requireReferences } from '../preflight.js';
 import type { Continuing } from '../steps/continuations.js';
 import { reasoningEnd } from '../steps/reasoning.js';
@@ -66,8 +65,8 @@ export async function goldChains(
   const slots = rollouts.flatMap(({ problem, group }, index) => {
     const request = template ?? (taskOf(task, problem).solutionTemplate ? '{prompt}' : TEMPLATE);
     const context = tokenizer.encodePrompt(rewritePrompt(problem.prompt, request, 'answer', goldOf(problem)!));
-    const samples = context.length < model.contextLength ? range(candidates) : [];
-    return samples.map((sample) => ({ problem, context, group: index, sample, seed: deriveSeed(seed, group, sample) }));
+    const count = context.length < model.contextLength ? candidates : 0;
+    return slotsOf({ problem, context, group: index }, count, seed, group);
   });
   const prober = new AnswerProber(model, task, { cue });
   const written = (await sampleRollouts(model, slots, settings, { step: 0, signal })).flatMap((reply) => {

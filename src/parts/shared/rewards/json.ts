@@ -4,6 +4,7 @@ import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import type { Extraction } from '../../../grade/types.js';
 import { isRecord } from '../../../util/collections.js';
+import { jsonIn } from '../../../util/json.js';
 
 /** Throws for a schema that is not valid. Unknown keywords and `format` are annotations, as the standard has it. */
 export function compileSchema(schema: unknown): ValidateFunction {
@@ -27,11 +28,8 @@ function candidates(reply: string, extraction: Extraction): string[] {
 
 export function findJson(reply: string, extraction: Extraction): { text: string; value: unknown } | undefined {
   for (const text of candidates(reply.trim(), extraction)) {
-    try {
-      return { text: text.trim(), value: JSON.parse(text) };
-    } catch {
-      continue;
-    }
+    const value = jsonIn(text);
+    if (value !== undefined) return { text: text.trim(), value };
   }
   return undefined;
 }

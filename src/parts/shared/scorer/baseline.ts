@@ -1,12 +1,11 @@
 // A score relative to those of the reference model's own replies to the same prompt.
 import type { Static } from '@sinclair/typebox';
-import { groupBy, range } from '../../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../../util/logistic.js';
 import { mean, standardDeviation } from '../../../util/numbers.js';
-import { deriveSeed } from '../../../util/random.js';
 import { Choice, Options, Type } from '../../../util/schema.js';
 import type { Completion, RewardContext } from '../../scores.js';
 import { sampleRollouts } from '../generation/sample.js';
+import { byGroup, slotsOf } from '../generation/slots.js';
 
 const NORMAL_85TH_PERCENTILE = 1.036;
 
@@ -43,10 +42,16 @@ export async function referenceReplies(
   seed: number,
   context: RewardContext,
 ): Promise<Completion[]> {
-  const slots = [...groupBy(completions, ({ group }) => group)].flatMap(([group, [first]]) => {
-    const { problem, context: ids } = first!;
-    const seedOf = (sample: number): number => deriveSeed(seed, 'baseline', problem.dataset ?? '', problem.id, sample);
-    return range(samples).map((sample) => ({ problem, context: [...ids!], group, sample, seed: seedOf(sample) }));
+  const slots = byGroup(completions).flatMap(([first]) => {
+    const { problem, group, context: ids } = first!;
+    return slotsOf(
+      { problem, context: [...ids!], group },
+      samples,
+      seed,
+      'baseline',
+      problem.dataset ?? '',
+      problem.id,
+    );
   });
   return sampleRollouts(await context.model('reference'), slots, context.rollout!, context);
 }

@@ -3,12 +3,12 @@ import type { Problem } from '../../../data/types.js';
 import { outputsOf } from '../../../model/scorer.js';
 import type { Scorer } from '../../../model/scorer.js';
 import type { Objective } from '../../../model/types.js';
-import { groupBy, range } from '../../../util/collections.js';
 import { UserError } from '../../../util/errors.js';
 import { uniformAt } from '../../../util/random.js';
 import { Type } from '../../../util/schema.js';
 import type { Setting } from '../../part.js';
 import type { Example, LossContext } from '../../seams.js';
+import { indicesByGroup } from '../generation/slots.js';
 import type { Encoded } from './encode.js';
 import { valuesAt } from './read.js';
 
@@ -45,7 +45,7 @@ export function trainedScorer(setting: Setting, name: string, needs?: 'pairs' | 
 
 /** Indices of each chosen reply with each reply that it beats. */
 export const comparisonsOf = (examples: readonly Example[]): [chosen: number, rejected: number][] =>
-  [...groupBy(range(examples.length), (index) => examples[index]!.group).values()].flatMap(([chosen, ...others]) =>
+  indicesByGroup(examples).flatMap(([chosen, ...others]) =>
     others.map((rejected): [number, number] => [chosen!, rejected]),
   );
 

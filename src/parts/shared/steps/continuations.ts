@@ -2,13 +2,13 @@
 import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
 import type { ModelHandle } from '../../../model/types.js';
-import { range } from '../../../util/collections.js';
 import { mean } from '../../../util/numbers.js';
 import { deriveSeed } from '../../../util/random.js';
 import { Options, Type } from '../../../util/schema.js';
 import type { Rollout, Slot } from '../../seams.js';
 import { givenPrefix, sampleRollouts } from '../generation/sample.js';
 import type { SampleSettings } from '../generation/sample.js';
+import { slotsOf } from '../generation/slots.js';
 import { AnswerProber, cueOption } from '../rewards/answer-probe.js';
 import type { Trace } from '../rewards/answer-probe.js';
 
@@ -63,8 +63,7 @@ export async function continueCuts(
     if (!firstSlots.has(key)) {
       firstSlots.set(key, slots.length);
       const maxTokens = forced && prefix.tokens.length + forced.maxTokens;
-      for (const sample of range(count))
-        slots.push({ problem, context, prefix, maxTokens, group: 0, sample, seed: deriveSeed(key, sample) });
+      slots.push(...slotsOf({ problem, context, prefix, maxTokens, group: 0 }, count, key));
     }
     return firstSlots.get(key);
   });

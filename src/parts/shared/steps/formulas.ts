@@ -6,11 +6,12 @@ import type { Formula, FormulaValue } from '../../../util/formula.js';
 import { Choice, Type } from '../../../util/schema.js';
 import type { Setting, Signal } from '../../part.js';
 import type { BatchContext, Group } from '../../seams.js';
+import { writtenCount } from '../batch/response-mask.js';
 import { progressOf } from '../progress.js';
 import { STEP_FUNCTIONS } from './functions.js';
 import type { StepRow } from './functions.js';
 import { requireStepReward, rewardsRead, stepRewardOption } from './source.js';
-import { replyOf, signalOf, spansOf, STEP_FACTS } from './spans.js';
+import { signalOf, spansOf, STEP_FACTS } from './spans.js';
 import type { Reply, Span } from './spans.js';
 import { optionalSplitOptions, optionalSplitter } from './split.js';
 import type { StepSplitter } from './split.js';
@@ -191,7 +192,7 @@ export class StepFormulas<Key extends string> {
           ? { steps: cut.map(({ tokens, characters }) => ({ tokens: tokens!, characters, value: null })) }
           : signalOf(rollout, reward);
         const index = count++;
-        return rowsOf({ ...replyOf(rollout, signal, rollout.advantages), topTwo: topTwo[index] });
+        return rowsOf({ rollout, signal, writtenTokens: writtenCount(rollout), topTwo: topTwo[index] });
       }),
     );
     const batch = table.flat(2);

@@ -1,7 +1,7 @@
 // A rollout as the rows that a step formula runs over, and what the formula knows of each.
 import { range } from '../../../util/collections.js';
 import type { FormulaValue } from '../../../util/formula.js';
-import { mean, sum } from '../../../util/numbers.js';
+import { mean } from '../../../util/numbers.js';
 import type { ScoredRollout } from '../../seams.js';
 import { signalsOf } from './summaries.js';
 
@@ -42,7 +42,6 @@ export interface Reply {
   rollout: ScoredRollout;
   signal: Signal;
   writtenTokens: number;
-  advantages?: Float32Array;
   /** [token][2]: the log-probabilities of the policy's two likeliest ids. */
   topTwo?: Float32Array;
 }
@@ -59,11 +58,6 @@ export function signalOf({ scores, tokens }: ScoredRollout, reward: string): Sig
     return { tokens: end, characters: score.steps?.[at]!.characters, value };
   });
   return { steps, before: score.before };
-}
-
-export function replyOf(rollout: ScoredRollout, signal: Signal, advantages?: Float32Array): Reply {
-  const { written, tokens } = rollout;
-  return { rollout, signal, advantages, writtenTokens: written ? sum(written) : tokens.length };
 }
 
 export function spansOf(
@@ -117,5 +111,5 @@ export const STEP_FACTS = new Map<string, (span: Span, reply: Reply) => FormulaV
   ['prompt_tokens', (_, { rollout }) => rollout.context.length],
   ['outcome', (_, { rollout }) => rollout.outcome],
   ['reward', (_, { rollout }) => rollout.reward],
-  ['advantage', ({ places }, { advantages }) => mean(places.map((place) => advantages![place]!))],
+  ['advantage', ({ places }, { rollout }) => mean(places.map((place) => rollout.advantages![place]!))],
 ]);

@@ -3,6 +3,7 @@ import { taskOf } from '../../../data/mix.js';
 import type { Problem, Task } from '../../../data/types.js';
 import { isRecord, range } from '../../../util/collections.js';
 import { UserError } from '../../../util/errors.js';
+import { jsonIn } from '../../../util/json.js';
 
 /** The subproblems before the last. */
 export type Ladder =
@@ -32,17 +33,11 @@ const resultsOf = (text: string): { value: number; end: number }[] =>
   }));
 
 function questionsOf({ id, columns }: Problem, column: string): { question: string; answer: string }[] {
-  let listed = columns[column] ?? [];
+  const cell = columns[column] ?? [];
+  const listed = typeof cell === 'string' ? jsonIn(cell.trim() || '[]') : cell;
   const refuse = (): never => {
     throw new UserError(`the column "${column}" of problem ${id} must be a list of {question, answer}.`);
   };
-  if (typeof listed === 'string') {
-    try {
-      listed = JSON.parse(listed.trim() || '[]') as object;
-    } catch {
-      refuse();
-    }
-  }
   if (!Array.isArray(listed)) return refuse();
   return listed.map((rung: unknown) => {
     const { question, answer } = isRecord(rung) ? rung : refuse();

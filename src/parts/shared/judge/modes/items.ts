@@ -1,13 +1,14 @@
 // Rubrics and checklists: a verdict on each item, and their weighted sum.
 import type { Problem, StandIn } from '../../../../data/types.js';
+import { numberScale } from '../../../../grade/judge-verdicts.js';
 import { isRecord } from '../../../../util/collections.js';
+import { jsonIn } from '../../../../util/json.js';
 import { sum } from '../../../../util/numbers.js';
-import { missing } from '../../rewards/scoring.js';
-import { transcriptOf } from '../../episode/transcript.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
+import { transcriptOf } from '../../episode/transcript.js';
+import { missing } from '../../rewards/scoring.js';
 import type { Panel } from '../panel.js';
 import type { JudgeRewardSettings } from '../reward-options.js';
-import { numberScale } from '../../../../grade/judge-verdicts.js';
 import { yesOrNo } from './single.js';
 
 /** An item counts as met, for those that need it, above this. */
@@ -23,12 +24,9 @@ interface Item {
 /** In a CSV, a list is JSON or has an item on each line. */
 function listIn(cell: unknown): unknown {
   if (typeof cell !== 'string') return cell;
-  try {
-    return JSON.parse(cell);
-  } catch {
-    if (/^\s*\[\s*[{"']/.test(cell)) return undefined;
-    return cell.split(/\r?\n/).filter((line) => line.trim());
-  }
+  const parsed = jsonIn(cell);
+  if (parsed !== undefined || /^\s*\[\s*[{"']/.test(cell)) return parsed;
+  return cell.split(/\r?\n/).filter((line) => line.trim());
 }
 
 /** The items, or what is wrong with them. Public rubrics name the text and the weight in several ways. */

@@ -1,13 +1,14 @@
 // Replies are judged two at a time, and each is paid by how it fared.
 import { PAIR_CRITERIA } from '../../../../data/judge-prompt.js';
-import { groupBy, range } from '../../../../util/collections.js';
+import { wordScale } from '../../../../grade/judge-verdicts.js';
+import { range } from '../../../../util/collections.js';
 import { mean } from '../../../../util/numbers.js';
 import { Random } from '../../../../util/random.js';
-import { missing, missingGold } from '../../rewards/scoring.js';
-import { transcriptOf } from '../../episode/transcript.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
+import { transcriptOf } from '../../episode/transcript.js';
+import { byGroup } from '../../generation/slots.js';
+import { missing, missingGold } from '../../rewards/scoring.js';
 import type { Panel, RatedCase } from '../panel.js';
-import { wordScale } from '../../../../grade/judge-verdicts.js';
 import { anchorsAmong, resultsOf, scaledStrengths } from '../tournament.js';
 import type { Match } from '../tournament.js';
 
@@ -48,7 +49,7 @@ async function againstSolutions(completions: readonly Completion[], panel: Panel
 export async function judgePairwise(completions: readonly Completion[], panel: Panel): Promise<DetailedScore[]> {
   const { against, ranking } = panel.settings;
   if (against === 'solution') return againstSolutions(completions, panel);
-  const groups = [...groupBy(completions, ({ group }) => group).values()].map((players) => {
+  const groups = byGroup(completions).map((players) => {
     return { players, matches: [] as Match[], failure: 'it has no other reply to be compared with' };
   });
 
