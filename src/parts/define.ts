@@ -11,6 +11,15 @@ export interface PartContext {
 /** As a method, so that a definition with its own options still fits `PartDefinition`. */
 type Blinding<Options> = { changes(options: Options): Partial<Options> | undefined }['changes'];
 
+/** Of a resolved stage, the keys that a part may be at odds with. */
+export interface StageKeys {
+  type: string;
+  rollout?: { group: number };
+  updates?: { round?: number };
+  shapers?: readonly Record<string, unknown>[];
+  losses: readonly Record<string, unknown>[];
+}
+
 /** One way to fill one seam. The recipe schema, its types and docs/parts.md all derive from these. */
 export interface PartDefinition<S extends Seam = Seam, Schema extends TObject = TObject> {
   seam: S;
@@ -29,6 +38,8 @@ export interface PartDefinition<S extends Seam = Seam, Schema extends TObject = 
   blind?: true | Blinding<Static<Schema>>;
   /** Of a loss that teaches nothing by itself, so that a control run needs another beside it. */
   regulariser?: true;
+  /** Refuses the recipe as it is loaded. `at` is the key at fault: one of the part's own, or a path in the stage. */
+  conflict?(options: Static<Schema>, stage: StageKeys): { problem: string; at: string | string[] } | undefined;
   /** `options` has been checked against the schema, with defaults filled in and paths made absolute. */
   create(options: Static<Schema>, context: PartContext): Seams[S] | Promise<Seams[S]>;
 }

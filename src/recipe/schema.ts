@@ -321,5 +321,12 @@ export function stagesOf(recipe: Recipe): Stage[] {
   return [...stages, last];
 }
 
+/** In the order of the loop. `path` is a part's key in the recipe, such as `modifiers.whiten`. */
+export const partsOf = (stage: Stage): { seam: Seam; path: string; spec: PartSpec }[] =>
+  Object.entries(PART_SLOTS).flatMap(([key, { seam, list }]) => {
+    const specs = [(stage as Record<string, unknown>)[key] ?? []].flat() as PartSpec[];
+    return specs.map((spec) => ({ seam, path: list ? `${key}.${spec.name}` : key, spec }));
+  });
+
 export const trainsScorer = (stage: Stage): stage is ScorerStage =>
   stage.type === 'reward-model' || stage.type === 'prm';

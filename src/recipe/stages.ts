@@ -8,7 +8,7 @@ import { assign, copyOf, originOf, placeAt } from './origins.js';
 import type { Origin, Tree } from './origins.js';
 import { dropRemovals, resolveStage } from './resolve.js';
 import type { ResolvedStage } from './resolve.js';
-import { slotOf } from './schema.js';
+import { partsOf } from './schema.js';
 import type { Recipe, Stage } from './schema.js';
 import { inheritWording } from './trained-judges.js';
 
@@ -76,7 +76,7 @@ function textsIn(value: unknown): unknown[] {
 
 /** Whether a stage starts from the named one, or gives its name to a part. */
 function needs(stage: Stage, name: string): boolean {
-  const parts = Object.entries(stage).flatMap(([key, value]): unknown[] => (slotOf(key) ? [value] : []));
+  const parts = partsOf(stage).map(({ spec }) => spec);
   return stage.model.source === name || textsIn(parts).includes(name);
 }
 

@@ -7,7 +7,7 @@ import { parseRewardFormulas } from '../parts/shared/mixture/formulas.js';
 import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import { rewardsRead } from '../parts/shared/steps/source.js';
 import { originOf } from '../recipe/origins.js';
-import { PART_SLOTS } from '../recipe/schema.js';
+import { partsOf } from '../recipe/schema.js';
 import type { Stage } from '../recipe/schema.js';
 import type { PartRack } from './trainer.js';
 
@@ -66,24 +66,19 @@ const SEES_SCORES: Seam[] = ['sampler', 'rollout', 'mixer', 'filter', 'shaper', 
 /** In the order of the loop. */
 export async function nodesOf(stage: Stage, rack: PartRack): Promise<Node[]> {
   const byFormula = await formulaReads(stage.type === 'rl' ? stage.rewards : []);
-  return Object.entries(PART_SLOTS).flatMap(([slot, { seam, list }]) =>
-    [(stage as Record<string, unknown>)[slot] ?? []].flat().flatMap((one): Node[] => {
-      const spec = one as PartSpec;
-      const part = rack.find(seam, spec);
-      if (!part) return [];
-      const isUnknown = isModulePath(spec.type) && SEES_SCORES.includes(seam);
-      const reads = part.reads ?? (isUnknown ? ['everything' as const] : usualReads(seam, spec, part));
-      return [
-        {
-          seam,
-          path: list ? `${slot}.${spec.name}` : slot,
-          label: `the ${seam} "${spec.name ?? spec.type}"`,
-          spec,
-          part,
-          reads: [...reads, ...(byFormula.get(spec) ?? [])],
-          writes: part.writes ?? usualWrites(seam, spec, part),
-        },
-      ];
-    }),
-  );
+  return partsOf(stage).flatMap(({ seam, path, spec }) => {
+    const part = rack.find(seam, spec);
+    if (!part) return [];
+    const isUnknown = isModulePath(spec.type) && SEES_SCORES.includes(seam);
+    const reads = part.reads ?? (isUnknown ? ['everything' as const] : usualReads(seam, spec, part));
+    return {
+      seam,
+      path,
+      label: `the ${seam} "${spec.name ?? spec.type}"`,
+      spec,
+      part,
+      reads: [...reads, ...(byFormula.get(spec) ?? [])],
+      writes: part.writes ?? usualWrites(seam, spec, part),
+    };
+  });
 }

@@ -67,6 +67,16 @@ export default definePart({
   }),
   // A control has one reward.
   blind: () => ({ synergy: undefined }),
+  conflict({ per_reward: perReward }, { rollout, shapers = [] }) {
+    if (rollout?.group === 1)
+      return {
+        problem: 'rollout.group must be at least 2: a lone rollout has nothing to be compared with.',
+        at: ['rollout', 'group'],
+      };
+    const problem =
+      'advantage.per_reward compares only the rewards themselves, so shapers would do nothing. Put KL in the loss.';
+    if (perReward && shapers.length > 0) return { problem, at: ['shapers'] };
+  },
   create: ({ baseline, scale, epsilon, per_reward: perReward, synergy }) => ({
     reads: perReward ? ['terms'] : undefined,
     preflight({ rewards }) {

@@ -61,6 +61,15 @@ export default definePart({
     reference: reference === ROUND_MODEL ? ROUND_MODEL : undefined,
     all_pairs: all && { gap: 0 },
   }),
+  conflict({ reference }, { type, updates }) {
+    if (type === 'sft')
+      return {
+        problem: 'in a stage of type sft, the preference loss needs pairs of replies. Set type: dpo.',
+        at: 'type',
+      };
+    if (type === 'rl' && reference === ROUND_MODEL && updates?.round === undefined)
+      return { problem: 'the reference "round" needs rounds. Set updates.round.', at: 'reference' };
+  },
   create({ objective, beta, label_smoothing: noise, sft_weight: sftWeight, reference = 'reference', all_pairs: all }) {
     const curve = objective === 'ipo' ? squared : logistic;
     const [asLabelled, reversed] =

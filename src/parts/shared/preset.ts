@@ -2,8 +2,8 @@
 import type { Static, TObject, TProperties } from '@sinclair/typebox';
 import { Choice, Options, Type } from '../../util/schema.js';
 import type { PartDefinition } from '../define.js';
-import { KL_ESTIMATORS } from './losses/divergence.js';
 import { clipOptions } from '../loss/clipped.js';
+import { KL_ESTIMATORS } from './losses/divergence.js';
 import { aggregateBy } from './losses/tokens.js';
 import type { Aggregate } from './losses/tokens.js';
 import { roundOptions } from './round.js';
@@ -86,6 +86,11 @@ export function definePreset<Own extends TProperties>(preset: Preset<Own>): Part
     summary,
     source,
     options: Options<TProperties>({ ...preset.options, ...sharedOptions(preset.defaults ?? {}) }),
+    conflict({ kl, kl_target: wanted }, { shapers = [], losses }) {
+      const adapts = [...shapers, ...losses].some(({ type, target }) => type === 'kl' && target !== undefined);
+      if (kl === 0 && wanted !== undefined && !adapts)
+        return { problem: 'kl_target needs a `kl` above 0 to start from.', at: ['algorithm', 'kl_target'] };
+    },
     create(given) {
       const options = given as Static<TObject<Own>> & Shared;
       const { kl, kl_in: place, kl_estimator: estimator, kl_target: target, entropy, aggregate } = options as Shared;
