@@ -1,44 +1,30 @@
 // The recipe keys that every part of a seam takes, besides its own options.
 import type { Static, TProperties } from '@sinclair/typebox';
-import { Options, Type } from '../util/schema.js';
+import { Count, Options, Positive, Type, Whole } from './options.js';
 import { episodeSettings } from './shared/episode/settings.js';
 import { rewardSettings } from './shared/mixture/settings.js';
-
-const count = (fallback: number, description: string) =>
-  Type.Integer({ minimum: 1, maximum: 1 << 20, default: fallback, description });
 
 export const stopOption = (description: string) =>
   Type.Optional(Type.Array(Type.String({ minLength: 1 }), { description }));
 
 export const rolloutSettings = Options({
-  prompts: count(8, 'Prompts in each step.'),
-  group: count(8, 'Rollouts of each prompt.'),
-  retries: Type.Integer({
-    minimum: 0,
-    maximum: 1000,
-    default: 0,
-    description: 'How many times a step may sample more prompts, while the filters leave fewer than `prompts`.',
-  }),
-  max_tokens: count(256, 'The longest reply, or episode.'),
-  max_prompt_tokens: count(1024, 'Problems with longer prompts are left out, and counted.'),
+  prompts: Count(8, 'Prompts in each step.', 1 << 20),
+  group: Count(8, 'Rollouts of each prompt.', 1 << 20),
+  retries: Whole(
+    0,
+    'How many times a step may sample more prompts, while the filters leave fewer than `prompts`.',
+    1000,
+  ),
+  max_tokens: Count(256, 'The longest reply, or episode.', 1 << 20),
+  max_prompt_tokens: Count(1024, 'Problems with longer prompts are left out, and counted.', 1 << 20),
   temperature: Type.Number({
     minimum: 0.01,
     maximum: 100,
     default: 1,
     description: 'Used for sampling and for scoring.',
   }),
-  top_k: Type.Integer({
-    minimum: 0,
-    maximum: 1 << 24,
-    default: 0,
-    description: 'Sample only from this many ids; 0 keeps all.',
-  }),
-  top_p: Type.Number({
-    exclusiveMinimum: 0,
-    maximum: 1,
-    default: 1,
-    description: 'Sample only from the ids that hold this mass.',
-  }),
+  top_k: Whole(0, 'Sample only from this many ids; 0 keeps all.', 1 << 24),
+  top_p: Positive(1, 'Sample only from the ids that hold this mass.', 1),
   stop: stopOption(
     'Strings that end a reply, or a turn, in evaluations too. Its text keeps a closing tag, bracket or code fence, and no other.',
   ),

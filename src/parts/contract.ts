@@ -3,9 +3,7 @@ import { inspect } from 'node:util';
 import type { ProblemList } from '../data/types.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import type { Group, Prompt, ScoredRollout } from './batch.js';
-import type { Completion } from './scores.js';
-import type { Seam } from './seams.js';
+import type { Completion, Group, Prompt, ScoredRollout, Seam } from './seams.js';
 import { isReplay } from './shared/batch/replay.js';
 
 /** Throws what was expected of a hook's `result`, unless it is that. `args` are the hook's own. */

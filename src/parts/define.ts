@@ -1,6 +1,8 @@
 import type { Static, TObject } from '@sinclair/typebox';
 import type { Seam, Seams } from './seams.js';
 
+export * from './options.js';
+
 export interface PartContext {
   /** The part's name in the recipe: its type, unless it was given another. */
   name: string;

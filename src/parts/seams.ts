@@ -11,6 +11,9 @@ import type { Episode, EpisodeContext, ToolFunction } from './shared/episode/typ
 
 export type * from './batch.js';
 export type * from './context.js';
+export type * from './part.js';
+export type * from './scores.js';
+export type * from './shared/episode/types.js';
 
 export interface Sampler extends Part {
   /** Indices into `problems`. In an `rl` stage, `context` is a `SamplingContext`. */

@@ -4,13 +4,23 @@ import { BENCH_NAMES, datasetSchema } from '../data/spec.js';
 import { loraSchema, modelSchema } from '../model/spec.js';
 import { rolloutSettings, stopOption } from '../parts/common.js';
 import type { ControllerSettings, RolloutSettings } from '../parts/common.js';
+import {
+  Choice,
+  Count,
+  NonNegative,
+  OptionalCount,
+  OptionalMap,
+  Options,
+  Path,
+  Type,
+  Whole,
+} from '../parts/options.js';
 import type { PartSpec } from '../parts/registry.js';
 import type { Seam } from '../parts/seams.js';
 import type { EpisodeSettings } from '../parts/shared/episode/settings.js';
 import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
 import { updateOptions } from '../parts/shared/preset.js';
 import { BYTES_PATTERN } from '../util/bytes.js';
-import { Choice, Options, Path, Type } from '../util/schema.js';
 import { prmKeys, rewardModelKeys } from './scorer-keys.js';
 
 export const NAME_PATTERN = '^[A-Za-z_][A-Za-z0-9_-]*$';
@@ -93,25 +103,17 @@ const optionalSlots = (key: keyof typeof PART_SLOTS) =>
 function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra: Extra) {
   return Options(
     {
-      steps: Type.Integer({ minimum: 1, default: steps, description: 'Batches to train on.' }),
+      steps: Count(steps, 'Batches to train on.'),
       ...extra,
-      lr: Type.Number({ minimum: 0, default: lr, description: 'The peak learning rate.' }),
+      lr: NonNegative(lr, 'The peak learning rate.'),
       schedule: Choice(['constant', 'cosine', 'linear'], {
         default: 'constant',
         description: 'How the rate falls after the warm-up.',
       }),
-      warmup: Type.Integer({ minimum: 0, default: 0, description: 'Steps over which the rate rises to its peak.' }),
-      min_lr: Type.Number({ minimum: 0, default: 0, description: 'The rate that a falling schedule heads for.' }),
-      checkpoint_every: Type.Integer({
-        minimum: 0,
-        default: 50,
-        description: 'Steps between checkpoints; 0 saves only at the end.',
-      }),
-      keep_checkpoints: Type.Integer({
-        minimum: 1,
-        default: 2,
-        description: 'How many of the latest checkpoints to keep.',
-      }),
+      warmup: Whole(0, 'Steps over which the rate rises to its peak.'),
+      min_lr: NonNegative(0, 'The rate that a falling schedule heads for.'),
+      checkpoint_every: Whole(50, 'Steps between checkpoints; 0 saves only at the end.'),
+      keep_checkpoints: Count(2, 'How many of the latest checkpoints to keep.'),
       precision: Choice(['mixed', 'float32'], {
         default: 'mixed',
         description:
@@ -124,9 +126,7 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
           description: "The memory budget; by default 80% of the machine's, the container's or the GPU's.",
         }),
       ),
-      micro_batch: Type.Optional(
-        Type.Integer({ minimum: 1, description: 'Tokens in a forward and backward pass; by default set by `memory`.' }),
-      ),
+      micro_batch: OptionalCount('Tokens in a forward and backward pass; by default set by `memory`.'),
       recompute: Type.Optional(
         Type.Boolean({
           description: 'Recompute activations in the backward pass; by default only if `memory` needs it.',
@@ -138,11 +138,9 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
 }
 
 const evalSettingsSchema = {
-  samples: Type.Optional(
-    Type.Integer({ minimum: 1, maximum: 4096, description: "Replies to each problem; by default the bench's." }),
-  ),
-  limit: Type.Optional(Type.Integer({ minimum: 1, description: 'Use only the first this many problems.' })),
-  max_tokens: Type.Optional(Type.Integer({ minimum: 1, description: "The longest reply; by default the bench's." })),
+  samples: OptionalCount("Replies to each problem; by default the bench's.", 4096),
+  limit: OptionalCount('Use only the first this many problems.'),
+  max_tokens: OptionalCount("The longest reply; by default the bench's."),
   temperature: Type.Optional(
     Type.Number({ minimum: 0, maximum: 100, description: "0 is greedy; by default the bench's." }),
   ),
@@ -156,11 +154,7 @@ const evalSchema = Options(
       description:
         "Built-in benches, files, or the dataset's own `validation` and `test`. By default, those that `dataset` holds out.",
     }),
-    every: Type.Integer({
-      minimum: 0,
-      default: 0,
-      description: 'Steps between evaluations, besides those before the first and after the last.',
-    }),
+    every: Whole(0, 'Steps between evaluations, besides those before the first and after the last.'),
     keep_best: Type.Optional(
       Type.Boolean({
         description: 'Also keep a checkpoint of the step that does best on validation; by default, true.',
@@ -183,12 +177,7 @@ function stageSchema<Name extends string, Keys extends TProperties>(type: Name, 
       description: 'The kind of stage: `rl` (the default), `sft`, `dpo`, `reward-model` or `prm`.',
     }),
     like: Type.Optional(Type.String({ description: "An earlier stage whose settings lie under this one's own." })),
-    seed: Type.Integer({
-      minimum: 0,
-      maximum: 2 ** 32,
-      default: 1,
-      description: "Decides this stage's random numbers.",
-    }),
+    seed: Whole(1, "Decides this stage's random numbers.", 2 ** 32),
     model: modelSchema,
     lora: Type.Optional(loraSchema),
     dataset: datasetSchema,
@@ -207,7 +196,7 @@ function stageSchema<Name extends string, Keys extends TProperties>(type: Name, 
 }
 
 const batchKeys = (items: string) => ({
-  batch: Type.Integer({ minimum: 1, maximum: 1 << 20, default: 16, description: `${items} in each step.` }),
+  batch: Count(16, `${items} in each step.`, 1 << 20),
   max_tokens: Type.Integer({
     minimum: 2,
     default: 2048,
@@ -235,10 +224,9 @@ export const STAGE_SCHEMAS = {
         {
           binary_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is always 0 or 1.' })),
           unit_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is from 0 to 1.' })),
-          unit_rewards: Type.Optional(
-            Type.Record(Type.String(), Type.Boolean(), {
-              description: "By name, other rewards whose scores, or steps' scores, are from 0 to 1.",
-            }),
+          unit_rewards: OptionalMap(
+            Type.Boolean(),
+            "By name, other rewards whose scores, or steps' scores, are from 0 to 1.",
           ),
         },
         { description: 'What a method takes for granted. A run stops as soon as one is seen not to hold.' },
@@ -246,12 +234,8 @@ export const STAGE_SCHEMAS = {
     ),
     updates: Options(updateOptions(1), { default: {}, description: 'How often each batch is used.' }),
     train: trainSchema(200, 2e-6, {
-      token_budget: Type.Optional(
-        Type.Integer({
-          minimum: 1,
-          description:
-            'End at the step nearest to this many generated tokens, if that comes before `steps`. Schedules then follow the share of it that is spent.',
-        }),
+      token_budget: OptionalCount(
+        'End at the step nearest to this many generated tokens, if that comes before `steps`. Schedules then follow the share of it that is spent.',
       ),
     }),
   }),

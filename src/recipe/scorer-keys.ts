@@ -1,25 +1,16 @@
 // The keys that only the stages reward-model and prm have.
 import type { TProperties } from '@sinclair/typebox';
 import { wordingOptions } from '../data/judging-spec.js';
+import { Choice, Count, NonNegative, Options, Share, Type, Whole } from '../parts/options.js';
 import { splitOptions } from '../parts/shared/steps/split.js';
-import { Choice, Options, Share, Type } from '../util/schema.js';
 
 const scorerSchema = <Own extends TProperties>(own: Own) =>
   Options(
     {
       ...own,
-      members: Type.Integer({
-        minimum: 1,
-        maximum: 1024,
-        default: 1,
-        description: 'An ensemble of this many copies of each head, on one trunk.',
-      }),
+      members: Count(1, 'An ensemble of this many copies of each head, on one trunk.', 1024),
       frozen_trunk: Type.Boolean({ default: false, description: 'Trains only the heads.' }),
-      init_std: Type.Number({
-        minimum: 0,
-        default: 0.02,
-        description: "The standard deviation of a new head's weights.",
-      }),
+      init_std: NonNegative(0.02, "The standard deviation of a new head's weights."),
       template: Type.Optional(
         Type.String({
           pattern: '\\{prompt\\}',
@@ -35,13 +26,12 @@ const repliesSchema = <Own extends TProperties>(own: Own) =>
   Options(
     {
       ...own,
-      samples: Type.Integer({
-        minimum: 0,
-        maximum: 4096,
-        default: 0,
-        description: "Replies to each problem that the stage's starting model samples. 0 takes the data's own.",
-      }),
-      max_tokens: Type.Integer({ minimum: 1, default: 256, description: 'The longest sampled reply.' }),
+      samples: Whole(
+        0,
+        "Replies to each problem that the stage's starting model samples. 0 takes the data's own.",
+        4096,
+      ),
+      max_tokens: Count(256, 'The longest sampled reply.'),
       temperature: Type.Number({ minimum: 0.01, maximum: 100, default: 1, description: 'For sampling.' }),
     },
     { default: {}, description: 'The replies that it learns from.' },
@@ -62,7 +52,7 @@ export const rewardModelKeys = {
     critique: Type.Optional(
       Options(
         {
-          max_tokens: Type.Integer({ minimum: 1, default: 1024, description: 'The longest critique.' }),
+          max_tokens: Count(1024, 'The longest critique.'),
           ...wordingOptions,
         },
         {
@@ -79,7 +69,7 @@ export const rewardModelKeys = {
         "`pairs` of a chosen and a rejected reply; single replies, `rated` by a column or else by the checker; or `continuations`, where a text's own ending beats those of the batch's other texts.",
     }),
     label: Type.Optional(Type.String({ description: 'The column that rates a reply; by default `label`.' })),
-    negatives: Type.Integer({ minimum: 1, default: 31, description: 'The most endings of other texts for each.' }),
+    negatives: Count(31, 'The most endings of other texts for each.'),
     flip: Share(0, 'Swaps this share of the training pairs, to study wrong labels.'),
   }),
 };
@@ -100,15 +90,13 @@ export const prmKeys = {
         description:
           "The data's columns; the task's own checker of steps, which the lab has; or whether rollouts from each step reach the right answer.",
       }),
-      rollouts: Type.Integer({ minimum: 1, maximum: 4096, default: 8, description: 'From each step.' }),
+      rollouts: Count(8, 'From each step.', 4096),
       soft: Type.Boolean({ default: false, description: 'The share of right rollouts, instead of whether any is.' }),
-      variants: Type.Integer({
-        minimum: 0,
-        maximum: 6,
-        default: 0,
-        description:
-          'For the checker: also trains on this many copies of each step, with its last number off by 1 to 3. Without them a PRM may spot guesses and miss slips.',
-      }),
+      variants: Whole(
+        0,
+        'For the checker: also trains on this many copies of each step, with its last number off by 1 to 3. Without them a PRM may spot guesses and miss slips.',
+        6,
+      ),
       ...splitOptions,
     },
     { default: {}, description: 'What says whether a step is right.' },

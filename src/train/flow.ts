@@ -1,8 +1,7 @@
 // What each part of a stage reads and writes: its own declaration, or else what is usual for its seam.
-import type { Part, Signal } from '../parts/part.js';
 import { isModulePath } from '../parts/registry.js';
 import type { PartSpec } from '../parts/registry.js';
-import type { AdvantageModifier, Reward, Seam } from '../parts/seams.js';
+import type { AdvantageModifier, Part, Reward, Seam, Signal } from '../parts/seams.js';
 import { parseRewardFormulas } from '../parts/shared/mixture/formulas.js';
 import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import { rewardsRead } from '../parts/shared/steps/source.js';

@@ -1,6 +1,5 @@
 // Refuses what cannot act in a stage. It follows the parts' reads and writes backwards, from the update to the rewards.
-import type { Setting, Signal } from '../parts/part.js';
-import type { Reward } from '../parts/seams.js';
+import type { Reward, Setting, Signal } from '../parts/seams.js';
 import { isDerived, outcomeOrder } from '../parts/shared/mixture/formulas.js';
 import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import { forEachOption, locateNumber } from '../recipe/controllers.js';

@@ -1,10 +1,9 @@
 // What the kinds of stage have in common: their parts, and the one call that the loop makes.
 import type { Problem, ProblemList } from '../data/types.js';
 import { refreshPart } from '../parts/live.js';
-import type { Learner, Part, Setting } from '../parts/part.js';
 import { createPart } from '../parts/registry.js';
 import type { CreationContext, PartSpec } from '../parts/registry.js';
-import type { Lesson, LossContext, Seam, Seams, StepContext } from '../parts/seams.js';
+import type { Learner, Lesson, LossContext, Part, Seam, Seams, Setting, StepContext } from '../parts/seams.js';
 import { originOf } from '../recipe/origins.js';
 import type { Experience } from '../store/steps.js';
 import { atPlace, UserError } from '../util/errors.js';

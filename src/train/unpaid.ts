@@ -1,9 +1,8 @@
 // Refuses a main reward that would not pay right replies, such as `math` where the answers are brackets.
 import { waysToGive } from '../data/gold-fault.js';
 import type { Task } from '../data/types.js';
+import type { DetailedScore, Reward, RewardContext } from '../parts/seams.js';
 import { outcomeOrder } from '../parts/shared/mixture/formulas.js';
-import type { DetailedScore, RewardContext } from '../parts/scores.js';
-import type { Reward } from '../parts/seams.js';
 import { originOf } from '../recipe/origins.js';
 import { spacedItems } from '../util/lazy-list.js';
 import { Idle } from './idle.js';

@@ -4,8 +4,7 @@ import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
 import { mean, standardDeviation } from '../../util/numbers.js';
 import { safelyScaled } from '../../util/scale.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { totalReward } from '../shared/batch/total.js';
 
 const EPSILON = 1e-6;

@@ -1,8 +1,7 @@
 import { addon } from '../../device/native.js';
 import type { Objective } from '../../model/types.js';
 import { mean, sum, variance } from '../../util/numbers.js';
-import { Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Positive, Share, Whole } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
 import { discounted, gammaOption } from '../shared/batch/discount.js';
 import { lrScaleOption } from '../shared/learners/learner.js';
@@ -14,12 +13,8 @@ export const criticOptions = {
   critic: Options(
     {
       lr_scale: lrScaleOption(3),
-      clip: Type.Number({
-        exclusiveMinimum: 0,
-        default: 0.5,
-        description: "A value earns nothing further than this from the step's first. verl uses 0.5, and TRL 0.2.",
-      }),
-      warmup: Type.Integer({ minimum: 0, default: 0, description: 'Steps at the start whose advantages are all 0.' }),
+      clip: Positive(0.5, "A value earns nothing further than this from the step's first. verl uses 0.5, and TRL 0.2."),
+      warmup: Whole(0, 'Steps at the start whose advantages are all 0.'),
     },
     { default: {}, description: "It is updated on the policy's minibatches, with the policy's optimizer settings." },
   ),

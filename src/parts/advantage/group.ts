@@ -2,8 +2,7 @@ import { addon } from '../../device/native.js';
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
 import { safeScale } from '../../util/scale.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Type } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
 import { offsetsOf } from '../shared/batch/ragged.js';
 import { writtenCount } from '../shared/batch/response-mask.js';
@@ -52,7 +51,7 @@ export default definePart({
       description: "The group's mean reward, that of the others in it, or the mean weighted by length.",
     }),
     scale: Choice(SCALES, { default: 'group', description: 'Whose standard deviation divides.' }),
-    epsilon: Type.Number({ minimum: 0, default: 1e-6, description: 'verl uses 1e-6, and TRL 1e-4.' }),
+    epsilon: NonNegative(1e-6, 'verl uses 1e-6, and TRL 1e-4.'),
     per_reward: Type.Boolean({
       default: false,
       description: 'Compares each reward on its own, then adds up the advantages by weight.',

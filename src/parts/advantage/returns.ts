@@ -1,8 +1,7 @@
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
-import { Choice, Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options } from '../define.js';
 import { discounted, gammaOption } from '../shared/batch/discount.js';
 import { totalReward } from '../shared/batch/total.js';
 

@@ -1,10 +1,9 @@
 import { mean, populationDeviation } from '../../util/numbers.js';
 import { safelyScaled } from '../../util/scale.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
+import type { ScoredRollout } from '../seams.js';
 import { totalReward } from '../shared/batch/total.js';
 import { requireReward } from '../shared/preflight.js';
-import type { ScoredRollout } from '../seams.js';
 
 /** By the deviation of the values themselves (divisor n). Equal ones give zeros. */
 function standardised(scores: readonly number[]): number[] {

@@ -1,7 +1,6 @@
 import { range } from '../../util/collections.js';
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options } from '../define.js';
 import { totalReward } from '../shared/batch/total.js';
 import { segmentsOf, segmentsOption } from '../shared/generation/segments.js';
 
@@ -13,8 +12,8 @@ export default definePart({
   formula: 'A = global * (V(segment) - V(root)) + local * (V(segment) - V(parent))',
   source: 'TreeRL (Hou et al. 2025)',
   options: Options({
-    global: Type.Number({ minimum: 0, default: 1, description: "The weight of its lead over the group's mean." }),
-    local: Type.Number({ minimum: 0, default: 1, description: 'The weight of its lead over the segment before it.' }),
+    global: NonNegative(1, "The weight of its lead over the group's mean."),
+    local: NonNegative(1, 'The weight of its lead over the segment before it.'),
     segments: segmentsOption,
   }),
   blind: true,

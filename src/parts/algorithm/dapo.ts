@@ -1,5 +1,5 @@
-import { Type } from '../../util/schema.js';
-import { SEVERAL_UPDATES, clipOption, definePreset } from '../shared/preset.js';
+import { NonNegative, Whole } from '../options.js';
+import { clipOption, definePreset, SEVERAL_UPDATES } from '../shared/preset.js';
 
 export default definePreset({
   type: 'dapo',
@@ -7,8 +7,8 @@ export default definePreset({
   source: 'DAPO (Yu et al. 2025)',
   options: {
     ...clipOption(0.2, 0.28),
-    retries: Type.Integer({ minimum: 0, maximum: 1000, default: 4, description: 'Sets `rollout.retries`.' }),
-    overlong: Type.Number({ minimum: 0, default: 1, description: 'The weight of `overlong`. 0 leaves it out.' }),
+    retries: Whole(4, 'Sets `rollout.retries`.', 1000),
+    overlong: NonNegative(1, 'The weight of `overlong`. 0 leaves it out.'),
   },
   defaults: SEVERAL_UPDATES,
   parts: ({ clip, retries, overlong }) => ({

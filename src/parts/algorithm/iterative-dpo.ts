@@ -1,7 +1,6 @@
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { ROUND_MODEL } from '../shared/round.js';
+import { definePart, Options, Positive } from '../define.js';
 import { iteratedKeys, iteratedOptions } from '../shared/preset.js';
+import { ROUND_MODEL } from '../shared/round.js';
 
 export default definePart({
   seam: 'algorithm',
@@ -9,7 +8,7 @@ export default definePart({
   summary: "DPO on each prompt's best and worst replies, with the policy that began the round as its reference.",
   source: 'Self-Rewarding Language Models (Yuan et al. 2024)',
   options: Options({
-    beta: Type.Number({ exclusiveMinimum: 0, default: 0.1, description: 'Higher stays nearer the reference.' }),
+    beta: Positive(0.1, 'Higher stays nearer the reference.'),
     ...iteratedOptions,
   }),
   create: ({ beta, ...updates }) => ({

@@ -1,5 +1,4 @@
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { quotaOptions } from '../shared/batch/balance.js';
 import { iteratedKeys, iteratedOptions } from '../shared/preset.js';
 

@@ -1,7 +1,6 @@
 import { sum } from '../../util/numbers.js';
 import { uniformAt } from '../../util/random.js';
-import { Choice, Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Share, Type } from '../define.js';
 import { blindToMetric, readsOfMetric } from '../shared/metric.js';
 
 // The baseline and the scale follow the last ten or so payoffs.

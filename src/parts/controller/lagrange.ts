@@ -1,8 +1,7 @@
 import { UserError } from '../../util/errors.js';
 import { sigmoid } from '../../util/logistic.js';
 import { clamp } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Type } from '../define.js';
 import { blindToMetric, readsOfMetric } from '../shared/metric.js';
 
 const SQUASHES = {
@@ -30,13 +29,11 @@ export default definePart({
       default: 0,
       description: 'Of the last change, the share that is repeated.',
     }),
-    lookahead: Type.Number({
-      minimum: 0,
-      default: 0,
-      description:
-        'Uses m as it would be after this many more steps like the last. This is the proportional term of a PI ' +
+    lookahead: NonNegative(
+      0,
+      'Uses m as it would be after this many more steps like the last. This is the proportional term of a PI ' +
         'controller, which damps the swings of a metric that is slow to respond.',
-    }),
+    ),
     initial: Type.Number({ default: 0, description: 'The first value of m.' }),
     min: Type.Number({ default: 0, description: 'The least value of m.' }),
     max: Type.Optional(Type.Number({ description: 'The largest value of m.' })),

@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { clamp } from '../../util/numbers.js';
-import { Choice, Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Share, Type } from '../define.js';
 import { progressOf } from '../shared/progress.js';
 
 export default definePart({

@@ -1,6 +1,5 @@
 import { UserError } from '../../util/errors.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 
 export default definePart({
   seam: 'environment',

@@ -1,10 +1,9 @@
 import { basename } from 'node:path';
 import { isRecord } from '../../util/collections.js';
 import { Interrupted, messageOf, UserError } from '../../util/errors.js';
-import { Options, Path, Type } from '../../util/schema.js';
 import { suggest } from '../../util/suggest.js';
 import { untilAborted, within } from '../../util/waiting.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Path, Type } from '../define.js';
 import { loadExport, ownContext, settingsOption } from '../shared/episode/own-code.js';
 import type { Episode, EpisodeContext, Reaction } from '../shared/episode/types.js';
 import { timeoutOption } from '../shared/rewards/time-limit.js';

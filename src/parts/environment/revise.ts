@@ -3,8 +3,7 @@ import { isStream } from '../../code/types.js';
 import type { Case, Suite } from '../../code/types.js';
 import { languageOf, referenceOf, suiteOf } from '../../data/tests.js';
 import { UserError } from '../../util/errors.js';
-import { Choice, Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options } from '../define.js';
 import type { Episode, EpisodeContext, Reaction } from '../shared/episode/types.js';
 import { passRate, requireTests, someProblems, testProgram } from '../shared/rewards/programs.js';
 

@@ -1,6 +1,5 @@
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 
 export default definePart({
   seam: 'filter',

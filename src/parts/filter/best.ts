@@ -1,6 +1,5 @@
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, OptionalCount, Options, Type } from '../define.js';
 import type { Group } from '../seams.js';
 import { mostBalanced, quotaOptions, ranked, withinQuota } from '../shared/batch/balance.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
@@ -16,13 +15,9 @@ export default definePart({
   options: Options({
     ...quotaOptions,
     only_right: Type.Boolean({ default: false, description: 'Never keeps a wrong rollout, even the best there is.' }),
-    balance: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description:
-          'The right rollouts that are enough for a prompt. Keeps only rewards above the threshold, from -1 to 1, that ' +
-          'gives the batch the highest mean balance. Logs `<name>/threshold` and `<name>/balance`.',
-      }),
+    balance: OptionalCount(
+      'The right rollouts that are enough for a prompt. Keeps only rewards above the threshold, from -1 to 1, that ' +
+        'gives the batch the highest mean balance. Logs `<name>/threshold` and `<name>/balance`.',
     ),
     success_threshold: successOption,
   }),

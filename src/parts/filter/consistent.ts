@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { clamp, mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options } from '../define.js';
 import type { Group } from '../seams.js';
 import { bySuccess, highest, keptOf, keptShareOption, without } from '../shared/batch/select.js';
 import { successOption } from '../shared/batch/success.js';
@@ -21,8 +20,8 @@ export default definePart({
   options: Options({
     reward: stepRewardOption,
     share: keptShareOption,
-    min_steps: Type.Integer({ minimum: 1, default: 2, description: 'Fewer steps are too few.' }),
-    max_steps: Type.Integer({ minimum: 1, default: 30, description: 'More steps are too many.' }),
+    min_steps: Count(2, 'Fewer steps are too few.'),
+    max_steps: Count(30, 'More steps are too many.'),
     success_threshold: successOption,
   }),
   create({ reward, share, min_steps: fewest, max_steps: most, success_threshold: threshold }, { name }) {

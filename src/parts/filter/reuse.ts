@@ -1,6 +1,5 @@
 import { Random } from '../../util/random.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, Count, definePart, Options } from '../define.js';
 import type { Filter, ScoredRollout } from '../seams.js';
 import { restoreRollout, saveRollout } from '../shared/batch/replay.js';
 import type { SavedRollout } from '../shared/batch/replay.js';
@@ -35,7 +34,7 @@ export default definePart({
         "It only enters its group's baseline; or it is trained on too, with its log-probabilities computed again so " +
         'that its ratio starts at 1.',
     }),
-    keep: Type.Integer({ minimum: 1, default: 8, description: 'The latest right rollouts that a problem keeps.' }),
+    keep: Count(8, 'The latest right rollouts that a problem keeps.'),
     success_threshold: successOption,
   }),
   blind: true,

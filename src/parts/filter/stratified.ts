@@ -1,7 +1,6 @@
 import { groupBy } from '../../util/collections.js';
 import { Random } from '../../util/random.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import type { Group, Rollout } from '../seams.js';
 import { chosenIn, highest, keptOf, keptShareOption } from '../shared/batch/select.js';
 import { totalReward } from '../shared/batch/total.js';

@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { mean, variance } from '../../util/numbers.js';
-import { Choice, Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Share, Type, Whole } from '../define.js';
 import type { Filter, ScoredRollout } from '../seams.js';
 import { totalReward } from '../shared/batch/total.js';
 
@@ -13,9 +12,9 @@ const MEASURES = {
 
 const spreadOption = Options(
   {
-    share: Type.Number({ minimum: 0, default: 0.5, description: 'Of the moving average, the least that is kept.' }),
+    share: NonNegative(0.5, 'Of the moving average, the least that is kept.'),
     decay: Share(0.99, "The average's, at each batch."),
-    warmup: Type.Integer({ minimum: 0, default: 10, description: 'Steps that only feed the average.' }),
+    warmup: Whole(10, 'Steps that only feed the average.'),
   },
   { description: "Also leaves out a group whose standard deviation is far below a moving average of the groups'." },
 );

@@ -1,8 +1,7 @@
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { probeOf, probingRewardOption, requireProbingReward } from '../shared/rewards/scored-answers.js';
-import { continuationOf } from '../shared/rewards/answer-probe.js';
+import { definePart, NonNegative, Options } from '../define.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
+import { continuationOf } from '../shared/rewards/answer-probe.js';
+import { probeOf, probingRewardOption, requireProbingReward } from '../shared/rewards/scored-answers.js';
 
 export default definePart({
   seam: 'loss',
@@ -13,7 +12,7 @@ export default definePart({
   formula: '-weight * mean over rollouts of sum of slope * log p(gold token)',
   source: 'VeriFree (Zhou et al. 2025); JEPO (Tang et al. 2025)',
   options: Options({
-    weight: Type.Number({ minimum: 0, default: 1, description: 'Its coefficient. 0 leaves it out.' }),
+    weight: NonNegative(1, 'Its coefficient. 0 leaves it out.'),
     reward: probingRewardOption,
   }),
   create: ({ weight, reward }) => ({

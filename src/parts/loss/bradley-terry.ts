@@ -5,8 +5,8 @@ import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Options, Path, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options, Path, Share, Type } from '../define.js';
+import type { Loss, LossContext } from '../seams.js';
 import {
   comparisonsOf,
   inShare,
@@ -18,7 +18,6 @@ import {
 import type { ScorerExample } from '../shared/scorer/example.js';
 import { outputsOfHead } from '../shared/scorer/read.js';
 import { requireTeacher, teacherScores } from '../shared/scorer/teacher.js';
-import type { Loss, LossContext } from '../seams.js';
 
 const REMEMBERED_STRENGTHS = 2048;
 
@@ -47,18 +46,14 @@ export default definePart({
     ),
     margin: Type.Number({ default: 0, description: "Is added to each row's `margin`, where it has one." }),
     label_smoothing: Type.Number({ minimum: 0, exclusiveMaximum: 0.5, default: 0, description: 's in the formula.' }),
-    center: Type.Number({ minimum: 0, default: 0, description: "TRL's `center_rewards_coefficient`." }),
-    shrink: Type.Number({ minimum: 0, default: 0, description: 'Keeps each score near 0.' }),
+    center: NonNegative(0, "TRL's `center_rewards_coefficient`."),
+    shrink: NonNegative(0, 'Keeps each score near 0.'),
     share: shareOption,
     teacher: Type.Optional(
       Path('model', { description: "A reward model whose gap between a pair's scores is that pair's strength." }),
     ),
     flip: Share(0, 'Swaps the pairs whose strength is below 0 and among the lowest such share.'),
-    strength_margin: Type.Number({
-      minimum: 0,
-      default: 0,
-      description: "Adds this much of a pair's strength, after any swap, to its margin.",
-    }),
+    strength_margin: NonNegative(0, "Adds this much of a pair's strength, after any swap, to its margin."),
   }),
   create(options, { name, seed }): Loss {
     const { weight, column, label_smoothing: smoothing, center, shrink, teacher, flip } = options;

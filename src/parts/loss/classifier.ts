@@ -1,8 +1,7 @@
 import { groupBy } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Positive, Type } from '../define.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { byGroup } from '../shared/generation/slots.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
@@ -33,7 +32,7 @@ export default definePart({
     's = beta * sum(log p - old log p)',
   source: 'Implicit Actor Critic Coupling via a Supervised Learning Framework for RLVR (Li et al. 2025)',
   options: Options({
-    beta: Type.Number({ exclusiveMinimum: 0, default: 1, description: 'Scales the scores.' }),
+    beta: Positive(1, 'Scales the scores.'),
     score: Choice(['log-ratio', 'mean-log-prob'], {
       default: 'log-ratio',
       description: "A rollout's score: its log-ratio to the policy that sampled it, or its tokens' mean log p.",

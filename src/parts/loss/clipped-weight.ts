@@ -1,6 +1,5 @@
 import { addon } from '../../device/native.js';
-import { Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Share, Type } from '../define.js';
 import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
 
 export const ratioBounds = {

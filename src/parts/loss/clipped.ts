@@ -1,6 +1,5 @@
 import { addon } from '../../device/native.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Type } from '../define.js';
 import { join } from '../shared/batch/ragged.js';
 import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
 import { gather } from '../shared/losses/tokens.js';
@@ -11,8 +10,8 @@ import { requireReward } from '../shared/preflight.js';
 const LOG_RATIO_LIMIT = 20;
 
 export const clipOptions = (low: number, high: number) => ({
-  low: Type.Number({ minimum: 0, default: low, description: 'The ratio earns nothing below 1 - low.' }),
-  high: Type.Number({ minimum: 0, default: high, description: 'The ratio earns nothing above 1 + high.' }),
+  low: NonNegative(low, 'The ratio earns nothing below 1 - low.'),
+  high: NonNegative(high, 'The ratio earns nothing above 1 + high.'),
   dual: Type.Optional(
     Type.Number({ exclusiveMinimum: 1, description: 'Caps the ratio under a negative advantage; verl uses 3.' }),
   ),

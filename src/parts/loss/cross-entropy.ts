@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options, Positive, Type } from '../define.js';
 import { succeeds } from '../shared/batch/success.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
 import { aggregateOption, countedTokens, gather, tokenWeights } from '../shared/losses/tokens.js';
@@ -20,8 +19,8 @@ function entropyAmong(logProbs: Float32Array): number {
 const entropyWeightOption = Options(
   {
     top: Type.Integer({ minimum: 2, default: 20, description: 'The entropy is among this many most probable ids.' }),
-    scale: Type.Number({ exclusiveMinimum: 0, default: 3, description: 'The entropy that earns a weight of 1.' }),
-    power: Type.Number({ minimum: 0, default: 1, description: '0 is the plain loss.' }),
+    scale: Positive(3, 'The entropy that earns a weight of 1.'),
+    power: NonNegative(1, '0 is the plain loss.'),
   },
   {
     description:

@@ -1,7 +1,6 @@
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
-import { Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Positive, Share, Type, Whole } from '../define.js';
 import { withoutRepeats } from '../live.js';
 import { checkTeacherPrompt, teacherPrompt, teacherPromptOptions } from '../shared/losses/teacher-prompt.js';
 import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
@@ -21,19 +20,17 @@ export default definePart({
     'and r = exp(log p - sampled log p) has no gradient',
   source: 'Reinforcement Learning via Self-Distillation (Hübotter et al. 2026)',
   options: Options({
-    weight: Type.Number({ exclusiveMinimum: 0, default: 1, description: 'Its coefficient.' }),
+    weight: Positive(1, 'Its coefficient.'),
     teacher: Type.String({
       default: 'average',
       description: "`average` (a moving average of the policy's weights), `policy`, `reference` or an earlier stage.",
     }),
     rate: Share(0.05, 'How far `average` moves to the policy after each step.'),
-    top: Type.Integer({
-      minimum: 0,
-      default: 100,
-      description:
-        "Compares the policy's this many most probable ids, and the rest as one. 0 compares only the sampled token, " +
+    top: Whole(
+      100,
+      "Compares the policy's this many most probable ids, and the rest as one. 0 compares only the sampled token, " +
         'by (log p - log q)^2 / 2, whose gradient estimates that of KL(p || q).',
-    }),
+    ),
     mix: Share(0.5, '0.5 is the Jensen-Shannon divergence. 0 stands for KL(q || p), and 1 for KL(p || q).'),
     ratio_cap: Type.Number({ minimum: 1, default: 2, description: 'The largest importance weight.' }),
     ...teacherPromptOptions,

@@ -2,8 +2,7 @@ import type { Scorer } from '../../model/scorer.js';
 import { range } from '../../util/collections.js';
 import { sigmoid } from '../../util/logistic.js';
 import { mean } from '../../util/numbers.js';
-import { Options, Path, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Path, Positive } from '../define.js';
 import { SPREAD_HEAD } from '../shared/scorer/ensemble.js';
 import {
   comparisonsOf,
@@ -28,7 +27,7 @@ export default definePart({
   options: Options({
     weight: weightOption,
     teacher: Path('model', { description: 'A reward model: an earlier stage, a run, a folder or a Hugging Face id.' }),
-    scale: Type.Number({ exclusiveMinimum: 0, default: 2, description: 'See the formula.' }),
+    scale: Positive(2, 'See the formula.'),
     share: shareOption,
   }),
   create({ weight, teacher, scale, share }, { name, seed }) {

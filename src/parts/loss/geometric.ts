@@ -1,11 +1,10 @@
 import { addon } from '../../device/native.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options } from '../define.js';
 import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
 
 export const logClipOptions = {
-  log_low: Type.Number({ minimum: 0, default: 0.4, description: 'A log-ratio earns nothing below minus this.' }),
-  log_high: Type.Number({ minimum: 0, default: 0.4, description: 'A log-ratio earns nothing above this.' }),
+  log_low: NonNegative(0.4, 'A log-ratio earns nothing below minus this.'),
+  log_high: NonNegative(0.4, 'A log-ratio earns nothing above this.'),
 };
 
 export default definePart({

@@ -5,15 +5,13 @@ import { UserError } from '../../util/errors.js';
 import { spacedItems } from '../../util/lazy-list.js';
 import { clamp, sum } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
-import { Choice, Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import type { Setting } from '../part.js';
-import { requireReferences, requireRollouts } from '../shared/preflight.js';
-import type { Example, Loss, LossContext, Summand } from '../seams.js';
+import { Choice, Count, definePart, NonNegative, Options, Share, Type } from '../define.js';
+import type { Example, Loss, LossContext, Setting, Summand } from '../seams.js';
 import { alignment, inaccuracy, scaled } from '../shared/losses/meta-gradient.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
 import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
 import type { Aggregate } from '../shared/losses/tokens.js';
+import { requireReferences, requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the loss "imitation"';
 const SURVEYED_PROBLEMS = 1000;
@@ -22,16 +20,12 @@ const surveyedSettings = new WeakSet<Setting>();
 
 const adaptOption = Options(
   {
-    entropy_rate: Type.Number({ minimum: 0, default: 5e-4, description: 'Its rise for each nat below the target.' }),
+    entropy_rate: NonNegative(5e-4, 'Its rise for each nat below the target.'),
     target_entropy: Type.Optional(
       Type.Number({ minimum: 0, description: "By default, that of the first step's rollouts." }),
     ),
-    meta_rate: Type.Number({ minimum: 0, default: 1e-4, description: 'Multiplies g. 0 does not measure it.' }),
-    every: Type.Integer({
-      minimum: 1,
-      default: 20,
-      description: 'Steps between measurements of g, which is 0 otherwise.',
-    }),
+    meta_rate: NonNegative(1e-4, 'Multiplies g. 0 does not measure it.'),
+    every: Count(20, 'Steps between measurements of g, which is 0 otherwise.'),
     utility: Choice(['accuracy', 'likelihood'], {
       default: 'accuracy',
       description:
@@ -101,7 +95,7 @@ export default definePart({
   formula: 'weight * -log p(reference solution)',
   source: 'For adapt, AMFT (He et al. 2025)',
   options: Options({
-    weight: Type.Number({ minimum: 0, default: 1, description: 'Its coefficient, or under `adapt` the first.' }),
+    weight: NonNegative(1, 'Its coefficient, or under `adapt` the first.'),
     complement: Type.Boolean({ default: false, description: 'Multiplies every other loss by 1 - weight.' }),
     adapt: Type.Optional(adaptOption),
     aggregate: aggregateOption,

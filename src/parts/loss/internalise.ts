@@ -1,16 +1,13 @@
 import { conversationOf, usualTemplate } from '../../data/judge-prompt.js';
 import { replyIds } from '../../model/conversation.js';
 import { UserError } from '../../util/errors.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options, Type } from '../define.js';
+import type { Example, LossContext, ScoredRollout, Setting, Turn } from '../seams.js';
 import { asTurn } from '../shared/episode/as-text.js';
 import { callsOf } from '../shared/episode/counts.js';
 import { transcriptOf } from '../shared/episode/transcript.js';
-import type { Turn } from '../shared/episode/types.js';
 import { Judge } from '../shared/judge/judge.js';
 import { judgeOptions } from '../shared/judge/options.js';
-import type { Setting } from '../part.js';
-import type { Example, LossContext, ScoredRollout } from '../seams.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
 import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
 
@@ -49,7 +46,7 @@ export default definePart({
   formula: 'weight * -log p(rewritten episode), for those that keep their answer and fit in rollout.max_tokens',
   source: 'R1-Searcher++ (Song et al. 2025)',
   options: Options({
-    weight: Type.Number({ minimum: 0, default: 0.1, description: 'Its coefficient.' }),
+    weight: NonNegative(0.1, 'Its coefficient.'),
     from: Type.Number({ default: 1, description: 'The least outcome of an episode that is rewritten.' }),
     tag: Type.String({ pattern: '^[\\w-]+$', default: 'internal', description: 'Recalled facts stand in this tag.' }),
     aggregate: aggregateOption,

@@ -1,10 +1,8 @@
 import type { Static } from '@sinclair/typebox';
 import { addon } from '../../device/native.js';
 import { UserError } from '../../util/errors.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import type { Setting } from '../part.js';
-import type { Example, Lesson, Loss, LossContext, LossTerm } from '../seams.js';
+import { definePart, Options } from '../define.js';
+import type { Example, Lesson, Loss, LossContext, LossTerm, Setting } from '../seams.js';
 import {
   estimatorNumber,
   KL_FORMULA,

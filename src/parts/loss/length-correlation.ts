@@ -1,8 +1,7 @@
 import type { Scorer } from '../../model/scorer.js';
 import { range } from '../../util/collections.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { correlate } from '../shared/scorer/correlation.js';
 import { ReplyScores, trainedScorer, weightOption } from '../shared/scorer/example.js';
 import type { ScorerExample } from '../shared/scorer/example.js';

@@ -2,11 +2,9 @@ import { tokensWithin } from '../../model/token-text.js';
 import type { Tokenizer } from '../../model/types.js';
 import { UserError } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import type { Turn } from '../shared/episode/types.js';
+import { definePart, NonNegative, Options } from '../define.js';
+import type { Rollout, Turn } from '../seams.js';
 import { warnIfUniformGroupsAreDropped } from '../shared/idle.js';
-import type { Rollout } from '../seams.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
 import { gather } from '../shared/losses/tokens.js';
 
@@ -56,7 +54,7 @@ export default definePart({
     "weight * the mean over episodes of -(the sum of log p over the observations' tokens, warnings aside) / (their " +
     'number, warnings included)',
   source: 'ECHO: Terminal Agents Learn World Models for Free',
-  options: Options({ weight: Type.Number({ minimum: 0, default: 0.05, description: 'Its coefficient.' }) }),
+  options: Options({ weight: NonNegative(0.05, 'Its coefficient.') }),
   create: ({ weight }, made) => ({
     scope: 'token',
     imitates: true,

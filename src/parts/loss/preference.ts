@@ -2,8 +2,7 @@ import type { TokenOutputs } from '../../model/types.js';
 import { UserError } from '../../util/errors.js';
 import { logisticLoss } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Positive, Type } from '../define.js';
 import type { Example } from '../seams.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
 import { allPairsOption, pairsOf } from '../shared/losses/pairing.js';
@@ -37,18 +36,17 @@ export default definePart({
       default: 'dpo',
       description: '`robust` is `dpo`, except that `label_smoothing` removes the bias of wrong labels.',
     }),
-    beta: Type.Number({ exclusiveMinimum: 0, default: 0.1, description: 'Higher stays nearer the reference.' }),
+    beta: Positive(0.1, 'Higher stays nearer the reference.'),
     label_smoothing: Type.Number({
       minimum: 0,
       exclusiveMaximum: 0.5,
       default: 0,
       description: 'The share of pairs that are taken to be labelled the wrong way round.',
     }),
-    sft_weight: Type.Number({
-      minimum: 0,
-      default: 0,
-      description: "Adds this much of the chosen replies' cross-entropy, which keeps them from growing less likely.",
-    }),
+    sft_weight: NonNegative(
+      0,
+      "Adds this much of the chosen replies' cross-entropy, which keeps them from growing less likely.",
+    ),
     reference: Type.Optional(
       Type.String({
         description: "Instead of the stage's first policy: `round`, which began the round, or an earlier stage.",

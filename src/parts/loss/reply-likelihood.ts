@@ -2,8 +2,7 @@ import type { TokenOutputs } from '../../model/types.js';
 import { range } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Positive } from '../define.js';
 import { comparisonsOf, trainedScorer, weightOption } from '../shared/scorer/example.js';
 
 /** The last token of a scorer's example is a filler. */
@@ -19,7 +18,7 @@ export default definePart({
   options: Options({
     weight: weightOption,
     objective: Choice(['sigmoid', 'sft', 'pair', 'dpo'], { default: 'sigmoid', description: 'See the formula.' }),
-    beta: Type.Number({ exclusiveMinimum: 0, default: 0.1, description: 'Scales the log-probabilities.' }),
+    beta: Positive(0.1, 'Scales the log-probabilities.'),
   }),
   create: ({ weight, objective, beta }, { name }) => ({
     scope: 'group',

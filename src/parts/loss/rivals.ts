@@ -1,8 +1,7 @@
 import type { ModelHandle } from '../../model/types.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options, Positive } from '../define.js';
 import type { Example } from '../seams.js';
 import { ownValues } from '../shared/batch/response-mask.js';
 import { rivalOf } from '../shared/generation/rivals.js';
@@ -22,8 +21,8 @@ export default definePart({
     'the sum of -log sigmoid(beta d) / rollouts in the batch, where d is log(p / reference p) of the right one less that of the wrong',
   source: 'MulFeRL (2026)',
   options: Options({
-    beta: Type.Number({ exclusiveMinimum: 0, default: 0.1, description: 'Higher stays nearer the reference.' }),
-    weight: Type.Number({ minimum: 0, default: 1, description: 'Its coefficient.' }),
+    beta: Positive(0.1, 'Higher stays nearer the reference.'),
+    weight: NonNegative(1, 'Its coefficient.'),
   }),
   create: ({ beta, weight }, own) => ({
     scope: 'token',

@@ -4,8 +4,7 @@ import type { Scorer } from '../../model/scorer.js';
 import { UserError } from '../../util/errors.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Type } from '../define.js';
 import { inShare, shareOption, trainedScorer, weightOption } from '../shared/scorer/example.js';
 import type { ScorerExample } from '../shared/scorer/example.js';
 import { outputsOfHead } from '../shared/scorer/read.js';
@@ -25,7 +24,7 @@ export default definePart({
     }),
     head: Type.Optional(Type.String({ description: 'By default the first.' })),
     column: Type.Optional(Type.String({ description: "Takes a reply's label from this column instead." })),
-    wrong_weight: Type.Number({ minimum: 0, default: 1, description: 'Multiplies the loss of labels below 0.5.' }),
+    wrong_weight: NonNegative(1, 'Multiplies the loss of labels below 0.5.'),
     share: shareOption,
   }),
   create({ weight, objective, head, column, wrong_weight: wrongWeight, share }, { name, seed }) {

@@ -1,6 +1,5 @@
 import { addon } from '../../device/native.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { Surrogate, surrogateOptions } from '../shared/losses/surrogate.js';
 
 const tau = (fallback: number, sign: string) =>

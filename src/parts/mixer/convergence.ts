@@ -1,8 +1,7 @@
 import { greatest, mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { allWarmUp, unlessTrial } from '../shared/idle.js';
+import { Count, definePart, Options, Positive, Type } from '../define.js';
 import type { Component, Mixer } from '../seams.js';
+import { allWarmUp, unlessTrial } from '../shared/idle.js';
 import { missingOption, weightedSum } from './sum.js';
 
 const EPSILON = 1e-8;
@@ -44,8 +43,8 @@ export default definePart({
     'are the means of L over the latest window and the one before, and s is its deviation from m over both',
   source: 'RECAP: Beyond Reasoning Gains (2025)',
   options: Options({
-    window: Type.Integer({ minimum: 1, default: 10, description: 'Steps in each of the two windows.' }),
-    temperature: Type.Number({ exclusiveMinimum: 0, default: 5, description: 'Higher keeps the weights more even.' }),
+    window: Count(10, 'Steps in each of the two windows.'),
+    temperature: Positive(5, 'Higher keeps the weights more even.'),
     best: Type.Number({
       default: 1,
       description:

@@ -1,11 +1,9 @@
 import { groupBy, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { standardDeviation, sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import type { Signal } from '../part.js';
+import { Choice, definePart, NonNegative, OptionalMap, Options, Type } from '../define.js';
+import type { Component, Mixture, Signal } from '../seams.js';
 import { requireReward, requireRollouts } from '../shared/preflight.js';
-import type { Component, Mixture } from '../seams.js';
 import { missingOption, weightedSum } from './sum.js';
 
 interface Level {
@@ -60,10 +58,8 @@ export default definePart({
         description: 'Names of rewards, the most important first. By default `outcome`, then all that have a weight.',
       }),
     ),
-    margin: Type.Number({ minimum: 0, default: 0, description: 'A difference up to this is a tie.' }),
-    margins: Type.Optional(
-      Type.Record(Type.String(), Type.Number({ minimum: 0 }), { description: 'Other margins, by reward.' }),
-    ),
+    margin: NonNegative(0, 'A difference up to this is a tie.'),
+    margins: OptionalMap(Type.Number({ minimum: 0 }), 'Other margins, by reward.'),
     margin_unit: Choice(['std', 'score'], {
       default: 'std',
       description: "`std` multiplies a margin by its reward's sample standard deviation over the batch.",

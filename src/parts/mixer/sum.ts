@@ -1,8 +1,6 @@
 import { sum } from '../../util/numbers.js';
-import { Choice, Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import type { Completion } from '../scores.js';
-import type { Component, Mixture } from '../seams.js';
+import { Choice, definePart, Options } from '../define.js';
+import type { Completion, Component, Mixture } from '../seams.js';
 
 /** A component's weight for one completion: 0 where a gate is shut, null where the answer is missing. */
 function weightFor({ open, scores, weight }: Component, index: number): number | null {

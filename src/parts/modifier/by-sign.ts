@@ -1,6 +1,5 @@
 import { sum } from '../../util/numbers.js';
-import { Choice, Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Share, Type } from '../define.js';
 import type { AdvantageModifier, Group, StepContext } from '../seams.js';
 import { ownValues } from '../shared/batch/response-mask.js';
 
@@ -17,8 +16,8 @@ export default definePart({
   summary: 'Weighs positive and negative advantages differently. Nothing is centred again, and no divisor changes.',
   formula: 'A * (positive if A >= 0, else negative)',
   options: Options({
-    positive: Type.Number({ minimum: 0, default: 1, description: 'The factor where the advantage is at least 0.' }),
-    negative: Type.Number({ minimum: 0, default: 1, description: 'The factor where it is below 0.' }),
+    positive: NonNegative(1, 'The factor where the advantage is at least 0.'),
+    negative: NonNegative(1, 'The factor where it is below 0.'),
     scales: Choice(['advantage', 'loss'], {
       default: 'advantage',
       description: "Each token's advantage, or a rollout's whole loss, KL included, by the sign of its mean advantage.",

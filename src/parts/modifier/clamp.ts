@@ -1,6 +1,5 @@
 import { clamp } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 
 export default definePart({

@@ -2,8 +2,7 @@ import { breathe } from '../../util/breathe.js';
 import { prefixRanks } from '../../util/effective-rank.js';
 import { sigmoid } from '../../util/logistic.js';
 import { clamp, mean } from '../../util/numbers.js';
-import { Choice, Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, OptionalCount, Options, Share, Type } from '../define.js';
 import type { AdvantageModifier, Group, StepContext } from '../seams.js';
 import { ownHidden } from '../shared/batch/response-mask.js';
 
@@ -73,18 +72,10 @@ export default definePart({
     'd x = clamp((x - running mean) / |running mean|, -5, 5)',
   source: 'Beyond the Exploration-Exploitation Trade-off (Huang et al. 2025)',
   options: Options({
-    stride: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description:
-          'Tokens between the prefixes that are measured; by default rollout.max_tokens / 8, and at most 40.',
-      }),
+    stride: OptionalCount(
+      'Tokens between the prefixes that are measured; by default rollout.max_tokens / 8, and at most 40.',
     ),
-    cap: Type.Number({
-      minimum: 0,
-      default: 0.5,
-      description: "The largest bonus, as a share of the advantage's size. 0 only logs.",
-    }),
+    cap: NonNegative(0.5, "The largest bonus, as a share of the advantage's size. 0 only logs."),
     gain: Type.Number({ default: 2, description: 'How sharply acceleration moves the bonus from velocity to rank.' }),
     rate: Share(0.3, "A batch's share of the running means, which start at 0."),
     tokens: Choice(['all', 'last'], { default: 'all', description: 'Which tokens of a reply get its bonus.' }),

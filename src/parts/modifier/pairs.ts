@@ -1,6 +1,5 @@
 import { Random } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options } from '../define.js';
 import { bySuccess, chosenIn } from '../shared/batch/select.js';
 import { successOption } from '../shared/batch/success.js';
 import { requireRollouts } from '../shared/preflight.js';
@@ -12,7 +11,7 @@ export default definePart({
     'Keeps as many right rollouts as wrong ones from each group, at random, with the advantages that the whole group ' +
     'gave them. A group that is all right or all wrong is dropped. Logs `<name>/groups`, the share that is kept.',
   options: Options({
-    count: Type.Integer({ minimum: 1, default: 1, description: 'The most pairs that a group keeps.' }),
+    count: Count(1, 'The most pairs that a group keeps.'),
     success_threshold: successOption,
   }),
   blind: true,

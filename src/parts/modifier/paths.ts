@@ -1,6 +1,5 @@
 import { Random } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, OptionalCount, Options } from '../define.js';
 import { chosenIn } from '../shared/batch/select.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { segmentsOf, segmentsOption } from '../shared/generation/segments.js';
@@ -12,13 +11,8 @@ export default definePart({
   formula: 'A / (trained paths through the segment)^power',
   source: 'TreeRL (Hou et al. 2025)',
   options: Options({
-    keep: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description: 'Paths drawn at random from each group, with a right one if there is any. By default, all.',
-      }),
-    ),
-    power: Type.Number({ minimum: 0, default: 0.5, description: 'At 1, a shared segment counts only once.' }),
+    keep: OptionalCount('Paths drawn at random from each group, with a right one if there is any. By default, all.'),
+    power: NonNegative(0.5, 'At 1, a shared segment counts only once.'),
     segments: segmentsOption,
     success_threshold: successOption,
   }),

@@ -1,5 +1,4 @@
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options } from '../define.js';
 import { meanAdvantage } from '../shared/batch/replay.js';
 import { highest, without } from '../shared/batch/select.js';
 
@@ -11,7 +10,7 @@ export default definePart({
     'earlier modifier replays included. Logs `<name>/dropped`.',
   source: 'MobileRL (Xu et al. 2025)',
   options: Options({
-    ratio: Type.Number({ minimum: 0, default: 2, description: 'The most negative rollouts for each positive one.' }),
+    ratio: NonNegative(2, 'The most negative rollouts for each positive one.'),
   }),
   blind: true,
   create: ({ ratio }, { name }) => ({

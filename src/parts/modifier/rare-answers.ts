@@ -1,12 +1,11 @@
 import { mean, sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
+import { Choice, definePart, NonNegative, Options, Type } from '../define.js';
+import type { AdvantageModifier } from '../seams.js';
 import { answerKeyOf, requireAnswers } from '../shared/batch/answer-key.js';
-import { definePart } from '../define.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { noProblemReturns, unlessTrial, warnIfUniformGroupsAreDropped } from '../shared/idle.js';
 import { requireRollouts } from '../shared/preflight.js';
-import type { AdvantageModifier } from '../seams.js';
 
 const PART = 'the modifier "rare-answers"';
 
@@ -26,7 +25,7 @@ export default definePart({
   options: Options({
     bonus: Choice(['constant', 'mean', 'batch'], { default: 'constant', description: '`batch` needs no history.' }),
     offset: Type.Number({ default: 1, description: 'For `constant`. At 0 it is plain UCB.' }),
-    weight: Type.Number({ minimum: 0, default: 0.2, description: "The bonus's." }),
+    weight: NonNegative(0.2, "The bonus's."),
   }),
   create({ bonus, offset, weight }, made) {
     const { name } = made;

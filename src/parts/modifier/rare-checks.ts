@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { mean, populationDeviation, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options, Type } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
 
 interface Attempt {
@@ -36,7 +35,7 @@ export default definePart({
     "sums a Gaussian kernel over the tests' pass rates, half as wide as their standard deviation",
   source: 'VeRPO (Wang et al. 2026)',
   options: Options({
-    alpha: Type.Number({ minimum: 0, default: 2, description: 'How much more a hard test counts.' }),
+    alpha: NonNegative(2, 'How much more a hard test counts.'),
     weight: Type.Number({ default: 1, description: 'Multiplies the credit.' }),
   }),
   create: ({ alpha, weight }, { name }) => ({

@@ -1,7 +1,6 @@
 import { uniformAt } from '../../util/random.js';
-import { Options, Share } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Share } from '../define.js';
 import type { AdvantageModifier } from '../seams.js';
 import { isReplay, replayedGroups, saveRollout } from '../shared/batch/replay.js';
 import type { Buffered } from '../shared/batch/replay.js';

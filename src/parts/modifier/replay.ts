@@ -1,7 +1,6 @@
 import { mean } from '../../util/numbers.js';
-import { Options, Share, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Share, Type } from '../define.js';
 import type { AdvantageModifier } from '../seams.js';
 import { isReplay, meanAdvantage, replayedGroups, saveRollout } from '../shared/batch/replay.js';
 import type { Buffered } from '../shared/batch/replay.js';
@@ -17,7 +16,7 @@ export default definePart({
   options: Options({
     admit: Share(0.25, "The share of a step's rollouts that may enter, if their advantages are positive."),
     share: Share(0.25, "The most that a step replays, as a share of its own rollouts' number."),
-    size: Type.Integer({ minimum: 1, default: 256, description: 'The most that wait. The oldest leave first.' }),
+    size: Count(256, 'The most that wait. The oldest leave first.'),
     apart: Type.Optional(Type.Boolean({ description: "Replays get updates of their own, after the step's." })),
   }),
   blind: true,

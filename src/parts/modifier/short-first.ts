@@ -1,8 +1,7 @@
 import { groupBy } from '../../util/collections.js';
 import { uniformAt } from '../../util/random.js';
-import { Options, Share, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Positive, Share } from '../define.js';
 import type { AdvantageModifier, Group } from '../seams.js';
 import { isReplay, replayedGroups, saveRollout } from '../shared/batch/replay.js';
 import type { Buffered } from '../shared/batch/replay.js';
@@ -25,12 +24,11 @@ export default definePart({
   formula: 'that update has the chance max(floor, (1 + cos(pi t / T)) / 2) after t of T steps',
   source: 'RoRecomp (Li et al. 2025)',
   options: Options({
-    share: Type.Number({
-      exclusiveMinimum: 0,
-      maximum: 1,
-      default: 0.8,
-      description: 'Of the right and of the wrong, the share that goes first: rounded down, but at least one.',
-    }),
+    share: Positive(
+      0.8,
+      'Of the right and of the wrong, the share that goes first: rounded down, but at least one.',
+      1,
+    ),
     floor: Share(0.2, "The least chance of the rest's update."),
     success_threshold: successOption,
   }),

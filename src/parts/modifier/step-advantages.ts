@@ -1,6 +1,5 @@
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, OptionalMap, Options, Type } from '../define.js';
 import type { AdvantageModifier } from '../seams.js';
 import { stepFormulaOptions, StepFormulas } from '../shared/steps/formulas.js';
 
@@ -15,10 +14,9 @@ export default definePart({
   options: Options({
     scale: formulaOption(1, 'A number or a step formula. Where it is missing, it counts as 1.'),
     add: formulaOption(0, 'A number or a step formula. Where it is missing, it counts as 0.'),
-    log: Type.Optional(
-      Type.Record(Type.String(), Type.String(), {
-        description: "Step formulas whose mean over the rollouts' first steps is logged as `<name>/<key>`.",
-      }),
+    log: OptionalMap(
+      Type.String(),
+      "Step formulas whose mean over the rollouts' first steps is logged as `<name>/<key>`.",
     ),
     ...stepFormulaOptions,
   }),

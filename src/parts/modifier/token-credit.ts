@@ -1,8 +1,7 @@
 import type { Objective } from '../../model/types.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Whole } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
 import { writtenCount } from '../shared/batch/response-mask.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
@@ -61,11 +60,7 @@ export default definePart({
     'trained by cross-entropy',
   source: 'Exploring the Limit of Outcome Reward for Learning Mathematical Reasoning (Lyu et al. 2025)',
   options: Options({
-    warmup: Type.Integer({
-      minimum: 0,
-      default: 10,
-      description: 'Steps in which only the forecast learns, and the policy is left as it is.',
-    }),
+    warmup: Whole(10, 'Steps in which only the forecast learns, and the policy is left as it is.'),
     lr_scale: lrScaleOption(4),
     success_threshold: successOption,
   }),

@@ -1,5 +1,4 @@
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import { probeOf, probingRewardOption, requireProbingReward } from '../shared/rewards/scored-answers.js';
 
 export default definePart({

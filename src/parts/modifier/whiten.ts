@@ -1,8 +1,7 @@
 import { addon } from '../../device/native.js';
 import { mean } from '../../util/numbers.js';
 import { safeScale } from '../../util/scale.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options } from '../define.js';
 import { join, offsetsOf, split, writtenMask } from '../shared/batch/ragged.js';
 import { ownValues } from '../shared/batch/response-mask.js';
 
@@ -18,12 +17,8 @@ export default definePart({
       description: 'With `rollouts`, each counts once whatever its length, and all its tokens take its mean advantage.',
     }),
     variance: Choice(['sample', 'population'], { default: 'sample', description: 'Divides by n - 1, or by n.' }),
-    epsilon: Type.Number({ minimum: 0, default: 1e-8, description: 'Added to the variance.' }),
-    floor: Type.Number({
-      minimum: 0,
-      default: 0,
-      description: "Added to the deviation. TRL's GDPO uses 1e-4, over rollouts and with no `epsilon`.",
-    }),
+    epsilon: NonNegative(1e-8, 'Added to the variance.'),
+    floor: NonNegative(0, "Added to the deviation. TRL's GDPO uses 1e-4, over rollouts and with no `epsilon`."),
   }),
   blind: true,
   create: ({ over, variance, epsilon, floor }) => ({

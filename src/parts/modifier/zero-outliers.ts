@@ -1,6 +1,5 @@
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Positive } from '../define.js';
 import { ownValues } from '../shared/batch/response-mask.js';
 
 export default definePart({
@@ -10,11 +9,7 @@ export default definePart({
     'Sets outsize advantages to 0, such as that of the one odd reward in a batch. Logs their share as `outliers`.',
   source: 'R1-Reward (Zhang et al. 2025)',
   options: Options({
-    limit: Type.Number({
-      exclusiveMinimum: 0,
-      default: 3,
-      description: 'The largest size that is kept. After `whiten`, it is in standard deviations.',
-    }),
+    limit: Positive(3, 'The largest size that is kept. After `whiten`, it is in standard deviations.'),
   }),
   blind: true,
   create: ({ limit }) => ({

@@ -1,9 +1,8 @@
 import { taskOf } from '../../data/mix.js';
 import { UserError } from '../../util/errors.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import { cueOption, findCue, goldOf } from '../shared/rewards/answer-probe.js';
-import { missingGold, gradeEach } from '../shared/rewards/scoring.js';
+import { gradeEach, missingGold } from '../shared/rewards/scoring.js';
 
 const charactersOf = (answer: string): number => [...answer.replace(/[\s.$}]+$/, '').trim()].length;
 

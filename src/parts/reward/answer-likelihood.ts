@@ -1,14 +1,13 @@
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Positive, Type } from '../define.js';
 import { requireModel, requireRollouts } from '../shared/preflight.js';
-import { reasoningOptions, ReasoningSplitter, stepSignal } from '../shared/steps/reasoning.js';
 import { AnswerProber, cueOption, goldOf, readProbes, requireGold } from '../shared/rewards/answer-probe.js';
 import { MEASURES, rangeOf } from '../shared/rewards/likelihood-measures.js';
 import { missing, missingGold } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
+import { reasoningOptions, ReasoningSplitter, stepSignal } from '../shared/steps/reasoning.js';
 
 export default definePart({
   seam: 'reward',
@@ -26,11 +25,7 @@ export default definePart({
         "l; its mean over tokens; exp(l); the tokens' mean probability; the log of the group's mean exp(l), less the " +
         'same without this rollout; or log-probabilities weighted by a softmax of how much each varies in the group.',
     }),
-    spread_scale: Type.Number({
-      exclusiveMinimum: 0,
-      default: 1,
-      description: 'Divides the standard deviations in that softmax.',
-    }),
+    spread_scale: Positive(1, 'Divides the standard deviations in that softmax.'),
     debias: Type.Boolean({
       default: false,
       description: 'Pays only what exceeds the same measure with no trace, and at least 0.',

@@ -1,9 +1,8 @@
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { sizeOf } from '../shared/rewards/size.js';
+import { definePart, Options, Positive, Type } from '../define.js';
 import type { Reward } from '../seams.js';
+import { sizeOf } from '../shared/rewards/size.js';
 
 export default definePart({
   seam: 'reward',
@@ -14,11 +13,7 @@ export default definePart({
   formula: '1 − length / budget',
   options: Options({
     tokens: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: 'The budget.' })),
-    share: Type.Number({
-      exclusiveMinimum: 0,
-      default: 0.75,
-      description: "Without `tokens`, the budget is this share of the first batch's mean length.",
-    }),
+    share: Positive(0.75, "Without `tokens`, the budget is this share of the first batch's mean length."),
   }),
   create({ tokens, share }, { name }) {
     const reward: Reward & { state: { firstLength: number | null } } = {

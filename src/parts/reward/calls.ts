@@ -1,8 +1,7 @@
 import { tasksIn } from '../../data/mix.js';
 import { callsIn, gradeCalls, hasBlocksOf, UNREADABLE_REFERENCE } from '../../grade/calls.js';
 import { UserError } from '../../util/errors.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Type } from '../define.js';
 import { fromVerdict, missingGold, scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 export default definePart({

@@ -1,12 +1,11 @@
 import { clamp, mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../shared/steps/reasoning.js';
 import { AnswerProber, cueOption, readProbes } from '../shared/rewards/answer-probe.js';
 import { declaredAnswer } from '../shared/rewards/declared-answer.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
+import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../shared/steps/reasoning.js';
 
 const LEAST_CHANCE = 1e-6;
 

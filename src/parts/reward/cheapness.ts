@@ -1,10 +1,9 @@
 import { UserError } from '../../util/errors.js';
 import { clamp } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Positive, Type } from '../define.js';
+import type { Reward } from '../seams.js';
 import { EPISODE_FACTS } from '../shared/episode/counts.js';
 import { sizeOf } from '../shared/rewards/size.js';
-import type { Reward } from '../seams.js';
 
 const NO_SPREAD = 1e-8;
 
@@ -23,7 +22,7 @@ export default definePart({
   source: 'Router-R1 (Zhang et al. 2025)',
   options: Options({
     of: Choice(['cost', 'calls', 'turns', 'tokens'], { default: 'cost', description: 'What is spent.' }),
-    power: Type.Number({ exclusiveMinimum: 0, default: 0.5, description: 'Below 1, large amounts differ less.' }),
+    power: Positive(0.5, 'Below 1, large amounts differ less.'),
     window: Type.Integer({
       minimum: 2,
       default: 1000,

@@ -1,10 +1,9 @@
 import { deriveSeed } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options } from '../define.js';
 import { requireChecker, requireRollouts } from '../shared/preflight.js';
-import { monteCarloValues, shareRight } from '../shared/steps/continuations.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
+import { monteCarloValues, shareRight } from '../shared/steps/continuations.js';
 
 export default definePart({
   seam: 'reward',
@@ -14,7 +13,7 @@ export default definePart({
     '`rollout.max_tokens`. Only in training.',
   formula: '1 or 0; for an unfinished reply, the share of its continuations that are right',
   options: Options({
-    count: Type.Integer({ minimum: 1, maximum: 1024, default: 8, description: 'Continuations of each.' }),
+    count: Count(8, 'Continuations of each.', 1024),
   }),
   create: ({ count }, { name, seed }) => ({
     range: [0, 1],

@@ -1,6 +1,5 @@
 import { mean } from '../../util/numbers.js';
-import { Options, Share } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Share } from '../define.js';
 import { ownValues } from '../shared/batch/response-mask.js';
 import { inTraining } from '../shared/rewards/training.js';
 

@@ -1,6 +1,5 @@
 import { mean } from '../../util/numbers.js';
-import { Choice, Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options } from '../define.js';
 import { extractOption, fromVerdict, missing, scoreEach } from '../shared/rewards/scoring.js';
 
 export default definePart({

@@ -1,13 +1,12 @@
 import { mean } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { requireChecker, requireModel, requireRollouts } from '../shared/preflight.js';
+import { Choice, Count, definePart, Options, Type } from '../define.js';
 import type { Rollout } from '../seams.js';
-import { continueCuts, forcedOption, shareRight } from '../shared/steps/continuations.js';
-import { reasoningOptions, ReasoningSplitter, stepSignal } from '../shared/steps/reasoning.js';
+import { requireChecker, requireModel, requireRollouts } from '../shared/preflight.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
+import { continueCuts, forcedOption, shareRight } from '../shared/steps/continuations.js';
+import { reasoningOptions, ReasoningSplitter, stepSignal } from '../shared/steps/reasoning.js';
 
 function confidenceOf(replies: readonly Rollout[]): number | null {
   const each = replies.map(({ entropies, written }) => Math.exp(-mean(entropies.filter((_, at) => written![at]))));
@@ -23,7 +22,7 @@ export default definePart({
   formula: 'the share of the continuations that are right, or their mean exp(-mean token entropy)',
   source: 'Math-Shepherd (Wang et al. 2024); Step Potential Advantage Estimation (2026) for `confidence`',
   options: Options({
-    count: Type.Integer({ minimum: 1, maximum: 1024, default: 4, description: 'Continuations after each step.' }),
+    count: Count(4, 'Continuations after each step.', 1024),
     forced: Type.Optional(forcedOption),
     measure: Choice(['accuracy', 'confidence'], {
       default: 'accuracy',

@@ -1,11 +1,10 @@
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, OptionalCount, Options, Type } from '../define.js';
+import type { DetailedScore } from '../scores.js';
+import { extractOption, missing, rangeOf } from '../shared/rewards/scoring.js';
+import { NO_TOKEN_LIMIT, sizeOf } from '../shared/rewards/size.js';
 import choice from './choice.js';
 import exact from './exact.js';
 import math from './math.js';
-import { extractOption, missing, rangeOf } from '../shared/rewards/scoring.js';
-import { NO_TOKEN_LIMIT, sizeOf } from '../shared/rewards/size.js';
-import type { DetailedScore } from '../scores.js';
 
 export default definePart({
   seam: 'reward',
@@ -19,12 +18,7 @@ export default definePart({
       description: 'The reward that decides whether the answer is right.',
     }),
     extract: extractOption('How that reward reads the answer.'),
-    max_tokens: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description: "The length that counts as long. The rollouts' limit unless this is set.",
-      }),
-    ),
+    max_tokens: OptionalCount("The length that counts as long. The rollouts' limit unless this is set."),
     correct_short: Type.Number({ default: 1, description: 'For a right answer of no length.' }),
     correct_long: Type.Number({ default: 0.5, description: 'For a right answer at the limit.' }),
     wrong_short: Type.Number({ default: -1, description: 'For a wrong answer of no length.' }),

@@ -5,8 +5,7 @@ import { range } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
-import { Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Share, Whole } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { writtenCount } from '../shared/batch/response-mask.js';
 import { isReference } from '../shared/generation/reference.js';
@@ -61,12 +60,7 @@ export default definePart({
   formula: "d[t] = log D - log(1 - D) after token t; the score is the last token's",
   source: 'Learning Reasoning Reward Models from Expert Demonstration via Inverse Reinforcement Learning (2025)',
   options: Options({
-    corruptions: Type.Integer({
-      minimum: 0,
-      maximum: 64,
-      default: 2,
-      description: 'Copies of each reference solution, with one digit or operator changed.',
-    }),
+    corruptions: Whole(2, 'Copies of each reference solution, with one digit or operator changed.', 64),
     smoothing: Share(0.1, 'Moves labels this far toward 0.5.'),
     lr_scale: lrScaleOption(2),
   }),

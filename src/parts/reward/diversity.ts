@@ -1,8 +1,7 @@
 import { bleu, gramsOf } from '../../util/bleu.js';
 import { breathe } from '../../util/breathe.js';
 import { mean } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, Count, definePart, Options } from '../define.js';
 import type { Completion } from '../scores.js';
 import { byGroup } from '../shared/generation/slots.js';
 import { wordsOf } from '../shared/rewards/size.js';
@@ -49,11 +48,7 @@ export default definePart({
   source: 'Diversity-Incentivized Exploration for Versatile Reasoning (Hu et al. 2025)',
   options: Options({
     measure: Choice(['text', 'equations'], { default: 'text', description: 'What is compared.' }),
-    characters: Type.Integer({
-      minimum: 1,
-      default: 1000,
-      description: 'How much of each reply is read, from its start.',
-    }),
+    characters: Count(1000, 'How much of each reply is read, from its start.'),
   }),
   create: ({ measure, characters }) => ({
     range: [0, 1],

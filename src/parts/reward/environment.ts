@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Type } from '../define.js';
 import { turnEnds, withValues } from '../shared/steps/split.js';
 
 export default definePart({

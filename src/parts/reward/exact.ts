@@ -1,5 +1,4 @@
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { extractOption, fromVerdict, scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 export default definePart({

@@ -1,5 +1,4 @@
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { extractOption, gradeEach, missingGold, rangeOf } from '../shared/rewards/scoring.js';
 
 const pays = (fallback: number, description: string) => Type.Number({ default: fallback, description });

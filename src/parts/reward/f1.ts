@@ -1,5 +1,4 @@
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import { extractOption, scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 export default definePart({

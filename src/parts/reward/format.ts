@@ -1,7 +1,6 @@
-import { Choice, Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
+import { Choice, definePart, Options } from '../define.js';
 import type { Completion, DetailedScore } from '../scores.js';
+import { scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
 
 const unpaid = (reason: string): DetailedScore => ({ value: 0, extracted: null, reason });
 

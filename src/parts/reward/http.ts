@@ -1,11 +1,10 @@
 import { isRecord } from '../../util/collections.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { revisionOption } from '../shared/judge/options.js';
+import { definePart, Options, Type, Whole } from '../define.js';
 import { scoreInBatches, type Call } from '../shared/external/batches.js';
 import type { Expected } from '../shared/external/endpoint.js';
 import { batchingOptions } from '../shared/external/options.js';
 import { stepOptions, withSteps } from '../shared/external/steps.js';
+import { revisionOption } from '../shared/judge/options.js';
 
 const SCORES: Expected<{ scores: unknown[] }> = {
   what: 'list of "scores"',
@@ -30,11 +29,10 @@ export default definePart({
       default: {},
       description: 'Request headers. `${NAME}` in a value is read from the environment, and is never stored.',
     }),
-    retries: Type.Integer({
-      minimum: 0,
-      default: 2,
-      description: 'Further tries, within the time-out, after a lost connection or HTTP 408, 429, or 502 and above.',
-    }),
+    retries: Whole(
+      2,
+      'Further tries, within the time-out, after a lost connection or HTTP 408, 429, or 502 and above.',
+    ),
     revision: revisionOption,
     ...stepOptions,
     ...batchingOptions(4, 'The most requests at once.'),

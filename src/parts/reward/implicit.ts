@@ -1,8 +1,7 @@
 import type { Objective } from '../../model/types.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, Options, Positive } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { byGroup } from '../shared/generation/slots.js';
@@ -48,9 +47,9 @@ export default definePart({
   formula: 'q[t] = log p(y[t]) - log p_ref(y[t]); the score is their sum, and sigmoid(beta * sum) learns the outcome',
   source: 'Process Reinforcement through Implicit Rewards (Cui et al. 2025)',
   options: Options({
-    beta: Type.Number({ exclusiveMinimum: 0, default: 0.05, description: 'Turns the score into a logit.' }),
+    beta: Positive(0.05, 'Turns the score into a logit.'),
     lr_scale: lrScaleOption(2),
-    grad_clip: Type.Number({ minimum: 0, default: 10, description: "Its gradient's largest norm; 0 for no limit." }),
+    grad_clip: NonNegative(10, "Its gradient's largest norm; 0 for no limit."),
     success_threshold: successOption,
   }),
   create({ beta, lr_scale: lrScale, grad_clip: clip, success_threshold: threshold }, part) {

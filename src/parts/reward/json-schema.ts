@@ -1,8 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { ValidateFunction } from 'ajv';
 import { messageOf, UserError } from '../../util/errors.js';
-import { Options, Path, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Path, Type } from '../define.js';
 import { extractOption, missing, scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
 import { timeLimit, timeoutOption } from '../shared/rewards/time-limit.js';
 

@@ -4,6 +4,8 @@ import type { Problem, StandIn } from '../../data/types.js';
 import { UserError } from '../../util/errors.js';
 import { spacedItems } from '../../util/lazy-list.js';
 import { definePart } from '../define.js';
+import { withoutRepeats } from '../live.js';
+import type { Completion, DetailedScore, Setting } from '../seams.js';
 import { Judge } from '../shared/judge/judge.js';
 import { judgeConsistency } from '../shared/judge/modes/consistency.js';
 import { itemsOf, judgeItems } from '../shared/judge/modes/items.js';
@@ -16,12 +18,9 @@ import { Panel } from '../shared/judge/panel.js';
 import { judgeRewardSchema } from '../shared/judge/reward-options.js';
 import type { JudgeRewardSettings } from '../shared/judge/reward-options.js';
 import { writeCriteria } from '../shared/judge/written-criteria.js';
-import { withoutRepeats } from '../live.js';
-import type { Setting } from '../part.js';
 import { requireReferences, requireRollouts } from '../shared/preflight.js';
-import { StepSplitter } from '../shared/steps/split.js';
 import { missing } from '../shared/rewards/scoring.js';
-import type { Completion, DetailedScore } from '../scores.js';
+import { StepSplitter } from '../shared/steps/split.js';
 
 const MODES = {
   score: judgeScore,

@@ -1,10 +1,8 @@
 import { sum } from '../../util/numbers.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
+import type { Completion, Rollout } from '../seams.js';
 import { klEstimates, klOptions } from '../shared/losses/divergence.js';
-import type { Rollout } from '../seams.js';
 import { missing } from '../shared/rewards/scoring.js';
-import type { Completion } from '../scores.js';
 
 const isSampled = (completion: Completion): completion is Rollout => completion.logProbs !== undefined;
 

@@ -1,5 +1,4 @@
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, OptionalCount, Options } from '../define.js';
 import { gradeEach } from '../shared/rewards/scoring.js';
 import { sizeOf } from '../shared/rewards/size.js';
 
@@ -16,12 +15,7 @@ export default definePart({
       default: 'tokens',
       description: 'What to count. Text from a file has no tokens, and counts as one for every 4 bytes.',
     }),
-    max: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description: "The length that earns 0. For tokens, the rollouts' limit unless this is set.",
-      }),
-    ),
+    max: OptionalCount("The length that earns 0. For tokens, the rollouts' limit unless this is set."),
   }),
   create: ({ unit, max }) =>
     gradeEach([0, 1], (completion, { maxTokens }) => {

@@ -1,6 +1,5 @@
 import { toleranceOption } from '../../data/spec.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import { extractOption, fromVerdict, missingGold, scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 export default definePart({

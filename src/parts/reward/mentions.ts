@@ -1,8 +1,7 @@
 import type { Problem } from '../../data/types.js';
 import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Type } from '../define.js';
 import { requireReferences } from '../shared/preflight.js';
 import { missing, scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
 

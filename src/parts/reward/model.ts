@@ -4,8 +4,9 @@ import { groupBy, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { sigmoid } from '../../util/logistic.js';
 import { greatest, least, mean } from '../../util/numbers.js';
-import { Choice, Options, Path, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, OptionalCount, Options, Path, Type } from '../define.js';
+import type { Completion, DetailedScore, Reward, RewardContext, StepEnd } from '../seams.js';
+import { missing } from '../shared/rewards/scoring.js';
 import { againstBaseline, baselineOptions, referenceReplies } from '../shared/scorer/baseline.js';
 import { trainOnRollouts, updateOptions } from '../shared/scorer/co-training.js';
 import { readAfterCritiques } from '../shared/scorer/critique.js';
@@ -16,9 +17,6 @@ import type { Cutting } from '../shared/scorer/places.js';
 import { outputsOfHead, readScores, requireScorer, scorerNamed } from '../shared/scorer/read.js';
 import type { ScorerModel } from '../shared/scorer/read.js';
 import { samplingTokenizer, splitOptions, StepSplitter } from '../shared/steps/split.js';
-import { missing } from '../shared/rewards/scoring.js';
-import type { Completion, DetailedScore, RewardContext, StepEnd } from '../scores.js';
-import type { Reward } from '../seams.js';
 
 const REDUCTIONS = {
   min: least,
@@ -52,13 +50,9 @@ const options = Options({
     Type.Boolean({ description: "Takes each member's score through a sigmoid. By default only a PRM's." }),
   ),
   ...ensembleOptions.properties,
-  critiques: Type.Optional(
-    Type.Integer({
-      minimum: 1,
-      maximum: 64,
-      description:
-        'For a scorer that writes a critique first: averages this many, at temperature 0.5, instead of one greedy.',
-    }),
+  critiques: OptionalCount(
+    'For a scorer that writes a critique first: averages this many, at temperature 0.5, instead of one greedy.',
+    64,
   ),
   baseline: Type.Optional(baselineOptions),
   update: Type.Optional(updateOptions),

@@ -1,6 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { Options, Path } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Path } from '../define.js';
 import { batchingOptions } from '../shared/external/options.js';
 import { stepOptions } from '../shared/external/steps.js';
 

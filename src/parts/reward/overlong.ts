@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { missing, gradeEach } from '../shared/rewards/scoring.js';
+import { definePart, OptionalCount, Options, Type } from '../define.js';
+import { gradeEach, missing } from '../shared/rewards/scoring.js';
 import { NO_TOKEN_LIMIT, sizeOf } from '../shared/rewards/size.js';
 
 /** DAPO's buffer is 4,096 of 20,480 tokens. */
@@ -14,12 +13,7 @@ export default definePart({
   formula: '−clamp((length − (max_tokens − buffer)) / buffer, 0, 1)',
   source: "DAPO (arXiv:2503.14476), as TRL's get_soft_overlong_punishment",
   options: Options({
-    max_tokens: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description: "Where the penalty reaches −1. The rollouts' limit unless this is set.",
-      }),
-    ),
+    max_tokens: OptionalCount("Where the penalty reaches −1. The rollouts' limit unless this is set."),
     buffer: Type.Optional(
       Type.Integer({
         minimum: 0,

@@ -2,8 +2,7 @@ import type { Continuation } from '../../model/types.js';
 import { sigmoid } from '../../util/logistic.js';
 import { greatest, mean, sum } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import type { DetailedScore } from '../scores.js';
 import { byGroup } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
@@ -49,12 +48,7 @@ export default definePart({
     'r_last = log p(gold | reasoning); each is a mean over tokens, and the score is their mean weighted by sigmoid(i)',
   source: 'P2S: Probabilistic Process Supervision for General-Domain Reasoning Question Answering (2026)',
   options: Options({
-    chunks: Type.Integer({
-      minimum: 1,
-      maximum: 64,
-      default: 4,
-      description: 'Equal parts of the reasoning and of the chain. The cost grows with its square.',
-    }),
+    chunks: Count(4, 'Equal parts of the reasoning and of the chain. The cost grows with its square.', 64),
     ...goldChainOptions,
     filler: Type.String({ pattern: '\\S', default: '_', description: 'Its first token, repeated, masks a chunk.' }),
     cue: cueOption,

@@ -1,8 +1,7 @@
 import { taskOf } from '../../data/mix.js';
 import { tokensWithin } from '../../model/token-text.js';
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { ownValues } from '../shared/batch/response-mask.js';
 import { findCue } from '../shared/rewards/answer-probe.js';
 import { inTraining } from '../shared/rewards/training.js';

@@ -1,6 +1,5 @@
 import { groupBy, range } from '../../util/collections.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import { gradeEach } from '../shared/rewards/scoring.js';
 import { wordsOf } from '../shared/rewards/size.js';
 
@@ -33,8 +32,8 @@ export default definePart({
         description: 'By default, 40 English phrases of reasoning, such as "let me check" and "therefore".',
       }),
     ),
-    enough: Type.Integer({ minimum: 1, default: 20, description: 'How many different phrases earn all of it.' }),
-    ngram: Type.Integer({ minimum: 1, default: 20, description: 'The words in a run whose repeats are penalised.' }),
+    enough: Count(20, 'How many different phrases earn all of it.'),
+    ngram: Count(20, 'The words in a run whose repeats are penalised.'),
   }),
   create({ phrases = REASONING_PHRASES, enough, ngram }) {
     const sought = [...new Set(phrases.map((phrase) => phrase.toLowerCase()))];

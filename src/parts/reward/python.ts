@@ -1,11 +1,10 @@
 import { join, parse } from 'node:path';
 import { packagePath } from '../../util/paths.js';
-import { Choice, Options, Path, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Path, Type } from '../define.js';
+import type { FunctionCompletion, RewardContext } from '../scores.js';
 import { batchingOptions } from '../shared/external/options.js';
 import { stepOptions } from '../shared/external/steps.js';
 import { sourceOf } from '../shared/rewards/source.js';
-import type { FunctionCompletion, RewardContext } from '../scores.js';
 
 /** TRL passes no columns of these names. */
 const WITHHELD_COLUMNS = ['prompt', 'completion', 'completion_ids'];

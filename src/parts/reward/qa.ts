@@ -1,5 +1,4 @@
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, OptionalCount, Options } from '../define.js';
 import { extractOption, scoreAgainstGold } from '../shared/rewards/scoring.js';
 import { wordsOf } from '../shared/rewards/size.js';
 
@@ -14,7 +13,7 @@ export default definePart({
       default: 'exact',
       description: 'Under `f1`, a yes or a no earns 1 or 0. `contains` needs `max_words`, or it pays lists of guesses.',
     }),
-    max_words: Type.Optional(Type.Integer({ minimum: 1, description: 'A longer answer earns 0.' })),
+    max_words: OptionalCount('A longer answer earns 0.'),
     extract: extractOption(
       '`strict` reads the last `<answer>` block, a declared answer or a one-line reply; `lenient` also tries the last line.',
     ),

@@ -1,6 +1,5 @@
 import { uniformAt } from '../../util/random.js';
-import { Options, Share } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Share } from '../define.js';
 
 export default definePart({
   seam: 'reward',

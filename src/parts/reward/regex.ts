@@ -1,9 +1,8 @@
 import { messageOf, UserError } from '../../util/errors.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Type } from '../define.js';
+import type { DetailedScore } from '../scores.js';
 import { scoreAgainstGold, scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
 import { timeLimit, timeoutOption } from '../shared/rewards/time-limit.js';
-import type { DetailedScore } from '../scores.js';
 
 const NO_MATCH: DetailedScore = { value: 0, extracted: null, reason: 'the pattern does not match' };
 

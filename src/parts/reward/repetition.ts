@@ -1,5 +1,4 @@
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, Count, definePart, Options } from '../define.js';
 import { gradeEach } from '../shared/rewards/scoring.js';
 import { wordsOf } from '../shared/rewards/size.js';
 
@@ -10,7 +9,7 @@ export default definePart({
   formula: 'distinct n-grams / n-grams − 1; 0 for a reply shorter than n',
   source: "Demystifying Long Chain-of-Thought Reasoning (arXiv:2502.03373), as TRL's get_repetition_penalty_reward",
   options: Options({
-    ngram: Type.Integer({ minimum: 1, default: 3, description: 'The length n of the runs that are compared.' }),
+    ngram: Count(3, 'The length n of the runs that are compared.'),
     unit: Choice(['tokens', 'words'], {
       default: 'tokens',
       description: 'What a run is made of. Words ignore case; text from a file has no tokens, and always uses words.',

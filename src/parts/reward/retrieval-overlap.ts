@@ -2,12 +2,10 @@ import { munkres } from 'munkres';
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { greatest, mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import type { Turn } from '../shared/episode/types.js';
-import { turnEnds, withValues } from '../shared/steps/split.js';
+import { definePart, Options, Type } from '../define.js';
+import type { Completion, DetailedScore, Turn } from '../seams.js';
 import { missing } from '../shared/rewards/scoring.js';
-import type { Completion, DetailedScore } from '../scores.js';
+import { turnEnds, withValues } from '../shared/steps/split.js';
 
 type Retrieved = ReadonlySet<unknown>;
 

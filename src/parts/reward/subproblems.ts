@@ -1,5 +1,4 @@
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import type { StepScore } from '../scores.js';
 import { inTraining } from '../shared/rewards/training.js';
 import { Positions } from '../shared/steps/positions.js';

@@ -2,16 +2,15 @@ import { conversationOf, usualTemplate } from '../../data/judge-prompt.js';
 import { taskOf } from '../../data/mix.js';
 import type { Problem, StandIn } from '../../data/types.js';
 import { afterCue, spokenPart } from '../../grade/judge-verdicts.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import { Judge } from '../shared/judge/judge.js';
 import { judgeOptions } from '../shared/judge/options.js';
 import type { Question, Reply } from '../shared/judge/question.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { answerStart } from '../shared/steps/reasoning.js';
 import { cueOption, findCue } from '../shared/rewards/answer-probe.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
+import { answerStart } from '../shared/steps/reasoning.js';
 
 const REQUEST =
   'The final answer has been removed from this reasoning. Going by the reasoning, what is it? End with a line of ' +

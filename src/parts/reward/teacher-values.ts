@@ -1,7 +1,6 @@
 import type { TokenOutputs } from '../../model/types.js';
 import { sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Type } from '../define.js';
 import { requireTeacher } from '../shared/preflight.js';
 import { inTraining } from '../shared/rewards/training.js';
 

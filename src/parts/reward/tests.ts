@@ -1,8 +1,7 @@
 import { sandboxOption } from '../../code/settings.js';
-import { Choice, Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { missingGold } from '../shared/rewards/scoring.js';
+import { Choice, definePart, Options } from '../define.js';
 import type { Completion, DetailedScore } from '../scores.js';
+import { missingGold } from '../shared/rewards/scoring.js';
 
 export default definePart({
   seam: 'reward',

@@ -1,5 +1,4 @@
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options } from '../define.js';
 import { scoreAgainstGold } from '../shared/rewards/scoring.js';
 
 const MARKED = /\bverdict[*_]{0,3}:[\s*_"'`[(]*(?:response[ _])?([\p{L}\p{N}]+)|\[\[([\p{L}\p{N}]+)\]\]/giu;
@@ -11,7 +10,7 @@ export default definePart({
     'Pays a judge in training for ending on the gold verdict, as `Verdict: A` or `[[A]]`, with no other beside it.',
   formula: '1 if every verdict among the last characters is the gold answer, and there is one; else 0',
   source: 'RM-R1 (Chen et al. 2025)',
-  options: Options({ last: Type.Integer({ minimum: 1, default: 80, description: 'The characters that it reads.' }) }),
+  options: Options({ last: Count(80, 'The characters that it reads.') }),
   create: ({ last }) =>
     scoreAgainstGold(({ text }, gold) => {
       const found = [...text.slice(-last).matchAll(MARKED)].map(([, cued, tagged]) => (cued ?? tagged)!);

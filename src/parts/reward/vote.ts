@@ -4,10 +4,8 @@ import { breathe } from '../../util/breathe.js';
 import { groupBy, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import type { Setting } from '../part.js';
-import type { Completion, DetailedScore, RewardContext } from '../scores.js';
+import { Choice, Count, definePart, Options } from '../define.js';
+import type { Completion, DetailedScore, RewardContext, Setting } from '../seams.js';
 import { PLAIN_SAMPLING, sampleRollouts } from '../shared/generation/sample.js';
 import { byGroup, slotsOf } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
@@ -52,7 +50,7 @@ export default definePart({
         "The rollout's own group; the other group of its problem, from the sampler `paraphrases`; or the model " +
         'that the stage began with, whose label for a problem never changes.',
     }),
-    samples: Type.Integer({ minimum: 1, maximum: 4096, default: 64, description: 'The replies of `reference`.' }),
+    samples: Count(64, 'The replies of `reference`.', 4096),
     labels: Choice(['all', 'wrong'], {
       default: 'all',
       description: "`wrong` scores only the prompts whose label the task's checker finds wrong, for a control run.",

@@ -1,8 +1,7 @@
 import { range } from '../../util/collections.js';
 import { greatest } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import type { Generate, Rollout, RolloutStep, SamplingContext, Slot } from '../seams.js';
 import { mostBalanced, quotaOptions, ranked } from '../shared/batch/balance.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
@@ -26,7 +25,7 @@ export default definePart({
       description: 'Of equally good ones, the first is taken.',
     }),
     ...quotaOptions,
-    balance: Type.Integer({ minimum: 1, default: 8, description: 'The right rollouts that are enough for a prompt.' }),
+    balance: Count(8, 'The right rollouts that are enough for a prompt.'),
     success_threshold: successOption,
     reference: referenceOption,
   }),

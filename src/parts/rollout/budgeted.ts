@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { greatest, mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import type { RolloutStep } from '../seams.js';
 import { passRateOf, successOption, UNSEEN_RATE } from '../shared/batch/success.js';
 import { allocate, preferenceFor } from '../shared/generation/budget.js';
@@ -27,14 +26,10 @@ export default definePart({
     'the failure rate F is above 0.5, else 1 + 9 sigmoid(10 (F - 0.5))',
   source: 'CoBA-RL (2026)',
   options: Options({
-    least: Type.Integer({ minimum: 1, default: 2, description: 'The smallest group.' }),
-    most: Type.Integer({ minimum: 1, default: 128, description: 'The largest group.' }),
+    least: Count(2, 'The smallest group.'),
+    most: Count(128, 'The largest group.'),
     saturation: Type.Number({ minimum: 1e-6, default: 1, description: 'Lower makes the groups more alike in size.' }),
-    window: Type.Integer({
-      minimum: 1,
-      default: 5,
-      description: 'The batches that the failure rate is averaged over.',
-    }),
+    window: Count(5, 'The batches that the failure rate is averaged over.'),
     success_threshold: successOption,
   }),
   blind: true,

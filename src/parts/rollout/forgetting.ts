@@ -1,7 +1,6 @@
 import type { Objective } from '../../model/types.js';
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, NonNegative, Options } from '../define.js';
 import type { Rollout, RolloutStep, Slot } from '../seams.js';
 import { ownValues, writtenCount } from '../shared/batch/response-mask.js';
 import { byGroup } from '../shared/generation/slots.js';
@@ -34,9 +33,9 @@ export default definePart({
   formula: 'one step of plain SGD on the mean of -ln(1 - p) over the first half',
   source: 'EEPO: Exploration-Enhanced Policy Optimization via Sample-Then-Forget (Chen et al. 2025)',
   options: Options({
-    lr: Type.Number({ minimum: 0, default: 3e-3, description: "That step's." }),
-    entropy: Type.Number({ minimum: 0, default: 0.3, description: "It acts while the first halves' is below this." }),
-    window: Type.Integer({ minimum: 1, default: 3, description: 'The batches that the entropy is averaged over.' }),
+    lr: NonNegative(3e-3, "That step's."),
+    entropy: NonNegative(0.3, "It acts while the first halves' is below this."),
+    window: Count(3, 'The batches that the entropy is averaged over.'),
   }),
   blind: true,
   create({ lr, entropy, window }) {

@@ -1,6 +1,5 @@
 import { Random } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import { effortOption, withEffort } from '../shared/generation/effort.js';
 import { referenceOption, referenceRollouts } from '../shared/generation/reference.js';
 import { generate } from '../shared/generation/sample.js';

@@ -1,8 +1,7 @@
 import { conversationOf, defuse, usualTemplate } from '../../data/judge-prompt.js';
 import { taskOf } from '../../data/mix.js';
 import { spokenPart } from '../../grade/judge-verdicts.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Positive, Type } from '../define.js';
 import type { Rollout, SamplingContext } from '../seams.js';
 import { successOption } from '../shared/batch/success.js';
 import { adopted } from '../shared/generation/reference.js';
@@ -40,19 +39,14 @@ export default definePart({
     '`guided/solved`, and `guided/rescued` for groups whose only right rollouts are retries.',
   source: 'Agent-RLVR (Da et al. 2025)',
   options: Options({
-    attempts: Type.Integer({ minimum: 1, default: 4, description: "The most of a group's wrong attempts to retry." }),
+    attempts: Count(4, "The most of a group's wrong attempts to retry."),
     teacher: Type.Optional(
       Options(judgeOptions, {
         description:
           "A judge, with the keys of the reward `judge`. It reads the attempt, the checker's verdict and the reference solution.",
       }),
     ),
-    hint: Type.Number({
-      exclusiveMinimum: 0,
-      maximum: 1,
-      default: 0.5,
-      description: 'With no `teacher`, the guidance is this much of the reference solution.',
-    }),
+    hint: Positive(0.5, 'With no `teacher`, the guidance is this much of the reference solution.', 1),
     success_threshold: successOption,
   }),
   async create({ attempts, teacher: asked, hint: shown, success_threshold: threshold }, { seed }) {

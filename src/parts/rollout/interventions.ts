@@ -1,6 +1,5 @@
 import { replyText } from '../../model/reply-text.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import { successOption } from '../shared/batch/success.js';
 import { asTurn } from '../shared/episode/as-text.js';
 import { propose } from '../shared/generation/proposals.js';
@@ -27,7 +26,7 @@ export default definePart({
     '`usable_proposals`, the share that can be read and keep the answer to themselves.',
   source: 'InT: Self-Proposed Interventions Enable Credit Assignment in LLM Reasoning',
   options: Options({
-    proposals: Type.Integer({ minimum: 1, maximum: 64, default: 2, description: 'For each wrong attempt.' }),
+    proposals: Count(2, 'For each wrong attempt.', 64),
     critic: criticOption,
     success_threshold: successOption,
     ...splitOptions,

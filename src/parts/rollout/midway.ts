@@ -1,8 +1,7 @@
 import { groupBy } from '../../util/collections.js';
 import { greatest, mean } from '../../util/numbers.js';
 import { deriveSeed, Random } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Whole } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { firstTokens, generate } from '../shared/generation/sample.js';
 import { DECISIONS, nextSamples, roleOf } from '../shared/generation/slots.js';
@@ -21,12 +20,7 @@ export default definePart({
     "A step's accuracy rests on one beginning for each prompt, so it is noisier than usual.",
   source: 'Optimizing Test-Time Compute via Meta Reinforcement Fine-Tuning (Qu et al. 2025)',
   options: Options({
-    answers: Type.Integer({
-      minimum: 0,
-      maximum: 1024,
-      default: 4,
-      description: 'Answers forced at the cut. They are probes: scored and stored, but never trained on.',
-    }),
+    answers: Whole(4, 'Answers forced at the cut. They are probes: scored and stored, but never trained on.', 1024),
     forced: alwaysForced,
     ...reasoningOptions,
   }),

@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { uniformAt } from '../../util/random.js';
-import { Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Share } from '../define.js';
 import { adopted } from '../shared/generation/reference.js';
 import { purify } from '../shared/generation/repair-calls.js';
 import { attemptsIn, nextSamples } from '../shared/generation/slots.js';
@@ -16,11 +15,7 @@ export default definePart({
   source: 'CLEANER (2026)',
   options: Options({
     share: Share(0.7, 'Of the episodes, those that may be rewritten. The others still teach recovery.'),
-    patience: Type.Integer({
-      minimum: 1,
-      default: 3,
-      description: 'A failure stays unless one of this many retries works.',
-    }),
+    patience: Count(3, 'A failure stays unless one of this many retries works.'),
     threshold: Share(0.5, "Where the two calls are this alike, the failed turn's thought is kept; else the retry's."),
   }),
   blind: true,

@@ -9,9 +9,8 @@ import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
 import { deriveSeed, Random } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
 import { seal } from '../../util/sealed.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options } from '../define.js';
 import type { Rollout, RolloutStep, SamplingContext } from '../seams.js';
 import { learnability, Referee } from '../shared/generation/referee.js';
 import { generate } from '../shared/generation/sample.js';
@@ -63,8 +62,8 @@ export default definePart({
   formula: 'learnability = 1 - the solve rate, or 0 where that rate is 0',
   source: 'Absolute Zero (Zhao et al. 2025)',
   options: Options({
-    examples: Type.Integer({ minimum: 1, default: 6, description: 'Earlier tasks that a proposer is shown.' }),
-    capacity: Type.Integer({ minimum: 1, default: 16384, description: 'The latest tasks of each kind that it keeps.' }),
+    examples: Count(6, 'Earlier tasks that a proposer is shown.'),
+    capacity: Count(16384, 'The latest tasks of each kind that it keeps.'),
     sandbox: sandboxOption('Laid over `dataset.sandbox`.'),
   }),
   create: ({ examples: mostExamples, capacity, sandbox: own }, { seed }): RolloutStep => ({

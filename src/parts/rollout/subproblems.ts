@@ -1,8 +1,7 @@
 import { taskOf } from '../../data/mix.js';
 import type { Problem } from '../../data/types.js';
 import { UserError } from '../../util/errors.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Positive, Type } from '../define.js';
 import type { Slot } from '../seams.js';
 import { rewritePrompt } from '../shared/generation/rewrite-prompt.js';
 import { byGroup, roleOf } from '../shared/generation/slots.js';
@@ -25,7 +24,7 @@ export default definePart({
     "of the reference solution's equations, and the prompt is unchanged.",
   source: 'From Reasoning Chains to Verifiable Subproblems (2026)',
   options: Options({
-    share: Type.Number({ exclusiveMinimum: 0, maximum: 1, default: 0.5, description: 'Of the group; it is rounded.' }),
+    share: Positive(0.5, 'Of the group; it is rounded.', 1),
     count: Type.Integer({ minimum: 2, default: 4, description: 'The most subproblems, counting the problem itself.' }),
     column: Type.String({
       default: 'subproblems',

@@ -1,8 +1,7 @@
 import type { Tokenizer } from '../../model/types.js';
 import { groupBy, range } from '../../util/collections.js';
 import { deriveSeed, uniformAt } from '../../util/random.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, Count, definePart, Options } from '../define.js';
 import type { Rollout, StepContext } from '../seams.js';
 import { highest } from '../shared/batch/select.js';
 import { firstTokens, generate } from '../shared/generation/sample.js';
@@ -25,9 +24,6 @@ function leafOf(rollout: Branched, root: Rollout, from: number, { task }: StepCo
   return { rollout, root, open: new Set(places) };
 }
 
-const count = (fallback: number, description: string) =>
-  Type.Integer({ minimum: 1, maximum: 64, default: fallback, description });
-
 export default definePart({
   seam: 'rollout',
   type: 'tree',
@@ -42,9 +38,9 @@ export default definePart({
       default: 'surprisal',
       description: 'Forks before the least likely tokens, those that the sampler was least sure of, or any.',
     }),
-    forks: count(2, 'Tokens chosen in each tree in each round.'),
-    branches: count(2, 'New continuations at each fork.'),
-    rounds: count(1, 'Later rounds may also fork the branches of earlier ones.'),
+    forks: Count(2, 'Tokens chosen in each tree in each round.', 64),
+    branches: Count(2, 'New continuations at each fork.', 64),
+    rounds: Count(1, 'Later rounds may also fork the branches of earlier ones.', 64),
   }),
   blind: true,
   create: ({ at: measure, forks, branches, rounds }, { seed }) => ({

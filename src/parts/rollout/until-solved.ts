@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { successOption } from '../shared/batch/success.js';
 import { byGroup, rightAndWrong } from '../shared/generation/slots.js';
@@ -14,7 +13,7 @@ export default definePart({
     "The step's accuracy then leans to the hard prompts, which have more rollouts. Logs `rollout/group`, the mean size.",
   source: 'Adaptive Rollout and Response Reuse (2025)',
   options: Options({
-    rounds: Type.Integer({ minimum: 1, default: 2, description: 'The most rounds.' }),
+    rounds: Count(2, 'The most rounds.'),
     success_threshold: successOption,
   }),
   blind: true,

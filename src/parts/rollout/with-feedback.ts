@@ -4,8 +4,7 @@ import { fillTemplate } from '../../data/template.js';
 import { spokenPart } from '../../grade/judge-verdicts.js';
 import type { ModelHandle } from '../../model/types.js';
 import { greatest } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import type { Rollout, SamplingContext, Slot } from '../seams.js';
 import { successOption } from '../shared/batch/success.js';
 import { feedbackQuestion } from '../shared/generation/feedback.js';
@@ -37,14 +36,9 @@ export default definePart({
     '`feedback/rescued`, and `feedback/unused` for any that failed, gave the answer away or filled over half a reply.',
   source: 'MulFeRL (2026)',
   options: Options({
-    rounds: Type.Integer({
-      minimum: 1,
-      maximum: 64,
-      default: 2,
-      description: 'The most times that a prompt gets feedback.',
-    }),
+    rounds: Count(2, 'The most times that a prompt gets feedback.', 64),
     writer: Options(judgeOptions, { default: {}, description: 'The judge, with the keys of the reward `judge`.' }),
-    attempts: Type.Integer({ minimum: 1, default: 4, description: 'How many of the wrong replies it reads.' }),
+    attempts: Count(4, 'How many of the wrong replies it reads.'),
     request: Type.Optional(
       Type.String({
         description: "The judge's prompt, with {attempts}, and if wanted {question} and the gold {answer}.",

@@ -1,8 +1,7 @@
 import { range } from '../../util/collections.js';
 import { mean } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
-import { Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Share, Type } from '../define.js';
 import type { Sampler } from '../seams.js';
 import { passRateOf, successOption } from '../shared/batch/success.js';
 import { Deck } from '../shared/picking/deck.js';
@@ -39,7 +38,7 @@ export default definePart({
       Options(
         {
           accuracy: Share(0.7, 'The pass rate to exceed.'),
-          groups: Type.Integer({ minimum: 1, default: 32, description: 'The latest groups that it is taken over.' }),
+          groups: Count(32, 'The latest groups that it is taken over.'),
         },
         { description: 'Leaves a level early, once it is learned.' },
       ),

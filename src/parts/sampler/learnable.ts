@@ -4,15 +4,14 @@ import type { Problem } from '../../data/types.js';
 import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { uniformAt } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { recall, remember } from '../shared/history.js';
-import type { History } from '../shared/history.js';
-import { requireRollouts } from '../shared/preflight.js';
+import { Count, definePart, OptionalMap, Options, Type } from '../define.js';
 import type { Sampler } from '../seams.js';
 import { passRateOf, successOption } from '../shared/batch/success.js';
+import { recall, remember } from '../shared/history.js';
+import type { History } from '../shared/history.js';
 import { Deck } from '../shared/picking/deck.js';
 import type { DeckState } from '../shared/picking/deck.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 const PART = 'the sampler "learnable"';
 const SOLVED = -1;
@@ -43,7 +42,7 @@ export default definePart({
     'Logs `retired`, their number.',
   source: 'Precision over Diversity (Zeng et al. 2026); MobileRL (Xu et al. 2025)',
   options: Options({
-    visits: Type.Integer({ minimum: 1, default: 2, description: 'The visits in which a problem must be solved once.' }),
+    visits: Count(2, 'The visits in which a problem must be solved once.'),
     in_a_row: Type.Optional(
       Type.Boolean({ description: 'Any `visits` failures in a row count, also after the problem has been solved.' }),
     ),
@@ -54,10 +53,9 @@ export default definePart({
       }),
     ),
     success_threshold: successOption,
-    at_most: Type.Optional(
-      Type.Record(Type.String(), Type.Number({ minimum: 0 }), {
-        description: 'By column: a row with a longer list or a larger number there is never asked.',
-      }),
+    at_most: OptionalMap(
+      Type.Number({ minimum: 0 }),
+      'By column: a row with a longer list or a larger number there is never asked.',
     ),
   }),
   create({ visits, in_a_row: inARow, cooldown = 0, success_threshold: threshold, at_most: limits = {} }, { seed }) {

@@ -1,8 +1,7 @@
 import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { greatest, least, mean, standardDeviation } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, OptionalCount, Options, Positive } from '../define.js';
 import { totalReward } from '../shared/batch/total.js';
 import { probingOptions, probingSampler } from '../shared/picking/probing.js';
 
@@ -34,24 +33,13 @@ export default definePart({
   formula: 'p = (mean - least) / range; a group of G is uniform with the chance p^G + (1 - p)^G',
   source: "Curious-VLA's adaptive diversity-aware sampling (2026)",
   options: Options({
-    uniform: Type.Number({
-      exclusiveMinimum: 0,
-      maximum: 1,
-      default: 0.1,
-      description: 'The chance of a uniform group must be below this.',
-    }),
-    deviation: Type.Number({ minimum: 0, default: 0.01, description: "The rewards' must be above this." }),
-    misfit: Type.Number({
-      exclusiveMinimum: 0,
-      default: 0.1,
-      description: 'Their deviation must be within this share of what it would be if they took only two values.',
-    }),
-    pool: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description: 'The problems that a round tries. By default they cost as many replies as its training does.',
-      }),
+    uniform: Positive(0.1, 'The chance of a uniform group must be below this.', 1),
+    deviation: NonNegative(0.01, "The rewards' must be above this."),
+    misfit: Positive(
+      0.1,
+      'Their deviation must be within this share of what it would be if they took only two values.',
     ),
+    pool: OptionalCount('The problems that a round tries. By default they cost as many replies as its training does.'),
     ...probingOptions(3),
   }),
   blind: true,

@@ -1,8 +1,7 @@
 import { range } from '../../util/collections.js';
 import { mean, sum } from '../../util/numbers.js';
 import { uniformAt } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, NonNegative, Options } from '../define.js';
 import type { Sampler } from '../seams.js';
 import { passRateOf, successOption } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
@@ -31,19 +30,13 @@ export default definePart({
     '`sampler/predicted`, the share whose state (none, some or all right) was foreseen.',
   source: 'Dynamics-Predictive Sampling (2026)',
   options: Options({
-    candidates: Type.Integer({
-      minimum: 1,
-      maximum: 4096,
-      default: 32,
-      description: 'Problems that are dealt for each one that is asked.',
-    }),
-    decay: Type.Number({
-      minimum: 0,
-      maximum: 0.999,
-      default: 0.5,
-      description: 'The share of what it has learned of a problem that each step keeps. The rest gets it asked again.',
-    }),
-    exploration: Type.Number({ minimum: 0, default: 0, description: "Adds this much of the prediction's entropy." }),
+    candidates: Count(32, 'Problems that are dealt for each one that is asked.', 4096),
+    decay: NonNegative(
+      0.5,
+      'The share of what it has learned of a problem that each step keeps. The rest gets it asked again.',
+      0.999,
+    ),
+    exploration: NonNegative(0, "Adds this much of the prediction's entropy."),
     success_threshold: successOption,
   }),
   blind: true,

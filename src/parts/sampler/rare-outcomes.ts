@@ -1,6 +1,5 @@
 import { range } from '../../util/collections.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import { passRateOf, successOption } from '../shared/batch/success.js';
 import { probingOptions, probingSampler } from '../shared/picking/probing.js';
 
@@ -25,7 +24,7 @@ export default definePart({
     'on which it has about one failure. Logs `sampler/probed` and `sampler/chosen`.',
   source: 'Beyond Variance: Prompt-Efficient RLVR via Rare-Event Amplification and Bidirectional Pairing (2026)',
   options: Options({
-    pairs: Type.Integer({ minimum: 1, default: 1, description: 'How many of each kind.' }),
+    pairs: Count(1, 'How many of each kind.'),
     band: Type.Number({
       minimum: 1,
       default: 2,

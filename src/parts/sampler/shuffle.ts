@@ -1,6 +1,5 @@
 import { range } from '../../util/collections.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import type { Sampler } from '../seams.js';
 import { Deck } from '../shared/picking/deck.js';
 import type { DeckState } from '../shared/picking/deck.js';

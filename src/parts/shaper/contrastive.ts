@@ -3,16 +3,15 @@ import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { mean } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { allWarmUp, unlessTrial } from '../shared/idle.js';
-import { requireRollouts } from '../shared/preflight.js';
-import { meanHidden } from '../shared/batch/response-mask.js';
+import { Choice, Count, definePart, NonNegative, Options, Positive, Whole } from '../define.js';
 import type { Shaper } from '../seams.js';
+import { meanHidden } from '../shared/batch/response-mask.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
+import { allWarmUp, unlessTrial } from '../shared/idle.js';
 import { infoNce } from '../shared/learners/info-nce.js';
 import { LinearHead } from '../shared/learners/linear-head.js';
 import type { SavedHead } from '../shared/learners/linear-head.js';
+import { requireRollouts } from '../shared/preflight.js';
 
 export default definePart({
   seam: 'shaper',
@@ -25,21 +24,17 @@ export default definePart({
     'max(-cap, -weight * L), where L = log sum over the others of exp(s) - s(positive), s = cosine / temperature',
   source: 'CLIPO: Contrastive Learning in Policy Optimization Generalizes RLVR',
   options: Options({
-    weight: Type.Number({ minimum: 0, default: 0.2, description: 'Multiplies the loss.' }),
-    cap: Type.Number({ minimum: 0, default: 0.5, description: 'The largest charge.' }),
-    temperature: Type.Number({ exclusiveMinimum: 0, default: 0.05, description: 'Divides the cosines.' }),
+    weight: NonNegative(0.2, 'Multiplies the loss.'),
+    cap: NonNegative(0.5, 'The largest charge.'),
+    temperature: Positive(0.05, 'Divides the cosines.'),
     positive: Choice(['one', 'mean', 'log-sum-exp'], {
       default: 'one',
       description: 'One other right rollout at random (InfoNCE), or all of them (SupCon; soft nearest neighbour).',
     }),
-    size: Type.Integer({ minimum: 1, maximum: 4096, default: 512, description: "The head's outputs." }),
-    lr: Type.Number({ minimum: 0, default: 1e-3, description: "The head's, for one step of AdamW on each batch." }),
-    weight_decay: Type.Number({ minimum: 0, default: 0.01, description: "The head's." }),
-    warmup: Type.Integer({
-      minimum: 0,
-      default: 14,
-      description: 'Steps in which the head learns and charges nothing.',
-    }),
+    size: Count(512, "The head's outputs.", 4096),
+    lr: NonNegative(1e-3, "The head's, for one step of AdamW on each batch."),
+    weight_decay: NonNegative(0.01, "The head's."),
+    warmup: Whole(14, 'Steps in which the head learns and charges nothing.'),
     success_threshold: successOption,
   }),
   create(options, made) {

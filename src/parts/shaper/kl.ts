@@ -1,5 +1,4 @@
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import type { BatchContext, Group, Shaper } from '../seams.js';
 import { KL_FORMULA, KlCoefficient, klEstimates, klOptions, meanKl } from '../shared/losses/divergence.js';
 

@@ -1,9 +1,8 @@
 import { range } from '../../util/collections.js';
 import { clamp, mean } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
-import { Choice, Options, Share, Type } from '../../util/schema.js';
 import { cosine } from '../../util/vectors.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Share } from '../define.js';
 import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
 import { onLastTokens } from '../shared/batch/last-token.js';
 import { meanHidden } from '../shared/batch/response-mask.js';
@@ -25,7 +24,7 @@ export default definePart({
     "weight * clip(1 - mean cosine with the others, 0, 1) * (1 - the problem's running pass rate); alone, the clip is 1",
   source: 'SuS: Strategy-aware Surprise (2026)',
   options: Options({
-    weight: Type.Number({ minimum: 0, default: 0.1, description: 'The largest bonus.' }),
+    weight: NonNegative(0.1, 'The largest bonus.'),
     embedding: Choice(['reference', 'policy', 'random'], {
       default: 'reference',
       description: "That model's last hidden state, averaged over the reply. `random` is a control.",

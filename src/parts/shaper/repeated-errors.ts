@@ -6,9 +6,8 @@ import type { Continuation, Tokenizer } from '../../model/types.js';
 import { groupBy, range } from '../../util/collections.js';
 import { clusterLabels } from '../../util/hdbscan.js';
 import { mean } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
 import { cosine, unitVector } from '../../util/vectors.js';
-import { definePart } from '../define.js';
+import { Choice, Count, definePart, NonNegative, Options } from '../define.js';
 import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
 import { answerKeyOf, requireAnswers } from '../shared/batch/answer-key.js';
 import { onLastTokens } from '../shared/batch/last-token.js';
@@ -65,14 +64,9 @@ export default definePart({
         "HDBSCAN's clusters of the logits that the later half of the layers give the answer's first token; equal " +
         'answers, which costs no pass of the model; or all errors as one kind, which is a control.',
     }),
-    weight: Type.Number({ minimum: 0, default: 0.1, description: "The penalty's." }),
-    cap: Type.Number({ minimum: 0, default: 2, description: 'The largest penalty, before its weight.' }),
-    memory: Type.Integer({
-      minimum: 1,
-      maximum: 2048,
-      default: 256,
-      description: 'The latest errors that a problem keeps.',
-    }),
+    weight: NonNegative(0.1, "The penalty's."),
+    cap: NonNegative(2, 'The largest penalty, before its weight.'),
+    memory: Count(256, 'The latest errors that a problem keeps.', 2048),
     success_threshold: successOption,
   }),
   create({ kinds, weight, cap, memory, success_threshold: threshold }, made) {

@@ -1,6 +1,5 @@
 import { mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Type } from '../define.js';
 import type { Group } from '../seams.js';
 import { stepFormulaOptions, StepFormulas } from '../shared/steps/formulas.js';
 

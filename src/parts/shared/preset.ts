@@ -1,20 +1,16 @@
 // What every algorithm shares: KL, the entropy bonus, aggregation and the number of updates.
 import type { Static, TObject, TProperties } from '@sinclair/typebox';
-import { Choice, Options, Type } from '../../util/schema.js';
 import type { PartDefinition } from '../define.js';
 import { clipOptions } from '../loss/clipped.js';
+import { Choice, Count, NonNegative, Options, Type } from '../options.js';
 import { KL_ESTIMATORS } from './losses/divergence.js';
 import { aggregateBy } from './losses/tokens.js';
 import type { Aggregate } from './losses/tokens.js';
 import { roundOptions } from './round.js';
 
 const reuseOptions = (minibatches: number) => ({
-  epochs: Type.Integer({ minimum: 1, maximum: 1000, default: 1, description: "Passes over each step's rollouts." }),
-  minibatches: Type.Integer({
-    minimum: 1,
-    default: minibatches,
-    description: 'Optimizer steps in each pass, each on whole groups.',
-  }),
+  epochs: Count(1, "Passes over each step's rollouts.", 1000),
+  minibatches: Count(minibatches, 'Optimizer steps in each pass, each on whole groups.'),
 });
 
 export const updateOptions = (minibatches: number) => ({
@@ -35,7 +31,7 @@ export const BY_SEQUENCE = { aggregate: 'sequence-mean', ...SEVERAL_UPDATES } as
 
 /** For the algorithms that sample, select or rank, train by a supervised loss, and go round again. */
 export const iteratedOptions = {
-  round: Type.Integer({ minimum: 1, default: 20, description: 'Steps in a round, all sampled by its first policy.' }),
+  round: Count(20, 'Steps in a round, all sampled by its first policy.'),
   ...reuseOptions(1),
 };
 
@@ -56,7 +52,7 @@ interface Defaults {
 }
 
 const sharedOptions = ({ kl_in: place = 'loss', aggregate = 'token-mean', minibatches = 1 }: Defaults) => ({
-  kl: Type.Number({ minimum: 0, default: 0, description: 'The weight of KL to the reference. 0 loads no reference.' }),
+  kl: NonNegative(0, 'The weight of KL to the reference. 0 loads no reference.'),
   kl_in: Choice(['loss', 'reward'], { default: place, description: 'As the loss `kl`, or as the shaper `kl`.' }),
   kl_estimator: Type.Optional(
     Choice(KL_ESTIMATORS, { description: 'By default k3 in the loss, and k1 in the reward.' }),
@@ -64,7 +60,7 @@ const sharedOptions = ({ kl_in: place = 'loss', aggregate = 'token-mean', miniba
   kl_target: Type.Optional(
     Type.Number({ exclusiveMinimum: 0, description: 'Lets `kl` adapt, to hold KL at this many nats a token.' }),
   ),
-  entropy: Type.Number({ minimum: 0, default: 0, description: 'The weight of an entropy bonus.' }),
+  entropy: NonNegative(0, 'The weight of an entropy bonus.'),
   aggregate: aggregateBy(aggregate),
   ...reuseOptions(minibatches),
 });

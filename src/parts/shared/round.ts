@@ -1,16 +1,12 @@
-import { Type } from '../../util/schema.js';
+import { OptionalCount, Type } from '../options.js';
 
 /** With `updates.round`, the name of the policy as it was when the round began. */
 export const ROUND_MODEL = 'round';
 
 /** The keys of `updates` that iterated training adds. */
 export const roundOptions = {
-  round: Type.Optional(
-    Type.Integer({
-      minimum: 1,
-      description:
-        'Steps in a round. A copy of the policy as the round began, the model `round`, samples all its rollouts.',
-    }),
+  round: OptionalCount(
+    'Steps in a round. A copy of the policy as the round began, the model `round`, samples all its rollouts.',
   ),
   temperature: Type.Optional(
     Type.Number({

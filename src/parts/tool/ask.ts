@@ -3,9 +3,8 @@ import { standInOf } from '../../data/generated.js';
 import { messagesOf } from '../../data/judge-prompt.js';
 import { placeholdersOf } from '../../data/template.js';
 import { UserError } from '../../util/errors.js';
-import { Options, Path, Type } from '../../util/schema.js';
 import { limiter } from '../../util/waiting.js';
-import { definePart } from '../define.js';
+import { Count, definePart, NonNegative, Options, Path, Type } from '../define.js';
 import { OutageWatch } from '../shared/episode/outage.js';
 import { oneText } from '../shared/episode/protocol.js';
 import type { EpisodeContext } from '../shared/episode/types.js';
@@ -17,7 +16,7 @@ import type { Request } from '../shared/judge/question.js';
 const adviser = Options({
   name: Type.String({ pattern: '^[^:\\s]+$', description: 'What the policy calls it.' }),
   about: Type.Optional(Type.String({ description: 'What the policy is told of it, besides its price.' })),
-  price: Type.Number({ minimum: 0, default: 1, description: 'For each token of its reply.' }),
+  price: NonNegative(1, 'For each token of its reply.'),
   model: Type.Optional(Path('model', { description: 'An earlier stage, a run, a folder or a Hugging Face id.' })),
   server: Type.Optional(
     Type.Omit(judgeOptions.server, ['cache'], {
@@ -40,7 +39,7 @@ const options = Options({
     default: 'Answer briefly. If you do not know, say so.\n\n{question}',
     description: 'What a model is asked.',
   }),
-  max_tokens: Type.Integer({ minimum: 1, default: 512, description: "A model's longest reply, which is greedy." }),
+  max_tokens: Count(512, "A model's longest reply, which is greedy."),
 });
 
 type Adviser = Static<typeof adviser>;

@@ -1,7 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { parseFormula } from '../../util/formula.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import { oneText } from '../shared/episode/protocol.js';
 import type { ToolResult } from '../shared/episode/types.js';
 

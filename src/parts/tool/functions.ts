@@ -1,8 +1,7 @@
 import { isRecord } from '../../util/collections.js';
 import { Interrupted, messageOf, UserError } from '../../util/errors.js';
-import { Options, Path } from '../../util/schema.js';
 import { untilAborted, within } from '../../util/waiting.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Path } from '../define.js';
 import { loadExport, ownContext, settingsOption } from '../shared/episode/own-code.js';
 import type { EpisodeContext, ToolFunction } from '../shared/episode/types.js';
 import { timeoutOption } from '../shared/rewards/time-limit.js';

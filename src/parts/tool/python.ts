@@ -1,6 +1,5 @@
 import { sandboxOption } from '../../code/settings.js';
-import { Options } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options } from '../define.js';
 import { oneText } from '../shared/episode/protocol.js';
 
 export default definePart({

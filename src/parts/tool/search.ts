@@ -6,8 +6,7 @@ import { fillTemplate, placeholdersOf } from '../../data/template.js';
 import { UserError } from '../../util/errors.js';
 import { deriveSeed } from '../../util/random.js';
 import { silentReporter } from '../../util/reporter.js';
-import { Choice, Options, Path, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, Count, definePart, OptionalMap, Options, Path, Positive, Type, Whole } from '../define.js';
 import type { PartContext } from '../define.js';
 import { oneText } from '../shared/episode/protocol.js';
 import { revisionOption } from '../shared/judge/options.js';
@@ -33,19 +32,16 @@ const options = Options({
     Type.String({ minLength: 1, description: "Instead of `corpus`: a retriever's address, such as Search-R1's." }),
   ),
   revision: revisionOption,
-  headers: Type.Optional(
-    Type.Record(Type.String(), Type.String(), {
-      description: 'For `url`. `${NAME}` in a value is read from the environment, and is never stored.',
-    }),
+  headers: OptionalMap(
+    Type.String(),
+    'For `url`. `${NAME}` in a value is read from the environment, and is never stored.',
   ),
-  timeout: Type.Number({ exclusiveMinimum: 0, maximum: 300, default: 60, description: 'For `url`: seconds a query.' }),
-  retries: Type.Integer({
-    minimum: 0,
-    default: 5,
-    description:
-      'For `url`: further tries, within the time-out, after a lost connection or HTTP 408, 429, or 502 and above.',
-  }),
-  results: Type.Integer({ minimum: 1, maximum: 100, default: 3, description: 'Passages for each query.' }),
+  timeout: Positive(60, 'For `url`: seconds a query.', 300),
+  retries: Whole(
+    5,
+    'For `url`: further tries, within the time-out, after a lost connection or HTTP 408, 429, or 502 and above.',
+  ),
+  results: Count(3, 'Passages for each query.', 100),
   show: Type.Optional(
     Type.String({
       description: 'A passage, from `{rank}`, `{title}` and `{text}`. By default any title and a colon, then the text.',

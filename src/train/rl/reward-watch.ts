@@ -1,6 +1,4 @@
-import type { Part } from '../../parts/part.js';
-import type { DetailedScore } from '../../parts/scores.js';
-import type { Group } from '../../parts/seams.js';
+import type { DetailedScore, Group, Part } from '../../parts/seams.js';
 import { UserError } from '../../util/errors.js';
 import { STEPS_BEYOND_CHANCE } from '../learned.js';
 import { Batch } from './batch.js';

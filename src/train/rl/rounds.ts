@@ -1,7 +1,6 @@
 // Iterated training: sample with one model, train on that, and again. A round is streamed over several steps, which are
 // stored, shown and checkpointed like any others, while a copy of the policy stands still and does the sampling.
-import type { Learner, Part } from '../../parts/part.js';
-import type { Lesson, StepContext } from '../../parts/seams.js';
+import type { Learner, Lesson, Part, StepContext } from '../../parts/seams.js';
 import { ROUND_MODEL } from '../../parts/shared/round.js';
 import type { RlStage } from '../../recipe/schema.js';
 

@@ -2,8 +2,7 @@
 import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
 import { UserError } from '../../../util/errors.js';
-import type { Setting } from '../../part.js';
-import type { Completion } from '../../scores.js';
+import type { Completion, Setting } from '../../seams.js';
 
 /** All right answers share a key. Wrong ones do if they are one number, or one text but for spaces. Null is no answer. */
 export function answerKeyOf({ text, problem }: Completion, task: Task): string | null {

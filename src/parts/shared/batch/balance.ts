@@ -1,7 +1,7 @@
 // Choosing each group's best rollouts to imitate, and B-STaR's measure of how good a choice is.
 import { range } from '../../../util/collections.js';
 import { mean, sum } from '../../../util/numbers.js';
-import { Type } from '../../../util/schema.js';
+import { Count, Type } from '../../options.js';
 import type { Group } from '../../seams.js';
 import { highest } from './select.js';
 import { succeeds } from './success.js';
@@ -11,7 +11,7 @@ import { totalReward } from './total.js';
 const THRESHOLDS = range(201).map((at) => (at - 100) / 100);
 
 export const quotaOptions = {
-  count: Type.Integer({ minimum: 1, default: 1, description: 'The most that a group keeps.' }),
+  count: Count(1, 'The most that a group keeps.'),
   fill: Type.Optional(
     Type.Number({
       exclusiveMinimum: 0,

@@ -2,9 +2,9 @@
 import { addon } from '../../../device/native.js';
 import { greatest, least } from '../../../util/numbers.js';
 import { safeScale } from '../../../util/scale.js';
-import { Share } from '../../../util/schema.js';
-import { join, offsetsOf, split, writtenMask } from './ragged.js';
+import { Share } from '../../options.js';
 import type { ScoredRollout } from '../../seams.js';
+import { join, offsetsOf, split, writtenMask } from './ragged.js';
 
 export const gammaOption = Share(1, 'A reward is worth this much less for each token that it lies ahead.');
 

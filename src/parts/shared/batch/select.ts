@@ -1,5 +1,5 @@
 // Choosing by a key and a quota, for the parts that thin a batch out.
-import { Type } from '../../../util/schema.js';
+import { Positive } from '../../options.js';
 import type { Group, ScoredRollout } from '../../seams.js';
 import { succeeds } from './success.js';
 
@@ -32,11 +32,10 @@ export const bySuccess = (group: Group, threshold: number): [right: Group, wrong
   group.filter((rollout) => !succeeds(rollout, threshold)),
 ];
 
-export const keptShareOption = Type.Number({
-  exclusiveMinimum: 0,
-  maximum: 1,
-  default: 0.5,
-  description: 'How much of a group is kept. It is rounded, and never less than two rollouts.',
-});
+export const keptShareOption = Positive(
+  0.5,
+  'How much of a group is kept. It is rounded, and never less than two rollouts.',
+  1,
+);
 
 export const keptOf = (group: Group, share: number): number => Math.max(2, Math.round(share * group.length));

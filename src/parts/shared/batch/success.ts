@@ -1,5 +1,5 @@
 // What the parts that tell right rollouts from wrong ones share.
-import { Type } from '../../../util/schema.js';
+import { Type } from '../../options.js';
 import type { Group, ScoredRollout } from '../../seams.js';
 
 export const successOption = Type.Number({

@@ -2,21 +2,21 @@
 import { setMaxListeners } from 'node:events';
 import type { ModelHandle, Tokenizer } from '../../../model/types.js';
 import { Interrupted, UserError } from '../../../util/errors.js';
+import { deriveSeed } from '../../../util/random.js';
 import { secretMask } from '../../../util/secrets.js';
 import { limiter, untilAborted } from '../../../util/waiting.js';
-import { deriveSeed } from '../../../util/random.js';
 import type { PartSpec } from '../../registry.js';
 import type { Environment, Seam, Seams, Tool } from '../../seams.js';
 import { asText } from './as-text.js';
 import { chatProtocol } from './chat.js';
 import { Play } from './play.js';
-import type { Episode, EpisodeContext, Opening, Played, Player, PlayOptions } from './types.js';
 import type { Table } from './play.js';
 import { withOpening } from './protocol.js';
 import type { Protocol } from './protocol.js';
 import type { EpisodeSettings } from './settings.js';
 import { tagProtocol } from './tags.js';
 import { Toolbox } from './toolbox.js';
+import type { Episode, EpisodeContext, Opening, Played, Player, PlayOptions } from './types.js';
 
 export interface AgentSpec {
   environment: PartSpec & EpisodeSettings;

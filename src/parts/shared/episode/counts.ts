@@ -1,7 +1,6 @@
 // What formulas know of an episode. A plain reply is one turn that calls nothing.
 import { sum } from '../../../util/numbers.js';
-import type { Completion } from '../../scores.js';
-import type { Info, ToolCall } from './types.js';
+import type { Completion, Info, ToolCall } from '../../seams.js';
 
 type Played = Pick<Completion, 'turns' | 'success'>;
 

@@ -2,15 +2,14 @@
 import type { Problem } from '../../../data/types.js';
 import { importAsItStands } from '../../../inputs/modules.js';
 import { UserError } from '../../../util/errors.js';
-import { Type } from '../../../util/schema.js';
 import { suggest } from '../../../util/suggest.js';
 import { splitExport } from '../../../util/user-module.js';
+import { OptionalMap, Type } from '../../options.js';
 import type { EpisodeContext } from './types.js';
 
-export const settingsOption = Type.Optional(
-  Type.Record(Type.String(), Type.Unknown(), {
-    description: 'Anything of your own. Your code gets it as `context.options`.',
-  }),
+export const settingsOption = OptionalMap(
+  Type.Unknown(),
+  'Anything of your own. Your code gets it as `context.options`.',
 );
 
 const copies = new WeakMap<EpisodeContext, Problem>();

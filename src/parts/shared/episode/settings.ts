@@ -1,14 +1,19 @@
 // The recipe keys that every environment takes.
 import type { Static } from '@sinclair/typebox';
-import { Choice, Options, Type } from '../../../util/schema.js';
-
-const count = (fallback: number, description: string) =>
-  Type.Integer({ minimum: 1, maximum: 1 << 20, default: fallback, description });
+import { Choice, Count, Options, Type } from '../../options.js';
 
 export const episodeSettings = Options({
-  max_turns: count(4, 'The most turns that the policy writes. Tools that it calls in the last are not run.'),
-  turn_tokens: count(256, 'The longest turn. `rollout.max_tokens` caps a whole episode, observations included.'),
-  observation_tokens: count(512, "A longer result or observation is cut, and so are one turn's results together."),
+  max_turns: Count(4, 'The most turns that the policy writes. Tools that it calls in the last are not run.', 1 << 20),
+  turn_tokens: Count(
+    256,
+    'The longest turn. `rollout.max_tokens` caps a whole episode, observations included.',
+    1 << 20,
+  ),
+  observation_tokens: Count(
+    512,
+    "A longer result or observation is cut, and so are one turn's results together.",
+    1 << 20,
+  ),
   protocol: Choice(['auto', 'chat', 'tags'], {
     default: 'auto',
     description:
@@ -22,8 +27,8 @@ export const episodeSettings = Options({
     description: 'How `tags` shows a result or an observation.',
   }),
   describe_tools: Type.Boolean({ default: true, description: 'Adds the tools, and how to call them, to each prompt.' }),
-  concurrency: count(32, 'The most episodes that wait for a tool or the environment at once.'),
-  open_episodes: count(512, 'The most episodes between `reset` and `close` at once.'),
+  concurrency: Count(32, 'The most episodes that wait for a tool or the environment at once.', 1 << 20),
+  open_episodes: Count(512, 'The most episodes between `reset` and `close` at once.', 1 << 20),
 });
 
 export type EpisodeSettings = Static<typeof episodeSettings>;

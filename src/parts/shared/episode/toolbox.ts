@@ -2,9 +2,8 @@
 import type { ValidateFunction } from 'ajv';
 import { messageOf, UserError } from '../../../util/errors.js';
 import { Ajv } from '../../../util/libraries/ajv.js';
+import type { EpisodeContext, Tool, ToolCall, ToolFunction } from '../../seams.js';
 import type { CallRequest } from './protocol.js';
-import type { EpisodeContext, ToolCall, ToolFunction } from './types.js';
-import type { Tool } from '../../seams.js';
 
 const MOST_CALLS_OF_A_TURN = 16;
 

@@ -1,4 +1,4 @@
-import { Type } from '../../../util/schema.js';
+import { Count, Type } from '../../options.js';
 import { timeoutOption } from '../rewards/time-limit.js';
 
 export interface Batching {
@@ -11,12 +11,8 @@ export interface Batching {
 /** The options of every reward that runs outside this process. */
 export function batchingOptions(workers: number, whatWorkersAre: string) {
   return {
-    batch_size: Type.Integer({
-      minimum: 1,
-      default: 32,
-      description: 'The most completions in one call. A group is never split, even where it is larger.',
-    }),
-    workers: Type.Integer({ minimum: 1, default: workers, description: whatWorkersAre }),
+    batch_size: Count(32, 'The most completions in one call. A group is never split, even where it is larger.'),
+    workers: Count(workers, whatWorkersAre),
     timeout: timeoutOption(30, 'Seconds allowed for one call.'),
     isolate: Type.Boolean({
       default: true,

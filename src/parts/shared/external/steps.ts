@@ -1,10 +1,9 @@
 // Lets a user's function score steps: it is sent their texts, and its scores are then placed among the tokens.
 import type { Problem } from '../../../data/types.js';
+import type { Completion, DetailedScore, FunctionCompletion, Reward, RewardContext } from '../../seams.js';
+import { withUsualColumns } from '../rewards/source.js';
 import { optionalSplitOptions, optionalSplitter, samplingTokenizer, withValues } from '../steps/split.js';
 import type { SplitSettings } from '../steps/split.js';
-import { withUsualColumns } from '../rewards/source.js';
-import type { Completion, DetailedScore, FunctionCompletion, RewardContext } from '../../scores.js';
-import type { Reward } from '../../seams.js';
 
 export const stepOptions = optionalSplitOptions(
   "Cuts each reply into steps and sends their texts, so that a score may hold `steps`. `task` cuts at the task's separator.",

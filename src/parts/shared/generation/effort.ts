@@ -2,7 +2,7 @@
 import type { Static } from '@sinclair/typebox';
 import type { Problem } from '../../../data/types.js';
 import type { Random } from '../../../util/random.js';
-import { Options, Type } from '../../../util/schema.js';
+import { Options, Type } from '../../options.js';
 import { rewritePrompt } from './rewrite-prompt.js';
 
 export const effortOption = Options(

@@ -1,7 +1,7 @@
 // A problem's reference solution as one more member of its group.
 import { replyIds } from '../../../model/conversation.js';
 import { replyText } from '../../../model/reply-text.js';
-import { Type } from '../../../util/schema.js';
+import { Type } from '../../options.js';
 import type { Origin, Role, Rollout, SamplingContext, ScoredRollout, Slot } from '../../seams.js';
 import { roleOf } from './slots.js';
 

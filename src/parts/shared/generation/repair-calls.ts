@@ -3,9 +3,8 @@ import { replyText } from '../../../model/reply-text.js';
 import { tokensWithin } from '../../../model/token-text.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { similarity } from '../../../util/similarity.js';
+import type { Rollout, Turn } from '../../seams.js';
 import { textOf } from '../episode/turns.js';
-import type { Turn } from '../episode/types.js';
-import type { Rollout } from '../../seams.js';
 
 export interface Purity {
   patience: number;

@@ -1,7 +1,7 @@
 // A group's rollouts as one tree, cut into segments at its forks.
 import { buildPrefixTree } from '../../../inference/prefix-tree.js';
 import type { PrefixNode } from '../../../inference/prefix-tree.js';
-import { Choice } from '../../../util/schema.js';
+import { Choice } from '../../options.js';
 import type { Rollout } from '../../seams.js';
 
 export const segmentsOption = Choice(['forks', 'tokens'], {

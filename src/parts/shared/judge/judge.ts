@@ -1,5 +1,6 @@
 // Asks a judge, wherever it lives: a model in this process, a server, or the task's stand-in.
 import { standInOf } from '../../../data/generated.js';
+import { messagesOf } from '../../../data/judge-prompt.js';
 import type { Problem, StandIn } from '../../../data/types.js';
 import { spokenPart } from '../../../grade/judge-verdicts.js';
 import { isIdentified } from '../../../inputs/named.js';
@@ -7,12 +8,10 @@ import { UserError } from '../../../util/errors.js';
 import { hashValue } from '../../../util/hash.js';
 import { some } from '../../../util/lazy-list.js';
 import { deriveSeed } from '../../../util/random.js';
-import type { Setting } from '../../part.js';
-import type { RewardContext } from '../../scores.js';
+import type { RewardContext, Setting } from '../../seams.js';
 import type { ChatServer, Served } from './chat-server.js';
 import { askModel } from './local.js';
 import type { JudgeSettings } from './options.js';
-import { messagesOf } from '../../../data/judge-prompt.js';
 import type { Answer, Question, Reply, Request } from './question.js';
 
 export type JudgeContext = Pick<RewardContext, 'step' | 'model' | 'signal' | 'log' | 'memo' | 'task'>;

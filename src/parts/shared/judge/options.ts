@@ -1,5 +1,5 @@
 import type { Static, TObject } from '@sinclair/typebox';
-import { Options, Path, Type } from '../../../util/schema.js';
+import { Count, NonNegative, OptionalMap, Options, Path, Positive, Type, Whole } from '../../options.js';
 
 export const revisionOption = Type.Optional(
   Type.String({
@@ -14,25 +14,15 @@ const serverSchema = Options(
     key_env: Type.Optional(
       Type.String({ minLength: 1, description: 'The environment variable that holds the key, which is never stored.' }),
     ),
-    headers: Type.Optional(
-      Type.Record(Type.String(), Type.String(), {
-        description: 'More request headers. `${NAME}` in a value is read from the environment.',
-      }),
+    headers: OptionalMap(Type.String(), 'More request headers. `${NAME}` in a value is read from the environment.'),
+    body: OptionalMap(
+      Type.Unknown(),
+      'More fields for each request, such as `reasoning_effort`. A null removes a field.',
     ),
-    body: Type.Optional(
-      Type.Record(Type.String(), Type.Unknown(), {
-        description: 'More fields for each request, such as `reasoning_effort`. A null removes a field.',
-      }),
-    ),
-    workers: Type.Integer({ minimum: 1, maximum: 1024, default: 8, description: 'The most requests at once.' }),
+    workers: Count(8, 'The most requests at once.', 1024),
     // Node's fetch waits no longer than this for a response.
-    timeout: Type.Number({ exclusiveMinimum: 0, maximum: 300, default: 120, description: 'Seconds for one request.' }),
-    retries: Type.Integer({
-      minimum: 0,
-      maximum: 20,
-      default: 4,
-      description: 'Further tries after a time-out, a lost connection or HTTP 408, 429 or 5xx.',
-    }),
+    timeout: Positive(120, 'Seconds for one request.', 300),
+    retries: Whole(4, 'Further tries after a time-out, a lost connection or HTTP 408, 429 or 5xx.', 20),
     cache: Type.Boolean({ default: true, description: 'Keep its answers, and never ask twice in a run.' }),
     revision: revisionOption,
   },
@@ -56,8 +46,8 @@ export const judgeOptions = {
     default: true,
     description: 'Put the text under judgement between tags. Turn it off for a judge that was trained without them.',
   }),
-  temperature: Type.Number({ minimum: 0, maximum: 2, default: 0, description: "The judge's; 0 is greedy." }),
-  max_tokens: Type.Integer({ minimum: 1, default: 512, description: "The judge's longest answer." }),
+  temperature: NonNegative(0, "The judge's; 0 is greedy.", 2),
+  max_tokens: Count(512, "The judge's longest answer."),
   max_calls: Type.Optional(
     Type.Integer({
       minimum: 0,

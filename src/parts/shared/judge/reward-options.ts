@@ -1,5 +1,5 @@
 import type { Static } from '@sinclair/typebox';
-import { Choice, Options, Type } from '../../../util/schema.js';
+import { Choice, Count, OptionalCount, Options, Type } from '../../options.js';
 import { splitOptions } from '../steps/split.js';
 import { judgeOptions } from './options.js';
 
@@ -30,12 +30,9 @@ export const judgeRewardSchema = Options({
   criteria_if_wrong: Type.Optional(
     Type.String({ minLength: 1, description: 'Takes the place of `criteria` where the outcome is 0 or less.' }),
   ),
-  write_criteria: Type.Optional(
-    Type.Integer({
-      minimum: 1,
-      maximum: 50,
-      description: 'The judge first writes this many criteria for each question, which also serve as `items`.',
-    }),
+  write_criteria: OptionalCount(
+    'The judge first writes this many criteria for each question, which also serve as `items`.',
+    50,
   ),
   template: Type.Optional(
     Type.String({ minLength: 1, description: "The whole prompt, with the mode's placeholders, in place of rlr's." }),
@@ -44,12 +41,7 @@ export const judgeRewardSchema = Options({
     default: 'text',
     description: 'Whether the judge writes its verdict, or the verdicts are weighed by their probabilities.',
   }),
-  samples: Type.Integer({
-    minimum: 1,
-    maximum: 64,
-    default: 1,
-    description: 'Verdicts to average, at a `temperature` above 0.',
-  }),
+  samples: Count(1, 'Verdicts to average, at a `temperature` above 0.', 64),
   unreadable: Type.Optional(
     Type.Number({ description: 'What an answer with no verdict counts as. By default the reward is missing.' }),
   ),

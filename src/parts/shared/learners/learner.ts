@@ -1,11 +1,11 @@
 // For the parts whose own model, which has the part's name, learns beside the policy.
 import type { Continuation, Objective, UpdateOptions, UpdateResult } from '../../../model/types.js';
-import { Type } from '../../../util/schema.js';
 import type { PartContext } from '../../define.js';
+import { NonNegative } from '../../options.js';
 import type { Lesson, LossContext, ScoredRollout } from '../../seams.js';
 
 export const lrScaleOption = (fallback: number) =>
-  Type.Number({ minimum: 0, default: fallback, description: "Its learning rate, as a multiple of the policy's." });
+  NonNegative(fallback, "Its learning rate, as a multiple of the policy's.");
 
 /** Those that the policy trained on and that the reward scored in this very step, each once. */
 export function taughtRollouts({ minibatches }: Lesson, reward: string, step: number): ScoredRollout[] {

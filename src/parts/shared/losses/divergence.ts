@@ -2,9 +2,8 @@
 import type { Static, TObject } from '@sinclair/typebox';
 import { addon } from '../../../device/native.js';
 import { clamp, sum } from '../../../util/numbers.js';
-import { Choice, Type } from '../../../util/schema.js';
-import type { Part } from '../../part.js';
-import type { StepContext } from '../../seams.js';
+import { Choice, NonNegative, Type } from '../../options.js';
+import type { Part, StepContext } from '../../seams.js';
 
 export const KL_ESTIMATORS = ['k1', 'k2', 'k3'] as const;
 export type KlEstimator = (typeof KL_ESTIMATORS)[number];
@@ -13,11 +12,7 @@ export const KL_FORMULA = 'with x = log p - reference log p: k1 = x, k2 = x^2 / 
 export const estimatorNumber = (estimator: KlEstimator): number => KL_ESTIMATORS.indexOf(estimator) + 1;
 
 export const klOptions = (weight: number, estimator: KlEstimator) => ({
-  weight: Type.Number({
-    minimum: 0,
-    default: weight,
-    description: 'Its coefficient; with a `target`, the first one.',
-  }),
+  weight: NonNegative(weight, 'Its coefficient; with a `target`, the first one.'),
   estimator: Choice(KL_ESTIMATORS, {
     default: estimator,
     description: 'How the divergence is estimated from sampled tokens.',

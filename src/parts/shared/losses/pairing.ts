@@ -1,14 +1,14 @@
 // Which examples the preference loss compares.
 import type { Static } from '@sinclair/typebox';
 import { groupBy, range } from '../../../util/collections.js';
-import { Options, Type } from '../../../util/schema.js';
-import { isReference } from '../generation/reference.js';
+import { NonNegative, Options, Type } from '../../options.js';
 import type { Example } from '../../seams.js';
+import { isReference } from '../generation/reference.js';
 import { countedTokens } from './tokens.js';
 
 export const allPairsOption = Options(
   {
-    gap: Type.Number({ minimum: 0, default: 0, description: 'The least by which the chosen reward is higher.' }),
+    gap: NonNegative(0, 'The least by which the chosen reward is higher.'),
     reference_gap: Type.Optional(
       Type.Number({ minimum: 0, description: 'The same, where a reference solution is chosen.' }),
     ),

@@ -3,14 +3,14 @@ import type { LossSequences, LossSum, LossTokens } from '../../../device/native.
 import type { TokenSlice } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
 import { sum } from '../../../util/numbers.js';
-import { Type } from '../../../util/schema.js';
-import { join, offsetsOf, split } from '../batch/ragged.js';
+import { NonNegative } from '../../options.js';
 import type { Example, LossContext, LossTerm } from '../../seams.js';
+import { join, offsetsOf, split } from '../batch/ragged.js';
 import { aggregateBy, countedTokens, gather, tokenWeights, wholeSlice } from './tokens.js';
 import type { Aggregate } from './tokens.js';
 
 export const surrogateOptions = (aggregate: Aggregate) => ({
-  weight: Type.Number({ minimum: 0, default: 1, description: 'Its coefficient.' }),
+  weight: NonNegative(1, 'Its coefficient.'),
   aggregate: aggregateBy(aggregate),
 });
 

@@ -4,14 +4,13 @@ import { taskOf } from '../../../data/mix.js';
 import type { Problem, Task } from '../../../data/types.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
-import { Choice, Type } from '../../../util/schema.js';
 import { suggest } from '../../../util/suggest.js';
-import { asTurn } from '../episode/as-text.js';
-import type { Setting } from '../../part.js';
-import { requirePlaceholders, requireReferences, requireRollouts } from '../preflight.js';
-import { rewritePrompt } from '../generation/rewrite-prompt.js';
-import type { ScoredRollout } from '../../seams.js';
+import { Choice, Type } from '../../options.js';
+import type { ScoredRollout, Setting } from '../../seams.js';
 import { succeeds, successOption } from '../batch/success.js';
+import { asTurn } from '../episode/as-text.js';
+import { rewritePrompt } from '../generation/rewrite-prompt.js';
+import { requirePlaceholders, requireReferences, requireRollouts } from '../preflight.js';
 
 const SOLUTION_TEMPLATE = '{prompt}\n\nThis solution is correct:\n\n{solution}\n\nNow solve the problem yourself.';
 

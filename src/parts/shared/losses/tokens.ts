@@ -1,7 +1,7 @@
 // What the token-level losses share: how much each token counts, and picking a slice's values out of the batch's.
 import type { TokenSlice } from '../../../model/types.js';
 import { sum } from '../../../util/numbers.js';
-import { Choice } from '../../../util/schema.js';
+import { Choice } from '../../options.js';
 import type { Example } from '../../seams.js';
 
 const AGGREGATES = ['token-mean', 'sequence-mean', 'sequence-sum', 'fixed-length', 'token-sum'] as const;

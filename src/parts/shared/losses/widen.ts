@@ -2,9 +2,8 @@
 import type { Static } from '@sinclair/typebox';
 import { groupBy } from '../../../util/collections.js';
 import { mean } from '../../../util/numbers.js';
-import { Options, Type } from '../../../util/schema.js';
-import type { Signal } from '../../part.js';
-import type { Example } from '../../seams.js';
+import { Options, Type } from '../../options.js';
+import type { Example, Signal } from '../../seams.js';
 import { succeeds, successOption } from '../batch/success.js';
 
 const NARROWEST_BOUND = 0.01;

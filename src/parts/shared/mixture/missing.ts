@@ -1,7 +1,6 @@
 // What a missing score means. It is settled here, before any mixer, so that no later part can take it for a low one.
 import { mean, sum } from '../../../util/numbers.js';
-import type { Completion, DetailedScore } from '../../scores.js';
-import type { Component } from '../../seams.js';
+import type { Completion, Component, DetailedScore } from '../../seams.js';
 import { indicesByGroup } from '../generation/slots.js';
 
 /** No reward is asked about an episode in which a tool's server or the row's tests failed: its score would measure those. */

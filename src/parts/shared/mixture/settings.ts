@@ -1,6 +1,6 @@
 // The keys that every reward takes, in the order that they act on its score.
 import type { Static } from '@sinclair/typebox';
-import { Choice, Options, Share, Type } from '../../../util/schema.js';
+import { Choice, NonNegative, OptionalMap, Options, Share, Type } from '../../options.js';
 
 export const NORMALISATIONS = ['group', 'batch', 'center', 'min-max', 'rank'] as const;
 
@@ -13,7 +13,7 @@ export const rewardSettings = Options({
     Options(
       {
         flip: Share(0, 'The chance that a score s becomes 1 - s.'),
-        std: Type.Number({ minimum: 0, default: 0, description: 'The standard deviation of added normal noise.' }),
+        std: NonNegative(0, 'The standard deviation of added normal noise.'),
         per: Choice(['rollout', 'group'], { default: 'rollout', description: 'What each draw applies to.' }),
       },
       { description: 'Corrupts the score, for control runs. Formulas and conditions see the corrupted score.' },
@@ -22,9 +22,7 @@ export const rewardSettings = Options({
   formula: Type.Optional(
     Type.String({ description: 'Is paid instead of its `score`, as in `score * (1 + quality)`.' }),
   ),
-  constants: Type.Optional(
-    Type.Record(Type.String(), Type.Number(), { description: 'Named numbers for its `formula` and its `when`.' }),
-  ),
+  constants: OptionalMap(Type.Number(), 'Named numbers for its `formula` and its `when`.'),
   when: Type.Optional(Type.String({ description: 'Paid only where this holds, such as `outcome > 0`.' })),
   priority: Type.Optional(
     Type.Number({ description: 'Paid only where every reward of a higher priority passes; 0 by default.' }),

@@ -3,8 +3,8 @@ import type { Static, TObject } from '@sinclair/typebox';
 import { valueAt } from '../../../data/names.js';
 import { groupBy, range } from '../../../util/collections.js';
 import { UserError } from '../../../util/errors.js';
-import { Type } from '../../../util/schema.js';
 import { suggest } from '../../../util/suggest.js';
+import { Count, Type } from '../../options.js';
 import type { Setting } from '../../part.js';
 
 const USUAL_COLUMNS = ['horizon', 'steps', 'level', 'difficulty'];
@@ -22,11 +22,7 @@ export const levelOptions = {
       description: 'The values to ask, in turn. By default all, by the number in each, as in `Level 3`.',
     }),
   ),
-  levels: Type.Integer({
-    minimum: 1,
-    default: 10,
-    description: 'The most levels. Where the column has more values, neighbours share one.',
-  }),
+  levels: Count(10, 'The most levels. Where the column has more values, neighbours share one.'),
 };
 
 function cellOf(columns: Record<string, unknown>, column: string): string | undefined {

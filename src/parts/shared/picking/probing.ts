@@ -2,10 +2,10 @@
 import type { ProblemList } from '../../../data/types.js';
 import { range } from '../../../util/collections.js';
 import { deriveSeed } from '../../../util/random.js';
-import { Type } from '../../../util/schema.js';
 import { seal } from '../../../util/sealed.js';
 import type { RolloutSettings } from '../../common.js';
 import type { PartContext } from '../../define.js';
+import { Count, Type } from '../../options.js';
 import type { Group, Sampler, SamplingContext } from '../../seams.js';
 import { sampleRollouts } from '../generation/sample.js';
 import { byGroup, slotsOf } from '../generation/slots.js';
@@ -24,11 +24,7 @@ export const probingOptions = (rounds: number) => ({
     default: 32,
     description: 'Replies to each problem of the pool.',
   }),
-  rounds: Type.Integer({
-    minimum: 1,
-    default: rounds,
-    description: "Equal shares of the stage's steps, each of which begins by trying a new pool.",
-  }),
+  rounds: Count(rounds, "Equal shares of the stage's steps, each of which begins by trying a new pool."),
 });
 
 export interface Probing<Finding> {

@@ -7,9 +7,8 @@ import { tokensWithin } from '../../../model/token-text.js';
 import type { Continuation, ModelHandle, ScoreOptions, Tokenizer } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
 import { some } from '../../../util/lazy-list.js';
-import { Type } from '../../../util/schema.js';
-import type { Setting } from '../../part.js';
-import type { AnswerProbe } from '../../scores.js';
+import { Type } from '../../options.js';
+import type { AnswerProbe, Setting } from '../../seams.js';
 import type { Sampled } from './training.js';
 
 const BOX = '\\boxed{';

@@ -5,7 +5,7 @@ import { placeholdersOf } from '../../../data/template.js';
 import type { ModelHandle } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
 import { sum } from '../../../util/numbers.js';
-import { Choice, Type } from '../../../util/schema.js';
+import { Choice, Count, Type } from '../../options.js';
 import type { Setting } from '../../part.js';
 import { rewritePrompt } from '../generation/rewrite-prompt.js';
 import { sampleRollouts } from '../generation/sample.js';
@@ -25,7 +25,7 @@ export const goldChainOptions = {
       'The gold chain: of those that the policy writes when told the answer, the one after which that answer is ' +
       "likeliest; or the reasoning of the row's reference solution.",
   }),
-  candidates: Type.Integer({ minimum: 1, maximum: 1024, default: 4, description: 'Chains sampled for each prompt.' }),
+  candidates: Count(4, 'Chains sampled for each prompt.', 1024),
   template: Type.Optional(
     Type.String({
       description:

@@ -1,10 +1,8 @@
 // For the parts that act on the probes that a reward such as `answer-likelihood` has left in its scores.
 import { UserError } from '../../../util/errors.js';
-import { Type } from '../../../util/schema.js';
 import { suggest } from '../../../util/suggest.js';
-import type { Setting } from '../../part.js';
-import type { DetailedScore } from '../../scores.js';
-import type { ScoredRollout } from '../../seams.js';
+import { Type } from '../../options.js';
+import type { DetailedScore, ScoredRollout, Setting } from '../../seams.js';
 
 export const probingRewardOption = Type.String({
   default: 'answer-likelihood',

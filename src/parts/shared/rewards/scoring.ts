@@ -1,9 +1,8 @@
 // What the built-in rewards have in common.
 import type { Verdict } from '../../../grade/types.js';
 import { breathe } from '../../../util/breathe.js';
-import { Choice } from '../../../util/schema.js';
-import type { Completion, DetailedScore, RewardContext } from '../../scores.js';
-import type { Reward } from '../../seams.js';
+import { Choice } from '../../options.js';
+import type { Completion, DetailedScore, Reward, RewardContext } from '../../seams.js';
 
 export const missing = (reason: string): DetailedScore => ({ value: null, reason });
 

@@ -1,7 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import { isRecord } from '../../../util/collections.js';
 import { messageOf } from '../../../util/errors.js';
-import { Type } from '../../../util/schema.js';
+import { Type } from '../../options.js';
 import type { DetailedScore } from '../../scores.js';
 import { missing } from './scoring.js';
 

@@ -2,8 +2,7 @@
 import type { Task } from '../../../data/types.js';
 import { UserError } from '../../../util/errors.js';
 import type { RolloutSettings } from '../../common.js';
-import type { Rollout } from '../../seams.js';
-import type { Completion, RewardContext } from '../../scores.js';
+import type { Completion, RewardContext, Rollout } from '../../seams.js';
 
 export type Sampled = Completion &
   Required<Pick<Completion, 'context' | 'tokens' | 'logProbs' | 'entropies'>> &

@@ -2,7 +2,7 @@
 import type { Static } from '@sinclair/typebox';
 import { logisticLoss, sigmoid } from '../../../util/logistic.js';
 import { mean, standardDeviation } from '../../../util/numbers.js';
-import { Choice, Options, Type } from '../../../util/schema.js';
+import { Choice, Count, Options, Positive } from '../../options.js';
 import type { Completion, RewardContext } from '../../scores.js';
 import { sampleRollouts } from '../generation/sample.js';
 import { byGroup, slotsOf } from '../generation/slots.js';
@@ -11,13 +11,13 @@ const NORMAL_85TH_PERCENTILE = 1.036;
 
 export const baselineOptions = Options(
   {
-    samples: Type.Integer({ minimum: 1, maximum: 256, default: 1, description: 'Reference replies to each prompt.' }),
+    samples: Count(1, 'Reference replies to each prompt.', 256),
     transform: Choice(['sigmoid', 'center', 'tanh', 'log-sigmoid'], {
       default: 'sigmoid',
       description:
         "Of the score less a reference reply's, averaged over them. `log-sigmoid` is of the score less their 85th percentile.",
     }),
-    slope: Type.Number({ exclusiveMinimum: 0, default: 1, description: 'Multiplies that difference.' }),
+    slope: Positive(1, 'Multiplies that difference.'),
   },
   { description: "Pays how a reply compares with the reference model's replies to its prompt. Only in training." },
 );

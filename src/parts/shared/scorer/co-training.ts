@@ -6,7 +6,7 @@ import { groupBy } from '../../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../../util/logistic.js';
 import { mean } from '../../../util/numbers.js';
 import { Random } from '../../../util/random.js';
-import { Choice, Options, Type } from '../../../util/schema.js';
+import { Choice, NonNegative, Options } from '../../options.js';
 import type { Lesson, LossContext, ScoredRollout } from '../../seams.js';
 import { encodeReply, lengthOf } from './encode.js';
 import { ReplyScores } from './example.js';
@@ -18,7 +18,7 @@ const TRIES = 3;
 
 export const updateOptions = Options(
   {
-    lr: Type.Number({ minimum: 0, default: 1e-5, description: "The reward model's learning rate." }),
+    lr: NonNegative(1e-5, "The reward model's learning rate."),
     negatives: Choice(['wrong', 'corrupted'], {
       default: 'wrong',
       description: "The group's first wrong rollout, or the right one with its final answer changed.",

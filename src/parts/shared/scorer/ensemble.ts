@@ -1,7 +1,7 @@
 // Turns the scores of an ensemble's members into one.
 import type { Static } from '@sinclair/typebox';
 import { least, mean, standardDeviation } from '../../../util/numbers.js';
-import { Choice, Options, Type } from '../../../util/schema.js';
+import { Choice, NonNegative, Options } from '../../options.js';
 
 /** The head that holds the logarithm of a member's standard deviation. */
 export const SPREAD_HEAD = 'spread';
@@ -12,7 +12,7 @@ export const ensembleOptions = Options({
     description:
       "Over the members. `penalised` is mean - caution * variance. `robust` is caution * min + (1 - caution) * the surest member's score, or the mean where no member has a head named `spread`.",
   }),
-  caution: Type.Number({ minimum: 0, default: 0.5, description: 'For `penalised` and `robust`.' }),
+  caution: NonNegative(0.5, 'For `penalised` and `robust`.'),
   standardize: Choice(['none', 'center', 'z-score'], {
     default: 'none',
     description: 'Puts the members on one scale, which the first batch that is scored sets.',

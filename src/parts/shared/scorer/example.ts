@@ -5,9 +5,8 @@ import type { Scorer } from '../../../model/scorer.js';
 import type { Objective } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
 import { uniformAt } from '../../../util/random.js';
-import { Type } from '../../../util/schema.js';
-import type { Setting } from '../../part.js';
-import type { Example, LossContext } from '../../seams.js';
+import { Positive, Type } from '../../options.js';
+import type { Example, LossContext, Setting } from '../../seams.js';
 import { indicesByGroup } from '../generation/slots.js';
 import type { Encoded } from './encode.js';
 import { valuesAt } from './read.js';
@@ -22,12 +21,7 @@ export interface ScorerExample extends Example, Encoded {
 
 export const weightOption = Type.Number({ default: 1, description: 'Multiplies this loss.' });
 
-export const shareOption = Type.Number({
-  exclusiveMinimum: 0,
-  maximum: 1,
-  default: 1,
-  description: 'Each member of an ensemble trains on its own random share of the problems.',
-});
+export const shareOption = Positive(1, 'Each member of an ensemble trains on its own random share of the problems.', 1);
 
 export const inShare = (share: number, seed: number, member: number, { dataset = '', id }: Problem): boolean =>
   share === 1 || uniformAt(seed, 'member share', member, dataset, id) < share;

@@ -2,8 +2,7 @@
 import type { Problem } from '../../../data/types.js';
 import { UserError } from '../../../util/errors.js';
 import { mean } from '../../../util/numbers.js';
-import type { Setting } from '../../part.js';
-import type { RewardContext } from '../../scores.js';
+import type { RewardContext, Setting } from '../../seams.js';
 import { encodeReply } from './encode.js';
 import { outputsOfHead, readScores, requireScorer, scorerNamed } from './read.js';
 

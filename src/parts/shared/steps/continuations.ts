@@ -4,7 +4,7 @@ import type { Task } from '../../../data/types.js';
 import type { ModelHandle } from '../../../model/types.js';
 import { mean } from '../../../util/numbers.js';
 import { deriveSeed } from '../../../util/random.js';
-import { Options, Type } from '../../../util/schema.js';
+import { Count, Options } from '../../options.js';
 import type { Rollout, Slot } from '../../seams.js';
 import { givenPrefix, sampleRollouts } from '../generation/sample.js';
 import type { SampleSettings } from '../generation/sample.js';
@@ -15,7 +15,7 @@ import type { Trace } from '../rewards/answer-probe.js';
 export const forcedOption = Options(
   {
     cue: cueOption,
-    max_tokens: Type.Integer({ minimum: 1, default: 10, description: 'The longest answer after the cue.' }),
+    max_tokens: Count(10, 'The longest answer after the cue.'),
   },
   { description: 'Ends the reasoning there and gives the answer cue, so that the model must answer at once.' },
 );

@@ -3,9 +3,8 @@ import type { Static, TObject } from '@sinclair/typebox';
 import { UserError } from '../../../util/errors.js';
 import { parseFormula } from '../../../util/formula.js';
 import type { Formula, FormulaValue } from '../../../util/formula.js';
-import { Choice, Type } from '../../../util/schema.js';
-import type { Setting, Signal } from '../../part.js';
-import type { BatchContext, Group } from '../../seams.js';
+import { Choice, OptionalMap, Type } from '../../options.js';
+import type { BatchContext, Group, Setting, Signal } from '../../seams.js';
 import { writtenCount } from '../batch/response-mask.js';
 import { progressOf } from '../progress.js';
 import { STEP_FUNCTIONS } from './functions.js';
@@ -24,15 +23,11 @@ export const stepFormulaOptions = {
     default: 'step',
     description: 'What a formula runs on, and so what statistics count. A token knows all that its step does.',
   }),
-  constants: Type.Optional(Type.Record(Type.String(), Type.Number(), { description: 'Named numbers.' })),
-  define: Type.Optional(
-    Type.Record(Type.String(), Type.String(), { description: 'Named formulas, which may read each other.' }),
-  ),
-  requires: Type.Optional(
-    Type.Record(Type.String(), Type.String(), {
-      description:
-        "Step formulas, each under the words for what it reads. The run stops if one has no value in the first step's batch.",
-    }),
+  constants: OptionalMap(Type.Number(), 'Named numbers.'),
+  define: OptionalMap(Type.String(), 'Named formulas, which may read each other.'),
+  requires: OptionalMap(
+    Type.String(),
+    "Step formulas, each under the words for what it reads. The run stops if one has no value in the first step's batch.",
   ),
 };
 

@@ -4,21 +4,17 @@ import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { range } from '../../../util/collections.js';
-import { Type } from '../../../util/schema.js';
+import { Count } from '../../options.js';
+import type { DetailedScore, StepEnd } from '../../scores.js';
 import { findCue } from '../rewards/answer-probe.js';
 import type { Sampled } from '../rewards/training.js';
-import type { DetailedScore, StepEnd } from '../../scores.js';
 import { Positions } from './positions.js';
 import type { Reply } from './positions.js';
 import { splitOptions, StepSplitter } from './split.js';
 
 export const reasoningOptions = {
   ...splitOptions,
-  max_steps: Type.Integer({
-    minimum: 1,
-    default: 32,
-    description: 'Reasoning with more steps has them joined evenly into this many.',
-  }),
+  max_steps: Count(32, 'Reasoning with more steps has them joined evenly into this many.'),
 };
 
 /** A sentence goes on across the line breaks after a colon, and after the opening of displayed maths. */

@@ -1,7 +1,7 @@
 // For the parts that read another reward's step scores.
 import { UserError } from '../../../util/errors.js';
-import { Type } from '../../../util/schema.js';
 import { suggest } from '../../../util/suggest.js';
+import { Type } from '../../options.js';
 import type { Signal } from '../../part.js';
 
 export const stepRewardOption = Type.String({

@@ -2,8 +2,7 @@
 import type { FormulaValue } from '../../../util/formula.js';
 import { canonicalJson } from '../../../util/hash.js';
 import { mean } from '../../../util/numbers.js';
-import type { Turn } from '../episode/types.js';
-import type { BatchContext, Group } from '../../seams.js';
+import type { BatchContext, Group, Turn } from '../../seams.js';
 import type { Reply, Span } from './spans.js';
 
 type Fact = (span: Span, reply: Reply) => FormulaValue;

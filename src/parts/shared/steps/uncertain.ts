@@ -1,14 +1,14 @@
 // Ends steps where the sampler was least sure of the next token.
 import type { Static } from '@sinclair/typebox';
 import { range } from '../../../util/collections.js';
-import { Options, Share, Type } from '../../../util/schema.js';
+import { Count, Options, Share } from '../../options.js';
 
 const USUAL = { quantile: 0.95, per_step: 4 };
 
 export const uncertainOption = Options(
   {
     quantile: Share(USUAL.quantile, "A token is uncertain if its entropy reaches this quantile of its reply's."),
-    per_step: Type.Integer({ minimum: 1, default: USUAL.per_step, description: 'The fewest of them in a step.' }),
+    per_step: Count(USUAL.per_step, 'The fewest of them in a step.'),
   },
   { description: 'For `entropy`, which shares the uncertain tokens evenly among the steps.' },
 );
