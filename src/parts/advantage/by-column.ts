@@ -2,10 +2,10 @@ import { isAbsolute } from 'node:path';
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
-import { mean, standardDeviation } from '../../util/numbers.js';
-import { safelyScaled } from '../../util/scale.js';
+import { standardDeviation } from '../../util/numbers.js';
 import { definePart, Options, Type } from '../define.js';
 import { totalReward } from '../shared/batch/total.js';
+import { zScores } from '../shared/mixture/normalise.js';
 
 const EPSILON = 1e-6;
 
@@ -31,10 +31,9 @@ export default definePart({
       for (const alike of groupBy(rollouts.keys(), (at) =>
         JSON.stringify(rollouts[at]!.problem.columns[column]),
       ).values()) {
-        const rewards = safelyScaled(alike.map((at) => totalReward(rollouts[at]!)!));
-        if (rewards.every((reward) => reward === rewards[0])) continue;
-        const [centre, spread] = [mean(rewards), standardDeviation(rewards) + EPSILON];
-        alike.forEach((index, at) => advantages[index]!.fill((rewards[at]! - centre) / spread));
+        const rewards = alike.map((at) => totalReward(rollouts[at]!)!);
+        const scores = zScores(rewards, (values) => standardDeviation(values) + EPSILON);
+        alike.forEach((index, at) => advantages[index]!.fill(scores[at]!));
       }
       return advantages;
     },

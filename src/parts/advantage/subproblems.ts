@@ -1,18 +1,11 @@
-import { mean, populationDeviation } from '../../util/numbers.js';
-import { safelyScaled } from '../../util/scale.js';
+import { populationDeviation } from '../../util/numbers.js';
 import { definePart, Options, Type } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
 import { totalReward } from '../shared/batch/total.js';
+import { zScores } from '../shared/mixture/normalise.js';
 import { requireReward } from '../shared/preflight.js';
 
-/** By the deviation of the values themselves (divisor n). Equal ones give zeros. */
-function standardised(scores: readonly number[]): number[] {
-  const values = safelyScaled(scores);
-  if (new Set(values).size < 2) return values.map(() => 0);
-  const centre = mean(values);
-  const deviation = populationDeviation(values);
-  return values.map((value) => (value - centre) / deviation);
-}
+const standardised = (scores: readonly number[]): number[] => zScores(scores, populationDeviation);
 
 export default definePart({
   seam: 'advantage',

@@ -1,5 +1,5 @@
 import { ratioBounds } from '../loss/clipped-weight.js';
-import { SEVERAL_UPDATES, definePreset } from '../shared/preset.js';
+import { definePreset, SEVERAL_UPDATES } from '../shared/preset.js';
 
 export default definePreset({
   type: 'cispo',
@@ -7,8 +7,5 @@ export default definePreset({
   source: 'MiniMax-M1 (MiniMax 2025)',
   options: ratioBounds,
   defaults: SEVERAL_UPDATES,
-  parts: ({ min_ratio, max_ratio }) => ({
-    advantage: { type: 'group' },
-    policy: { type: 'clipped-weight', min_ratio, max_ratio },
-  }),
+  parts: ({ min_ratio, max_ratio }) => ({ policy: { type: 'clipped-weight', min_ratio, max_ratio } }),
 });

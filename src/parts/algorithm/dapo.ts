@@ -11,11 +11,9 @@ export default definePreset({
     overlong: NonNegative(1, 'The weight of `overlong`. 0 leaves it out.'),
   },
   defaults: SEVERAL_UPDATES,
-  parts: ({ clip, retries, overlong }) => ({
+  parts: ({ retries, overlong }) => ({
     rollout: { retries },
     rewards: overlong > 0 ? [{ type: 'overlong', weight: overlong }] : [],
     filters: [{ type: 'varied' }],
-    advantage: { type: 'group' },
-    policy: { type: 'clipped', ...clip },
   }),
 });

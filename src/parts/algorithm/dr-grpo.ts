@@ -1,10 +1,9 @@
-import { clipOption, definePreset } from '../shared/preset.js';
+import { definePreset } from '../shared/preset.js';
 
 export default definePreset({
   type: 'dr-grpo',
   summary: "GRPO that divides neither by a group's standard deviation nor by its replies' lengths.",
   source: 'Understanding R1-Zero-Like Training (Liu et al. 2025)',
-  options: clipOption(),
   defaults: { aggregate: 'fixed-length' },
-  parts: ({ clip }) => ({ advantage: { type: 'group', scale: 'none' }, policy: { type: 'clipped', ...clip } }),
+  parts: () => ({ advantage: { type: 'group', scale: 'none' } }),
 });

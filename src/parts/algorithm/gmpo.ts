@@ -7,8 +7,5 @@ export default definePreset({
   source: 'Geometric-Mean Policy Optimization (Zhao et al. 2025)',
   options: logClipOptions,
   defaults: BY_SEQUENCE,
-  parts: ({ log_low, log_high }) => ({
-    advantage: { type: 'group' },
-    policy: { type: 'geometric', log_low, log_high },
-  }),
+  parts: ({ log_low, log_high }) => ({ policy: { type: 'geometric', log_low, log_high } }),
 });

@@ -1,9 +1,7 @@
-import { clipOption, definePreset } from '../shared/preset.js';
+import { definePreset } from '../shared/preset.js';
 
 export default definePreset({
   type: 'grpo',
   summary: 'The advantage `group`, and the loss `clipped` under the name `policy`.',
   source: 'DeepSeekMath (Shao et al. 2024). As in verl and TRL, the default is a mean over tokens and no KL term',
-  options: clipOption(),
-  parts: ({ clip }) => ({ advantage: { type: 'group' }, policy: { type: 'clipped', ...clip } }),
 });

@@ -6,5 +6,5 @@ export default definePreset({
   source: 'Group Sequence Policy Optimization (Zheng et al. 2025)',
   options: clipOption(3e-4, 4e-4),
   defaults: BY_SEQUENCE,
-  parts: ({ clip }) => ({ advantage: { type: 'group' }, policy: { type: 'clipped', ratio: 'sequence', ...clip } }),
+  parts: ({ clip }) => ({ policy: { type: 'clipped', ratio: 'sequence', ...clip } }),
 });

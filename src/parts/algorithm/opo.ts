@@ -1,12 +1,8 @@
-import { clipOption, definePreset } from '../shared/preset.js';
+import { definePreset } from '../shared/preset.js';
 
 export default definePreset({
   type: 'opo',
   summary: "Measures each rollout against its group's mean weighted by length, with one update of each batch.",
   source: 'On-Policy RL with Optimal Reward Baseline (Hao et al. 2025)',
-  options: clipOption(),
-  parts: ({ clip }) => ({
-    advantage: { type: 'group', baseline: 'length-weighted', scale: 'none' },
-    policy: { type: 'clipped', ...clip },
-  }),
+  parts: () => ({ advantage: { type: 'group', baseline: 'length-weighted', scale: 'none' } }),
 });

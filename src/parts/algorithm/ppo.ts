@@ -1,5 +1,5 @@
 import { criticOptions } from '../advantage/gae.js';
-import { SEVERAL_UPDATES, clipOption, definePreset } from '../shared/preset.js';
+import { clipOption, definePreset, SEVERAL_UPDATES } from '../shared/preset.js';
 
 export default definePreset({
   type: 'ppo',
@@ -7,9 +7,8 @@ export default definePreset({
   source: 'Proximal Policy Optimization Algorithms (Schulman et al. 2017)',
   options: { ...clipOption(), ...criticOptions },
   defaults: { kl_in: 'reward', ...SEVERAL_UPDATES },
-  parts: ({ clip, gamma, lambda, critic, aggregate }) => ({
+  parts: ({ gamma, lambda, critic, aggregate }) => ({
     advantage: { type: 'gae', gamma, lambda, critic, aggregate },
     modifiers: [{ type: 'whiten' }],
-    policy: { type: 'clipped', ...clip },
   }),
 });

@@ -7,9 +7,8 @@ export default definePreset({
   source: 'REINFORCE++ (Hu et al. 2025)',
   options: { ...clipOption(), gamma: gammaOption },
   defaults: { kl_in: 'reward' },
-  parts: ({ clip, gamma }) => ({
+  parts: ({ gamma }) => ({
     advantage: { type: 'returns', gamma },
     modifiers: [{ type: 'whiten' }],
-    policy: { type: 'clipped', ...clip },
   }),
 });

@@ -1,14 +1,12 @@
-import { clipOption, definePreset } from '../shared/preset.js';
+import { definePreset } from '../shared/preset.js';
 
 export default definePreset({
   type: 'remax',
   summary: "Each token's reward to go, less the reward of a greedy reply to the same prompt.",
   source: 'ReMax (Li et al. 2023)',
-  options: clipOption(),
   defaults: { kl_in: 'reward' },
-  parts: ({ clip }) => ({
+  parts: () => ({
     rollout: { greedy: true },
     advantage: { type: 'returns', baseline: 'probe' },
-    policy: { type: 'clipped', ...clip },
   }),
 });

@@ -1,13 +1,9 @@
-import { clipOption, definePreset } from '../shared/preset.js';
+import { definePreset } from '../shared/preset.js';
 
 export default definePreset({
   type: 'rloo',
   summary: "Measures each rollout against the mean of its group's others, and takes a whole reply as one action.",
   source: 'Back to Basics (Ahmadian et al. 2024)',
-  options: clipOption(),
   defaults: { kl_in: 'reward', aggregate: 'sequence-sum' },
-  parts: ({ clip }) => ({
-    advantage: { type: 'group', baseline: 'leave-one-out', scale: 'none' },
-    policy: { type: 'clipped', ...clip },
-  }),
+  parts: () => ({ advantage: { type: 'group', baseline: 'leave-one-out', scale: 'none' } }),
 });

@@ -7,8 +7,5 @@ export default definePreset({
   source: 'Soft Adaptive Policy Optimization (Gao et al. 2025)',
   options: gateOptions,
   defaults: BY_SEQUENCE,
-  parts: ({ tau_positive, tau_negative }) => ({
-    advantage: { type: 'group' },
-    policy: { type: 'soft-clipped', tau_positive, tau_negative },
-  }),
+  parts: ({ tau_positive, tau_negative }) => ({ policy: { type: 'soft-clipped', tau_positive, tau_negative } }),
 });

@@ -10,6 +10,7 @@ import { Judge } from '../shared/judge/judge.js';
 import { judgeOptions } from '../shared/judge/options.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
 import { aggregateOption, tokenWeights } from '../shared/losses/tokens.js';
+import { requireEpisodes } from '../shared/preflight.js';
 
 const rewriting = (tag: string): string =>
   usualTemplate(
@@ -86,7 +87,7 @@ export default definePart({
       models: writer?.models,
       preflight(given) {
         const label = `the loss "${part.name}"`;
-        if (!given.episodes) throw new UserError(`${label} needs a tool such as search; see docs/agents.md.`);
+        requireEpisodes(given, label, 'a tool such as search');
         if (!given.task.check) throw new UserError(`${label} needs answers, to tell whether a rewrite keeps its own.`);
         writer?.preflight(given);
         setting = given;

@@ -1,12 +1,12 @@
 import { tokensWithin } from '../../model/token-text.js';
 import type { Tokenizer } from '../../model/types.js';
-import { UserError } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
 import { definePart, NonNegative, Options } from '../define.js';
 import type { Rollout, Turn } from '../seams.js';
 import { warnIfUniformGroupsAreDropped } from '../shared/idle.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
 import { gather } from '../shared/losses/tokens.js';
+import { requireEpisodes } from '../shared/preflight.js';
 
 const PART = 'the loss "observations"';
 
@@ -59,7 +59,7 @@ export default definePart({
     scope: 'token',
     imitates: true,
     preflight(setting) {
-      if (!setting.episodes) throw new UserError(`${PART} needs tools or an environment; see docs/agents.md.`);
+      requireEpisodes(setting, PART, 'tools or an environment');
       warnIfUniformGroupsAreDropped(setting, made, PART);
     },
     async prepare(examples, context) {

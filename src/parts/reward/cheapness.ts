@@ -1,8 +1,8 @@
-import { UserError } from '../../util/errors.js';
 import { clamp } from '../../util/numbers.js';
 import { Choice, definePart, Options, Positive, Type } from '../define.js';
 import type { Reward } from '../seams.js';
 import { EPISODE_FACTS } from '../shared/episode/counts.js';
+import { requireEpisodes } from '../shared/preflight.js';
 import { sizeOf } from '../shared/rewards/size.js';
 
 const NO_SPREAD = 1e-8;
@@ -39,9 +39,8 @@ export default definePart({
     const reward: Reward & { state: { amounts: number[] } } = {
       range: [0, 1],
       state: { amounts: [] },
-      preflight({ episodes }) {
-        if (of !== 'tokens' && !episodes)
-          throw new UserError(`the reward "${name}" needs tools that have a cost, such as ask; see docs/agents.md.`);
+      preflight(setting) {
+        if (of !== 'tokens') requireEpisodes(setting, `the reward "${name}"`, 'tools that have a cost, such as ask');
       },
       score: (completions) =>
         completions.map((completion) => {

@@ -1,6 +1,6 @@
-import { UserError } from '../../util/errors.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, definePart, Options, Type } from '../define.js';
+import { requireEpisodes } from '../shared/preflight.js';
 import { turnEnds, withValues } from '../shared/steps/split.js';
 
 export default definePart({
@@ -25,9 +25,7 @@ export default definePart({
     ),
   }),
   create: ({ total, discount = 1, unrewarded = null }, { name }) => ({
-    preflight({ episodes }) {
-      if (!episodes) throw new UserError(`the reward "${name}" needs an environment; see docs/agents.md.`);
-    },
+    preflight: (setting) => requireEpisodes(setting, `the reward "${name}"`, 'an environment'),
     score: (completions) =>
       completions.map(({ turns, success }) => {
         if (!turns) return { value: null, reason: 'it is no episode' };

@@ -18,7 +18,7 @@ import { Panel } from '../shared/judge/panel.js';
 import { judgeRewardSchema } from '../shared/judge/reward-options.js';
 import type { JudgeRewardSettings } from '../shared/judge/reward-options.js';
 import { writeCriteria } from '../shared/judge/written-criteria.js';
-import { requireReferences, requireRollouts } from '../shared/preflight.js';
+import { requireEpisodes, requireReferences, requireRollouts } from '../shared/preflight.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { StepSplitter } from '../shared/steps/split.js';
 
@@ -137,8 +137,7 @@ export default definePart({
       preflight(setting) {
         judge.preflight(setting, mode === 'path' || mode === 'partial' ? knowsPath : undefined);
         requireColumns(setting, settings, label);
-        if (mode === 'path' && !setting.episodes)
-          throw new UserError(`${label} needs a tool such as search; see docs/agents.md.`);
+        if (mode === 'path') requireEpisodes(setting, label, 'a tool such as search');
         if (mode !== 'pairwise') return;
         if (against === 'solution') requireReferences(setting, label);
         else requireRollouts(setting, label, 2);

@@ -1,8 +1,6 @@
 import type { Problem } from '../../data/types.js';
-import { UserError } from '../../util/errors.js';
-import { some } from '../../util/lazy-list.js';
 import { Choice, definePart, Options, Type } from '../define.js';
-import { requireReferences } from '../shared/preflight.js';
+import { requireData, requireReferences } from '../shared/preflight.js';
 import { missing, scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
 
 /** Han characters are words of their own, since no spaces part them. */
@@ -57,12 +55,9 @@ export default definePart({
       }),
       preflight(setting) {
         if (!fromColumn) return requireReferences(setting, `the reward "${name}"`);
-        const { problems, task } = setting;
-        if (some(problems, (problem) => listedIn(problem, column))) return;
-        throw new UserError(
-          `the reward "${name}" needs a list of terms in the column "${column}", and ${task.name} has none. ` +
-            `Name yours in rewards.${name}.column, or set rewards.${name}.terms=solution-numbers.`,
-        );
+        const need = `the reward "${name}" needs a list of terms in the column "${column}"`;
+        const advice = `Name yours in rewards.${name}.column, or set rewards.${name}.terms=solution-numbers.`;
+        requireData(setting, (problem) => listedIn(problem, column), need, advice);
       },
     };
   },

@@ -1,9 +1,9 @@
 import { munkres } from 'munkres';
 import { groupBy } from '../../util/collections.js';
-import { UserError } from '../../util/errors.js';
 import { greatest, mean, sum } from '../../util/numbers.js';
 import { definePart, Options, Type } from '../define.js';
 import type { Completion, DetailedScore, Turn } from '../seams.js';
+import { requireEpisodes } from '../shared/preflight.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { turnEnds, withValues } from '../shared/steps/split.js';
 
@@ -56,9 +56,7 @@ export default definePart({
   create: ({ solved }, { name }) => ({
     range: [0, 1],
     deferred: true,
-    preflight({ episodes }) {
-      if (!episodes) throw new UserError(`the reward "${name}" needs a tool such as search; see docs/agents.md.`);
-    },
+    preflight: (setting) => requireEpisodes(setting, `the reward "${name}"`, 'a tool such as search'),
     score(completions, { knownOutcomes }) {
       const outcomeOf = (completion: Completion): number => knownOutcomes?.get(completion) ?? -Infinity;
       const groups = groupBy(completions, ({ group }) => group);

@@ -2,9 +2,9 @@ import type { Problem, Task } from '../../data/types.js';
 import { isRecord } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { jsonIn } from '../../util/json.js';
-import { some } from '../../util/lazy-list.js';
 import { sum } from '../../util/numbers.js';
 import { definePart, Options, Type } from '../define.js';
+import { requireData } from '../shared/preflight.js';
 import { missingGold, scoreEach } from '../shared/rewards/scoring.js';
 import { timeLimit, timeoutOption } from '../shared/rewards/time-limit.js';
 import { samplingTokenizer, splitOptions, StepSplitter, withValues } from '../shared/steps/split.js';
@@ -110,12 +110,10 @@ export default definePart({
           }),
         ).score(completions, context);
       },
-      preflight({ problems, task }) {
-        if (some(problems, (problem) => goldOf(problem, task).length > 0)) return;
-        throw new UserError(
-          `the reward "${name}" needs ${source}, and ${task.name} has none. Name the gold steps' column in ` +
-            `rewards.${name}.column, or the solutions' in dataset.fields.completion.`,
-        );
+      preflight(setting) {
+        const hasGold = (problem: Problem): boolean => goldOf(problem, setting.task).length > 0;
+        const advice = `Name the gold steps' column in rewards.${name}.column, or the solutions' in dataset.fields.completion.`;
+        requireData(setting, hasGold, `the reward "${name}" needs ${source}`, advice);
       },
     };
   },

@@ -1,15 +1,13 @@
 import { taskOf } from '../../data/mix.js';
 import type { Problem, Task } from '../../data/types.js';
 import { groupBy, range } from '../../util/collections.js';
-import { UserError } from '../../util/errors.js';
-import { some } from '../../util/lazy-list.js';
 import { greatest, mean } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
 import { Choice, definePart, Options, Type } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { givenPrefix } from '../shared/generation/sample.js';
 import { byGroup, DECISIONS } from '../shared/generation/slots.js';
-import { requireReferences } from '../shared/preflight.js';
+import { requireData, requireReferences } from '../shared/preflight.js';
 import { splitOptions, StepSplitter } from '../shared/steps/split.js';
 
 const PART = 'the rollout "from-reference"';
@@ -57,11 +55,9 @@ export default definePart({
       decides: [DECISIONS.start],
       preflight(setting) {
         requireReferences(setting, PART);
-        const { problems, task } = setting;
-        if (some(problems, (problem) => beginningsOf(problem, task, splitter).length > 1)) return;
-        throw new UserError(
-          `${PART} needs reference solutions with a step before the answer, and ${task.name} has none. Say where a step ends in rollout.split.`,
-        );
+        const hasSteps = (problem: Problem): boolean => beginningsOf(problem, setting.task, splitter).length > 1;
+        const need = `${PART} needs reference solutions with a step before the answer`;
+        requireData(setting, hasSteps, need, 'Say where a step ends in rollout.split.');
       },
       async start(slots, context) {
         const { step, totalSteps, task } = context;

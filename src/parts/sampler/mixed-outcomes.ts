@@ -43,8 +43,8 @@ export default definePart({
     ...probingOptions(3),
   }),
   blind: true,
-  create({ uniform, deviation, misfit, ...probing }, context) {
-    const sampler = probingSampler(
+  create: ({ uniform, deviation, misfit, ...probing }, context) =>
+    probingSampler(
       {
         ...probing,
         part: 'the sampler "mixed-outcomes"',
@@ -54,21 +54,15 @@ export default definePart({
             const own = spreads[at]!;
             return own.deviation > deviation && uniformChance(own.rate, group) < uniform && own.misfit < misfit;
           }),
+        reads: ['reward'],
+        check({ group }) {
+          const best = uniformChance(0.5, group);
+          if (best >= uniform)
+            throw new UserError(
+              `no problem can pass sampler.uniform (${uniform}): a group of ${group} is uniform with a chance of at least ${best}. Raise it, or rollout.group.`,
+            );
+        },
       },
       context,
-    );
-    sampler.reads = ['reward'];
-    const shared = sampler.preflight!.bind(sampler);
-    sampler.preflight = async (setting) => {
-      await shared(setting);
-      const { group } = setting.rollout!;
-      const best = uniformChance(0.5, group);
-      if (best >= uniform) {
-        throw new UserError(
-          `no problem can pass sampler.uniform (${uniform}): a group of ${group} is uniform with a chance of at least ${best}. Raise it, or rollout.group.`,
-        );
-      }
-    };
-    return sampler;
-  },
+    ),
 });

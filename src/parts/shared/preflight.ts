@@ -1,5 +1,6 @@
 // Needs that several parts have.
 import { placeholdersOf } from '../../data/template.js';
+import type { Problem } from '../../data/types.js';
 import { UserError } from '../../util/errors.js';
 import { some } from '../../util/lazy-list.js';
 import { suggest } from '../../util/suggest.js';
@@ -40,6 +41,11 @@ export function requireTeacher(setting: Setting, name: string, others: string[])
     throw new UserError(`the teacher "${name}" must have the policy's tokenizer.`);
 }
 
+/** `what` is the kind of tool or environment that would serve. */
+export function requireEpisodes({ episodes }: Setting, part: string, what: string): void {
+  if (!episodes) throw new UserError(`${part} needs ${what}; see docs/agents.md.`);
+}
+
 export function requireChecker({ task }: Setting, part: string): void {
   if (!task.check) throw new UserError(`${part} needs answers to check, and ${task.name} has none.`);
 }
@@ -50,10 +56,12 @@ export function requirePlaceholders(template: string | undefined, names: readonl
   if (lacking) throw new UserError(`${option} lacks {${lacking}}.`);
 }
 
-/** Refuses data in which no problem has a reference solution. */
-export function requireReferences({ problems, task }: Setting, part: string): void {
-  if (some(problems, ({ completion }) => completion !== undefined)) return;
-  throw new UserError(
-    `${part} needs reference solutions, and ${task.name} has none. Name their column in dataset.fields.completion.`,
-  );
+/** Refuses data in which no problem `has` something. `need` says who needs what. */
+export function requireData(setting: Setting, has: (problem: Problem) => unknown, need: string, advice: string): void {
+  if (!some(setting.problems, has)) throw new UserError(`${need}, and ${setting.task.name} has none. ${advice}`);
+}
+
+export function requireReferences(setting: Setting, part: string): void {
+  const advice = 'Name their column in dataset.fields.completion.';
+  requireData(setting, ({ completion }) => completion !== undefined, `${part} needs reference solutions`, advice);
 }

@@ -68,20 +68,23 @@ const sharedOptions = ({ kl_in: place = 'loss', aggregate = 'token-mean', miniba
 type Shared = Static<TObject<ReturnType<typeof sharedOptions>>>;
 
 interface Preset<Own extends TProperties> extends Pick<PartDefinition, 'type' | 'summary' | 'source'> {
-  options: Own;
+  /** By default, the clip's. */
+  options?: Own;
   defaults?: Defaults;
-  /** Recipe keys, and under `policy` the loss of that name. */
-  parts(options: Static<TObject<Own>> & Shared): { policy: object; [key: string]: unknown };
+  /** The recipe keys in which it departs from GRPO, and under `policy` the loss of that name. */
+  parts?(options: Static<TObject<Own>> & Shared): { advantage?: object; policy?: object; [key: string]: unknown };
 }
 
-export function definePreset<Own extends TProperties>(preset: Preset<Own>): PartDefinition<'algorithm'> {
-  const { type, summary, source } = preset;
+type Clip = ReturnType<typeof clipOption>;
+
+export function definePreset<Own extends TProperties = Clip>(preset: Preset<Own>): PartDefinition<'algorithm'> {
+  const { type, summary, source, options: own = clipOption(), defaults = {} } = preset;
   return {
     seam: 'algorithm',
     type,
     summary,
     source,
-    options: Options<TProperties>({ ...preset.options, ...sharedOptions(preset.defaults ?? {}) }),
+    options: Options<TProperties>({ ...own, ...sharedOptions(defaults) }),
     conflict({ kl, kl_target: wanted }, { shapers = [], losses }) {
       const adapts = [...shapers, ...losses].some(({ type, target }) => type === 'kl' && target !== undefined);
       if (kl === 0 && wanted !== undefined && !adapts)
@@ -91,10 +94,11 @@ export function definePreset<Own extends TProperties>(preset: Preset<Own>): Part
       const options = given as Static<TObject<Own>> & Shared;
       const { kl, kl_in: place, kl_estimator: estimator, kl_target: target, entropy, aggregate } = options as Shared;
       const penalty = { type: 'kl', weight: kl, ...(estimator && { estimator }), ...(target && { target }) };
-      const { policy, ...parts } = preset.parts(options);
+      const { policy = { type: 'clipped', ...(given.clip as object) }, ...parts } = preset.parts?.(options) ?? {};
       return {
         preset: {
           ...parts,
+          advantage: parts.advantage ?? { type: 'group' },
           ...(kl > 0 && place === 'reward' && { shapers: [penalty] }),
           losses: [
             { name: 'policy', ...policy, aggregate },

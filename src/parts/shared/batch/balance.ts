@@ -1,4 +1,5 @@
 // Choosing each group's best rollouts to imitate, and B-STaR's measure of how good a choice is.
+import type { Static, TObject } from '@sinclair/typebox';
 import { range } from '../../../util/collections.js';
 import { mean, sum } from '../../../util/numbers.js';
 import { Count, Type } from '../../options.js';
@@ -20,10 +21,7 @@ export const quotaOptions = {
   ),
 };
 
-export interface Quota {
-  count: number;
-  fill?: number;
-}
+type Quota = Static<TObject<typeof quotaOptions>>;
 
 export interface BalanceSettings extends Quota {
   enough: number;

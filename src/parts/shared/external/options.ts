@@ -1,12 +1,6 @@
+import type { Static, TObject } from '@sinclair/typebox';
 import { Count, Type } from '../../options.js';
 import { timeoutOption } from '../rewards/time-limit.js';
-
-export interface Batching {
-  batch_size: number;
-  workers: number;
-  timeout: number;
-  isolate: boolean;
-}
 
 /** The options of every reward that runs outside this process. */
 export function batchingOptions(workers: number, whatWorkersAre: string) {
@@ -20,3 +14,5 @@ export function batchingOptions(workers: number, whatWorkersAre: string) {
     }),
   };
 }
+
+export type Batching = Static<TObject<ReturnType<typeof batchingOptions>>>;

@@ -3,9 +3,9 @@ import { safelyScaled } from '../../../util/scale.js';
 import type { NORMALISATIONS } from './settings.js';
 
 /** Equal values give exact zeros, however their mean rounds. */
-function zScores(scores: number[]): number[] {
+export function zScores(scores: readonly number[], spreadOf = standardDeviation): number[] {
   const values = safelyScaled(scores);
-  const [centre, spread] = [mean(values), standardDeviation(values)];
+  const [centre, spread] = [mean(values), spreadOf(values)];
   const constant = values.every((value) => value === values[0]);
   return values.map((value) => (constant ? 0 : (value - centre) / spread));
 }

@@ -6,6 +6,7 @@ import { seal } from '../../../util/sealed.js';
 import type { RolloutSettings } from '../../common.js';
 import type { PartContext } from '../../define.js';
 import { Count, Type } from '../../options.js';
+import type { Part } from '../../part.js';
 import type { Group, Sampler, SamplingContext } from '../../seams.js';
 import { sampleRollouts } from '../generation/sample.js';
 import { byGroup, slotsOf } from '../generation/slots.js';
@@ -34,6 +35,9 @@ export interface Probing<Finding> {
   rounds: number;
   /** By default, as many problems as make a round's probes as many as its rollouts. */
   pool?: number;
+  reads?: Part['reads'];
+  /** Refuses settings under which it could choose nothing. */
+  check?(settings: RolloutSettings): void;
   /** All that is kept of a problem's replies. */
   measure: (group: Group) => Finding;
   /** Positions in `findings`. */
@@ -91,7 +95,11 @@ export function probingSampler<Finding>(probing: Probing<Finding>, own: PartCont
 
   const sampler: Sampler & { state: State } = {
     state: { pools: { drawn: 0 } },
-    preflight: (setting) => void requireRollouts(setting, part, 2),
+    reads: probing.reads,
+    preflight(setting) {
+      const settings = requireRollouts(setting, part, 2);
+      probing.check?.(settings);
+    },
     async pick(count, problems, context) {
       const { state } = sampler;
       const number = Math.floor(((context.step - 1) * rounds) / context.totalSteps);

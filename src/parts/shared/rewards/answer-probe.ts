@@ -5,10 +5,9 @@ import type { Problem, Task } from '../../../data/types.js';
 import { replyText, spokenTokens } from '../../../model/reply-text.js';
 import { tokensWithin } from '../../../model/token-text.js';
 import type { Continuation, ModelHandle, ScoreOptions, Tokenizer } from '../../../model/types.js';
-import { UserError } from '../../../util/errors.js';
-import { some } from '../../../util/lazy-list.js';
 import { Type } from '../../options.js';
 import type { AnswerProbe, Setting } from '../../seams.js';
+import { requireData } from '../preflight.js';
 import type { Sampled } from './training.js';
 
 const BOX = '\\boxed{';
@@ -27,11 +26,8 @@ export const goldOf = ({ answer, completion }: Problem): string | undefined =>
   answer?.trim() || completion?.trim() || undefined;
 
 /** Refuses data in which no problem has one. */
-export function requireGold({ problems, task }: Setting, part: string): void {
-  if (some(problems, goldOf)) return;
-  throw new UserError(
-    `${part} needs gold answers, and ${task.name} has none. Name their column in dataset.fields.answer.`,
-  );
+export function requireGold(setting: Setting, part: string): void {
+  requireData(setting, goldOf, `${part} needs gold answers`, 'Name their column in dataset.fields.answer.');
 }
 
 /** Where the last cue stands in a reply. A box counts whatever words lead up to it. */

@@ -1,4 +1,5 @@
 // Cuts a reply into steps, and finds them among the sampled ids. The steps cover the reply, with nothing between them.
+import type { Static, TObject } from '@sinclair/typebox';
 import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
 import { spokenTokens } from '../../../model/reply-text.js';
@@ -11,7 +12,6 @@ import { TURN_SEPARATOR } from '../episode/turns.js';
 import { Positions } from './positions.js';
 import type { Reply } from './positions.js';
 import { uncertainCuts, uncertainOption } from './uncertain.js';
-import type { Uncertain } from './uncertain.js';
 
 const SPLITS = ['task', 'lines', 'paragraphs', 'sentences', 'tags', 'pattern', 'entropy', 'turns'] as const;
 
@@ -39,11 +39,7 @@ export const optionalSplitOptions = (description: string) => ({
   split: Type.Optional(Choice(SPLITS, { description })),
 });
 
-export interface SplitSettings {
-  split: (typeof SPLITS)[number];
-  marker?: string;
-  uncertain?: Uncertain;
-}
+export type SplitSettings = Static<TObject<typeof splitOptions>>;
 
 export interface Step extends StepEnd {
   /** With the separator that ends it. */
