@@ -16,7 +16,7 @@ import type { Protocol } from './protocol.js';
 import type { EpisodeSettings } from './settings.js';
 import { tagProtocol } from './tags.js';
 import { Toolbox } from './toolbox.js';
-import type { Episode, EpisodeContext, Opening, Played, Player, PlayOptions } from './types.js';
+import type { Episode, EpisodeContext, Opening, Player, PlayOptions } from './types.js';
 
 export interface AgentSpec {
   environment: PartSpec & EpisodeSettings;
