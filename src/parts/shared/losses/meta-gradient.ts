@@ -1,10 +1,10 @@
 // Would held-out performance gain if weight moved from the other losses to this one? Answered from three gradient norms.
 import type { Problem } from '../../../data/types.js';
+import { replyText } from '../../../model/reply-text.js';
 import type { ModelHandle } from '../../../model/types.js';
 import { mean } from '../../../util/numbers.js';
 import type { RolloutSettings } from '../../common.js';
 import type { LossContext, Summand } from '../../seams.js';
-import { PLAIN_SAMPLING, sampleRollouts } from '../generation/sample.js';
 import { slotsOf } from '../generation/slots.js';
 import { combine, readoutFor } from './combine.js';
 import { weightedLikelihood } from './objectives.js';
@@ -17,20 +17,27 @@ export async function inaccuracy(
   context: LossContext,
 ): Promise<Summand> {
   const policy = await context.model('policy');
-  const slots = problems.flatMap((problem, group) => {
-    const ids = policy.tokenizer.encodePrompt(problem.prompt);
-    if (ids.length > settings.max_prompt_tokens || ids.length >= policy.contextLength) return [];
-    return slotsOf({ problem, group, context: ids }, settings.group, seed, 'held out', context.step, group);
+  const { tokenizer, contextLength } = policy;
+  const requests = problems.flatMap((problem, group) => {
+    const ids = tokenizer.encodePrompt(problem.prompt);
+    const maxTokens = Math.min(settings.max_tokens, contextLength - ids.length);
+    if (ids.length > settings.max_prompt_tokens || maxTokens < 1) return [];
+    return slotsOf({ problem, group, context: ids }, settings.group, seed, 'held out', context.step, group).map(
+      (slot) => ({ ...slot, maxTokens }),
+    );
   });
-  const replies = await sampleRollouts(policy, slots, { ...settings, ...PLAIN_SAMPLING }, { step: context.step });
-  const right = replies.map(({ text, problem }) => Number(context.task.check!(text, problem, 'strict').correct));
+  const { temperature, stop: stops } = settings;
+  const replies = await policy.generate(requests, { temperature, topK: 0, topP: 1, stops });
+  const right = requests.map(({ problem, context: ids }, at) =>
+    Number(context.task.check!(replyText(tokenizer, ids, replies[at]!), problem, 'strict').correct),
+  );
   const weights = replies.map(({ tokens }, at) => {
     const first = at - (at % settings.group);
     const advantage = right[at]! - mean(right.slice(first, first + settings.group));
     return tokens.map(() => advantage / replies.length);
   });
   return {
-    examples: replies.map(({ context: ids, group, tokens }) => ({ context: ids, group, tokens })),
+    examples: requests.map(({ context: ids, group }, at) => ({ context: ids, group, tokens: replies[at]!.tokens })),
     term: { touches: (index) => weights[index]![0] !== 0, objective: weightedLikelihood(weights) },
     factor: 1,
   };
