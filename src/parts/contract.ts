@@ -3,10 +3,8 @@ import { inspect } from 'node:util';
 import type { ProblemList } from '../data/types.js';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import type { Group, Prompt, ScoredRollout, Slot } from './batch.js';
 import type { PartContext } from './define.js';
-import type { Completion } from './scores.js';
-import type { Seam } from './seams.js';
+import type { Completion, Group, Prompt, ScoredRollout, Seam, Slot } from './seams.js';
 import { isReplay } from './shared/batch/replay.js';
 
 /** Throws what was expected of a hook's `result`, unless it is that. `args` are the hook's own. */
@@ -36,8 +34,8 @@ function describe(value: unknown): string {
   return value === undefined ? 'nothing' : inspect(value, { maxStringLength: 40 });
 }
 
-function expect(holds: boolean, expected: string, value: unknown, where = ''): void {
-  if (!holds) throw new Mismatch(expected, describe(value) + where);
+function expect(holds: boolean, expected: string, value: unknown): void {
+  if (!holds) throw new Mismatch(expected, describe(value));
 }
 
 /** `fault` says what is wrong with an entry, if anything is. */

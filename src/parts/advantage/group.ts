@@ -1,11 +1,11 @@
 import { addon } from '../../device/native.js';
 import { UserError } from '../../util/errors.js';
-import { mean, sum } from '../../util/numbers.js';
+import { mean } from '../../util/numbers.js';
 import { safeScale } from '../../util/scale.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, NonNegative, Options, Type } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
 import { offsetsOf } from '../shared/batch/ragged.js';
+import { writtenCount } from '../shared/batch/response-mask.js';
 import { totalReward } from '../shared/batch/total.js';
 
 const BASELINES = ['mean', 'leave-one-out', 'length-weighted'] as const;
@@ -51,7 +51,7 @@ export default definePart({
       description: "The group's mean reward, that of the others in it, or the mean weighted by length.",
     }),
     scale: Choice(SCALES, { default: 'group', description: 'Whose standard deviation divides.' }),
-    epsilon: Type.Number({ minimum: 0, default: 1e-6, description: 'verl uses 1e-6, and TRL 1e-4.' }),
+    epsilon: NonNegative(1e-6, 'verl uses 1e-6, and TRL 1e-4.'),
     per_reward: Type.Boolean({
       default: false,
       description: 'Compares each reward on its own, then adds up the advantages by weight.',
@@ -66,6 +66,16 @@ export default definePart({
   }),
   // A control has one reward.
   blind: () => ({ synergy: undefined }),
+  conflict({ per_reward: perReward }, { rollout, shapers = [] }) {
+    if (rollout?.group === 1)
+      return {
+        problem: 'rollout.group must be at least 2: a lone rollout has nothing to be compared with.',
+        at: ['rollout', 'group'],
+      };
+    const problem =
+      'advantage.per_reward compares only the rewards themselves, so shapers would do nothing. Put KL in the loss.';
+    if (perReward && shapers.length > 0) return { problem, at: ['shapers'] };
+  },
   create: ({ baseline, scale, epsilon, per_reward: perReward, synergy }) => ({
     reads: perReward ? ['terms'] : undefined,
     preflight({ rewards }) {
@@ -75,7 +85,7 @@ export default definePart({
     },
     estimate(groups) {
       const rollouts = groups.flat();
-      const lengths = Float64Array.from(rollouts, ({ tokens, written }) => (written ? sum(written) : tokens.length));
+      const lengths = Float64Array.from(rollouts, writtenCount);
       const settings = [BASELINES.indexOf(baseline), SCALES.indexOf(scale), epsilon] as const;
       const [totals, own] = [new Float64Array(rollouts.length), new Float64Array(rollouts.length)];
       const offsets = offsetsOf(groups);

@@ -1,9 +1,8 @@
 import { UserError } from '../../util/errors.js';
 import { clamp, mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options } from '../define.js';
 import type { Group } from '../seams.js';
-import { bySuccess, highest, without } from '../shared/batch/select.js';
+import { bySuccess, highest, keptOf, keptShareOption, without } from '../shared/batch/select.js';
 import { successOption } from '../shared/batch/success.js';
 import { requireRollouts } from '../shared/preflight.js';
 import { requireStepReward, stepRewardOption } from '../shared/steps/source.js';
@@ -20,14 +19,9 @@ export default definePart({
   source: 'Beyond Correctness: Harmonizing Process and Outcome Rewards through RL Training (Ye et al. 2025)',
   options: Options({
     reward: stepRewardOption,
-    share: Type.Number({
-      exclusiveMinimum: 0,
-      maximum: 1,
-      default: 0.5,
-      description: 'How much of a group is kept. It is rounded, and never less than two rollouts.',
-    }),
-    min_steps: Type.Integer({ minimum: 1, default: 2, description: 'Fewer steps are too few.' }),
-    max_steps: Type.Integer({ minimum: 1, default: 30, description: 'More steps are too many.' }),
+    share: keptShareOption,
+    min_steps: Count(2, 'Fewer steps are too few.'),
+    max_steps: Count(30, 'More steps are too many.'),
     success_threshold: successOption,
   }),
   create({ reward, share, min_steps: fewest, max_steps: most, success_threshold: threshold }, { name }) {
@@ -47,7 +41,7 @@ export default definePart({
 
     function excessOf(group: Group): Group {
       const [right, wrong] = bySuccess(group, threshold);
-      const excess = Math.max(0, group.length - Math.max(2, Math.round(share * group.length)));
+      const excess = Math.max(0, group.length - keptOf(group, share));
       const ofRight = clamp(roundHalfToEven((right.length - wrong.length + excess) / 2), 0, excess);
       return [...leastConsistent(right, 1, ofRight), ...leastConsistent(wrong, -1, excess - ofRight)];
     }

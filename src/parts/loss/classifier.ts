@@ -1,9 +1,9 @@
 import { groupBy } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Choice, definePart, Options, Positive, Type } from '../define.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
+import { byGroup } from '../shared/generation/slots.js';
 import { sequenceSlopes } from '../shared/losses/objectives.js';
 import { countedTokens } from '../shared/losses/tokens.js';
 import { requireRollouts } from '../shared/preflight.js';
@@ -32,7 +32,7 @@ export default definePart({
     's = beta * sum(log p - old log p)',
   source: 'Implicit Actor Critic Coupling via a Supervised Learning Framework for RLVR (Li et al. 2025)',
   options: Options({
-    beta: Type.Number({ exclusiveMinimum: 0, default: 1, description: 'Scales the scores.' }),
+    beta: Positive(1, 'Scales the scores.'),
     score: Choice(['log-ratio', 'mean-log-prob'], {
       default: 'log-ratio',
       description: "A rollout's score: its log-ratio to the policy that sampled it, or its tokens' mean log p.",
@@ -65,9 +65,7 @@ export default definePart({
           }, 0);
           return { index, group, weight, scale, score: scale * total, label: Number(succeeds(rollout!, threshold)) };
         });
-        const groups = [...groupBy(rollouts, ({ group }) => group).values()].filter(
-          ({ length }) => length >= leastGroup,
-        );
+        const groups = byGroup(rollouts).filter(({ length }) => length >= leastGroup);
         const count = groups.flat().length;
 
         // The whole group's loss is differentiated here, which leaves each token a fixed slope in any micro-batch.
@@ -86,10 +84,7 @@ export default definePart({
         return {
           offset: value,
           touches: (index) => !(Math.abs(slopes[index]!) <= NEGLIGIBLE_SLOPE),
-          objective: sequenceSlopes(
-            slopes,
-            examples.map(({ mask }) => mask),
-          ),
+          objective: sequenceSlopes(slopes, examples),
         };
       },
     };

@@ -1,10 +1,9 @@
 import type { Objective } from '../../model/types.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Whole } from '../define.js';
 import type { ScoredRollout } from '../seams.js';
-import { ownValues } from '../shared/batch/response-mask.js';
+import { writtenCount } from '../shared/batch/response-mask.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
 import { allWarmUp, unlessTrial } from '../shared/idle.js';
 import { lrScaleOption, updateLearner } from '../shared/learners/learner.js';
@@ -44,7 +43,7 @@ export function outcomeLoss(judgements: readonly Judgement[]): { value: number; 
     value: mean(parts.map(({ value }) => value)),
     objective: sequenceSlopes(
       parts.map(({ slope }) => slope),
-      judgements.map(({ written }) => written),
+      judgements,
       'values',
     ),
   };
@@ -61,11 +60,7 @@ export default definePart({
     'trained by cross-entropy',
   source: 'Exploring the Limit of Outcome Reward for Learning Mathematical Reasoning (Lyu et al. 2025)',
   options: Options({
-    warmup: Type.Integer({
-      minimum: 0,
-      default: 10,
-      description: 'Steps in which only the forecast learns, and the policy is left as it is.',
-    }),
+    warmup: Whole(10, 'Steps in which only the forecast learns, and the policy is left as it is.'),
     lr_scale: lrScaleOption(4),
     success_threshold: successOption,
   }),
@@ -87,7 +82,7 @@ export default definePart({
           judged.set(rollout, { label, scores: outputs[index]!.values!, written: rollout.written });
           return confidences(judged.get(rollout)!);
         });
-        const written = sum(rollouts.map((rollout) => ownValues(rollout.tokens, rollout).length));
+        const written = sum(rollouts.map(writtenCount));
         context.log(`${name}/weight`, sum(weights.map(sum)) / written);
         return advantages.map((own, index) => own.map((advantage, token) => advantage * weights[index]![token]!));
       },

@@ -5,13 +5,12 @@ import { range } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { sum } from '../../util/numbers.js';
 import { Random } from '../../util/random.js';
-import { Options, Share, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, Options, Share, Whole } from '../define.js';
+import type { Rollout } from '../seams.js';
+import { writtenCount } from '../shared/batch/response-mask.js';
 import { isReference } from '../shared/generation/reference.js';
 import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
 import { requireReferences } from '../shared/preflight.js';
-import { ownValues } from '../shared/batch/response-mask.js';
-import type { Rollout } from '../seams.js';
 import { inTraining } from '../shared/rewards/training.js';
 
 const READOUT = { temperature: 1, valuesOnly: true };
@@ -38,7 +37,7 @@ type Judged = Continuation & Pick<Rollout, 'written'>;
  * others half.
  */
 export function discriminatorLoss(judged: readonly Judged[], experts: number, smoothing: number): Objective {
-  const lengths = judged.map((one) => ownValues(one.tokens, one).length);
+  const lengths = judged.map(writtenCount);
   return ({ sequence, token }, { values }, gradients) =>
     sum(
       Array.from(sequence, (own, at) => {
@@ -61,12 +60,7 @@ export default definePart({
   formula: "d[t] = log D - log(1 - D) after token t; the score is the last token's",
   source: 'Learning Reasoning Reward Models from Expert Demonstration via Inverse Reinforcement Learning (2025)',
   options: Options({
-    corruptions: Type.Integer({
-      minimum: 0,
-      maximum: 64,
-      default: 2,
-      description: 'Copies of each reference solution, with one digit or operator changed.',
-    }),
+    corruptions: Whole(2, 'Copies of each reference solution, with one digit or operator changed.', 64),
     smoothing: Share(0.1, 'Moves labels this far toward 0.5.'),
     lr_scale: lrScaleOption(2),
   }),

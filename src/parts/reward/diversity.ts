@@ -1,11 +1,10 @@
 import { bleu, gramsOf } from '../../util/bleu.js';
 import { breathe } from '../../util/breathe.js';
-import { groupBy } from '../../util/collections.js';
 import { mean } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { wordsOf } from '../shared/rewards/size.js';
+import { Choice, Count, definePart, Options } from '../define.js';
 import type { Completion } from '../scores.js';
+import { byGroup } from '../shared/generation/slots.js';
+import { wordsOf } from '../shared/rewards/size.js';
 
 const GRAM_WEIGHTS = [0.02, 0.1, 0.15, 0.25, 0.38];
 const EQUATION = /\\\[(.+?)\\\]|\\\((.+?)\\\)|\$\$(.+?)\$\$|\$([^$]+)\$/gs;
@@ -49,17 +48,13 @@ export default definePart({
   source: 'Diversity-Incentivized Exploration for Versatile Reasoning (Hu et al. 2025)',
   options: Options({
     measure: Choice(['text', 'equations'], { default: 'text', description: 'What is compared.' }),
-    characters: Type.Integer({
-      minimum: 1,
-      default: 1000,
-      description: 'How much of each reply is read, from its start.',
-    }),
+    characters: Count(1000, 'How much of each reply is read, from its start.'),
   }),
   create: ({ measure, characters }) => ({
     range: [0, 1],
     async score(completions, { signal }) {
       const scores = new Map<Completion, number>();
-      for (const members of groupBy(completions, ({ group }) => group).values()) {
+      for (const members of byGroup(completions)) {
         const diversityOf = MEASURES[measure](members.map(({ text }) => text.slice(0, characters)));
         for (const [index, member] of members.entries()) {
           await breathe(signal);

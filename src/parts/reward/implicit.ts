@@ -1,13 +1,12 @@
 import type { Objective } from '../../model/types.js';
-import { groupBy } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
 import { mean, sum } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
-import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
-import { sequenceSlopes } from '../shared/losses/objectives.js';
+import { definePart, NonNegative, Options, Positive } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { succeeds, successOption } from '../shared/batch/success.js';
+import { byGroup } from '../shared/generation/slots.js';
+import { lrScaleOption, taughtRollouts, updateLearner } from '../shared/learners/learner.js';
+import { sequenceSlopes } from '../shared/losses/objectives.js';
 import { inTraining } from '../shared/rewards/training.js';
 
 interface Case {
@@ -24,16 +23,13 @@ export function implicitLoss(cases: readonly Case[], beta: number): { value: num
   const slopes = cases.map(({ total, label }) => (beta * (sigmoid(beta * total) - label)) / cases.length);
   return {
     value: mean(cases.map(({ total, label }) => logisticLoss(beta * total, label))),
-    objective: sequenceSlopes(
-      slopes,
-      cases.map(({ written }) => written),
-    ),
+    objective: sequenceSlopes(slopes, cases),
   };
 }
 
 /** Of the pairs of a right and a wrong rollout of one prompt, the share that it ranks properly. A tie counts as half. */
 function pairAccuracy(cases: readonly Case[]): number {
-  const wins = [...groupBy(cases, ({ group }) => group).values()].flatMap((own) =>
+  const wins = byGroup(cases).flatMap((own) =>
     own.flatMap((right) =>
       own.filter(({ label }) => label < right.label).map((wrong) => (1 + Math.sign(right.total - wrong.total)) / 2),
     ),
@@ -51,9 +47,9 @@ export default definePart({
   formula: 'q[t] = log p(y[t]) - log p_ref(y[t]); the score is their sum, and sigmoid(beta * sum) learns the outcome',
   source: 'Process Reinforcement through Implicit Rewards (Cui et al. 2025)',
   options: Options({
-    beta: Type.Number({ exclusiveMinimum: 0, default: 0.05, description: 'Turns the score into a logit.' }),
+    beta: Positive(0.05, 'Turns the score into a logit.'),
     lr_scale: lrScaleOption(2),
-    grad_clip: Type.Number({ minimum: 0, default: 10, description: "Its gradient's largest norm; 0 for no limit." }),
+    grad_clip: NonNegative(10, "Its gradient's largest norm; 0 for no limit."),
     success_threshold: successOption,
   }),
   create({ beta, lr_scale: lrScale, grad_clip: clip, success_threshold: threshold }, part) {

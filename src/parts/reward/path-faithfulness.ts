@@ -1,18 +1,17 @@
 import type { Continuation } from '../../model/types.js';
-import { groupBy } from '../../util/collections.js';
 import { sigmoid } from '../../util/logistic.js';
 import { greatest, mean, sum } from '../../util/numbers.js';
 import { deriveSeed } from '../../util/random.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
+import type { DetailedScore } from '../scores.js';
+import { byGroup } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../shared/steps/reasoning.js';
 import { AnswerProber, continuationOf, cueOption, goldOf, requireGold } from '../shared/rewards/answer-probe.js';
 import { checkGoldChains, goldChainOptions, goldChains } from '../shared/rewards/gold-chains.js';
 import { missing, missingGold } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
 import type { Sampled } from '../shared/rewards/training.js';
-import type { DetailedScore } from '../scores.js';
+import { chunkEnds, endsAt, reasoningEnd, stepSignal } from '../shared/steps/reasoning.js';
 
 /** For each chunk of a rollout but the last, each suffix of the chain: after the chunk, and after `filler` in its place. */
 function comparisons(
@@ -49,12 +48,7 @@ export default definePart({
     'r_last = log p(gold | reasoning); each is a mean over tokens, and the score is their mean weighted by sigmoid(i)',
   source: 'P2S: Probabilistic Process Supervision for General-Domain Reasoning Question Answering (2026)',
   options: Options({
-    chunks: Type.Integer({
-      minimum: 1,
-      maximum: 64,
-      default: 4,
-      description: 'Equal parts of the reasoning and of the chain. The cost grows with its square.',
-    }),
+    chunks: Count(4, 'Equal parts of the reasoning and of the chain. The cost grows with its square.', 64),
     ...goldChainOptions,
     filler: Type.String({ pattern: '\\S', default: '_', description: 'Its first token, repeated, masks a chunk.' }),
     cue: cueOption,
@@ -76,7 +70,7 @@ export default definePart({
       const policy = await context.model('policy');
       const { tokenizer, contextLength } = policy;
       const golden = rollouts.filter(({ problem }) => goldOf(problem));
-      const groups = [...groupBy(golden, ({ group }) => group).values()];
+      const groups = byGroup(golden);
       const chains = await goldChains(
         policy,
         groups.map(([first]) => first!),

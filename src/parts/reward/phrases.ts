@@ -1,7 +1,7 @@
 import { groupBy, range } from '../../util/collections.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, Options, Type } from '../define.js';
 import { gradeEach } from '../shared/rewards/scoring.js';
+import { wordsOf } from '../shared/rewards/size.js';
 
 // Ten each for planning, checking, changing course and inferring.
 const REASONING_PHRASES = [
@@ -13,7 +13,7 @@ const REASONING_PHRASES = [
 
 /** The n-grams of words that occur more than once, each counted once, as a share of all n-grams. */
 function repeatedShare(text: string, size: number): number {
-  const words = text.split(/\s+/).filter(Boolean);
+  const words = wordsOf(text);
   const grams = range(Math.max(0, words.length - size + 1)).map((at) => words.slice(at, at + size).join(' '));
   const repeated = [...groupBy(grams, (gram) => gram).values()].filter(({ length }) => length > 1);
   return repeated.length / Math.max(1, grams.length);
@@ -32,8 +32,8 @@ export default definePart({
         description: 'By default, 40 English phrases of reasoning, such as "let me check" and "therefore".',
       }),
     ),
-    enough: Type.Integer({ minimum: 1, default: 20, description: 'How many different phrases earn all of it.' }),
-    ngram: Type.Integer({ minimum: 1, default: 20, description: 'The words in a run whose repeats are penalised.' }),
+    enough: Count(20, 'How many different phrases earn all of it.'),
+    ngram: Count(20, 'The words in a run whose repeats are penalised.'),
   }),
   create({ phrases = REASONING_PHRASES, enough, ngram }) {
     const sought = [...new Set(phrases.map((phrase) => phrase.toLowerCase()))];

@@ -1,9 +1,8 @@
 import type { Objective } from '../../model/types.js';
 import { mean } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { Count, definePart, NonNegative, Options } from '../define.js';
 import type { Rollout, RolloutStep, Slot } from '../seams.js';
-import { ownValues } from '../shared/batch/response-mask.js';
+import { ownValues, writtenCount } from '../shared/batch/response-mask.js';
 import { byGroup } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
 
@@ -12,7 +11,7 @@ const LEAST_DOUBT = 1e-6;
 
 /** The mean over the rollouts of each one's mean -ln(1 - p), on the tokens that the policy wrote. */
 export function unlikelihood(rollouts: readonly Pick<Rollout, 'tokens' | 'written'>[]): Objective {
-  const lengths = rollouts.map((rollout) => ownValues(rollout.tokens, rollout).length);
+  const lengths = rollouts.map(writtenCount);
   return ({ sequence, token }, { logProbs }, gradients) => {
     let total = 0;
     logProbs.forEach((logProb, at) => {
@@ -34,9 +33,9 @@ export default definePart({
   formula: 'one step of plain SGD on the mean of -ln(1 - p) over the first half',
   source: 'EEPO: Exploration-Enhanced Policy Optimization via Sample-Then-Forget (Chen et al. 2025)',
   options: Options({
-    lr: Type.Number({ minimum: 0, default: 3e-3, description: "That step's." }),
-    entropy: Type.Number({ minimum: 0, default: 0.3, description: "It acts while the first halves' is below this." }),
-    window: Type.Integer({ minimum: 1, default: 3, description: 'The batches that the entropy is averaged over.' }),
+    lr: NonNegative(3e-3, "That step's."),
+    entropy: NonNegative(0.3, "It acts while the first halves' is below this."),
+    window: Count(3, 'The batches that the entropy is averaged over.'),
   }),
   blind: true,
   create({ lr, entropy, window }) {

@@ -1,8 +1,7 @@
 import { range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import { greatest, least, mean, standardDeviation } from '../../util/numbers.js';
-import { Options, Type } from '../../util/schema.js';
-import { definePart } from '../define.js';
+import { definePart, NonNegative, OptionalCount, Options, Positive } from '../define.js';
 import { totalReward } from '../shared/batch/total.js';
 import { probingOptions, probingSampler } from '../shared/picking/probing.js';
 
@@ -34,29 +33,18 @@ export default definePart({
   formula: 'p = (mean - least) / range; a group of G is uniform with the chance p^G + (1 - p)^G',
   source: "Curious-VLA's adaptive diversity-aware sampling (2026)",
   options: Options({
-    uniform: Type.Number({
-      exclusiveMinimum: 0,
-      maximum: 1,
-      default: 0.1,
-      description: 'The chance of a uniform group must be below this.',
-    }),
-    deviation: Type.Number({ minimum: 0, default: 0.01, description: "The rewards' must be above this." }),
-    misfit: Type.Number({
-      exclusiveMinimum: 0,
-      default: 0.1,
-      description: 'Their deviation must be within this share of what it would be if they took only two values.',
-    }),
-    pool: Type.Optional(
-      Type.Integer({
-        minimum: 1,
-        description: 'The problems that a round tries. By default they cost as many replies as its training does.',
-      }),
+    uniform: Positive(0.1, 'The chance of a uniform group must be below this.', 1),
+    deviation: NonNegative(0.01, "The rewards' must be above this."),
+    misfit: Positive(
+      0.1,
+      'Their deviation must be within this share of what it would be if they took only two values.',
     ),
+    pool: OptionalCount('The problems that a round tries. By default they cost as many replies as its training does.'),
     ...probingOptions(3),
   }),
   blind: true,
-  create({ uniform, deviation, misfit, ...probing }, context) {
-    const sampler = probingSampler(
+  create: ({ uniform, deviation, misfit, ...probing }, context) =>
+    probingSampler(
       {
         ...probing,
         part: 'the sampler "mixed-outcomes"',
@@ -66,21 +54,15 @@ export default definePart({
             const own = spreads[at]!;
             return own.deviation > deviation && uniformChance(own.rate, group) < uniform && own.misfit < misfit;
           }),
+        reads: ['reward'],
+        check({ group }) {
+          const best = uniformChance(0.5, group);
+          if (best >= uniform)
+            throw new UserError(
+              `no problem can pass sampler.uniform (${uniform}): a group of ${group} is uniform with a chance of at least ${best}. Raise it, or rollout.group.`,
+            );
+        },
       },
       context,
-    );
-    sampler.reads = ['reward'];
-    const shared = sampler.preflight!.bind(sampler);
-    sampler.preflight = async (setting) => {
-      await shared(setting);
-      const { group } = setting.rollout!;
-      const best = uniformChance(0.5, group);
-      if (best >= uniform) {
-        throw new UserError(
-          `no problem can pass sampler.uniform (${uniform}): a group of ${group} is uniform with a chance of at least ${best}. Raise it, or rollout.group.`,
-        );
-      }
-    };
-    return sampler;
-  },
+    ),
 });

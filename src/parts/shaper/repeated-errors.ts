@@ -6,17 +6,17 @@ import type { Continuation, Tokenizer } from '../../model/types.js';
 import { groupBy, range } from '../../util/collections.js';
 import { clusterLabels } from '../../util/hdbscan.js';
 import { mean } from '../../util/numbers.js';
-import { Choice, Options, Type } from '../../util/schema.js';
 import { cosine, unitVector } from '../../util/vectors.js';
+import { Choice, Count, definePart, NonNegative, Options } from '../define.js';
+import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
 import { answerKeyOf, requireAnswers } from '../shared/batch/answer-key.js';
-import { definePart } from '../define.js';
+import { onLastTokens } from '../shared/batch/last-token.js';
+import { highest } from '../shared/batch/select.js';
+import { succeeds, successOption } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { noProblemReturns, unlessTrial } from '../shared/idle.js';
 import { findCue } from '../shared/rewards/answer-probe.js';
-import type { BatchContext, Group, ScoredRollout, Shaper } from '../seams.js';
-import { succeeds, successOption } from '../shared/batch/success.js';
-import { onLastTokens } from '../shared/batch/last-token.js';
 
 const PART = 'the shaper "repeated-errors"';
 const NEIGHBOURS = 3;
@@ -43,9 +43,7 @@ function clusterSizes(vectors: readonly number[][], past: readonly number[][]): 
   const labels = clusterLabels(past);
   return vectors.map((vector) => {
     const likeness = past.map((other) => cosine(vector, other));
-    const nearest = range(past.length)
-      .sort((a, b) => likeness[b]! - likeness[a]!)
-      .slice(0, NEIGHBOURS);
+    const nearest = highest(range(past.length), (at) => likeness[at]!, NEIGHBOURS);
     const votes = [...groupBy(nearest, (at) => labels[at]!)].sort((a, b) => b[1].length - a[1].length || a[0] - b[0]);
     return labels.filter((label) => label === votes[0]?.[0]).length;
   });
@@ -66,14 +64,9 @@ export default definePart({
         "HDBSCAN's clusters of the logits that the later half of the layers give the answer's first token; equal " +
         'answers, which costs no pass of the model; or all errors as one kind, which is a control.',
     }),
-    weight: Type.Number({ minimum: 0, default: 0.1, description: "The penalty's." }),
-    cap: Type.Number({ minimum: 0, default: 2, description: 'The largest penalty, before its weight.' }),
-    memory: Type.Integer({
-      minimum: 1,
-      maximum: 2048,
-      default: 256,
-      description: 'The latest errors that a problem keeps.',
-    }),
+    weight: NonNegative(0.1, "The penalty's."),
+    cap: NonNegative(2, 'The largest penalty, before its weight.'),
+    memory: Count(256, 'The latest errors that a problem keeps.', 2048),
     success_threshold: successOption,
   }),
   create({ kinds, weight, cap, memory, success_threshold: threshold }, made) {

@@ -1,20 +1,16 @@
 // What every algorithm shares: KL, the entropy bonus, aggregation and the number of updates.
 import type { Static, TObject, TProperties } from '@sinclair/typebox';
-import { Choice, Options, Type } from '../../util/schema.js';
 import type { PartDefinition } from '../define.js';
-import { KL_ESTIMATORS } from './losses/divergence.js';
 import { clipOptions } from '../loss/clipped.js';
+import { Choice, Count, NonNegative, Options, Type } from '../options.js';
+import { KL_ESTIMATORS } from './losses/divergence.js';
 import { aggregateBy } from './losses/tokens.js';
 import type { Aggregate } from './losses/tokens.js';
 import { roundOptions } from './round.js';
 
 const reuseOptions = (minibatches: number) => ({
-  epochs: Type.Integer({ minimum: 1, maximum: 1000, default: 1, description: "Passes over each step's rollouts." }),
-  minibatches: Type.Integer({
-    minimum: 1,
-    default: minibatches,
-    description: 'Optimizer steps in each pass, each on whole groups.',
-  }),
+  epochs: Count(1, "Passes over each step's rollouts.", 1000),
+  minibatches: Count(minibatches, 'Optimizer steps in each pass, each on whole groups.'),
 });
 
 export const updateOptions = (minibatches: number) => ({
@@ -35,7 +31,7 @@ export const BY_SEQUENCE = { aggregate: 'sequence-mean', ...SEVERAL_UPDATES } as
 
 /** For the algorithms that sample, select or rank, train by a supervised loss, and go round again. */
 export const iteratedOptions = {
-  round: Type.Integer({ minimum: 1, default: 20, description: 'Steps in a round, all sampled by its first policy.' }),
+  round: Count(20, 'Steps in a round, all sampled by its first policy.'),
   ...reuseOptions(1),
 };
 
@@ -56,7 +52,7 @@ interface Defaults {
 }
 
 const sharedOptions = ({ kl_in: place = 'loss', aggregate = 'token-mean', minibatches = 1 }: Defaults) => ({
-  kl: Type.Number({ minimum: 0, default: 0, description: 'The weight of KL to the reference. 0 loads no reference.' }),
+  kl: NonNegative(0, 'The weight of KL to the reference. 0 loads no reference.'),
   kl_in: Choice(['loss', 'reward'], { default: place, description: 'As the loss `kl`, or as the shaper `kl`.' }),
   kl_estimator: Type.Optional(
     Choice(KL_ESTIMATORS, { description: 'By default k3 in the loss, and k1 in the reward.' }),
@@ -64,7 +60,7 @@ const sharedOptions = ({ kl_in: place = 'loss', aggregate = 'token-mean', miniba
   kl_target: Type.Optional(
     Type.Number({ exclusiveMinimum: 0, description: 'Lets `kl` adapt, to hold KL at this many nats a token.' }),
   ),
-  entropy: Type.Number({ minimum: 0, default: 0, description: 'The weight of an entropy bonus.' }),
+  entropy: NonNegative(0, 'The weight of an entropy bonus.'),
   aggregate: aggregateBy(aggregate),
   ...reuseOptions(minibatches),
 });
@@ -72,28 +68,37 @@ const sharedOptions = ({ kl_in: place = 'loss', aggregate = 'token-mean', miniba
 type Shared = Static<TObject<ReturnType<typeof sharedOptions>>>;
 
 interface Preset<Own extends TProperties> extends Pick<PartDefinition, 'type' | 'summary' | 'source'> {
-  options: Own;
+  /** By default, the clip's. */
+  options?: Own;
   defaults?: Defaults;
-  /** Recipe keys, and under `policy` the loss of that name. */
-  parts(options: Static<TObject<Own>> & Shared): { policy: object; [key: string]: unknown };
+  /** The recipe keys in which it departs from GRPO, and under `policy` the loss of that name. */
+  parts?(options: Static<TObject<Own>> & Shared): { advantage?: object; policy?: object; [key: string]: unknown };
 }
 
-export function definePreset<Own extends TProperties>(preset: Preset<Own>): PartDefinition<'algorithm'> {
-  const { type, summary, source } = preset;
+type Clip = ReturnType<typeof clipOption>;
+
+export function definePreset<Own extends TProperties = Clip>(preset: Preset<Own>): PartDefinition<'algorithm'> {
+  const { type, summary, source, options: own = clipOption(), defaults = {} } = preset;
   return {
     seam: 'algorithm',
     type,
     summary,
     source,
-    options: Options<TProperties>({ ...preset.options, ...sharedOptions(preset.defaults ?? {}) }),
+    options: Options<TProperties>({ ...own, ...sharedOptions(defaults) }),
+    conflict({ kl, kl_target: wanted }, { shapers = [], losses }) {
+      const adapts = [...shapers, ...losses].some(({ type, target }) => type === 'kl' && target !== undefined);
+      if (kl === 0 && wanted !== undefined && !adapts)
+        return { problem: 'kl_target needs a `kl` above 0 to start from.', at: ['algorithm', 'kl_target'] };
+    },
     create(given) {
       const options = given as Static<TObject<Own>> & Shared;
       const { kl, kl_in: place, kl_estimator: estimator, kl_target: target, entropy, aggregate } = options as Shared;
       const penalty = { type: 'kl', weight: kl, ...(estimator && { estimator }), ...(target && { target }) };
-      const { policy, ...parts } = preset.parts(options);
+      const { policy = { type: 'clipped', ...(given.clip as object) }, ...parts } = preset.parts?.(options) ?? {};
       return {
         preset: {
           ...parts,
+          advantage: parts.advantage ?? { type: 'group' },
           ...(kl > 0 && place === 'reward' && { shapers: [penalty] }),
           losses: [
             { name: 'policy', ...policy, aggregate },

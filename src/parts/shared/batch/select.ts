@@ -1,4 +1,5 @@
 // Choosing by a key and a quota, for the parts that thin a batch out.
+import { Positive } from '../../options.js';
 import type { Group, ScoredRollout } from '../../seams.js';
 import { succeeds } from './success.js';
 
@@ -30,3 +31,11 @@ export const bySuccess = (group: Group, threshold: number): [right: Group, wrong
   group.filter((rollout) => succeeds(rollout, threshold)),
   group.filter((rollout) => !succeeds(rollout, threshold)),
 ];
+
+export const keptShareOption = Positive(
+  0.5,
+  'How much of a group is kept. It is rounded, and never less than two rollouts.',
+  1,
+);
+
+export const keptOf = (group: Group, share: number): number => Math.max(2, Math.round(share * group.length));

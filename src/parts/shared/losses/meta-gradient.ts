@@ -2,11 +2,10 @@
 import type { Problem } from '../../../data/types.js';
 import { replyText } from '../../../model/reply-text.js';
 import type { ModelHandle } from '../../../model/types.js';
-import { range } from '../../../util/collections.js';
 import { mean } from '../../../util/numbers.js';
-import { deriveSeed } from '../../../util/random.js';
 import type { RolloutSettings } from '../../common.js';
 import type { LossContext, Summand } from '../../seams.js';
+import { slotsOf } from '../generation/slots.js';
 import { combine, readoutFor } from './combine.js';
 import { weightedLikelihood } from './objectives.js';
 
@@ -23,15 +22,9 @@ export async function inaccuracy(
     const ids = tokenizer.encodePrompt(problem.prompt);
     const maxTokens = Math.min(settings.max_tokens, contextLength - ids.length);
     if (ids.length > settings.max_prompt_tokens || maxTokens < 1) return [];
-    return range(settings.group).map((sample) => {
-      return {
-        problem,
-        group,
-        context: ids,
-        maxTokens,
-        seed: deriveSeed(seed, 'held out', context.step, group, sample),
-      };
-    });
+    return slotsOf({ problem, group, context: ids }, settings.group, seed, 'held out', context.step, group).map(
+      (slot) => ({ ...slot, maxTokens }),
+    );
   });
   const { temperature, stop: stops } = settings;
   const replies = await policy.generate(requests, { temperature, topK: 0, topP: 1, stops });

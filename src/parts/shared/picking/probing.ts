@@ -1,13 +1,15 @@
 // What the samplers share that try a pool of problems first, and then ask only those that they chose from it.
 import type { ProblemList } from '../../../data/types.js';
-import { groupBy, range } from '../../../util/collections.js';
+import { range } from '../../../util/collections.js';
 import { deriveSeed } from '../../../util/random.js';
-import { Type } from '../../../util/schema.js';
 import { seal } from '../../../util/sealed.js';
 import type { RolloutSettings } from '../../common.js';
 import type { PartContext } from '../../define.js';
+import { Count, Type } from '../../options.js';
+import type { Part } from '../../part.js';
 import type { Group, Sampler, SamplingContext } from '../../seams.js';
 import { sampleRollouts } from '../generation/sample.js';
+import { byGroup, slotsOf } from '../generation/slots.js';
 import { requireRollouts } from '../preflight.js';
 import { Deck } from './deck.js';
 import type { DeckState } from './deck.js';
@@ -23,11 +25,7 @@ export const probingOptions = (rounds: number) => ({
     default: 32,
     description: 'Replies to each problem of the pool.',
   }),
-  rounds: Type.Integer({
-    minimum: 1,
-    default: rounds,
-    description: "Equal shares of the stage's steps, each of which begins by trying a new pool.",
-  }),
+  rounds: Count(rounds, "Equal shares of the stage's steps, each of which begins by trying a new pool."),
 });
 
 export interface Probing<Finding> {
@@ -37,6 +35,9 @@ export interface Probing<Finding> {
   rounds: number;
   /** By default, as many problems as make a round's probes as many as its rollouts. */
   pool?: number;
+  reads?: Part['reads'];
+  /** Refuses settings under which it could choose nothing. */
+  check?(settings: RolloutSettings): void;
   /** All that is kept of a problem's replies. */
   measure: (group: Group) => Finding;
   /** Positions in `findings`. */
@@ -64,11 +65,10 @@ export function probingSampler<Finding>(probing: Probing<Finding>, own: PartCont
       const slots = pool.slice(first, first + atOnce).flatMap((index) => {
         const problem = problems.at(index)!;
         const prompt = { problem, group: FIRST_GROUP + index, context: policy.tokenizer.encodePrompt(problem.prompt) };
-        const seedOf = (sample: number): number => deriveSeed(own.seed, 'pool', step, index, sample);
-        return range(samples).map((sample) => ({ ...prompt, sample, seed: seedOf(sample) }));
+        return slotsOf(prompt, samples, own.seed, 'pool', step, index);
       });
       const scored = await context.score(await sampleRollouts(policy, slots, settings, context));
-      for (const group of groupBy(scored, (rollout) => rollout.group).values()) findings.push(measure(group));
+      for (const group of byGroup(scored)) findings.push(measure(group));
     }
     return findings;
   }
@@ -95,7 +95,11 @@ export function probingSampler<Finding>(probing: Probing<Finding>, own: PartCont
 
   const sampler: Sampler & { state: State } = {
     state: { pools: { drawn: 0 } },
-    preflight: (setting) => void requireRollouts(setting, part, 2),
+    reads: probing.reads,
+    preflight(setting) {
+      const settings = requireRollouts(setting, part, 2);
+      probing.check?.(settings);
+    },
     async pick(count, problems, context) {
       const { state } = sampler;
       const number = Math.floor(((context.step - 1) * rounds) / context.totalSteps);

@@ -1,18 +1,17 @@
 // Cuts a reply into steps, and finds them among the sampled ids. The steps cover the reply, with nothing between them.
+import type { Static, TObject } from '@sinclair/typebox';
 import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
 import { spokenTokens } from '../../../model/reply-text.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { messageOf, UserError } from '../../../util/errors.js';
-import { Choice, Type } from '../../../util/schema.js';
 import { literalPattern } from '../../../util/text.js';
+import { Choice, Type } from '../../options.js';
+import type { Completion, RewardContext, StepEnd, StepScore, Turn } from '../../seams.js';
 import { TURN_SEPARATOR } from '../episode/turns.js';
-import type { Turn } from '../episode/types.js';
-import type { Completion, RewardContext, StepEnd, StepScore } from '../../scores.js';
 import { Positions } from './positions.js';
 import type { Reply } from './positions.js';
 import { uncertainCuts, uncertainOption } from './uncertain.js';
-import type { Uncertain } from './uncertain.js';
 
 const SPLITS = ['task', 'lines', 'paragraphs', 'sentences', 'tags', 'pattern', 'entropy', 'turns'] as const;
 
@@ -40,11 +39,7 @@ export const optionalSplitOptions = (description: string) => ({
   split: Type.Optional(Choice(SPLITS, { description })),
 });
 
-export interface SplitSettings {
-  split: (typeof SPLITS)[number];
-  marker?: string;
-  uncertain?: Uncertain;
-}
+export type SplitSettings = Static<TObject<typeof splitOptions>>;
 
 export interface Step extends StepEnd {
   /** With the separator that ends it. */
