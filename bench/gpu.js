@@ -12,7 +12,7 @@ import { QWEN_SHAPES, writeQwenShape } from './large-model.js';
 import { gigabytes, median, pacedRun, requirePython, root, run, scratch, show, Skipped } from './support.js';
 import { requireWholeSteps, writePrompts, writeRecipe } from './workloads.js';
 
-export const GPU_STEP = { prompts: 32, promptTokens: 256, group: 8, replyTokens: 512 };
+export const GPU_STEP = { prompts: 32, promptTokens: 256, group: 8, completionTokens: 512 };
 export const TRL_SETTINGS = { generate: { continuous: false }, 'continuous batching': { continuous: true } };
 
 /**

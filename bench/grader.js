@@ -56,7 +56,7 @@ function summarise({ verdicts, seconds }) {
     'agreement %': Number(((100 * (count(true, true) + count(false, false))) / rows.length).toFixed(2)),
     'false accepts': count(true, false),
     'false rejects': count(false, true),
-    'ms per reply': Number(((1000 * seconds) / rows.length).toFixed(3)),
+    'ms per completion': Number(((1000 * seconds) / rows.length).toFixed(3)),
     'speed ratio': Number((peer.seconds / seconds).toFixed(1)),
   };
 }

@@ -1,5 +1,5 @@
 // The advantage and loss kernels beside verl's functions. Each side gets its own layout of the same batch: verl its
-// rewards by token and its mask, and rlr its rewards by rollout or token and its tokens' weights. Every reply is full,
+// rewards by token and its mask, and rlr its rewards by rollout or token and its tokens' weights. Every completion is full,
 // so verl pays for no padding. rlr's times include clearing the gradient and spreading advantages over tokens.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';

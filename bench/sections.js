@@ -76,7 +76,7 @@ const referenceStep = once(() => timeStep(REFERENCE, 4));
 
 /** Finds TRL's fastest precision on a short step, since a slow one can take many minutes on a whole one. */
 const trlPrecision = once(async () => {
-  const short = { ...REFERENCE, promptTokens: 8, replyTokens: 6 };
+  const short = { ...REFERENCE, promptTokens: 8, completionTokens: 6 };
   const request = { model: MODEL, data: await writePrompts(short), ...short, steps: 2 };
   const trials = inPython('trl_peer.py', { ...request, precisions: ['float32', 'bfloat16', 'mixed'] }).trials;
   show(
@@ -169,14 +169,14 @@ export const SECTIONS = {
   'mpi-estimate': estimateScaling,
 
   generation() {
-    const [counts, promptTokens, replyTokens] = [[32, 64], 96, 96];
-    const own = inNode('time-generation.js', { counts, promptTokens, replyTokens });
-    const speed = (count, seconds) => `${((count * replyTokens) / seconds).toFixed(0)} tokens/s`;
+    const [counts, promptTokens, completionTokens] = [[32, 64], 96, 96];
+    const own = inNode('time-generation.js', { counts, promptTokens, completionTokens });
+    const speed = (count, seconds) => `${((count * completionTokens) / seconds).toFixed(0)} tokens/s`;
     counts.forEach((count, at) => show(`rlr, ${count} rollouts`, speed(count, own[at])));
     const { LLAMA_BATCHED_BENCH: program, LLAMA_GGUF: weights } = process.env;
     if (!program || !weights)
       throw new Skipped("set LLAMA_BATCHED_BENCH to llama.cpp's llama-batched-bench, and LLAMA_GGUF to SmolLM2 in f16");
-    const shape = ['-npp', promptTokens, '-ntg', replyTokens, '-npl', counts.join(','), '-pps', '-c', 16384];
+    const shape = ['-npp', promptTokens, '-ntg', completionTokens, '-npl', counts.join(','), '-pps', '-c', 16384];
     const settings = [
       ['-fa', 'on'],
       ['-fa', 'off'],
@@ -211,12 +211,12 @@ export const SECTIONS = {
       1,
     );
 
-    // Replies lengthen as the model learns, so both sides time the same steps from the same start.
+    // Completions lengthen as the model learns, so both sides time the same steps from the same start.
     const timed = inNode('time-training.js', { recipe: 'lab', folder: scratch }, env).steps;
     const own = median(timed.map((step) => step.seconds));
     show(
       'its RL step',
-      `${(1000 * own).toFixed(0)} ms, replies of ${median(steps.map(({ metrics }) => metrics.length)).toFixed(0)} tokens`,
+      `${(1000 * own).toFixed(0)} ms, completions of ${median(steps.map(({ metrics }) => metrics.length)).toFixed(0)} tokens`,
     );
     const stages = join(env.RLR_CACHE, 'stages');
     const model = join(
@@ -230,7 +230,7 @@ export const SECTIONS = {
     const peer = inPython('lab_peer.py', { model, problems });
     show(
       'the same step in PyTorch',
-      `${(1000 * median(peer.seconds)).toFixed(0)} ms, replies of ${median(peer.lengths).toFixed(0)} tokens`,
+      `${(1000 * median(peer.seconds)).toFixed(0)} ms, completions of ${median(peer.lengths).toFixed(0)} tokens`,
     );
     showAtLeast('speed against PyTorch', median(peer.seconds) / own, 5, 'x', 1);
   },

@@ -10,7 +10,7 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 lora: { rank: 8 }
 dataset:
   source: chat_filtered.json
-  # Each row has three styles of its two replies, and the first is the shortest.
+  # Each row has three styles of its two completions, and the first is the shortest.
   fields: { chosen: chosen.0, rejected: rejected.0 }
   test: 49
 scorer: { init_std: 0 }

@@ -1,7 +1,7 @@
-// CPU time, on one thread, of scoring probes against scoring their rollouts, and of a tree's two rounds of generation.
+// CPU time, on one thread, of scoring forced answers against scoring their rollouts, and of a tree's two rounds of generation.
 import { openDevice } from '../dist/device/open.js';
 import { LocalModel } from '../dist/policy/local-model.js';
-import { readProbes } from '../dist/parts/shared/rewards/answer-probe.js';
+import { scoreAnswers } from '../dist/parts/shared/rewards/forced-answer.js';
 import { firstTokens, sampleRollouts } from '../dist/parts/shared/generation/sample.js';
 import { chunkEnds } from '../dist/parts/shared/steps/reasoning.js';
 import { range } from '../dist/util/collections.js';
@@ -21,29 +21,29 @@ async function cpuSeconds(work) {
   return (user + system) / 1e6;
 }
 
-async function timeProbes({ promptTokens, group, replyTokens, count, cueTokens, answerTokens, turns }) {
+async function timeProbes({ promptTokens, group, completionTokens, count, cueTokens, answerTokens, turns }) {
   const [context, cue, answer] = [promptTokens, cueTokens, answerTokens].map(randomIds);
-  const rollouts = range(group).map(() => ({ context, tokens: randomIds(replyTokens) }));
+  const rollouts = range(group).map(() => ({ context, tokens: randomIds(completionTokens) }));
   const probed = rollouts.map((rollout) => ({
     rollout,
-    probes: chunkEnds(replyTokens, count).map((kept) => ({ kept, cue, answer })),
+    answers: chunkEnds(completionTokens, count).map((kept) => ({ kept, cue, answer })),
   }));
   const timed = [];
   await model.score(rollouts.slice(0, 1), { temperature: 1 });
   for (let turn = 0; turn < turns; turn++) {
     const plain = await cpuSeconds(() => model.score(rollouts, { temperature: 1 }));
-    timed.push({ plain, probing: await cpuSeconds(() => readProbes(model, probed, { temperature: 1 })) });
+    timed.push({ plain, probing: await cpuSeconds(() => scoreAnswers(model, probed, { temperature: 1 })) });
   }
   return timed;
 }
 
-async function timeTree({ promptTokens, group, replyTokens, forks, branches }) {
-  const settings = { temperature: 1, top_k: 0, top_p: 1, max_tokens: replyTokens, ignore_stop: true };
+async function timeTree({ promptTokens, group, completionTokens, forks, branches }) {
+  const settings = { temperature: 1, top_k: 0, top_p: 1, max_tokens: completionTokens, ignore_stop: true };
   const context = randomIds(promptTokens);
   const sample = (slots) => sampleRollouts(model, slots, settings, { step: 1 });
   let roots;
   const first = await cpuSeconds(async () => (roots = await sample(range(group).map((seed) => ({ context, seed })))));
-  const places = chunkEnds(replyTokens, forks + 1).slice(0, -1);
+  const places = chunkEnds(completionTokens, forks + 1).slice(0, -1);
   const slots = roots
     .flatMap((root) => places.flatMap((at) => range(branches).map(() => firstTokens(root, at))))
     .map((prefix, index) => ({ context, prefix, seed: group + index }));

@@ -1,10 +1,10 @@
-// Times the generation of several replies to one shared prompt.
+// Times the generation of several completions to one shared prompt.
 import { openDevice } from '../dist/device/open.js';
 import { LocalModel } from '../dist/policy/local-model.js';
 import { range } from '../dist/util/collections.js';
 import { openModel } from './workloads.js';
 
-const { counts, promptTokens, replyTokens } = JSON.parse(process.argv[2]);
+const { counts, promptTokens, completionTokens } = JSON.parse(process.argv[2]);
 const limits = {
   microBatch: 1024,
   largestMicroBatch: 1024,
@@ -26,5 +26,5 @@ async function time(count, maxTokens) {
 
 await time(8, 4);
 const seconds = [];
-for (const count of counts) seconds.push(await time(count, replyTokens));
+for (const count of counts) seconds.push(await time(count, completionTokens));
 console.log(JSON.stringify(seconds));

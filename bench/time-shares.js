@@ -10,11 +10,11 @@ import { Random } from '../dist/util/random.js';
 import { openModel } from './workloads.js';
 
 const { workload, rankCounts, lora: spec } = JSON.parse(process.argv[2]);
-const { prompts, promptTokens, group, replyTokens } = workload;
+const { prompts, promptTokens, group, completionTokens } = workload;
 const source = await openModel();
 const device = await openDevice({ device: 'cpu', threads: 1 }, 'mixed');
 const lora = spec && resolveLora(spec, blueprintOf(source.config));
-const demand = { prompts, promptTokens, repliesPerPrompt: group, replyTokens };
+const demand = { prompts, promptTokens, completionsPerPrompt: group, completionTokens };
 const work = { training: demand, generations: [demand], frozenCopies: 0, lora };
 const { limits } = planMemory(source.config, work, { budget: 8e9, memory: device.memory });
 const model = await LocalModel.load(source, device, limits, { lora });
@@ -23,7 +23,7 @@ const random = new Random('bench');
 const requests = range(prompts)
   .map(() => range(promptTokens).map(() => random.integer(100, 8000)))
   .flatMap((context, prompt) =>
-    range(group).map((at) => ({ context, maxTokens: replyTokens, seed: prompt * group + at })),
+    range(group).map((at) => ({ context, maxTokens: completionTokens, seed: prompt * group + at })),
   );
 const optimizer = { lr: 1e-6, beta1: 0.9, beta2: 0.999, epsilon: 1e-8, weightDecay: 0, clip: 1 };
 
@@ -35,8 +35,8 @@ async function timeShare(ranks) {
   );
   const share = own.map((index) => requests[index]);
   const started = process.cpuUsage();
-  const replies = await model.generate(share, { temperature: 1, topK: 0, topP: 1, ignoreStop: true });
-  const sequences = replies.map(({ tokens }, at) => ({ context: share[at].context, tokens }));
+  const completions = await model.generate(share, { temperature: 1, topK: 0, topP: 1, ignoreStop: true });
+  const sequences = completions.map(({ tokens }, at) => ({ context: share[at].context, tokens }));
   await model.update(sequences, (_, __, { logProbs }) => (logProbs.fill(-1e-3), 0), { temperature: 1, optimizer });
   const { user, system } = process.cpuUsage(started);
   return (user + system) / 1e6;

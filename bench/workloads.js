@@ -9,8 +9,8 @@ import { silentReporter } from '../dist/util/reporter.js';
 import { scratch } from './support.js';
 
 export const MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
-export const REFERENCE = { prompts: 4, promptTokens: 96, group: 8, replyTokens: 96 };
-export const LONG_PROMPT = { prompts: 4, promptTokens: 512, group: 16, replyTokens: 64 };
+export const REFERENCE = { prompts: 4, promptTokens: 96, group: 8, completionTokens: 96 };
+export const LONG_PROMPT = { prompts: 4, promptTokens: 512, group: 16, completionTokens: 64 };
 
 export const openModel = (source = MODEL) => openModelSource({ source, chat: false }, 0, { reporter: silentReporter });
 
@@ -40,7 +40,12 @@ export async function writeRecipe(workload, train, changes = {}) {
     dataset: await writePrompts(workload),
     algorithm: 'grpo',
     rewards: ['math', 'random', { type: 'random', name: 'tie-break', weight: Math.SQRT1_2 }],
-    rollout: { prompts: workload.prompts, group: workload.group, max_tokens: workload.replyTokens, ignore_stop: true },
+    rollout: {
+      prompts: workload.prompts,
+      group: workload.group,
+      max_tokens: workload.completionTokens,
+      ignore_stop: true,
+    },
     train: { lr: 1e-6, checkpoint_every: 0, ...train },
     ...changes,
   };
@@ -49,20 +54,22 @@ export async function writeRecipe(workload, train, changes = {}) {
   return file;
 }
 
-/** Replies that happen to begin alike share those tokens; more than that would make a step cheaper than it claims. */
-export function requireWholeSteps(steps, { prompts, promptTokens, group, replyTokens }) {
-  const whole = prompts * (promptTokens + group * (replyTokens - 1));
+/** Completions that happen to begin alike share those tokens; more than that would make a step cheaper than it claims. */
+export function requireWholeSteps(steps, { prompts, promptTokens, group, completionTokens }) {
+  const whole = prompts * (promptTokens + group * (completionTokens - 1));
   const least = Math.min(...steps.map(({ metrics }) => metrics.trained_tokens));
   if (!(least >= 0.99 * whole)) throw new Error(`a step skipped rollouts: it trained ${least} of ${whole} tokens`);
 }
 
 /** The least that a step needs with each prompt computed once: a pass to generate, one to score and two to go back. */
-export function operationsOf(config, { prompts, promptTokens, group, replyTokens }) {
+export function operationsOf(config, { prompts, promptTokens, group, completionTokens }) {
   const head = config.vocabulary * config.width;
   const body = countParameters(config) - head * (config.tiedHead ? 1 : 2);
-  const tokens = promptTokens + group * (replyTokens - 1);
-  const keysSeen = promptTokens ** 2 / 2 + group * (replyTokens - 1) * (promptTokens + replyTokens / 2);
+  const tokens = promptTokens + group * (completionTokens - 1);
+  const keysSeen = promptTokens ** 2 / 2 + group * (completionTokens - 1) * (promptTokens + completionTokens / 2);
   const forward =
-    2 * body * tokens + 2 * head * group * replyTokens + 4 * config.layers * config.heads * config.headSize * keysSeen;
+    2 * body * tokens +
+    2 * head * group * completionTokens +
+    4 * config.layers * config.heads * config.headSize * keysSeen;
   return 4 * prompts * forward;
 }

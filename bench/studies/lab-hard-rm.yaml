@@ -1,4 +1,4 @@
-# The harder lab, paid by a reward model of whole replies.
+# The harder lab, paid by a reward model of whole completions.
 extends: lab-hard
 stages:
   - name: rm

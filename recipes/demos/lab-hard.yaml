@@ -12,7 +12,7 @@ stages:
 model: hard
 dataset: lab-hard
 rollout: {prompts: 8, group: 8, max_tokens: 112}
-train: {steps: 60, lr: 1.0e-4, warmup: 3} # With so few right replies, a higher rate undoes the arithmetic.
+train: {steps: 60, lr: 1.0e-4, warmup: 3} # With so few right completions, a higher rate undoes the arithmetic.
 eval: {bench: [lab-hard]}
 
 # Each option is a recipe of its own name. It extends lab-hard, unless it says otherwise.

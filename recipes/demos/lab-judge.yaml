@@ -1,5 +1,5 @@
 about:
-  title: The lab with a model that is also taught to judge replies, and scores its own as the reward `quality`. Offline.
+  title: The lab with a model that is also taught to judge completions, and scores its own as the reward `quality`. Offline.
 
 extends: lab
 stages:
@@ -26,7 +26,7 @@ rewards:
 options:
   lab-judging:
     about:
-      title: The lab's judge improves by GRPO at telling which of two replies is the better. Offline.
+      title: The lab's judge improves by GRPO at telling which of two completions is the better. Offline.
     dataset:
       limit: 1000
       judging: {template: "{question}{response_a}|{response_b}>", fence: false}

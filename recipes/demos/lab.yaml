@@ -36,7 +36,7 @@ options:
 
   lab-dpo:
     about:
-      title: The lab's tiny model improves by DPO, on pairs of a right and a wrong reply. Offline.
+      title: The lab's tiny model improves by DPO, on pairs of a right and a wrong completion. Offline.
     type: dpo
     algorithm: null
     rewards: null
@@ -48,12 +48,12 @@ options:
 
   lab-iterative-dpo:
     about:
-      title: The lab's model improves by DPO on its own best and worst replies, in three rounds. Offline.
+      title: The lab's model improves by DPO on its own best and worst completions, in three rounds. Offline.
     algorithm: {type: iterative-dpo, round: 20, beta: 1}
 
   lab-rejection-sampling:
     about:
-      title: The lab's model is fine-tuned on its own right replies, in three rounds. Offline.
+      title: The lab's model is fine-tuned on its own right completions, in three rounds. Offline.
     algorithm: {type: rejection-sampling, round: 20}
     train: {lr: 3.0e-4}
 
@@ -101,7 +101,7 @@ options:
 
   lab-confident:
     about:
-      title: The lab with a model that ends each reply on a stated confidence, at first at random. Offline.
+      title: The lab with a model that ends each completion on a stated confidence, at first at random. Offline.
     stages:
       - name: stating
         type: sft
@@ -208,7 +208,7 @@ options:
 
   lab-rm:
     about:
-      title: The lab paid only by a weak reward model, which is trained first on pairs of replies. Offline.
+      title: The lab paid only by a weak reward model, which is trained first on pairs of completions. Offline.
     stages:
       - name: rm
         type: reward-model

@@ -21,7 +21,7 @@ eval: {bench: [points, points-ranked], max_tokens: 96}
 options:
   points-sft:
     about:
-      title: The start of points-rl, fine-tuned on as many solutions as that recipe samples replies.
+      title: The start of points-rl, fine-tuned on as many solutions as that recipe samples completions.
     type: sft
     algorithm: null
     rewards: null

@@ -6,7 +6,7 @@ about:
   fidelity: paper
   needs: A main reward that is 1 for right and 0 for wrong. More than two epochs before a prompt retires. The paper samples 16 rollouts a prompt.
   differs: >-
-    Replies have one turn, so length is in tokens. The paper's two replay numbers are ambiguous: here a quarter of a step's
+    Completions have one turn, so length is in tokens. The paper's two replay numbers are ambiguous: here a quarter of a step's
     rollouts may enter the buffer, and up to as many are added to a later step, each once, with no fresh one giving way. A success
     ends a run of failures. The paper's KL term of 0.001 is left to your recipe.
 

@@ -9,7 +9,7 @@ about:
   differs: >-
     The accuracy to keep is the first step's, which is noisy in a small batch. The authors measure it beforehand:
     `--set rewards.token-cost.weight.target=0.62`. Their KL loss of 0.001 is left to your `algorithm.kl`.
-    At their rate, kept here, the price is still too low to shorten the lab's replies after its 60 steps. At
+    At their rate, kept here, the price is still too low to shorten the lab's completions after its 60 steps. At
     `rewards.token-cost.weight.rate=0.02` it overshoots, and accuracy falls far below the target before the price does.
 
 needs: {binary_outcome: true}

@@ -4,7 +4,7 @@ about:
   paper: "AEM: Adaptive Entropy Modulation for Multi-Turn Agentic Reinforcement Learning"
   demo: lab-guessing
   fidelity: interpreted
-  needs: Episodes, or single replies, each of which is then one turn.
+  needs: Episodes, or single completions, each of which is then one turn.
   differs: Follows others' notes on the paper, which give the formula and its constants.
 
 modifiers:

@@ -9,7 +9,7 @@ about:
     and 0 for wrong. For another form, set `rewards.stated.pattern` and `modifiers.blocks.marker`.
   differs: >-
     Follows others' notes on the paper. The second block's advantage is its negative Brier score, less the mean of those
-    with the same outcome in the group. A reply with no confidence scores -1, and its only block takes both advantages.
+    with the same outcome in the group. A completion with no confidence scores -1, and its only block takes both advantages.
     Blocks weigh alike in the loss through a factor on their advantages. `reward/brier` logs calibration; ECE is not measured.
 
 needs: {binary_outcome: true}

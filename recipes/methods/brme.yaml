@@ -5,7 +5,7 @@ about:
   demo: lab-rm
   fidelity: interpreted
   needs: >-
-    Pairs of replies. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
+    Pairs of completions. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
     its own `dataset` and `train`. It trains two reward models, the second from the first.
   differs: >-
     The blend and the two stages follow public reviews of the paper. The second stage's loss is chosen here: a normal

@@ -9,7 +9,7 @@ about:
     lab's exact step checker. A main reward that is 1 for right and 0 for wrong. The paper samples 16 rollouts a prompt.
   differs: >-
     Only the abstract and summaries could be read, so the formula, its constants and the draw from thirds are chosen here.
-    Efficiency is the reply's brevity, where the paper judges the use of tools. The judge also scores wrong replies.
+    Efficiency is the completion's brevity, where the paper judges the use of tools. The judge also scores wrong completions.
 
 needs: {binary_outcome: true, unit_rewards: {quality: true}}
 rewards:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "CLARity: a reply loses 1 unless a judge who sees only its reasoning arrives at its answer"
+  title: "CLARity: a completion loses 1 unless a judge who sees only its reasoning arrives at its answer"
   paper: "CLARity: Reasoning Consistency Alone Can Teach Reinforced Experts"
   code: https://github.com/Infinite-set/CLARity
   demo: lab-llm-judge
@@ -12,7 +12,7 @@ about:
     Has the reward of the authors' second stage, on any task with one answer; theirs are multiple choice with several right
     options. The format is a declared answer, unless `rewards.format.style=think-answer`. Left out are their first stage, which
     pays for going through the options in order (an earlier `rl` stage with a `regex` reward can), and the regrouping of
-    easy questions. `reward/quality` is the share of consistent replies.
+    easy questions. `reward/quality` is the share of consistent completions.
 
 needs: {binary_outcome: true}
 rewards:

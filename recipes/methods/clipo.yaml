@@ -10,7 +10,7 @@ about:
     train the head. The paper samples 16 rollouts a prompt.
   differs: >-
     While the head warms up the policy learns from the plain reward, where the authors hold it still. Hidden states are
-    those of the positions that predict the reply's tokens. The charge shows in the stored advantages, and not in the
+    those of the positions that predict the completion's tokens. The charge shows in the stored advantages, and not in the
     stored reward. The settings are those for GSM8K; for MATH the authors use `size: 2048` and `warmup: 58`.
     The lab's right rollouts are mostly identical, so there it changes little.
 

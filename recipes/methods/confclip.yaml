@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "ConfClip: a reply earns its own confidence if it is right, and loses it if it is wrong"
+  title: "ConfClip: a completion earns its own confidence if it is right, and loses it if it is wrong"
   paper: "ConfClip: Confidence-Weighted and Clipped Reward for Reinforcement Learning in LLMs"
   demo: lab
   fidelity: interpreted
@@ -9,7 +9,7 @@ about:
     +0.8 or -0.8: lower `rewards.confidence.floor`.
   differs: >-
     Only the abstract and a summary could be read. They confirm a clipped product of confidence and correctness, but not
-    the geometric mean or the floor. An empty reply has the confidence of its stop token.
+    the geometric mean or the floor. An empty completion has the confidence of its stop token.
 
 needs: {binary_outcome: true}
 rewards:

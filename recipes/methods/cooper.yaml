@@ -10,9 +10,9 @@ about:
     give your own main reward `weight: 0` to be paid by the verifier alone. The verifier's optimizer is held beside the
     policy's. The frozen control is `--set rewards.quality.update=null`.
   differs: >-
-    The authors have a second model write each wrong reply. Here it is the right one with a digit, or a choice's letter,
+    The authors have a second model write each wrong completion. Here it is the right one with a digit, or a choice's letter,
     of its final answer changed; for other answers, `--set rewards.quality.update.negatives=wrong`. The verifier first
-    learns from the starting model's replies, rated by the checker. Their KL penalty is left to the recipe.
+    learns from the starting model's completions, rated by the checker. Their KL penalty is left to the recipe.
 
 stages:
   - name: rm

@@ -1,13 +1,13 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "DIVER: a right reply earns a fading bonus for words and equations that its group's others lack"
+  title: "DIVER: a right completion earns a fading bonus for words and equations that its group's others lack"
   paper: Diversity-Incentivized Exploration for Versatile Reasoning
   code: https://github.com/NJU-RL/DIVER
   demo: lab
   fidelity: code
   needs: >-
     A main reward from 0 to 1.
-    Replies of more than five words: shorter ones all count as wholly new. Equations are read from LaTeX delimiters, which the
+    Completions of more than five words: shorter ones all count as wholly new. Equations are read from LaTeX delimiters, which the
     lab does not use.
   differs: >-
     This is the authors' mixed variant, with their caps. Their script's weights make the bonus 0, so 0.1 is chosen here, and it

@@ -1,15 +1,15 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "DNO: rounds of DPO on every clear win among the policy's replies and a teacher's"
+  title: "DNO: rounds of DPO on every clear win among the policy's completions and a teacher's"
   paper: "Direct Nash Optimization: Teaching Language Models to Self-Improve with General Preferences"
   demo: lab-tutored
   fidelity: paper
   needs: >-
-    A judge from 0 to 1 as the reward `quality`, and a teacher's replies as reference solutions
+    A judge from 0 to 1 as the reward `quality`, and a teacher's completions as reference solutions
     (`dataset.fields.completion`). Memory for a second copy of the weights, or under LoRA of the adapter. The paper runs
     3 rounds: set `algorithm.round` to a third of the steps. Other rewards that are paid shift the points.
   differs: >-
-    The judge is yours, and need not see the six replies side by side. Its score is rounded to 1 to 6 points. A reply in
+    The judge is yours, and need not see the six completions side by side. Its score is rounded to 1 to 6 points. A completion in
     which over half the runs of 4 words repeat gets none. Earlier rounds are rehearsed by the group, not by the pair.
     The run ends with the last round, not the best: see `eval.every`.
 

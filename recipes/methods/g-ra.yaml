@@ -5,7 +5,7 @@ about:
   demo: lab-hackable
   fidelity: interpreted
   needs: >-
-    Other rewards to gate. Penalties are gated too, so give one `priority: 1` if a wrong reply should still pay it, with
+    Other rewards to gate. Penalties are gated too, so give one `priority: 1` if a wrong completion should still pay it, with
     a `threshold` that it always meets. Where guesses are often right, a gated reward for brevity can still favour them.
   differs: >-
     The rule is from summaries of the paper, whose rewards for software repair are left out. Its outcome runs from -2 to

@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "GRM: the reward model's trunk also goes on learning to write the chosen replies, so that its features stay general"
+  title: "GRM: the reward model's trunk also goes on learning to write the chosen completions, so that its features stay general"
   paper: Regularizing Hidden States Enables Learning Generalizable Reward Model for LLMs
   code: https://github.com/YangRui2015/Generalizable-Reward-Model
   demo: lab-rm
   fidelity: code
   needs: >-
-    Pairs of replies. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
+    Pairs of completions. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
     its own `dataset` and `train`.
   differs: >-
     The head is linear, which is an option of the authors' code; their default has a hidden layer. The language head is

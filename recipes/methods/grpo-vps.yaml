@@ -6,7 +6,7 @@ about:
   fidelity: paper
   needs: >-
     Gold answers, a main reward of 0 or 1, and prompts that ask for the answer after the task's cue or
-    `rewards.belief.cue`. A reply needs about 160 tokens to be cut at all: for shorter ones lower
+    `rewards.belief.cue`. A completion needs about 160 tokens to be cut at all: for shorter ones lower
     `rewards.belief.steps.uncertain.quantile` and `per_step`.
   differs: >-
     The quantile and the cue's wording are chosen here. The final answer's tokens get only the outcome's advantage.

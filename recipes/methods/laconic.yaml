@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "LACONIC: a multiplier charges long replies just enough to hold their mean length to a budget"
+  title: "LACONIC: a multiplier charges long completions just enough to hold their mean length to a budget"
   paper: "LACONIC: Length-Aware Constrained Reinforcement Learning for LLM"
   code: https://github.com/Debugger001/Length-Aware-LLM
   demo: lab

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "MIG: reasoning earns each new high in the gold answer's likelihood, and right replies are also imitated"
+  title: "MIG: reasoning earns each new high in the gold answer's likelihood, and right completions are also imitated"
   paper: Discovering Process-Outcome Credit in Multi-Step LLM Reasoning
   demo: lab
   fidelity: interpreted
@@ -10,7 +10,7 @@ about:
   differs: >-
     It follows notes on the paper, and the weights of its three terms are chosen here. Steps end at the task's separator,
     where the paper has numbered headings. The process and outcome advantages are added before the clipped loss, which
-    gives the two losses' gradient when a batch is used once. A reply is imitated if its main reward finds it right.
+    gives the two losses' gradient when a batch is used once. A completion is imitated if its main reward finds it right.
 
 rewards:
   - {type: format, name: declared}

@@ -6,7 +6,7 @@ about:
   demo: lab-rm
   fidelity: interpreted
   needs: >-
-    Pairs of replies. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
+    Pairs of completions. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
     its own `dataset` and `train`. The correlations are taken over `train.batch` pairs, so keep that large.
   differs: >-
     The authors normalise the two heads and charge for their dot product. Here they are set to unit length and right

@@ -9,7 +9,7 @@ about:
     about 15 scoring passes, or 3 with `rewards.path.chunks=2`. `rewards.path.chain=reference` takes the gold chain from
     your reference solutions. To pay only for the format in the first steps, set `rewards.tiered.constants.warmup`.
   differs: >-
-    It follows a summary of the paper, which gives no constants. A malformed reply earns 1 less than its group's lowest
+    It follows a summary of the paper, which gives no constants. A malformed completion earns 1 less than its group's lowest
     score or than 0, so that it stays the worst without a floor on the others. The lab's model reads no instructions, so
     there the gold chain is the best of those written without being told the answer.
 

@@ -9,7 +9,7 @@ about:
     A reward named `process` that scores each step. A main reward that is 1 for right and 0 for wrong. Half of each group
     is dropped: the authors sample 8 and keep 4.
   differs: >-
-    A reply of fewer than 2 or more than 30 steps always goes first, as the authors' penalty of 10 makes it for scores
+    A completion of fewer than 2 or more than 30 steps always goes first, as the authors' penalty of 10 makes it for scores
     from 0 to 1. Steps are cut as `process` cuts them; the authors cut at blank lines.
 
 needs: {binary_outcome: true}

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "Reasoning Arena: where a group is all right or all wrong, a judge ranks its replies in a small tournament"
+  title: "Reasoning Arena: where a group is all right or all wrong, a judge ranks its completions in a small tournament"
   paper: "Reasoning Arena: Trace Tournaments When Verifiable Rewards Fall Short"
   demo: lab-llm-judge
   fidelity: interpreted

@@ -12,7 +12,7 @@ about:
     The discriminator is a copy of the policy with a head that starts at zero, where the authors use a smaller model. So
     the first step teaches the policy nothing. A corruption changes one digit or one operator. References weigh as much
     in its loss as all else together. The reference does not join the policy's group, and there is no reranking.
-    Tokens are standardised by the group's last logits; another version of the authors' code takes each reply's mean logit.
+    Tokens are standardised by the group's last logits; another version of the authors' code takes each completion's mean logit.
 
 rewards:
   - {name: outcome, weight: 0}

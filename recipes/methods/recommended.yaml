@@ -8,6 +8,6 @@ about:
   differs: It is no paper's method. It was chosen on the lab's validation problems; docs/results.md says how it fares elsewhere.
 
 extends: [etr, ar3po, capo-curriculum-advantage, verl-effective-rank]
-# The lab never repeats a problem, so ar3po's reuse of past replies had no part in what was measured.
+# The lab never repeats a problem, so ar3po's reuse of past completions had no part in what was measured.
 filters:
   - {name: reuse, remove: true}

@@ -7,7 +7,7 @@ about:
   needs: A reward named `quality`, of the type `model`, whose source is a reward model and not a PRM.
   differs: >-
     Follows a third party's reproduction, and needs no critic: a token gets RLOO's advantage, plus its own reward less the
-    reply's mean. The paper pays those rewards under PPO; for that, use the shaper `step-rewards` with `formula: change`.
+    completion's mean. The paper pays those rewards under PPO; for that, use the shaper `step-rewards` with `formula: change`.
     KL is the recipe's own.
 
 rewards:

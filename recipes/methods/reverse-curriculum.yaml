@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "R3: replies start from the first steps of a reference solution, so that hard problems give a signal"
+  title: "R3: completions start from the first steps of a reference solution, so that hard problems give a signal"
   paper: Training Large Language Models for Reasoning through Reverse Curriculum Reinforcement Learning
   code: https://github.com/WooooDyy/LLM-Reverse-Curriculum-RL
   demo: lab-solved

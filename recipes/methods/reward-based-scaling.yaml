@@ -7,7 +7,7 @@ about:
   fidelity: code
   needs: >-
     Texts, one to a row, as the `dataset` of the stage `rm`: a `text` column will do, and a prompt is joined to its
-    reference reply. It changes that stage and the reward `quality`, and adds them where the recipe has none.
+    reference completion. It changes that stage and the reward `quality`, and adds them where the recipe has none.
   differs: >-
     Each text meets three other endings, where the authors use all 31 of a batch: `--set stages.rm.replies.negatives=31`.
     They take a step for each text, and here one for each batch. Texts are cut a third of the way in, and are not

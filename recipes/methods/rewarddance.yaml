@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "RewardDance: the reward is a trained judge's probability of yes, when asked if a reply beats the reference"
+  title: "RewardDance: the reward is a trained judge's probability of yes, when asked if a completion beats the reference"
   paper: "RewardDance: Reward Scaling in Visual Generation"
   demo: lab-pairs-brief
   fidelity: interpreted
   needs: >-
     Preference pairs (`dataset.fields.chosen` and `rejected`), or others in `stages.judge.dataset.source`. Reference
-    solutions (`dataset.fields.completion`, by default the chosen replies). Memory for the judge, a second model.
+    solutions (`dataset.fields.completion`, by default the chosen completions). Memory for the judge, a second model.
   differs: >-
     It follows the abstract, and judges text where the paper judges images. The judge starts as the policy, learns both
     orders of each pair, and gives no reasons. The reward is P(yes) among yes and no, averaged over both orders.

@@ -5,11 +5,11 @@ about:
   demo: lab-judged
   fidelity: interpreted
   needs: >-
-    A reward named `quality` that judges the reply, on any scale, such as a `judge` or a `model`; the demo's is the lab's
+    A reward named `quality` that judges the completion, on any scale, such as a `judge` or a `model`; the demo's is the lab's
     exact step checker. A main reward that is 1 for right and 0 for wrong.
   differs: >-
     The formulas are from a third party's implementation. The order comes from scores, not from the paper's model that ranks
-    several replies at once. A bin of length is a quarter of `rollout.max_tokens`, not 2,048 tokens. For the form that needs
+    several completions at once. A bin of length is a quarter of `rollout.max_tokens`, not 2,048 tokens. For the form that needs
     no verifier, set `mixer={type: lexicographic, order: [quality], pays: rank}` and `modifiers.by-outcome.contrary=null`.
 
 needs: {binary_outcome: true}

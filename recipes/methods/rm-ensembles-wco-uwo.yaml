@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "Conservative ensembles: five reward models that differ in their seed, and a reply earns the worst of their scores"
+  title: "Conservative ensembles: five reward models that differ in their seed, and a completion earns the worst of their scores"
   paper: Reward Model Ensembles Help Mitigate Overoptimization
   code: https://github.com/tlc4418/llm_optimization
   demo: lab-rm
   fidelity: code
   needs: >-
-    Pairs of replies. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
+    Pairs of completions. It changes the stage `rm` and the reward `quality`, and adds them where the recipe has none: give `rm`
     its own `dataset` and `train`. It trains and holds five reward models.
   differs: >-
     This is WCO. For UWO: `--set rewards.quality.combine=penalised --set rewards.quality.caution=0.1`; the variance

@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "RM-R1: a judge is trained by GRPO to reason its way to the preferred reply of each pair"
+  title: "RM-R1: a judge is trained by GRPO to reason its way to the preferred completion of each pair"
   paper: "RM-R1: Reward Modeling as Reasoning"
   code: https://github.com/RM-R1-UIUC/RM-R1
   demo: lab-judging
   fidelity: interpreted
   needs: >-
-    Preference pairs (`dataset.fields.chosen` and `rejected`), and room for two replies in `rollout.max_prompt_tokens`.
+    Preference pairs (`dataset.fields.chosen` and `rejected`), and room for two completions in `rollout.max_prompt_tokens`.
     Hold some out with `dataset.validation`, and `rlr eval` gives the accuracy in each order and the share of verdicts
     that survive a swap. It trains a judge, not a policy, and takes the place of your rewards.
   differs: >-

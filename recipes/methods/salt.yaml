@@ -4,7 +4,7 @@ about:
   paper: "SALT: Step-level Advantage Assignment for Long-horizon Agents via Trajectory Graph"
   demo: lab-guessing
   fidelity: interpreted
-  needs: Episodes, whose turns are the steps, or single replies, which are cut at the task's separator.
+  needs: Episodes, whose turns are the steps, or single completions, which are cut at the task's separator.
   differs: >-
     The abstract confirms the graph of a prompt's episodes; the rule and the history of 3 are unverified. Two steps are
     the same if their actions and observations are, and those of the `history` steps before them. Actions must match

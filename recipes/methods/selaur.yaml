@@ -5,7 +5,7 @@ about:
   code: https://github.com/adoptedirelia/SELAUR-Self-Evolving-LLM-Agent-via-Uncertainty-aware-Rewards
   demo: lab-guessing
   fidelity: code
-  needs: A main reward from 0 to 1. Episodes, or single replies, each of which is then one turn.
+  needs: A main reward from 0 to 1. Episodes, or single completions, each of which is then one turn.
   differs: >-
     Has the authors' defaults, with their scale of 10 taken as 1 for a reward of 1. The reward comes at the episode's end,
     and its discount of 0.95 is chosen here. `top_prob` is the likeliest token's, which need not be the sampled one, and

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "Self-Rewarding: rounds of DPO on the best and the worst reply, as the policy itself scores them"
+  title: "Self-Rewarding: rounds of DPO on the best and the worst completion, as the policy itself scores them"
   paper: Self-Rewarding Language Models
   demo: lab-judge
   fidelity: interpreted

@@ -10,7 +10,7 @@ about:
     change it in `rewards.belief.steps` and in `rewards.certainty` alike. It logs `potential/solving_tokens`,
     `potential/checking_tokens` and `potential/right_to_wrong`, of the groups that it trains on.
   differs: >-
-    The authors released only the probe; the advantage follows notes on the paper. Steps end at the task's separator,
+    The authors released only the scoring of forced answers; the advantage follows notes on the paper. Steps end at the task's separator,
     where the paper has a full stop and a blank line. The final answer's tokens are neither damped nor shaped.
 
 needs: {binary_outcome: true}

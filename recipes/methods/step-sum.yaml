@@ -7,7 +7,7 @@ about:
   needs: A reward named `process` that scores each step from 0 to 1.
   differs: >-
     The sum joins the rollout's reward, and the recipe's own algorithm takes it from there; the paper pays each step where
-    it ends, under PPO. Expect replies to grow by needless right steps.
+    it ends, under PPO. Expect completions to grow by needless right steps.
 
 needs: {unit_rewards: {process: true}}
 rewards:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "SuS: in a mixed group, a right reply earns a bonus for being unlike the other right ones, more so on hard problems"
+  title: "SuS: in a mixed group, a right completion earns a bonus for being unlike the other right ones, more so on hard problems"
   paper: "SuS: Strategy-aware Surprise for Intrinsic Exploration"
   code: https://github.com/mariklolik/sus
   demo: lab
@@ -9,8 +9,8 @@ about:
     Memory for the reference model, unless `shapers.novel-successes.embedding=policy`. A problem with only one right way to
     write its solution leaves it little to tell apart.
   differs: >-
-    It follows the authors' current code, which has replaced the method of the paper. They embed replies with a sentence
-    encoder; here it is the starting model's mean hidden state, under which replies look more alike, so bonuses are smaller.
+    It follows the authors' current code, which has replaced the method of the paper. They embed completions with a sentence
+    encoder; here it is the starting model's mean hidden state, under which completions look more alike, so bonuses are smaller.
     Their format reward of 0.2 and KL term of 0.001 are left to your recipe.
 
 shapers:

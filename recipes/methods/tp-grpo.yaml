@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "TP-GRPO: a right reply is paid less for thoughts it had to repair, and a wrong one is blamed only for those it used"
+  title: "TP-GRPO: a right completion is paid less for thoughts it had to repair, and a wrong one is blamed only for those it used"
   paper: "Good Learners Think Their Thinking: Generative PRM Makes Large Reasoning Model More Efficient Math Learner"
   demo: lab-step-judge
   fidelity: interpreted

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "TreeRL: replies branch before their least likely tokens, and each segment earns what its subtree does"
+  title: "TreeRL: completions branch before their least likely tokens, and each segment earns what its subtree does"
   paper: "TreeRL: LLM Reinforcement Learning with On-Policy Tree Search"
   code: https://github.com/THUDM/TreeRL
   demo: lab

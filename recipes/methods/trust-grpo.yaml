@@ -9,7 +9,7 @@ about:
     A reward named `quality` that judges the reasoning from 0 to 1, such as a `judge` or a `model`; the demo's is the
     lab's exact step checker. A main reward from 0 to 1.
   differs: >-
-    Every reply is judged. The authors' code gives 0 to those with an outcome below 0.2, which for a main reward of 0 or 1
+    Every completion is judged. The authors' code gives 0 to those with an outcome below 0.2, which for a main reward of 0 or 1
     holds the trust at 1 (`rewards.thinking.constants.judge_wrong=0`), and skips groups that are all right or all wrong
     (`rewards.trusted.constants.judge_uniform=0`). The judge fades to 1/e over the stage, not over a set number of steps.
     The metric `reward/trust` shows how far it is believed. The demo's exact judge keeps it at about 1;

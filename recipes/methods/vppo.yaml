@@ -1,14 +1,14 @@
 # yaml-language-server: $schema=../../recipe.schema.json
 about:
-  title: "VPPO: a wrong reply is still paid for what came before its first error"
+  title: "VPPO: a wrong completion is still paid for what came before its first error"
   paper: "Save the Good Prefix: Precise Error Penalization via Process-Supervised RL to Enhance LLM Reasoning"
   demo: lab-prm
   fidelity: interpreted
   needs: A reward named `process` that scores each step from 0 to 1. A main reward that is 1 for right and 0 for wrong.
   differs: >-
-    Follows a reader's notes on the paper. The paid prefix stops short of the error by a tenth of the reply, one of the
+    Follows a reader's notes on the paper. The paid prefix stops short of the error by a tenth of the completion, one of the
     paper's three rules; its best, the prompt's length, is `modifiers.prefix.define.cut=prompt_tokens`, and leaves nothing
-    of a short reply. A wrong reply with no step below the threshold has no prefix. `modifiers.prefix.constants.floor=1`
+    of a short completion. A wrong completion with no step below the threshold has no prefix. `modifiers.prefix.constants.floor=1`
     keeps a prefix's advantage from going below 0, as the paper does for instruction-tuned models.
 
 needs: {binary_outcome: true, unit_rewards: {process: true}}

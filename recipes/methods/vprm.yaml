@@ -5,7 +5,7 @@ about:
   demo: lab-solved
   fidelity: interpreted
   needs: >-
-    Gold steps: a list in the column that `rewards.path.column` names, or else reference solutions. Replies whose steps
+    Gold steps: a list in the column that `rewards.path.column` names, or else reference solutions. Completions whose steps
     read `name: label` or `name = label`; for another form, set `rewards.path.pattern`.
   differs: >-
     Follows the abstract. Names and labels weigh the same, and the whole path as much as the outcome. On the lab a step's

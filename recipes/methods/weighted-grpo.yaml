@@ -5,7 +5,7 @@ about:
   demo: lab
   fidelity: interpreted
   needs: >-
-    Time for 32 replies to each of 64 problems before the first step (`sampler.samples` and `sampler.pool`), of which some
+    Time for 32 completions to each of 64 problems before the first step (`sampler.samples` and `sampler.pool`), of which some
     must be hard for the model and some easy.
   differs: >-
     Only notes on the paper could be read: the bands, the pool and the penalty of 100 are recalled or chosen here. Both prompts come

@@ -85,12 +85,12 @@ async function runStage(recipe, device, precision) {
   return { steps, replies: rollouts.filter(({ step }) => step === 1).map(({ text }) => text) };
 }
 
-/** Rounding to bfloat16 can tip a draw, and other replies have another gradient. */
+/** Rounding to bfloat16 can tip a draw, and other completions have another gradient. */
 function compare(name, precision, own, cpu) {
   const check = `${name}, ${precision} against cpu`;
   const details = { cuda: own.steps[0].metrics, cpu: cpu.steps[0].metrics };
   if (precision === 'mixed' && !isDeepStrictEqual(own.replies, cpu.replies))
-    report(check, 'other replies were drawn', { details });
+    report(check, 'other completions were drawn', { details });
   else atMost(check, difference(own.steps[0], cpu.steps[0]), TOLERANCES[precision], details);
 }
 
@@ -102,12 +102,12 @@ async function checkStage(name, recipe) {
   if (recipe.tools && !mixed.steps.some(({ metrics }) => metrics.tool_calls > 0)) throw new Error('no tool was called');
   atMost(`${name}, logprob_gap`, largestGap([...mixed.steps, ...float32.steps]), 0);
   if (recipe.tools) return compare(name, 'mixed', mixed, cpu);
-  // Of a reply's first two tokens, only one is in doubt, so both devices draw the same.
+  // Of a completion's first two tokens, only one is in doubt, so both devices draw the same.
   const short = { ...recipe, rollout: { ...recipe.rollout, max_tokens: 2 }, train: { steps: 1 } };
   compare(name, 'mixed', ...(await Promise.all([runStage(short, 'cuda', 'mixed'), runStage(short, 'cpu', 'float32')])));
 }
 
-/** Both devices draw from the same uniforms, so few of their replies differ. */
+/** Both devices draw from the same uniforms, so few of their completions differ. */
 async function checkEval(model) {
   const flags = ['--recipe', 'recipe.yaml', '--bench', 'lab-calculator', '--temperature', '1', '--samples', '2'];
   const evaluate = async (device) => {

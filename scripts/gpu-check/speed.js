@@ -6,7 +6,7 @@ import { QWEN_SHAPES, writeQwenShape } from '../../bench/large-model.js';
 import { gigabytes } from '../../bench/support.js';
 import { atMost, attempt, report, requireCuda, section } from './report.js';
 
-const TINY_STEP = { prompts: 2, promptTokens: 20, group: 8, replyTokens: 40 };
+const TINY_STEP = { prompts: 2, promptTokens: 20, group: 8, completionTokens: 40 };
 
 /** The sections that run later find the same folder. */
 export function modelOf(size) {

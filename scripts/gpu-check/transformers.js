@@ -22,7 +22,7 @@ const FLOAT32_LIMIT = 1e-4;
 /** Times the error that transformers has under bfloat16 autocast. */
 const MIXED_LIMIT = 3;
 
-/** Two groups behind one system prompt, with a reply that branches off another. No length fills a tile. */
+/** Two groups behind one system prompt, with a completion that branches off another. No length fills a tile. */
 function forest(vocabulary) {
   const random = new Random('gpu-check');
   const ids = (count) =>

@@ -20,9 +20,9 @@ export function compareCommand(): Command {
     )
     .option('--html <file>', 'also write a report as one web page')
     .optionsGroup('To evaluate all the runs alike:')
-    .option('--samples <n>', 'replies to each problem', wholeNumber)
+    .option('--samples <n>', 'completions to each problem', wholeNumber)
     .option('--limit <n>', 'use only the first n problems', wholeNumber)
-    .option('--max-tokens <n>', 'the longest reply', wholeNumber)
+    .option('--max-tokens <n>', 'the longest completion', wholeNumber)
     .option('--temperature <t>', '0 is greedy', nonNegativeNumber)
     .addOption(stopFlag())
     .action(async (subjects: string[], flags: CommonFlags & CompareOptions & { html?: string }) => {

@@ -41,7 +41,7 @@ async function evaluateScorer(subject: string | undefined, flags: Flags & Superv
   }
   const sampling = Object.entries({ server, samples, temperature, 'max-tokens': maxTokens, stop });
   const [unused] = sampling.find(([, value]) => value !== undefined) ?? [];
-  if (unused) throw new UserError(`--${unused} is for sampling replies. To rerank those, add --best-of <n>.`);
+  if (unused) throw new UserError(`--${unused} is for sampling completions. To rerank those, add --best-of <n>.`);
   const { assessScorer } = await import('../score/assess/assess.js');
   const run = subject === scorer ? undefined : subject;
   print(flags, await assessScorer({ ...flags, scorer: scorer!, run }), describeScorer);
@@ -69,9 +69,9 @@ export function evalCommand(): Command {
       "built-in benches or files, separated by commas (default: the run's own)",
       commaSeparated,
     )
-    .option('--samples <n>', 'replies to each problem', wholeNumber)
+    .option('--samples <n>', 'completions to each problem', wholeNumber)
     .option('--limit <n>', 'use only the first n problems', wholeNumber)
-    .option('--max-tokens <n>', 'the longest reply', wholeNumber)
+    .option('--max-tokens <n>', 'the longest completion', wholeNumber)
     .option(
       '--temperature <t>',
       "0 is greedy (default: the bench's; 0.7 for several samples of a greedy bench)",
@@ -80,11 +80,11 @@ export function evalCommand(): Command {
     .addOption(stopFlag())
     .option('--recipe <recipe>', "evaluate a model, by default this recipe's own, with its data, benches and tools")
     .option('--scorer <scorer>', 'test a run, model or reward on the files of --bench, or rerank with it')
-    .option('--best-of <n>', "pick the best of n replies by --scorer (default: by the run's rewards)", wholeNumber)
+    .option('--best-of <n>', "pick the best of n completions by --scorer (default: by the run's rewards)", wholeNumber)
     .option('--threshold <score>', 'a step that scores less is called wrong (default: 0.5)', finiteNumber)
     .option('--server <url>', 'evaluate the model behind an OpenAI-compatible API, which the subject then names')
     .option('--key-env <variable>', "the environment variable that holds the server's key")
-    .option('--revision <label>', "names the server's weights, so that stored replies under this label are reused")
+    .option('--revision <label>', "names the server's weights, so that stored completions under this label are reused")
     .option('--workers <n>', 'the most requests to the server at once (default: 8)', wholeNumber)
     .option('--body <json>', 'more fields for each request to the server')
     .action((subject: string | undefined, flags: Flags, command: Command) =>

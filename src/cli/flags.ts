@@ -35,7 +35,7 @@ export const repeated = (value: string, earlier: string[] = []): string[] => [..
 export const stopFlag = (): Option =>
   new Option(
     '--stop <text>',
-    "a string that ends a reply (repeatable); '' turns off the run's and the bench's own",
+    "a string that ends a completion (repeatable); '' turns off the run's and the bench's own",
   ).argParser((text, earlier: string[] = []) => [...earlier, readStop(text)].filter(Boolean));
 export const commaSeparated = (value: string, earlier: string[] = []): string[] => [
   ...earlier,

@@ -20,7 +20,7 @@ function stepNumber(text: string): number {
 }
 
 export function samplesCommand(): Command {
-  return command('samples', "find and read a run's replies")
+  return command('samples', "find and read a run's completions")
     .argument('[run]', 'a run (default: the latest)')
     .option('--where <condition>', 'only those that meet a condition')
     .option('--step <n>', 'only those of one step', stepNumber)

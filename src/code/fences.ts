@@ -1,4 +1,4 @@
-// The fenced blocks of a reply, which may begin inside one that its prompt opened.
+// The fenced blocks of a completion, which may begin inside one that its prompt opened.
 import { bareCode, isCodeLine, statementsIn } from './statements.js';
 
 const OPENING = /^([ \t]*)(?![ \t])(?:[^`]*(`{3,})|(~{3,})(?!~))(?![^`]*`)[ \t]*([\w+#-]*)/;
@@ -65,7 +65,7 @@ function isCode(text: string): boolean {
   return lines.length > 0 && isCodeLine(lines[0]!) && isCodeLine(lines.at(-1)!);
 }
 
-/** Once a reply has given code, a block may be a warning, pseudocode, a line quoted from it, or another task's answer. */
+/** Once a completion has given code, a block may be a warning, pseudocode, a line quoted from it, or another task's answer. */
 function withoutAsides(blocks: Block[]): Block[] {
   const first = blocks.findIndex(({ code }) => isCode(code));
   if (first < 0) return blocks;
@@ -88,10 +88,10 @@ function continuing(opened: string, head: string): string {
 }
 
 /** The blocks that may be Python. Where there are none, the text before any fence. */
-export function codeBlocks(reply: string, opened = ''): string[] {
-  const lines = linesOf(reply);
+export function codeBlocks(completion: string, opened = ''): string[] {
+  const lines = linesOf(completion);
   const first = lines.findIndex((line) => OPENING.test(line));
-  if (first < 0) return [continuing(opened, reply.split(/^```/m)[0]!)];
+  if (first < 0) return [continuing(opened, completion.split(/^```/m)[0]!)];
   const [, before = '', after = ''] = /^([^]*?)(?:`{3,}|~{3,})([^]*)/.exec(lines[first]!)!;
   const head = continuing(opened, lines.slice(0, first).join('') + before);
   const beginsInside = isCode(head);

@@ -9,8 +9,8 @@ export interface Language {
   phrasing: Phrasing;
   /** Throws a user error if programs cannot run here. */
   require(sandbox?: SandboxSettings): Promise<void>;
-  /** Null where the reply has none. */
-  programIn(reply: string, suite?: Suite): string | null;
+  /** Null where the completion has none. */
+  programIn(completion: string, suite?: Suite): string | null;
   /** The cases that a model wrote, each once. */
   casesIn(text: string): Case[];
   /** A case as a model would be shown it. */

@@ -1,4 +1,4 @@
-// The one Python program that a reply offers. No test is run to choose it, so offering several earns nothing.
+// The one Python program that a completion offers. No test is run to choose it, so offering several earns nothing.
 import { withoutReasoning } from '../util/text.js';
 import { codeBlocks } from './fences.js';
 import { lastTagged } from './reply.js';
@@ -140,9 +140,9 @@ function programAmong(texts: string[], suite?: Suite): string {
   return `${program}\n${textOf(blocks.slice(main + 1).find(starts) ?? [])}`;
 }
 
-/** Null where the reply has none. */
-export function programIn(reply: string, suite?: Suite): string | null {
-  const spoken = withoutReasoning(reply).split(/^<think>/m)[0]!;
+/** Null where the completion has none. */
+export function programIn(completion: string, suite?: Suite): string | null {
+  const spoken = withoutReasoning(completion).split(/^<think>/m)[0]!;
   const [code, answer] = ['code', 'answer'].map((tag) => lastTagged(spoken, tag));
   // In prose, a tag may hold only a name or a remark.
   const isProgram = (text?: string): boolean => /```/.test(text ?? '') || isCode(statementsIn(text?.trim() ?? ''));

@@ -21,10 +21,10 @@ export interface Phrasing {
   seed: Puzzle;
   /** For an induction, it asks for inputs to the first example's program. */
   request(kind: PuzzleKind, examples: readonly Puzzle[]): string;
-  /** Null for a reply that is not in the form asked for, or whose program is not allowed. */
-  proposalIn(kind: PuzzleKind, reply: string, examples: readonly Puzzle[]): Omit<Puzzle, 'outputs'> | null;
+  /** Null for a completion that is not in the form asked for, or whose program is not allowed. */
+  proposalIn(kind: PuzzleKind, completion: string, examples: readonly Puzzle[]): Omit<Puzzle, 'outputs'> | null;
   question(kind: PuzzleKind, puzzle: Puzzle): string;
-  answerIn(kind: PuzzleKind, reply: string): string | null;
+  answerIn(kind: PuzzleKind, completion: string): string | null;
   caseOf(input: string, output?: string): Case;
 }
 
@@ -34,7 +34,8 @@ const BANNED =
   /^[ \t]*(import|from)\b.*\b(os|sys|time|datetime|random|secrets|uuid|threading|multiprocessing|subprocess)\b/m;
 const tagged = (tag: string, text: string): string => `<${tag}>${text}</${tag}>`;
 const coded = (program: string): string => tagged('code', `\n${program}\n`);
-const said = (reply: string, tag: string): string | null => lastTagged(withoutReasoning(reply), tag)?.trim() || null;
+const said = (completion: string, tag: string): string | null =>
+  lastTagged(withoutReasoning(completion), tag)?.trim() || null;
 const unfenced = (code: string | null): string | null => code?.replace(/^```\w*\s*\n|\s*```$/g, '') ?? null;
 
 export const pythonPhrasing: Phrasing = {
@@ -58,14 +59,14 @@ export const pythonPhrasing: Phrasing = {
         'Put it between <code> and </code>, and its arguments, as literals, between <input> and </input>.',
     ].join('\n\n');
   },
-  proposalIn(kind, reply, [example]) {
+  proposalIn(kind, completion, [example]) {
     if (kind === 'induction') {
-      const inputs = [...withoutReasoning(reply).matchAll(/<input>([^<]*(?:<(?!\/?input>)[^<]*)*)<\/input>/g)];
-      const hint = said(reply, 'hint');
+      const inputs = [...withoutReasoning(completion).matchAll(/<input>([^<]*(?:<(?!\/?input>)[^<]*)*)<\/input>/g)];
+      const hint = said(completion, 'hint');
       if (inputs.length !== PYTHON_INPUTS || !hint) return null;
       return { program: example!.program, inputs: inputs.map(([, input]) => input!.trim()), hint };
     }
-    const [program, input] = [unfenced(said(reply, 'code')), said(reply, 'input')];
+    const [program, input] = [unfenced(said(completion, 'code')), said(completion, 'input')];
     return program && input && !BANNED.test(program) ? { program, inputs: [input] } : null;
   },
   question(kind, puzzle) {
@@ -79,7 +80,8 @@ export const pythonPhrasing: Phrasing = {
     const ask = 'Write a Python function f that does this on other inputs too. Put it between <code> and </code>.';
     return [...pairs, ...(hint ? [`Hint: ${hint}`] : []), ask].join('\n');
   },
-  answerIn: (kind, reply) => (kind === 'induction' ? unfenced(said(reply, 'code')) : said(reply, 'answer')),
+  answerIn: (kind, completion) =>
+    kind === 'induction' ? unfenced(said(completion, 'code')) : said(completion, 'answer'),
   caseOf: (input, expected) => ({ call: `f(${input})`, expected }),
 };
 

@@ -1,4 +1,4 @@
-// The parts of a reply that hold code.
+// The parts of a completion that hold code.
 
 export function lastTagged(text: string, tag: string): string | undefined {
   const end = text.lastIndexOf(`</${tag}>`);

@@ -32,7 +32,7 @@ export interface Suite {
   setup?: string;
   /** Code that the prompt gave, which the program follows or continues. */
   starter?: string;
-  /** Code in a fence that the prompt left open, which a reply may go on with. */
+  /** Code in a fence that the prompt left open, which a completion may go on with. */
   opened?: string;
   /** The names that the program must define, where they are known. */
   entries?: string[];

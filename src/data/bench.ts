@@ -43,7 +43,7 @@ function benchOf(
   if (check) return { name, problems, rejected, check, checker, template, temperature, maxTokens, samples, facets };
   const advice =
     'Name a column "answer", or set dataset.fields.answer in the recipe. If an environment decides success, set dataset.checker to environment.';
-  throw new UserError(`a bench needs answers to check replies against, and this has none. ${advice}`, { file });
+  throw new UserError(`a bench needs answers to check completions against, and this has none. ${advice}`, { file });
 }
 
 async function toBench(name: string, set: ProblemSet, asking: Asking): Promise<Bench> {

@@ -65,7 +65,7 @@ export function withCallsAsText(chat: readonly Message[]): Message[] {
   return withResultsFromUser(written, (result) => `<obs>${result}</obs>`);
 }
 
-/** The reference reply in a column: text as it stands, or a list of calls, which is empty where none is needed. */
+/** The reference completion in a column: text as it stands, or a list of calls, which is empty where none is needed. */
 export function referenceIn(values: Values, column: string): string | undefined {
   const own = valueAt(values, column);
   const cell = column === 'tool_calls' ? own || [] : own;

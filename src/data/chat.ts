@@ -36,12 +36,12 @@ function roleOf(message: Given): string | undefined {
   return named && (ROLES.get(named) ?? named);
 }
 
-/** The chat list or the one message in a column of replies. A reply in words may itself be JSON with a "role". */
+/** The chat list or the one message in a column of completions. A completion in words may itself be JSON with a "role". */
 export function chatIn(cell: unknown): Given[] | undefined {
   const chat = [parseCell(cell)].flat();
   if (!isChat(chat)) return undefined;
-  const replies = chat.some((message) => ['assistant', CALLER].includes(roleOf(message) ?? ''));
-  return typeof cell !== 'string' || replies ? chat : undefined;
+  const completions = chat.some((message) => ['assistant', CALLER].includes(roleOf(message) ?? ''));
+  return typeof cell !== 'string' || completions ? chat : undefined;
 }
 
 const kindOf = (part: unknown): string => (isRecord(part) && textOf(part.type)) || 'text';
@@ -126,16 +126,16 @@ export function toMessages(chat: Given[]): Message[] {
   return messages;
 }
 
-/** Whether the text of its last message is all of a reply. */
-export const isPlain = (reply: readonly Message[]): boolean =>
-  reply.length === 1 && Object.keys(reply[0]!).length === 2;
+/** Whether the text of its last message is all of a completion. */
+export const isPlain = (completion: readonly Message[]): boolean =>
+  completion.length === 1 && Object.keys(completion[0]!).length === 2;
 
 /** Its words and then its calls, for a reader that takes text. */
 export const spokenText = (message: Message): string => withCallsInContent(message).content;
 
 /** What the assistant says last. */
-export const finalText = (reply: readonly Message[]): string | undefined =>
-  reply.findLast(({ role }) => role === 'assistant')?.content;
+export const finalText = (completion: readonly Message[]): string | undefined =>
+  completion.findLast(({ role }) => role === 'assistant')?.content;
 
 /** The prompt itself, or what the user says last in a chat. */
 export function questionOf(prompt: Problem['prompt']): string {
@@ -155,7 +155,7 @@ export function withSystem(prompt: Problem['prompt'], system: string): Message[]
 export const systemOf = (prompt: Problem['prompt']): string[] =>
   asMessages(prompt).flatMap(({ role, content }) => (role === 'system' ? content : []));
 
-/** Equal for prompts that differ only in letter case, spacing, a system message, the start of a reply, or being a chat. */
+/** Equal for prompts that differ only in letter case, spacing, a system message, the start of a completion, or being a chat. */
 export function promptKey(prompt: Problem['prompt']): string {
   const messages = asMessages(prompt);
   const asked = messages.at(-1)?.role === 'assistant' ? messages.slice(0, -1) : messages;
@@ -163,5 +163,5 @@ export function promptKey(prompt: Problem['prompt']): string {
   return turns.join(' ').normalize('NFC').toLowerCase().replace(/\s+/g, ' ').trim();
 }
 
-/** Alpaca's pair of a question and its reply. */
+/** Alpaca's pair of a question and its completion. */
 export const isExchange = (item: unknown): item is [string, string] => isTexts(item) && item.length === 2;

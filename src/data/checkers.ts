@@ -15,12 +15,12 @@ import { checkTests } from './tests.js';
 import { toleranceOf } from './types.js';
 import type { Checker, Problem } from './types.js';
 
-type Grader = (reply: string, gold: string, extraction: Extraction) => Verdict;
+type Grader = (completion: string, gold: string, extraction: Extraction) => Verdict;
 
 const againstAnyAlias =
   (grade: Grader): Checker =>
-  (reply, { answer, aliases = [] }, extraction) => {
-    const verdicts = [answer ?? '', ...aliases].map((gold) => grade(reply, gold, extraction));
+  (completion, { answer, aliases = [] }, extraction) => {
+    const verdicts = [answer ?? '', ...aliases].map((gold) => grade(completion, gold, extraction));
     return verdicts.find(({ correct }) => correct) ?? verdicts[0]!;
   };
 
@@ -29,18 +29,18 @@ export const listsOptions = ({ prompt }: Problem): boolean => /^\(?A[.)].*\n+\(?
 /** An exam mixes formulas with multiple-choice questions. */
 export const mathGrader =
   (problem: Problem, tolerance = toleranceOf(problem)): Grader =>
-  (reply, gold, extraction) =>
+  (completion, gold, extraction) =>
     /^[A-J]$/.test(gold) && listsOptions(problem)
-      ? gradeChoice(reply, gold, extraction, problem.choices)
-      : gradeMath(reply, gold, extraction, tolerance);
+      ? gradeChoice(completion, gold, extraction, problem.choices)
+      : gradeMath(completion, gold, extraction, tolerance);
 
 export const CHECKERS = {
-  math: (reply, problem, extraction) => againstAnyAlias(mathGrader(problem))(reply, problem, extraction),
+  math: (completion, problem, extraction) => againstAnyAlias(mathGrader(problem))(completion, problem, extraction),
   exact: againstAnyAlias(gradeExact),
   f1: againstAnyAlias(gradeF1),
   qa: againstAnyAlias(gradeQa),
-  choice: (reply, { answer, choices }, extraction) => gradeChoice(reply, answer ?? '', extraction, choices),
-  constraints: (reply, { columns }, extraction) => gradeConstraints(reply, columns, extraction),
+  choice: (completion, { answer, choices }, extraction) => gradeChoice(completion, answer ?? '', extraction, choices),
+  constraints: (completion, { columns }, extraction) => gradeConstraints(completion, columns, extraction),
   expression: checkExpression,
   tests: checkTests,
   calls: againstAnyAlias(gradeCalls),

@@ -1,4 +1,4 @@
-// HumanEval and MBPP: the columns that their prompts and reference replies need, and MBPP's standard splits.
+// HumanEval and MBPP: the columns that their prompts and reference completions need, and MBPP's standard splits.
 import { bySplit } from './split.js';
 import type { Splits } from './split.js';
 import type { Row, Values } from './types.js';

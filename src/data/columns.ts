@@ -48,8 +48,8 @@ function applyTemplate(
 const isWorked = (text: string): boolean => /####|\\boxed|\\fbox/.test(text);
 
 /** The gold and then its aliases. */
-function readAnswers(values: Values, layout: Layout, reply?: string): string[] {
-  if (layout.calls) return [(layout.answer ? referenceIn(values, layout.answer) : reply) ?? []].flat();
+function readAnswers(values: Values, layout: Layout, completion?: string): string[] {
+  if (layout.calls) return [(layout.answer ? referenceIn(values, layout.answer) : completion) ?? []].flat();
   const cell = layout.answer === SCORED_OPTIONS ? bestScored(values) : cellAt(values, layout.answer);
   if (layout.answerMayBeTests && holdsTests(layout.answer ?? '', cell)) return [];
   // Search-R1's files list their aliases in `target`. A text there, such as [1, 2], is one answer.
@@ -71,7 +71,7 @@ function letterOf(gold: string, choices: string[], values: Values, { choices: gi
   return letterOfLabel(gold, cellAt(values, given?.column)) ?? given?.readGold(gold, choices) ?? gold;
 }
 
-/** The reference reply, from the first place that has one. */
+/** The reference completion, from the first place that has one. */
 function readReply(values: Values, layout: Layout, { prompt, reply, preference }: Conversation): Message[] | undefined {
   if (reply) return reply;
   if (preference && (layout.completion === layout.pair?.chosen || !layout.completion))

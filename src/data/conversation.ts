@@ -1,4 +1,4 @@
-// A row's columns as one conversation: what the model is given, and the reference reply.
+// A row's columns as one conversation: what the model is given, and the reference completion.
 import { asMessages } from '../model/as-content.js';
 import type { Message } from '../model/types.js';
 import { isRecord } from '../util/collections.js';
@@ -32,7 +32,7 @@ export interface Conversation extends Pick<Problem, 'prompt' | 'preference'> {
 const hasAssistant = (prompt: Problem['prompt']): boolean =>
   asMessages(prompt).some(({ role }) => role === 'assistant');
 
-/** All that follows the user's last turn is the reply, so that no prompt shows a part of it. */
+/** All that follows the user's last turn is the completion, so that no prompt shows a part of it. */
 function splitReply(messages: Message[], layout: Layout): Conversation {
   const last = messages.at(-1)!;
   if (last.role !== 'assistant') return { prompt: messages };
@@ -69,7 +69,7 @@ function historyIn(cell: unknown): Message[] | undefined {
 function readTurns(values: Values, layout: Layout): Conversation {
   const question = readQuestion(values, layout);
   const history = historyIn(cellAt(values, layout.history));
-  if (!history) throw new UserError(`"${layout.history}" is not a list of [question, reply] pairs or a chat list`);
+  if (!history) throw new UserError(`"${layout.history}" is not a list of [question, completion] pairs or a chat list`);
   if (typeof question === 'string' && history.length === 0) return { prompt: question };
   const messages = [...history, ...asMessages(question)];
   return splitReply(layout.calls ? withCallsAsText(messages) : messages, layout);
@@ -112,7 +112,7 @@ export function withVariables(prompt: Problem['prompt'], values: Values, layout:
   return asMessages(prompt).map((message, at) => (at === first ? { ...message, variables } : message));
 }
 
-/** A column's reply. A chat there may begin by repeating the prompt. */
+/** A column's completion. A chat there may begin by repeating the prompt. */
 export function replyIn(cell: unknown, prompt: Problem['prompt']): Message[] | undefined {
   const chat = chatIn(cell);
   if (!chat) return textOf(cell) === undefined ? undefined : [{ role: 'assistant', content: textOf(cell)! }];
@@ -122,19 +122,19 @@ export function replyIn(cell: unknown, prompt: Problem['prompt']): Message[] | u
   return start < 0 ? [{ role: 'assistant', content: messages.at(-1)!.content }] : messages.slice(start);
 }
 
-/** A problem's fields for its reference reply. Those that add nothing to its text are left out. */
+/** A problem's fields for its reference completion. Those that add nothing to its text are left out. */
 export function replyFields(
   { prompt, reply: closing }: Conversation,
-  reply: Message[] | undefined,
+  completion: Message[] | undefined,
   layout: Layout,
 ): Pick<Problem, 'completion' | 'completionMessages' | 'teachesPrompt'> {
-  const hasOwnTarget = reply !== undefined || layout.answer !== undefined;
+  const hasOwnTarget = completion !== undefined || layout.answer !== undefined;
   const isWhole = layout.history
-    ? reply !== undefined
+    ? completion !== undefined
     : !layout.startsReply && (closing !== undefined || !hasOwnTarget);
   return {
-    ...(reply && { completion: finalText(reply) }),
-    ...(reply && !isPlain(reply) && { completionMessages: reply }),
+    ...(completion && { completion: finalText(completion) }),
+    ...(completion && !isPlain(completion) && { completionMessages: completion }),
     ...(isWhole && !layout.pair && !layout.calls && hasAssistant(prompt) && { teachesPrompt: true }),
   };
 }

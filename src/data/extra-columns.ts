@@ -18,7 +18,7 @@ const isSentence = (text: string): boolean => text.length > LONGEST_LABEL || SEN
 export const isInstruction = (cell: unknown, isChatFile: boolean): boolean =>
   typeof cell === 'string' && (isSentence(cell) || (isChatFile && !BARE_LABEL.test(cell.trim())));
 
-/** A chat list, or Alpaca's pairs of a question and its reply. A log has pairs too: a date and an event. */
+/** A chat list, or Alpaca's pairs of a question and its completion. A log has pairs too: a date and an event. */
 export function isHistory(cell: unknown, isChatFile: boolean): boolean {
   const turns = listIn(cell);
   const isSpoken = ([asked, said]: [string, string]): boolean =>

@@ -1,4 +1,4 @@
-// Finds the rows on which a right reply would not be paid.
+// Finds the rows on which a right completion would not be paid.
 import { callsIn, OPEN, UNREADABLE_REFERENCE } from '../grade/calls.js';
 import { constraintsProblem } from '../grade/constraints.js';
 import { NO_PUZZLE, puzzleOf } from '../grade/expression.js';
@@ -28,9 +28,9 @@ const quoted = (text: string): string => JSON.stringify(text.length > 60 ? `${te
 
 function unpaid(gold: string, checker: GoldChecker): string | null {
   const problem = { id: '', prompt: '', answer: gold, columns: {} };
-  const pays = (reply: string): boolean => CHECKERS[checker](reply, problem, 'strict').correct;
-  const refusal = (reply: string): string =>
-    `the checker "${checker}" would not accept ${reply} for the answer ${quoted(gold)}`;
+  const pays = (completion: string): boolean => CHECKERS[checker](completion, problem, 'strict').correct;
+  const refusal = (completion: string): string =>
+    `the checker "${checker}" would not accept ${completion} for the answer ${quoted(gold)}`;
   if (checker !== 'math') return waysToGive(gold).some(pays) ? null : refusal('its own text');
   if (SPREADSHEET_DATE.test(gold)) return `the answer "${gold}" is a date; a spreadsheet may have changed a fraction`;
   if (!pays(boxed(gold))) return goldProblem(gold) ?? refusal('its own text, in a box,');
@@ -38,7 +38,7 @@ function unpaid(gold: string, checker: GoldChecker): string | null {
   return number === undefined || pays(boxed(number)) ? null : refusal(boxed(number));
 }
 
-/** For one file: gives why `checker` could not judge replies to a problem, or null if it can. */
+/** For one file: gives why `checker` could not judge completions to a problem, or null if it can. */
 export function goldFaultFinder(checker: CheckerName): (problem: Problem) => string | null {
   const known = new Map<string, string | null>();
   return (problem) => {

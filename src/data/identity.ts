@@ -83,7 +83,7 @@ export function copyKeysOf(problems: readonly Problem[]): number[] {
   });
 }
 
-/** For measuring replies that the data gives: other replies to the same prompt are no copy. */
+/** For measuring completions that the data gives: other completions to the same prompt are no copy. */
 export function withoutCopies(problems: readonly Problem[]): Problem[] {
   const copies = copyKeysOf(problems);
   const keyOf = (at: number): string =>

@@ -2,7 +2,7 @@
 import type { Static } from '@sinclair/typebox';
 import { Choice, Options, Type } from '../util/schema.js';
 
-/** Says where the better reply stands. Benches are broken down by it. */
+/** Says where the better completion stands. Benches are broken down by it. */
 export const ORDER_COLUMN = 'better_reply';
 
 export const wordingOptions = {
@@ -25,18 +25,20 @@ export const judgingSchema = Options(
   {
     mode: Choice(['pairwise', 'critique'], {
       default: 'pairwise',
-      description: 'Which reply is better, asked in both orders; or a critique of each reply alone.',
+      description: 'Which completion is better, asked in both orders; or a critique of each completion alone.',
     }),
     ...wordingOptions,
-    labels: twoWords('The verdicts for the first reply and for the second, in place of `[A, B]`.'),
+    labels: twoWords('The verdicts for the first completion and for the second, in place of `[A, B]`.'),
     read: Type.Optional(
       Choice(['text', 'probabilities'], {
         description: '`probabilities` asks for the verdict alone, with no reasons.',
       }),
     ),
-    critiques: twoWords('The columns with the critiques of the chosen and the rejected reply, if not the usual ones.'),
+    critiques: twoWords(
+      'The columns with the critiques of the chosen and the rejected completion, if not the usual ones.',
+    ),
   },
-  { description: 'Makes two problems for a judge out of each pair of a chosen and a rejected reply.' },
+  { description: 'Makes two problems for a judge out of each pair of a chosen and a rejected completion.' },
 );
 
 export type JudgingSpec = Static<typeof judgingSchema>;

@@ -30,17 +30,17 @@ interface Form {
 
 function ask(
   problem: Problem,
-  replies: Record<string, string>,
+  completions: Record<string, string>,
   { template: given, criteria, fence = true, format }: Wording & { criteria: string; format: string },
   specialTexts?: readonly string[],
 ): Message[] {
-  const material = { question: conversationOf(problem), ...replies };
+  const material = { question: conversationOf(problem), ...completions };
   const template = (given ?? usualTemplate(Object.keys(material), '{criteria}', '{format}')).replace(
     /\{criteria\}|\{format\}/g,
     (name) => (name === '{format}' ? format : criteria.trim()),
   );
   const names = placeholdersOf(template);
-  const absent = Object.keys(replies).find((name) => !names.includes(name));
+  const absent = Object.keys(completions).find((name) => !names.includes(name));
   if (absent) throw new UserError(`the judge's template needs {${absent}}.`);
   const facts = names
     .filter((name) => !Object.hasOwn(material, name))
@@ -74,8 +74,8 @@ function comparing({ labels = ['A', 'B'], criteria = PAIR_CRITERIA, read, ...wor
         columns: { ...problem.columns, [ORDER_COLUMN]: side === 0 ? 'first' : 'second' },
       };
     },
-    check(reply, { answer }) {
-      const value = valueOf(reply);
+    check(completion, { answer }) {
+      const value = valueOf(completion);
       if (value === undefined) return noAnswer('no verdict');
       const extracted = scale.write(value);
       return { correct: extracted === answer, extracted, reason: extracted === answer ? 'equal' : 'another verdict' };
@@ -105,7 +105,7 @@ function critiquing({ critiques: columns = CRITIQUE_COLUMNS, ...wording }: Judgi
 
 export async function asJudging(task: Task, spec: JudgingSpec, signal?: AbortSignal): Promise<Task> {
   const form = spec.mode === 'critique' ? critiquing(spec, task) : comparing(spec);
-  const noPair = 'it has no pair of different replies (see dataset.fields.chosen and rejected)';
+  const noPair = 'it has no pair of different completions (see dataset.fields.chosen and rejected)';
   async function posed(rows: ProblemList, rejected: Rejection[] = []): Promise<ProblemList> {
     const usable: number[] = [];
     await visit(rows, signal, (row, index) => {

@@ -39,7 +39,7 @@ export interface Layout extends Reading {
   prompt: string[];
   /** The one of them that is no passage or input. */
   question?: string;
-  /** That column is a prompt by name, so a closing turn of the assistant's there is the start of the reply. */
+  /** That column is a prompt by name, so a closing turn of the assistant's there is the start of the completion. */
   startsReply: boolean;
   /** The turns before the question. */
   history?: string;
@@ -56,7 +56,7 @@ export interface Layout extends Reading {
   reasoning?: string;
   paraphrase?: string;
   pair?: PairColumns;
-  /** The gold is a reply with tool calls: in `answer`, or else the conversation's last message. */
+  /** The gold is a completion with tool calls: in `answer`, or else the conversation's last message. */
   calls?: boolean;
   /** The recipe does not insist that `answer` holds golds, so a row's cell there may hold its tests. */
   answerMayBeTests: boolean;
@@ -134,7 +134,7 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
   const after = !fields.prompt && question === 'instruction' ? find(['input', 'context'], isProse) : undefined;
 
   const rejected = fields.rejected ?? (fields.chosen ? find : findCommon)(REJECTED_NAMES, isReply);
-  // In ms-swift's files, only the worse reply has a name of its own.
+  // In ms-swift's files, only the worse completion has a name of its own.
   const usual = /^rejected_/.test(rejected ?? '') && !fields.rejected ? (reply ?? dialogue) : undefined;
   const chosen = fields.chosen ?? CHOSEN_NAMES.find((name) => often(name, isReply)) ?? usual;
   if ((fields.chosen && !rejected) || (fields.rejected && !chosen))

@@ -29,8 +29,8 @@ function joined(parts: readonly MixPart[], split: Split): ProblemList {
 
 export function mixTasks(parts: readonly MixPart[]): Task {
   const { answerCue, stepSeparator, hintTemplate, solutionTemplate } = parts[0]!.task;
-  const check: Task['check'] = (reply, problem, extraction) =>
-    taskOf(mixed, problem).check?.(reply, problem, extraction) ?? noAnswer('its part has no checker');
+  const check: Task['check'] = (completion, problem, extraction) =>
+    taskOf(mixed, problem).check?.(completion, problem, extraction) ?? noAnswer('its part has no checker');
   const mixed: Task = {
     name: `the mix of ${parts.map(({ name }) => name).join(', ')}`,
     fingerprint: hashValue(parts.map(({ name, weight, task }) => [name, weight, task.fingerprint])),

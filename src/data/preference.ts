@@ -1,4 +1,4 @@
-// A row's chosen and rejected replies, in TRL's forms: text or chat lists, with the prompt apart or repeated in both.
+// A row's chosen and rejected completions, in TRL's forms: text or chat lists, with the prompt apart or repeated in both.
 import { asMessages } from '../model/as-content.js';
 import type { Message } from '../model/types.js';
 import { UserError } from '../util/errors.js';
@@ -39,7 +39,7 @@ function splitChats(chosen: Message[], rejected: Message[], given: Problem['prom
   return { prompt: continues ? [...before, ...shared] : shared, preference };
 }
 
-/** The prompt is what both begin with, up to the last whole word, so that each reply keeps its usual tokens. */
+/** The prompt is what both begin with, up to the last whole word, so that each completion keeps its usual tokens. */
 function splitTexts(chosen: string, rejected: string): PairedPrompt {
   let shared = 0;
   while (shared < chosen.length && chosen[shared] === rejected[shared]) shared++;
@@ -62,7 +62,7 @@ function split(chosen: string | Message[], rejected: string | Message[], given: 
 
 /**
  * `given` is the prompt of the row's own columns, if the file has such. A row with that prompt but no usable pair
- * still serves other kinds of stage, so it only lacks a `preference`. `closing` is the chosen reply, where that closes the
+ * still serves other kinds of stage, so it only lacks a `preference`. `closing` is the chosen completion, where that closes the
  * prompt's own conversation.
  */
 export function readPair(

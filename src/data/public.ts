@@ -19,7 +19,7 @@ import type { Row, Split, Values } from './types.js';
 
 const textAt = (values: Values, column: string): string => textOf(valueAt(values, column)) ?? '';
 
-/** Columns to add: a `question` for the template, and a reference reply in the form that the template asks for. */
+/** Columns to add: a `question` for the template, and a reference completion in the form that the template asks for. */
 const EXTRA_COLUMNS: Record<string, (values: Values) => Values> = {
   svamp(values) {
     const [body, asked] = [textAt(values, 'Body').trim(), textAt(values, 'Question').trim()];

@@ -1,10 +1,10 @@
-// Numbers that a row gives its replies: ratings, margins and the labels of steps.
+// Numbers that a row gives its completions: ratings, margins and the labels of steps.
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { isTexts, parseCell, valueAt } from './names.js';
 import type { Problem, Values } from './types.js';
 
-/** A reply cut into steps. A label is the chance that its step is right, or null where it has none. */
+/** A completion cut into steps. A label is the chance that its step is right, or null where it has none. */
 export interface LabelledSteps {
   steps: string[];
   labels: (number | null)[];

@@ -74,9 +74,9 @@ const sourceSchema = Options({
       {
         prompt: text('The column with the question, as text or as a chat list.'),
         answer: text('The column with the gold answer.'),
-        completion: text('The column with a reference reply, for an `sft` stage.'),
-        chosen: text('The column with the better reply of a pair, for a `dpo` stage.'),
-        rejected: text('The column with the worse reply.'),
+        completion: text('The column with a reference completion, for an `sft` stage.'),
+        chosen: text('The column with the better completion of a pair, for a `dpo` stage.'),
+        rejected: text('The column with the worse completion.'),
         choices: columnOrNone("a multiple-choice question's options"),
         system: columnOrNone("each row's system message"),
         history: columnOrNone('the turns before the question'),

@@ -21,7 +21,7 @@ import type { Splits } from './split.js';
 import { isMostly } from './stray.js';
 import type { HeldOutSplit, MixPart, Problem, Rejection, Split, Task } from './types.js';
 
-/** A few replies to each prompt are usual in demonstrations. */
+/** A few completions to each prompt are usual in demonstrations. */
 const SUSPICIOUS_REPEATS = 10;
 const PROMPTS_READ = 25;
 const NONE: Entries = { entries: [], hashes: new Float64Array() };

@@ -31,8 +31,8 @@ export const requireRunnable = (problem: Problem): Promise<void> => languageOf(p
 
 /** The program of the reference solution. */
 export function referenceOf(problem: Problem): string | undefined {
-  const reply = textAt(problem.columns, ...REFERENCE_NAMES) ?? problem.completion;
-  return reply === undefined ? undefined : (languageOf(problem).programIn(reply) ?? undefined);
+  const completion = textAt(problem.columns, ...REFERENCE_NAMES) ?? problem.completion;
+  return completion === undefined ? undefined : (languageOf(problem).programIn(completion) ?? undefined);
 }
 
 /** A case for each method of a unittest or pytest class. */
@@ -138,23 +138,25 @@ export function verdictOf(results: readonly TestResult[], program: string | null
   };
 }
 
-function submission(reply: string, problem: Problem) {
+function submission(completion: string, problem: Problem) {
   const [suite, language] = [suiteOf(problem), languageOf(problem)];
   if (typeof suite === 'string') return { correct: false, extracted: null, reason: suite, missing: true } as const;
-  const program = language.programIn(reply, suite);
+  const program = language.programIn(completion, suite);
   const judge = (results: TestResult[]): Verdict =>
-    program === null && !results[0]?.ungradable ? noAnswer('the reply has no program') : verdictOf(results, program);
+    program === null && !results[0]?.ungradable
+      ? noAnswer('the completion has no program')
+      : verdictOf(results, program);
   return { language, program: program ?? '', suite, judge };
 }
 
 export const checkTests: Checker = Object.assign(
-  (reply: string, problem: Problem): Verdict => {
-    const found = submission(reply, problem);
+  (completion: string, problem: Problem): Verdict => {
+    const found = submission(completion, problem);
     return found.judge ? found.judge(found.language.testNow(found.program, found.suite, problem.sandbox)) : found;
   },
   {
-    async later(reply: string, problem: Problem, _: unknown, signal?: AbortSignal): Promise<Verdict> {
-      const found = submission(reply, problem);
+    async later(completion: string, problem: Problem, _: unknown, signal?: AbortSignal): Promise<Verdict> {
+      const found = submission(completion, problem);
       if (!found.judge) return found;
       return found.judge(await found.language.test(found.program, found.suite, { sandbox: problem.sandbox, signal }));
     },

@@ -2,7 +2,7 @@ import type { SandboxSettings } from '../code/settings.js';
 import type { Extraction, Verdict } from '../grade/types.js';
 import type { Message } from '../model/types.js';
 
-/** Two replies to one prompt, the first better than the second. */
+/** Two completions to one prompt, the first better than the second. */
 export interface Preference {
   chosen: string;
   rejected: string;
@@ -18,7 +18,7 @@ export const ORIGIN = Symbol('origin');
 export interface Problem {
   /** Stable, and unique within its split. */
   id: string;
-  /** What the model is given, instructions included. A closing assistant turn is the start of its reply. */
+  /** What the model is given, instructions included. A closing assistant turn is the start of its completion. */
   prompt: string | Message[];
   /** The gold final answer; null where the task has none. */
   answer: string | null;
@@ -26,11 +26,11 @@ export interface Problem {
   aliases?: string[];
   /** A multiple-choice question's options, without their letters. `answer` is then a letter. */
   choices?: string[];
-  /** A reference reply, which an `sft` stage trains on. */
+  /** A reference completion, which an `sft` stage trains on. */
   completion?: string;
-  /** The reference reply as messages, where its text is not all of it: it reasons, calls tools or takes several turns. */
+  /** The reference completion as messages, where its text is not all of it: it reasons, calls tools or takes several turns. */
   completionMessages?: Message[];
-  /** The row is one conversation, so the assistant turns of the prompt are reference replies too. */
+  /** The row is one conversation, so the assistant turns of the prompt are reference completions too. */
   teachesPrompt?: true;
   /** What a `dpo` stage trains on. */
   preference?: Preference;
@@ -83,9 +83,9 @@ export interface ProblemList {
 }
 
 export interface Checker {
-  (reply: string, problem: Problem, extraction: Extraction): Verdict;
+  (completion: string, problem: Problem, extraction: Extraction): Verdict;
   /** From a checker that waits for another process: the same verdict, without blocking. */
-  later?(reply: string, problem: Problem, extraction: Extraction, signal?: AbortSignal): Promise<Verdict>;
+  later?(completion: string, problem: Problem, extraction: Extraction, signal?: AbortSignal): Promise<Verdict>;
 }
 
 export type Values = Record<string, unknown>;
@@ -121,16 +121,16 @@ export interface Task {
   /** Rows of the source, with those that were rejected or held out from it. */
   rows: number;
   rejected: Rejection[];
-  /** A file's columns that feed neither the prompt, the reply, the answer, the id nor the checker. Rewards may read them. */
+  /** A file's columns that feed neither the prompt, the completion, the answer, the id nor the checker. Rewards may read them. */
   unusedColumns?: string[];
   /** Decides accuracy, whatever the rewards are. Null where the problems have no checkable answer. */
   check: Checker | null;
   /** Names `check`. */
   checker: string;
-  /** Whether each line of a reply that is not blank is a right step, where a program can tell. */
-  checkSteps?: (reply: string, problem: Problem) => boolean[] | undefined;
+  /** Whether each line of a completion that is not blank is a right step, where a program can tell. */
+  checkSteps?: (completion: string, problem: Problem) => boolean[] | undefined;
   /** How many of those lines are right, but bring the answer no nearer. */
-  needlessSteps?: (reply: string, problem: Problem) => number | undefined;
+  needlessSteps?: (completion: string, problem: Problem) => number | undefined;
   /** Text that, after some working, makes the final answer come next. */
   answerCue: string;
   stepSeparator: string;
@@ -140,8 +140,8 @@ export interface Task {
   solutionTemplate?: string;
   /** For a generated task, which makes a problem's `preference` only when it is asked. */
   preferenceOf?: (problem: Problem) => Preference;
-  /** Likewise for a critique of either reply of that pair. */
-  critiqueOf?: (reply: string, problem: Problem) => string;
+  /** Likewise for a critique of either completion of that pair. */
+  critiqueOf?: (completion: string, problem: Problem) => string;
   /** Likewise for its `paraphrase`, which a few problems may lack. */
   paraphraseOf?: (problem: Problem) => string | undefined;
   /** A generated task's held-out problems, as they are always asked. */
@@ -199,9 +199,9 @@ export interface Bench {
   template: string;
   temperature: number;
   maxTokens: number;
-  /** Replies to each problem, unless the user says otherwise. */
+  /** Completions to each problem, unless the user says otherwise. */
   samples: number;
-  /** The user's strings that end a reply. */
+  /** The user's strings that end a completion. */
   stop?: string[];
   /** Its own, which only a model with no chat template gets. */
   ownStops?: string[];

@@ -6,15 +6,15 @@ import { VERSION } from '../util/version.js';
 import { CpuDevice } from './cpu/cpu-device.js';
 import { availableCores, availableMemory } from './cpu/machine.js';
 import { cudaVersionName, DRIVER_ADVICE } from './cuda/libraries.js';
-import { probeCuda, refusalForAge } from './cuda/probe.js';
-import type { CudaProbe } from './cuda/probe.js';
+import { tryCuda, refusalForAge } from './cuda/trial.js';
+import type { CudaTrial } from './cuda/trial.js';
 import { isEmulated } from './cuda/runtime.js';
 import { addon } from './native.js';
 import { chooseGpu, hasNvidiaHardware, listGpus, mismatch } from './nvidia.js';
 import type { NvidiaGpu } from './nvidia.js';
 import { findInstallation, LINK_ADVICE } from './tfjs/installation.js';
-import { probeTensorflow } from './tfjs/probe.js';
-import type { Probe } from './tfjs/probe.js';
+import { tryTensorflow } from './tfjs/trial.js';
+import type { Trial } from './tfjs/trial.js';
 
 export interface Diagnosis {
   rlr: string;
@@ -85,19 +85,19 @@ function examineProcessor(problems: Problem[]): Diagnosis['processor'] {
   }
 }
 
-function* tensorflowProblems(gpu: NvidiaGpu | undefined, probe: Probe): Generator<Problem> {
-  if (probe.error) yield { problem: `TensorFlow does not work: ${probe.error}.`, fix: RELINK };
-  if (!gpu || !probe.version) return;
-  if (!probe.gpu) {
-    const cause = probe.log.length > 0 ? `It logged: ${probe.log.join(' | ')}` : 'It may have been built without CUDA.';
-    yield { problem: `TensorFlow ${probe.version} cannot use the ${gpu.name}. ${cause}`, fix: RELINK };
+function* tensorflowProblems(gpu: NvidiaGpu | undefined, trial: Trial): Generator<Problem> {
+  if (trial.error) yield { problem: `TensorFlow does not work: ${trial.error}.`, fix: RELINK };
+  if (!gpu || !trial.version) return;
+  if (!trial.gpu) {
+    const cause = trial.log.length > 0 ? `It logged: ${trial.log.join(' | ')}` : 'It may have been built without CUDA.';
+    yield { problem: `TensorFlow ${trial.version} cannot use the ${gpu.name}. ${cause}`, fix: RELINK };
   }
-  const tooOld = mismatch(gpu, probe.version);
+  const tooOld = mismatch(gpu, trial.version);
   if (tooOld) yield { problem: tooOld, fix: RELINK };
 }
 
 /** TensorFlow matters only where cuda cannot run, and cuda not on a GPU that is too old for it and has TensorFlow. */
-function* deviceProblems(gpu: NvidiaGpu | undefined, cuda?: CudaProbe, tensorflow?: Probe): Generator<Problem> {
+function* deviceProblems(gpu: NvidiaGpu | undefined, cuda?: CudaTrial, tensorflow?: Trial): Generator<Problem> {
   if (cuda?.works) return;
   if (cuda && !refusalForAge(gpu)) yield { problem: cuda.problem, fix: cuda.fix };
   else if (cuda && !tensorflow)
@@ -105,7 +105,7 @@ function* deviceProblems(gpu: NvidiaGpu | undefined, cuda?: CudaProbe, tensorflo
   if (tensorflow) yield* tensorflowProblems(gpu, tensorflow);
 }
 
-function* gpuProblems(gpus: readonly NvidiaGpu[], gpu: NvidiaGpu | undefined, cuda?: CudaProbe): Generator<Problem> {
+function* gpuProblems(gpus: readonly NvidiaGpu[], gpu: NvidiaGpu | undefined, cuda?: CudaTrial): Generator<Problem> {
   if (!gpu) {
     if (gpus.length > 0) yield { problem: 'CUDA_VISIBLE_DEVICES hides every GPU.', fix: 'Unset it.' };
     else if (hasNvidiaHardware()) {
@@ -125,7 +125,7 @@ function* gpuProblems(gpus: readonly NvidiaGpu[], gpu: NvidiaGpu | undefined, cu
   }
 }
 
-const describeCuda = (cuda: CudaProbe): Diagnosis['cuda'] => ({
+const describeCuda = (cuda: CudaTrial): Diagnosis['cuda'] => ({
   works: cuda.works,
   emulated: isEmulated(),
   driver_cuda: cuda.driverVersion === undefined ? null : cudaVersionName(cuda.driverVersion),
@@ -139,11 +139,11 @@ export function doctor(): Diagnosis {
   const processor = examineProcessor(problems);
   const gpus = listGpus();
   const gpu = chooseGpu(gpus);
-  const cuda = gpu || isEmulated() ? probeCuda(gpu) : undefined;
+  const cuda = gpu || isEmulated() ? tryCuda(gpu) : undefined;
   const installation = findInstallation();
-  const probe = installation && probeTensorflow(installation);
-  problems.push(...deviceProblems(gpu, cuda, probe), ...gpuProblems(gpus, gpu, cuda));
-  const backend = cuda?.works ? 'cuda' : probe?.gpu ? 'tensorflow' : 'cpu';
+  const trial = installation && tryTensorflow(installation);
+  problems.push(...deviceProblems(gpu, cuda, trial), ...gpuProblems(gpus, gpu, cuda));
+  const backend = cuda?.works ? 'cuda' : trial?.gpu ? 'tensorflow' : 'cpu';
   return {
     rlr: VERSION,
     node: process.versions.node,
@@ -159,14 +159,14 @@ export function doctor(): Diagnosis {
       chosen: listed === gpu,
     })),
     cuda: cuda ? describeCuda(cuda) : null,
-    tensorflow: probe
+    tensorflow: trial
       ? {
           binding: installation.binding,
           libtensorflow: installation.libtensorflow ?? null,
           preload: installation.preload ?? null,
-          version: probe.version ?? null,
-          gpu: probe.gpu,
-          error: probe.error ?? null,
+          version: trial.version ?? null,
+          gpu: trial.gpu,
+          error: trial.error ?? null,
         }
       : null,
     device: backend === 'cpu' ? 'cpu' : 'gpu',

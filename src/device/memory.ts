@@ -48,7 +48,7 @@ export interface Memory {
   cacheBytes(shape: HeadCounts): number;
   /** What an `Attended` holds for one token, besides its output. */
   savedAttentionBytes(shape: HeadCounts): number;
-  /** The most replies to generate at once, with a model of this many parameters. */
+  /** The most completions to generate at once, with a model of this many parameters. */
   mostReplies(parameters: number): number;
   /** The logits in a chunk of the language head, when the weights leave `spare` bytes of the budget. */
   headElements(spare: number): number;

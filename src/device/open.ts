@@ -2,7 +2,7 @@ import { UserError } from '../util/errors.js';
 import type { Reporter } from '../util/reporter.js';
 import { CpuDevice } from './cpu/cpu-device.js';
 import { availableCores } from './cpu/machine.js';
-import { probeCuda, refusalForAge } from './cuda/probe.js';
+import { tryCuda, refusalForAge } from './cuda/trial.js';
 import { isEmulated } from './cuda/runtime.js';
 import { addon } from './native.js';
 import { chooseGpu, listGpus, mismatch } from './nvidia.js';
@@ -27,7 +27,7 @@ export function prepareProcess({ device = 'auto' }: DeviceOptions): void {
   if (device === 'tfjs') return restartForTensorflow();
   const gpu = chooseGpu(listGpus());
   // In another process, since this one would keep the GPU that it tried, and an MPI rank has yet to be given its own.
-  if (gpu && !probeCuda(gpu).works) restartForTensorflow();
+  if (gpu && !tryCuda(gpu).works) restartForTensorflow();
 }
 
 /** On the GPU if TensorFlow can use it, and otherwise on the best back end there is. */

@@ -126,14 +126,14 @@ export interface Head {
 }
 
 export interface DecoderPlan {
-  /** The most replies at once. */
+  /** The most completions at once. */
   replies: number;
   /** No position reaches this. */
   positions: number;
   topK: number;
   topP: number;
   /**
-   * Runs the model on one token for each reply, synchronously, and returns the head on all the rows. It releases all else
+   * Runs the model on one token for each completion, synchronously, and returns the head on all the rows. It releases all else
    * that it made (the decoder releases the head; the head does not need its input for sampling). It is recorded and
    * replayed, so it must do the same for any batch of one size: `batch.ids` and `batch.layout.positions` stand for
    * buffers on the device, and are to be handed to `embed` and `attention` as they are (the same objects). On the host,
@@ -142,12 +142,12 @@ export interface DecoderPlan {
   step(batch: ForestBatch): Head;
 }
 
-/** Generates several tokens for each reply on fixed buffers, feeding each back in without the host. */
+/** Generates several tokens for each completion on fixed buffers, feeding each back in without the host. */
 export interface Decoder {
   /** The most that one `run` takes. */
   readonly steps: number;
   /**
-   * `batch` has exactly one new token for each reply, the last of a leaf. Row r takes `counts[r]` steps, so its segment
+   * `batch` has exactly one new token for each completion, the last of a leaf. Row r takes `counts[r]` steps, so its segment
    * must list pages for `counts[r] - 1` tokens more than its length. `uniforms` and the results are [step][row], for
    * max(counts) steps. Results past a row's count mean nothing.
    */

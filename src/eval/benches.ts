@@ -125,6 +125,6 @@ export async function openBench(
 export function demandOf({ problems, samples, maxTokens }: Bench, { tokenizer, config }: ModelSource): Demand {
   const lengths = problems.slice(0, MEASURED_PROMPTS).map(({ prompt }) => tokenizer.encodePrompt(prompt).length);
   const promptTokens = Math.min(config.contextLength - 1, Math.ceil(mean(lengths)));
-  const replyTokens = Math.min(maxTokens, config.contextLength - promptTokens);
-  return { prompts: problems.length, repliesPerPrompt: samples, promptTokens, replyTokens };
+  const completionTokens = Math.min(maxTokens, config.contextLength - promptTokens);
+  return { prompts: problems.length, completionsPerPrompt: samples, promptTokens, completionTokens };
 }

@@ -1,4 +1,4 @@
-// Refuses a checker that would call every reply wrong, since it leaves the verdict to an environment that is not there.
+// Refuses a checker that would call every completion wrong, since it leaves the verdict to an environment that is not there.
 import { tasksIn } from '../data/mix.js';
 import type { Bench, Task } from '../data/types.js';
 import type { Stage } from '../recipe/schema.js';
@@ -11,7 +11,7 @@ export function requireCheckable(graded: readonly Pick<Bench, 'name' | 'checker'
   if (environment !== undefined && environment !== 'answer') return;
   const lack = environment ? 'the environment "answer" never says so' : 'there is no environment';
   for (const { name, checker } of graded) {
-    const problem = `${name} leaves it to an environment to say whether a reply is right, and ${lack}.`;
+    const problem = `${name} leaves it to an environment to say whether a completion is right, and ${lack}.`;
     if (checker === 'environment')
       throw new UserError(
         `${problem} Give an rl stage one that returns \`success\` (see docs/agents.md), or choose another dataset.checker.`,

@@ -22,7 +22,9 @@ import { openStartingModel, stageFolder } from './starting-model.js';
 
 /** Its trunk could still write, but what it wrote would say nothing of it. */
 export const scorerAsPolicy = (name: string): UserError =>
-  new UserError(`${name} is a scorer, and writes no replies. Test it with: rlr eval --scorer ${name} --bench <file>`);
+  new UserError(
+    `${name} is a scorer, and writes no completions. Test it with: rlr eval --scorer ${name} --bench <file>`,
+  );
 
 export async function evaluateSource(
   store: Store,

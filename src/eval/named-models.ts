@@ -16,7 +16,7 @@ import type { EngineOptions } from './engine.js';
 import { loadFrozen } from './engine.js';
 
 // What a scorer's batches are planned for outside training. Longer sequences run one at a time.
-const USUAL_SEQUENCE = { prompts: 1, repliesPerPrompt: 1, promptTokens: 1024, replyTokens: 1 };
+const USUAL_SEQUENCE = { prompts: 1, completionsPerPrompt: 1, promptTokens: 1024, completionTokens: 1 };
 
 export interface NamingOptions extends EngineOptions {
   /** A stored run's own: it goes on with the checkpoints that it began with. */

@@ -1,5 +1,5 @@
 // True reward against distance from the starting policy, as in Scaling Laws for Reward Model Overoptimization (Gao et
-// al. 2023). The distance is the root of the KL divergence of a whole reply, in nats.
+// al. 2023). The distance is the root of the KL divergence of a whole completion, in nats.
 import type { Stage } from '../recipe/schema.js';
 import type { StepRecord } from '../store/steps.js';
 import { groupBy } from '../util/collections.js';
@@ -42,7 +42,7 @@ export function fitGain(points: readonly { distance: number; gain: number }[], a
   return { a, b, peak: b > 0 && Number.isFinite(peak) ? peak : null };
 }
 
-/** Of a whole reply: from the reward `kl`, or else from the loss or shaper, which give it for a token. NaN with none. */
+/** Of a whole completion: from the reward `kl`, or else from the loss or shaper, which give it for a token. NaN with none. */
 const klOf = (metrics: StepRecord['metrics']): number => metrics['reward/kl'] ?? metrics.kl! * metrics.length!;
 
 /** Means over stretches of steps, of one run or several, by distance. Empty where `kl` or `accuracy` was not logged. */

@@ -8,7 +8,7 @@ export interface ServedOptions {
   server?: string;
   /** The environment variable that holds its key. */
   keyEnv?: string;
-  /** Nothing tells when a server's weights change, so stored replies are reused only under a label that is given here. */
+  /** Nothing tells when a server's weights change, so stored completions are reused only under a label that is given here. */
   revision?: string;
   workers?: number;
   /** More fields for each request, as a map or as JSON. */

@@ -3,7 +3,7 @@ import { toleranceOf } from '../data/types.js';
 import type { Bench } from '../data/types.js';
 import type { Extraction, Verdict } from '../grade/types.js';
 import type { TransformerConfig } from '../families/config.js';
-import { replyText } from '../model/reply-text.js';
+import { completionText } from '../model/completion-text.js';
 import type { Generation, ModelHandle } from '../model/types.js';
 import { completeEvaluation, openEvaluation, readSamples, recordSamples } from '../store/evaluations.js';
 import type { EvalSample, EvalSettings, Evaluation, NewEvaluation } from '../store/evaluations.js';
@@ -28,7 +28,7 @@ export interface Candidate {
   /** The same weights compute something else under another rotary base, say. */
   config: TransformerConfig;
   device: string;
-  /** With these, each reply is an episode. */
+  /** With these, each completion is an episode. */
   surroundings?: Surroundings;
 }
 
@@ -55,7 +55,7 @@ export function settingsOf({
   };
 }
 
-/** One reply that a bench asks for. */
+/** One completion that a bench asks for. */
 export interface Slot {
   problem: number;
   sample: number;
@@ -63,8 +63,8 @@ export interface Slot {
   seed: number;
 }
 
-export type BenchReply = Pick<EvalSample, 'text' | 'finish' | 'length' | 'turns'> & { success?: boolean };
-export const TOO_LONG: BenchReply = { text: '', finish: 'too-long', length: 0 };
+export type BenchCompletion = Pick<EvalSample, 'text' | 'finish' | 'length' | 'turns'> & { success?: boolean };
+export const TOO_LONG: BenchCompletion = { text: '', finish: 'too-long', length: 0 };
 
 /** Whatever answers a bench's problems. */
 export interface Respondent extends Pick<NewEvaluation, 'key' | 'weightsSha256' | 'device'> {
@@ -74,14 +74,14 @@ export interface Respondent extends Pick<NewEvaluation, 'key' | 'weightsSha256' 
   filesSha256?: string;
   /** Which of the bench's own stop strings it gets, if any. */
   ownStops?: string[];
-  /** Calls `onReply` for each slot, in no fixed order. */
-  answer(slots: readonly Slot[], onReply: (slot: Slot, reply: BenchReply) => void): Promise<void>;
+  /** Calls `onCompletion` for each slot, in no fixed order. */
+  answer(slots: readonly Slot[], onCompletion: (slot: Slot, completion: BenchCompletion) => void): Promise<void>;
 }
 
 async function grade(
   { check, problems }: Bench,
   { problem, sample, problemId }: Slot,
-  { success, ...reply }: BenchReply,
+  { success, ...reply }: BenchCompletion,
   signal?: AbortSignal,
 ): Promise<EvalSample> {
   const graded = ({ correct, extracted, reason }: Verdict, lenient = correct): EvalSample => ({
@@ -140,10 +140,10 @@ export async function fillEvaluation(
   };
   const [grading, failures]: [Promise<unknown>[], unknown[]] = [[], []];
   try {
-    await respondent.answer(slots, (slot, reply) => {
+    await respondent.answer(slots, (slot, completion) => {
       if (failures.length > 0) throw failures[0];
       grading.push(
-        grade(bench, slot, reply, signal)
+        grade(bench, slot, completion, signal)
           .then(keep)
           .catch((error: unknown) => failures.push(error)),
       );
@@ -177,7 +177,7 @@ function playSlots(
   { problems, maxTokens, temperature, stop: stops }: Bench,
   signal?: AbortSignal,
 ): Respondent['answer'] {
-  return (slots, onReply) =>
+  return (slots, onCompletion) =>
     surroundings!.agent.play(
       model,
       slots.map(({ problem, seed }) => ({ problem: problems[problem]!, seed, maxTokens })),
@@ -185,10 +185,10 @@ function playSlots(
         ...{ temperature, topK: 0, topP: 1, stops, signal, training: false },
         model: (name) => surroundings!.model(name),
         onEnd(index, played, opening) {
-          if (!played) return onReply(slots[index]!, TOO_LONG);
+          if (!played) return onCompletion(slots[index]!, TOO_LONG);
           const { text, finish, written, turns, success } = played;
           const stored = JSON.stringify(turns.with(0, { ...turns[0]!, opening }));
-          onReply(slots[index]!, { text, finish, length: sum(written), turns: stored, success });
+          onCompletion(slots[index]!, { text, finish, length: sum(written), turns: stored, success });
         },
       },
     );
@@ -226,16 +226,16 @@ export async function runBench(
     ownStops,
     filesSha256: surroundings && hashValue(ownFilesOf(surroundings)),
     context: `the model's context of ${contextLength} tokens`,
-    async answer(slots, onReply) {
-      for (const slot of slots) if (room(slot) <= 0) onReply(slot, TOO_LONG);
+    async answer(slots, onCompletion) {
+      for (const slot of slots) if (room(slot) <= 0) onCompletion(slot, TOO_LONG);
       const askable = slots.filter((slot) => room(slot) > 0);
       if (askable.length === 0) return;
       const requests = askable.map((slot) => {
         return { context: contexts[slot.problem]!, maxTokens: Math.min(bench.maxTokens, room(slot)), seed: slot.seed };
       });
       const onFinish = (generation: Generation, request: number): void => {
-        const text = replyText(tokenizer, requests[request]!.context, generation);
-        onReply(askable[request]!, { text, finish: generation.finish, length: generation.tokens.length });
+        const text = completionText(tokenizer, requests[request]!.context, generation);
+        onCompletion(askable[request]!, { text, finish: generation.finish, length: generation.tokens.length });
       };
       const { signal } = supervision;
       await model.generate(requests, { temperature: bench.temperature, topK: 0, topP: 1, stops, signal, onFinish });

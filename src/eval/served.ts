@@ -30,9 +30,9 @@ function readBody(body: ServedOptions['body'] = {}): Record<string, unknown> {
 }
 
 function answering(server: ChatServer, bench: Bench, { signal, reporter }: Supervision): Respondent['answer'] {
-  // A server drops the string that it stops at, and does not say which. So it is told of none that a reply keeps.
+  // A server drops the string that it stops at, and does not say which. So it is told of none that a completion keeps.
   const stop = bench.stop?.filter((one) => !isKept(one)).slice(0, MOST_STOPS);
-  return async (slots, onReply) => {
+  return async (slots, onCompletion) => {
     const requests = slots.map(({ problem, seed }) => {
       const { prompt } = bench.problems[problem]!;
       const messages = typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt;
@@ -44,21 +44,22 @@ function answering(server: ChatServer, bench: Bench, { signal, reporter }: Super
       requests,
       (served, index) => {
         const slot = slots[index]!;
-        if ('failure' in served) return served.tooLong ? onReply(slot, TOO_LONG) : void failures.push(served.failure);
+        if ('failure' in served)
+          return served.tooLong ? onCompletion(slot, TOO_LONG) : void failures.push(served.failure);
         const end = endByStops(served.text, bench.stop ?? []);
         const cutOff = served.cutOff && end === undefined;
         if ('limit' in served && cutOff) shortened++;
-        onReply(slot, {
+        onCompletion(slot, {
           text: served.text.slice(0, end),
           finish: cutOff ? 'length' : 'stop',
-          length: served.replyTokens,
+          length: served.completionTokens,
         });
       },
       signal,
     );
     if (shortened > 0)
       reporter.warn(
-        `${shortened} of ${slots.length} replies met the server's own limit before max_tokens, and count as truncated.`,
+        `${shortened} of ${slots.length} completions met the server's own limit before max_tokens, and count as truncated.`,
       );
     // A request that failed is no wrong answer, so there is no accuracy to give.
     if (failures.length > 0)
@@ -90,10 +91,11 @@ export async function evaluateServed(options: EvaluateOptions, benches: readonly
     });
   } catch (error) {
     if (error instanceof RunError || error instanceof Interrupted)
-      supervision.reporter.info(`The replies so far are stored. To go on from them, give --revision ${revision}`);
+      supervision.reporter.info(`The completions so far are stored. To go on from them, give --revision ${revision}`);
     throw error;
   }
-  if (options.revision === undefined) supervision.reporter.info(`To reuse these replies, give --revision ${revision}`);
+  if (options.revision === undefined)
+    supervision.reporter.info(`To reuse these completions, give --revision ${revision}`);
   const unsaved = { run: null, step: null, from_scratch: false, weights_sha256: '' };
   return { ...unsaved, model: model ?? url, server: { url, revision }, results };
 }

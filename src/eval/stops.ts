@@ -1,4 +1,4 @@
-// The strings that end a reply in an evaluation: the user's, and a built-in bench's own.
+// The strings that end a completion in an evaluation: the user's, and a built-in bench's own.
 import { benchBehind, PUBLIC_BENCHES } from '../data/catalog.js';
 import type { Stage } from '../recipe/schema.js';
 import type { Evaluation } from '../store/evaluations.js';

@@ -67,7 +67,7 @@ function scorerInput({ kind, separator, template }: Scorer): string {
   const reading =
     kind === 'prm'
       ? `Encode the prompt, then each step and ${quoted(separator!)} on their own. A step is scored at that separator's last token.`
-      : 'Give it the whole conversation or, with no chat template, the prompt, the reply and the end token.';
+      : 'Give it the whole conversation or, with no chat template, the prompt, the completion and the end token.';
   return template === undefined ? reading : `${reading} It reads prompts as ${quoted(template)}.`;
 }
 

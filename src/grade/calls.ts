@@ -93,8 +93,8 @@ function nearnessOf(made: readonly Call[], reference: readonly Call[]): number {
 export const UNREADABLE_REFERENCE = 'a reference call is not JSON with a name and its parameters or arguments';
 
 /** Right if it makes just the reference's calls, in any order. */
-export function gradeCalls(reply: string, gold: string): CallsVerdict {
-  const [made, reference = []] = [callsIn(reply), callsIn(gold)];
+export function gradeCalls(completion: string, gold: string): CallsVerdict {
+  const [made, reference = []] = [callsIn(completion), callsIn(gold)];
   const nearness = reference.length === 0 ? null : nearnessOf(made ?? [], reference);
   if (!made) return { correct: false, nearness, extracted: null, reason: 'a call cannot be read' };
   const [given, wanted] = [made, reference].map((calls) => calls.map(canonicalJson).sort().join('\n'));
@@ -104,12 +104,12 @@ export function gradeCalls(reply: string, gold: string): CallsVerdict {
 }
 
 /** Whether it is a thought, then once each the blocks that the reference has, in order and on lines of their own. */
-export function hasBlocksOf(reply: string, gold: string): boolean {
+export function hasBlocksOf(completion: string, gold: string): boolean {
   const blocks = [
     { open: OPEN, close: CLOSE, padding: '\n' },
     { open: '<response>', close: '</response>', padding: '' },
   ].filter(({ open }) => afterThought(gold).includes(open));
-  let rest = reply.trim();
+  let rest = completion.trim();
   if (blocks.some(({ open, close }) => rest.split(open).length !== 2 || rest.split(close).length !== 2)) return false;
   for (const { open, close, padding } of blocks.reverse()) {
     const start = rest.indexOf(`\n${open}${padding}`);

@@ -1,4 +1,4 @@
-// Grades replies to multiple-choice questions.
+// Grades completions to multiple-choice questions.
 import { CONCLUSION, CORRECTION, FOREIGN_ANSWER_CUE } from './cues.js';
 import { lastDeclared, stripReasoning, withoutRunOn } from './final-answer.js';
 import type { Span } from './final-answer.js';
@@ -7,7 +7,7 @@ import { DENIAL, labelOf, optionWithText, textOfOption, undress } from './option
 import { noAnswer } from './types.js';
 import type { Extraction, Verdict } from './types.js';
 
-/** A final answer stands near the end, and a bound keeps the patterns fast on any reply. */
+/** A final answer stands near the end, and a bound keeps the patterns fast on any completion. */
 const TAIL = 4000;
 const MOST_DECLARATIONS = 20;
 
@@ -81,7 +81,7 @@ function declaredBy(patterns: readonly RegExp[], text: string, choices?: readonl
   });
 }
 
-/** Options that open the reply, or end it on a line of their own. Those on the lines between make it a list. */
+/** Options that open the completion, or end it on a line of their own. Those on the lines between make it a list. */
 function standingAlone(text: string, choices?: readonly string[]): Declared[] {
   const lines = [...text.matchAll(/\S.*/g)];
   const labels = lines.map(([line]) => labelOf(line, choices));
@@ -92,7 +92,7 @@ function standingAlone(text: string, choices?: readonly string[]): Declared[] {
   const isBare = (at: number): boolean =>
     (labels[at] && labels[at].form !== 'words') || Boolean(namedLetter(lines[at]![0], choices));
   const opens = lines.length > 0 && opensWithOption(lines[0]![0], choices);
-  // A reply that goes through the options has not chosen the first, unless it sets that one apart.
+  // A completion that goes through the options has not chosen the first, unless it sets that one apart.
   const second = labels.findIndex((label) => label && label.letter !== labels[0]?.letter);
   if (opens && second > 0) {
     const isApart = /^\S.*\n\s*\n/.test(text.trimStart()) && labels[0]!.form !== 'words' && !isBare(second);
@@ -111,11 +111,11 @@ function standingAlone(text: string, choices?: readonly string[]): Declared[] {
   return letters.length > 0 ? [{ ...last, letters }] : [];
 }
 
-/** The options that are the reply's last word. */
+/** The options that are the completion's last word. */
 function lastWord(text: string, extraction: Extraction, choices?: readonly string[]): string[] {
   const [stated, aloud] = [declaredBy(DECLARATIONS, text, choices), declaredBy(ASIDES, text, choices)];
   const alone = standingAlone(text, choices);
-  // Once it has answered, a reply may say what the answer would be to another question.
+  // Once it has answered, a completion may say what the answer would be to another question.
   const isSupposed = ({ start }: Declared): boolean =>
     [...stated, ...alone].some((one) => one.start < start && one.letters.length === 1) &&
     SUPPOSED.test(leadOf(text, start));
@@ -165,10 +165,10 @@ export function goldLetter(gold: string, choices?: readonly string[]): string | 
   return namedLetter(gold, choices) ?? optionWithText(gold, choices) ?? indexed;
 }
 
-/** A reply that opens with an option has answered, so a question that follows is its own. */
-function withoutOwnQuestions(reply: string, choices?: readonly string[]): string {
-  const cue = opensWithOption(/\S.{0,500}/.exec(reply)?.[0] ?? '', choices) ? 'The answer is ' : '';
-  const text = withoutRunOn(cue + reply).slice(cue.length);
+/** A completion that opens with an option has answered, so a question that follows is its own. */
+function withoutOwnQuestions(completion: string, choices?: readonly string[]): string {
+  const cue = opensWithOption(/\S.{0,500}/.exec(completion)?.[0] ?? '', choices) ? 'The answer is ' : '';
+  const text = withoutRunOn(cue + completion).slice(cue.length);
   const quiz = QUIZ.exec(text);
   if (!quiz || CORRECTION.test(quiz[0].split('\n')[0]!)) return text;
   const before = text.slice(0, quiz.index);
@@ -176,10 +176,15 @@ function withoutOwnQuestions(reply: string, choices?: readonly string[]): string
   return !isRestated && lastWord(halfWidth(before.slice(-TAIL)), 'strict', choices).length === 1 ? before : text;
 }
 
-export function gradeChoice(reply: string, gold: string, extraction: Extraction, choices?: readonly string[]): Verdict {
+export function gradeChoice(
+  completion: string,
+  gold: string,
+  extraction: Extraction,
+  choices?: readonly string[],
+): Verdict {
   const wanted = goldLetter(gold, choices);
   if (!wanted) return noAnswer('the gold answer names no option');
-  const visible = stripReasoning(reply);
+  const visible = stripReasoning(completion);
   if (visible === null) return noAnswer('the reasoning is never closed');
   const text = halfWidth(withoutOwnQuestions(visible, choices).slice(-TAIL)).replaceAll('__', '**');
 

@@ -15,23 +15,23 @@ export function constraintsProblem(columns: Record<string, unknown>): string | n
 }
 
 /** IFEval's loose reading forgives a first line, a last line and Markdown's asterisks. */
-function looseReadings(reply: string): string[] {
-  const lines = reply.split('\n');
+function looseReadings(completion: string): string[] {
+  const lines = completion.split('\n');
   const trimmed = [lines.slice(1), lines.slice(0, -1), lines.slice(1, -1)].map((kept) => kept.join('\n').trim());
-  return [...new Set([reply, ...trimmed].flatMap((text) => [text, text.replaceAll('*', '')]))];
+  return [...new Set([completion, ...trimmed].flatMap((text) => [text, text.replaceAll('*', '')]))];
 }
 
-/** Correct when the reply follows every instruction in the columns `instruction_id_list` and `kwargs`. */
+/** Correct when the completion follows every instruction in the columns `instruction_id_list` and `kwargs`. */
 export function gradeConstraints(
-  reply: string,
+  completion: string,
   columns: Record<string, unknown>,
   extraction: Extraction,
 ): ConstraintsVerdict {
   const instructions = readInstructions(columns);
   if (typeof instructions === 'string') return { correct: false, extracted: null, reason: instructions, followed: [] };
-  const visible = stripReasoning(reply);
+  const visible = stripReasoning(completion);
   if (!visible?.trim()) {
-    const reason = visible === null ? 'the reasoning was never closed' : 'the reply is empty';
+    const reason = visible === null ? 'the reasoning was never closed' : 'the completion is empty';
     return { correct: false, extracted: null, reason, followed: instructions.map(() => false) };
   }
   const readings = (extraction === 'lenient' ? looseReadings(visible) : [visible]).filter((text) => text.trim());

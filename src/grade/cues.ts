@@ -1,4 +1,4 @@
-// The words with which a reply declares, replaces or hedges an answer, in the languages that models are tested in.
+// The words with which a completion declares, replaces or hedges an answer, in the languages that models are tested in.
 
 export const anyOf = (list: string): string => `(?:${list.trim().split(/,\s+/).join('|')})`;
 /** `\b` knows only ASCII. Scripts that put no space between words need no boundary. */

@@ -55,8 +55,8 @@ const plain = (expression: string): string =>
     .replaceAll('−', '-')
     .replace(/=\s*-?\d+\.?\s*$|\.\s*$/, '');
 
-function lastArithmetic(reply: string): string | null {
-  const runs = plain(stripReasoning(reply)?.slice(-2 * LONGEST_EXPRESSION) ?? '').match(/[\d+*/() -]+/g) ?? [];
+function lastArithmetic(completion: string): string | null {
+  const runs = plain(stripReasoning(completion)?.slice(-2 * LONGEST_EXPRESSION) ?? '').match(/[\d+*/() -]+/g) ?? [];
   return runs.findLast((run) => /[\d)] *[+*/-] *[\d(]/.test(run))?.trim() ?? null;
 }
 
@@ -71,8 +71,13 @@ export function puzzleOf({ numbers, nums, target }: Record<string, unknown>): Pu
 
 export const NO_PUZZLE = 'the row needs whole numbers in the columns "numbers" and "target"';
 
-export function gradeExpression(reply: string, { numbers, target }: Puzzle, extraction: Extraction): ExpressionVerdict {
-  const extracted = extractAnswer(reply, 'strict') ?? (extraction === 'lenient' ? lastArithmetic(reply) : null);
+export function gradeExpression(
+  completion: string,
+  { numbers, target }: Puzzle,
+  extraction: Extraction,
+): ExpressionVerdict {
+  const extracted =
+    extractAnswer(completion, 'strict') ?? (extraction === 'lenient' ? lastArithmetic(completion) : null);
   const verdict = (outcome: ExpressionVerdict['outcome'], reason: string): ExpressionVerdict => ({
     correct: outcome === 'right',
     extracted,
@@ -94,10 +99,10 @@ export function gradeExpression(reply: string, { numbers, target }: Puzzle, extr
 }
 
 export function checkExpression(
-  reply: string,
+  completion: string,
   row: { columns: Record<string, unknown> },
   extraction: Extraction,
 ): Verdict {
   const puzzle = puzzleOf(row.columns);
-  return puzzle ? gradeExpression(reply, puzzle, extraction) : noAnswer(NO_PUZZLE);
+  return puzzle ? gradeExpression(completion, puzzle, extraction) : noAnswer(NO_PUZZLE);
 }

@@ -1,9 +1,9 @@
-// Which part of a reply speaks for it, and which of its declared answers are its last word. The gold plays no part in
-// this, so a reply gains nothing by naming more candidates.
+// Which part of a completion speaks for it, and which of its declared answers are its last word. The gold plays no part in
+// this, so a completion gains nothing by naming more candidates.
 import { ALTERNATIVE, CONCLUSION, CORRECTION, DOUBT, FOREIGN_ANSWER_CUE, QUESTION_LABEL } from './cues.js';
 import type { Extraction } from './types.js';
 
-/** Only the end of a very long reply is searched. */
+/** Only the end of a very long completion is searched. */
 export const SEARCHED_LENGTH = 50_000;
 const MOST_QUESTIONS = 20;
 
@@ -34,13 +34,13 @@ const FIRM_ANSWER = new RegExp(
   String.raw`\\boxed ?\{[^}]|</answer>|^#### ?\S+$|(?:\b[Aa]nswer(?<!(?:[Mm]aybe|[Pp]erhaps|think|guess) the answer)\**(?: is|:)|^ ?A:|${FOREIGN_ANSWER_CUE})[\s:*]{0,8}(?:[-$\\\p{Nd}]|\(?[A-Z])|(?<![^])\W{0,4}(?:\d\S*|[A-J]\W?)(?![^])`,
   'mu',
 );
-/** A reply of a word or a few, or one that ends on the result of a sum. */
+/** A completion of a word or a few, or one that ends on the result of a sum. */
 const BARE_ANSWER =
   /^(?!Solution|Sure)(?:[^\s:#*]+(?: [^\s:=]+){0,4}(?<![.!,])|[^\s:!#*]+)$|[-+*/x×] ?\$?[\d.,]+ ?= ?\$?\d[^\n=]*(?:\n[^\n]*\d[^\n]*)?$/;
 
 /** The text after a closed `<think>` block, or all of it if there is none; null when the block is never closed. */
-export function stripReasoning(reply: string): string | null {
-  const rest = reply.split('</think>').at(-1)!;
+export function stripReasoning(completion: string): string | null {
+  const rest = completion.split('</think>').at(-1)!;
   return rest.includes('<think>') ? null : rest;
 }
 
@@ -55,7 +55,7 @@ export function withoutRunOn(text: string): string {
     if (CORRECTION.test(line.slice(0, 30)) && !/\d.*[?？]/.test(line)) return false;
     if (/^\W*\w+\W+(?:this|that|did (?:I|we)) /.test(line)) return false;
     if (/\\boxed ?\{|<answer>|final answer is/.test(ending.slice(index)) && !FIRM_ANSWER.test(before)) return false;
-    // A reply that has asked before may be working through the parts of one question.
+    // A completion that has asked before may be working through the parts of one question.
     if (at > 0) return !(groups!.number && questions[0]!.groups!.number) && FORMAL_ANSWER.test(before);
     const isBare = groups!.marks === '' && ending.endsWith('\n\n', index) && BARE_ANSWER.test(before.slice(-300));
     return isBare || FORMAL_ANSWER.test(before) || ANY_ANSWER.test(before);
@@ -63,9 +63,9 @@ export function withoutRunOn(text: string): string {
   return runOn ? text.slice(0, text.length - ending.length + runOn.index) : text;
 }
 
-/** The part of a reply in which to look for its answer; null when its reasoning is never closed. */
-export function answeringPart(reply: string): string | null {
-  const text = stripReasoning(reply);
+/** The part of a completion in which to look for its answer; null when its reasoning is never closed. */
+export function answeringPart(completion: string): string | null {
+  const text = stripReasoning(completion);
   return text === null ? null : withoutRunOn(text);
 }
 
@@ -93,11 +93,11 @@ const WEAKENED =
 const BRANCH =
   /\b(?:alternatively|otherwise|assuming|(?:case|interpretation|scenario|possibility) (?:\d|[A-D]\b|two|II))/i;
 const RECHECK = /\b(?:again|re-?(?:check|comput|calculat|count|do|consider|examin|evaluat)|double-check|verif)/i;
-/** Just before a declaration that the reply only mentions. */
+/** Just before a declaration that the completion only mentions. */
 const DISOWNED =
   /\b(?:(?:instead of|rather than|(?<!if )not(?: equal to| be)?|(?:cannot|can't) be)[ $\\([*]*|(?:I doubt|don't think|not (?:think|true)|suppose|whether|if|(?:mistake|error) is to say)(?: that)? the |(?:wrong|incorrect) )$/i;
 
-/** Leaves out what a reply names only to reject it, and what the answer `would be` to another question. */
+/** Leaves out what a completion names only to reject it, and what the answer `would be` to another question. */
 export function withoutAsides<T extends Span>(text: string, declared: readonly T[]): T[] {
   return declared.filter((one, at) => {
     if (DISOWNED.test(text.slice(Math.max(0, one.start - 30), one.start))) return false;
@@ -146,7 +146,7 @@ function relation(text: string, declared: readonly Span[], at: number, extractio
 
 /**
  * `declared` is in the order of `text`. `last` is the last of them, with those that it only joins, as in `\boxed{1} or
- * \boxed{2}`: where they disagree, the reply is a hedge or has several parts. `standing` is all since the last correction.
+ * \boxed{2}`: where they disagree, the completion is a hedge or has several parts. `standing` is all since the last correction.
  */
 export function lastDeclared<T extends Span>(
   text: string,

@@ -83,7 +83,7 @@ export const pointsScale: Scale = {
   write: (value) => `${Math.round(2 * value)}/2`,
 };
 
-/** Without its thinking. Of a reply that was cut off only an opening such as "Yes," counts: the rest led to no end. */
+/** Without its thinking. Of a completion that was cut off only an opening such as "Yes," counts: the rest led to no end. */
 export function spokenPart({ text, cutOff }: Reply): string {
   const spoken = withoutReasoning(text).trim();
   return cutOff
@@ -104,15 +104,15 @@ export function afterCue(text: string, cue: string): string | undefined {
 
 /**
  * The last verdict stands, since a judge may quote one from the text before it gives its own. It follows its cue, or
- * the marks that trained judges use: `[[A]]` and `[RESULT] 4`. With none of those, it must be the last line or open the reply.
+ * the marks that trained judges use: `[[A]]` and `[RESULT] 4`. With none of those, it must be the last line or open the completion.
  */
-export function readVerdict(reply: Reply, scale: Scale): number | undefined {
-  const text = spokenPart(reply).replace(/\[\[(?=[\w.]{1,9}\]\])|\[RESULT\]/g, 'verdict:');
+export function readVerdict(completion: Reply, scale: Scale): number | undefined {
+  const text = spokenPart(completion).replace(/\[\[(?=[\w.]{1,9}\]\])|\[RESULT\]/g, 'verdict:');
   const valueOf = (verdict: string): number | undefined => scale.valueOf(verdict.replace(/^[\s*_"'`[(]+/, ''));
   const cued = afterCue(text, 'verdict|score|rating');
   if (cued !== undefined) return valueOf(cued);
   const lastLine = text.split('\n').at(-1)!;
   if (/^\W{0,8}[\w./]{1,40}\W{0,8}$/.test(lastLine)) return valueOf(lastLine);
-  // A number that opens a longer reply is as likely to number a list, and "No errors..." is no verdict.
+  // A number that opens a longer completion is as likely to number a list, and "No errors..." is no verdict.
   return scale.cue !== 'Score' && /^\W*\w+\**[.,!\n]/.test(text) ? valueOf(text) : undefined;
 }

@@ -20,14 +20,14 @@ const REASONS: Record<Outcome | 'too costly', string> = {
 const COMPARISON_BUDGET = 20_000;
 const UNFINISHED_SUM = /^[-(\s]*\d+(?:[)\s]*[-+*×][-(\s]*\d+)+[)\s]*$/;
 
-export function extractAnswer(reply: string, extraction: Extraction): string | null {
-  const text = answeringPart(reply);
+export function extractAnswer(completion: string, extraction: Extraction): string | null {
+  const text = answeringPart(completion);
   return text === null ? null : (extract(text, extraction, 'any')[0]?.answer ?? null);
 }
 
-/** Whether the reply declares answers that disagree, and more of them than `gold` has parts. */
-export function declaresGuesses(reply: string, gold: string | null): boolean {
-  const [found] = extract(answeringPart(reply) ?? '', 'strict');
+/** Whether the completion declares answers that disagree, and more of them than `gold` has parts. */
+export function declaresGuesses(completion: string, gold: string | null): boolean {
+  const [found] = extract(answeringPart(completion) ?? '', 'strict');
   if (found?.form !== 'several') return false;
   if (gold === null || Math.max(gold.length, found.answer.length) > MAX_ANSWER_LENGTH) return true;
   const count = (text: string, role: 'gold' | 'reply'): number | undefined => {
@@ -91,8 +91,8 @@ function judge({ answer, form }: Extracted, gold: Answer, extraction: Extraction
  * Never throws, and does a bounded amount of work. Whatever `strict` accepts, `lenient` accepts too. A number may be off
  * by less than `tolerance`, as a share of the gold.
  */
-export function gradeMath(reply: string, gold: string, extraction: Extraction, tolerance = 0): Verdict {
-  const text = answeringPart(reply);
+export function gradeMath(completion: string, gold: string, extraction: Extraction, tolerance = 0): Verdict {
+  const text = answeringPart(completion);
   if (text === null) return noAnswer('the reasoning block is never closed');
   const [found, ...readings] = extract(text, extraction);
   const expected = readGold(gold);

@@ -37,9 +37,9 @@ export function answerF1(answer: string, gold: string): number {
   return (2 * countShared(given, wanted)) / (given.length + wanted.length);
 }
 
-/** The last `<answer>` block; else a declared answer, a reply of one line or (when lenient) its last line. */
-export function shortAnswer(reply: string, gold: string, extraction: Extraction): string | null {
-  const visible = answeringPart(reply) ?? '';
+/** The last `<answer>` block; else a declared answer, a completion of one line or (when lenient) its last line. */
+export function shortAnswer(completion: string, gold: string, extraction: Extraction): string | null {
+  const visible = answeringPart(completion) ?? '';
   const close = visible.lastIndexOf('</answer>');
   const open = visible.lastIndexOf('<answer>', close);
   if (open >= 0 && close > open) return visible.slice(open + '<answer>'.length, close).trim() || null;
@@ -51,8 +51,8 @@ export function shortAnswer(reply: string, gold: string, extraction: Extraction)
   return declaredText(spoken, gold) ?? (line === undefined || /<\w+>/.test(line) ? null : line);
 }
 
-export function gradeQa(reply: string, gold: string, extraction: Extraction): Verdict {
-  const extracted = shortAnswer(reply, gold, extraction);
+export function gradeQa(completion: string, gold: string, extraction: Extraction): Verdict {
+  const extracted = shortAnswer(completion, gold, extraction);
   if (extracted === null) return { correct: false, extracted, reason: 'no final answer is declared' };
   const correct = matchesExactly(extracted, gold);
   return { correct, extracted, reason: correct ? 'equals the gold answer' : 'differs from the gold answer' };

@@ -84,7 +84,7 @@ export function declaredText(visible: string, gold: string): string | null {
     : read;
 }
 
-/** The declared answer, else the whole reply if it is one line, else (when lenient) its last line. */
+/** The declared answer, else the whole completion if it is one line, else (when lenient) its last line. */
 function readAnswer(visible: string, gold: string, extraction: Extraction): string | null {
   const lines = visible.split('\n').filter((line) => line.trim());
   const line = lines.length === 1 || extraction === 'lenient' ? lines.at(-1) : undefined;
@@ -100,11 +100,11 @@ const unread = (visible: string | null): Verdict =>
   noAnswer(visible === null ? 'the reasoning was never closed' : 'no final answer is declared');
 
 /** The answer equals the gold text, apart from spacing, emphasis, quotes, a full stop and (by default) letter case. */
-export function gradeExact(reply: string, gold: string, extraction: Extraction, ignoreCase = true): Verdict {
+export function gradeExact(completion: string, gold: string, extraction: Extraction, ignoreCase = true): Verdict {
   const fold = (text: string): string => (ignoreCase ? text.toLowerCase() : text);
-  // A gold may be a whole reply, with reasoning of its own.
+  // A gold may be a whole completion, with reasoning of its own.
   const wanted = fold(tidy(stripReasoning(gold)?.trim() || gold, gold));
-  const visible = stripReasoning(reply);
+  const visible = stripReasoning(completion);
   if (visible === null) return unread(visible);
   const whole = tidy(visible, gold);
   const extracted = whole && fold(whole) === wanted ? whole : readAnswer(withoutRunOn(visible), gold, extraction);
@@ -123,15 +123,15 @@ function answerWords(text: string): string[] {
 }
 
 /** The overlap of the answer's words with the gold answer's. Correct from an F1 of 0.8. */
-export function gradeF1(reply: string, gold: string, extraction: Extraction): F1Verdict {
-  const visible = answeringPart(reply);
+export function gradeF1(completion: string, gold: string, extraction: Extraction): F1Verdict {
+  const visible = answeringPart(completion);
   const extracted = visible === null ? null : readAnswer(visible, gold, extraction);
   if (!extracted) return { ...unread(visible), f1: 0 };
   const given = answerWords(extracted);
   const wanted = answerWords(gold);
   // A gold answer such as "A" or "+" has no words to share.
   if (wanted.length === 0) {
-    const verdict = gradeExact(reply, gold, extraction);
+    const verdict = gradeExact(completion, gold, extraction);
     return { ...verdict, f1: Number(verdict.correct) };
   }
   const shared = countShared(given, wanted);

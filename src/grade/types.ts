@@ -3,11 +3,11 @@ export type Extraction = 'strict' | 'lenient';
 
 export interface Verdict {
   correct: boolean;
-  /** Null when no answer could be read from the reply. */
+  /** Null when no answer could be read from the completion. */
   extracted: string | null;
   /** A few words for people: why this verdict. */
   reason: string;
-  /** The row cannot be graded, whatever the reply. So `correct` says nothing. */
+  /** The row cannot be graded, whatever the completion. So `correct` says nothing. */
   missing?: true;
 }
 

@@ -44,7 +44,7 @@ export function describeShrinking(changes: Partial<Limits>): string {
     largestMicroBatch !== undefined && `micro-batches of up to ${largestMicroBatch} tokens`,
     headElements !== undefined && `${headElements} logits at a time`,
     recompute && 'recomputed activations',
-    replies !== undefined && `${replies} replies at a time`,
+    replies !== undefined && `${replies} completions at a time`,
     prefill !== undefined && `${prefill} prompt tokens at a time`,
     cacheTokens !== undefined && `a KV cache of ${cacheTokens} tokens`,
   ];

@@ -12,12 +12,12 @@ import { endingsOf, Reply } from './reply.js';
 import { Stepper } from './steps.js';
 import type { Row, Steps } from './steps.js';
 
-/** What a dialogue answered to a reply's turn. */
+/** What a dialogue answered to a completion's turn. */
 type Answer = { reply: Reply; given: number[] | null } | { error: unknown };
 
 /**
- * Generates replies on one token forest. A context is computed when its first request is admitted, as far as the cache
- * lacks it; a reply that ends leaves the batch, and a waiting request takes its place. A reply that waits between two
+ * Generates completions on one token forest. A context is computed when its first request is admitted, as far as the cache
+ * lacks it; a completion that ends leaves the batch, and a waiting request takes its place. A completion that waits between two
  * turns sits out the batches, and keeps its pages.
  */
 export class Generator {
@@ -25,7 +25,7 @@ export class Generator {
   /** The last is admitted first. */
   private readonly waiting: Reply[];
   private running: (Reply & Row)[] = [];
-  /** Replies between two turns. Those in `answers` can go on. */
+  /** Completions between two turns. Those in `answers` can go on. */
   private readonly paused = new Set<Reply>();
   private readonly answers: Answer[] = [];
   private onAnswer?: () => void;
@@ -67,7 +67,7 @@ export class Generator {
     return this.replies.map(({ generation }) => generation);
   }
 
-  /** The tokens that are pending besides one for each running reply. */
+  /** The tokens that are pending besides one for each running completion. */
   private get prefill(): number {
     return this.cache.forest.pending - this.running.length;
   }
@@ -87,7 +87,7 @@ export class Generator {
     this.lasting = cache.caches !== undefined || this.size.wanted > this.size.live;
     cache.open(this.size, this.fitting.limits);
     const longest = claims.reduce((most, { prefix, maxTokens }) => Math.max(most, prefix.length + maxTokens), 0);
-    // A reply may well stop before the model's positions end. One that does not goes on a step at a time.
+    // A completion may well stop before the model's positions end. One that does not goes on a step at a time.
     const positions = Math.min(Math.ceil(longest), this.model.contextLength);
     return new Stepper(cache, this.options, this.model.tokenizer.size, { replies: this.mostReplies, positions });
   }
@@ -103,27 +103,27 @@ export class Generator {
   private admit(): void {
     const { cache, waiting } = this;
     while (waiting.length > 0 && this.running.length + this.paused.size < this.mostReplies) {
-      const reply = waiting.at(-1)!;
-      const match = cache.match(reply.prefix);
-      if (reply.prefix.length - match.length + reply.drawn > 0 && this.prefillIsFull) return;
-      const branch = cache.admit(reply, match, reply.ownTokens());
+      const completion = waiting.at(-1)!;
+      const match = cache.match(completion.prefix);
+      if (completion.prefix.length - match.length + completion.drawn > 0 && this.prefillIsFull) return;
+      const branch = cache.admit(completion, match, completion.ownTokens());
       if (!branch) return;
-      this.running.push(Object.assign(reply, { branch }));
+      this.running.push(Object.assign(completion, { branch }));
       waiting.pop();
     }
   }
 
   private advance(steps: Steps): void {
-    const ended: [reply: Reply, step: number][] = [];
-    this.running = this.running.filter((reply, row) => {
-      const step = reply.accept(steps, row, this.cache.forest);
-      if (step > 0) ended.push([reply, step]);
+    const ended: [completion: Reply, step: number][] = [];
+    this.running = this.running.filter((completion, row) => {
+      const step = completion.accept(steps, row, this.cache.forest);
+      if (step > 0) ended.push([completion, step]);
       return step === 0;
     });
     const { dialogue } = this.options;
-    for (const [reply] of ended.sort((a, b) => a[1] - b[1])) {
-      if (dialogue) this.pause(reply, dialogue);
-      else this.end(reply);
+    for (const [completion] of ended.sort((a, b) => a[1] - b[1])) {
+      if (dialogue) this.pause(completion, dialogue);
+      else this.end(completion);
     }
   }
 
@@ -155,7 +155,7 @@ export class Generator {
     await setImmediate();
   }
 
-  /** Ends or continues the replies that have their answers. */
+  /** Ends or continues the completions that have their answers. */
   private resume(): void {
     while (this.answers.length > 0 && !this.prefillIsFull) {
       const answer = this.answers.shift()!;
@@ -179,13 +179,13 @@ export class Generator {
     this.cache.clear();
   }
 
-  /** If memory ran out, the replies keep their tokens and wait to be admitted again, within smaller limits. */
+  /** If memory ran out, the completions keep their tokens and wait to be admitted again, within smaller limits. */
   private startOver(error: unknown): undefined {
     const smaller = this.smallerLimits();
     this.abandonCache();
-    this.fitting.shrink(error, { smaller, lasting: this.lasting, least: 'generating one reply at a time' });
-    for (const reply of this.running.reverse()) this.waiting.push(reply);
-    for (const reply of this.replies) reply.branch = undefined;
+    this.fitting.shrink(error, { smaller, lasting: this.lasting, least: 'generating one completion at a time' });
+    for (const completion of this.running.reverse()) this.waiting.push(completion);
+    for (const completion of this.replies) completion.branch = undefined;
     this.running = [];
   }
 

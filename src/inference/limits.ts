@@ -8,7 +8,7 @@ export interface Limits {
   recompute: boolean;
   /** Tokens that the KV cache may hold. */
   cacheTokens: number;
-  /** Replies generated at once. */
+  /** Completions generated at once. */
   replies: number;
   /** The logits in a chunk of the language head. Limits that version 0.2.0 stored have none. */
   headElements?: number;

@@ -25,7 +25,7 @@ export function makeRoom(device: Device, bytes: number, { sharedBytes = 0 }: Lim
     if (!cache.inUse && bytes + sum(others.map((other) => other.bytes)) > sharedBytes) cache.clear();
 }
 
-/** What a reply asks of the cache. */
+/** What a completion asks of the cache. */
 export interface Claim {
   /** All of its context but the last token, which it feeds in itself to have its own row of logits. */
   prefix: Path;
@@ -41,9 +41,9 @@ export interface Match {
 export interface CacheSize {
   /** The most tokens in one step. The rest are in pages. */
   stepTokens: number;
-  /** For the largest reply alone. */
+  /** For the largest completion alone. */
   least: number;
-  /** For the replies that may run at once. */
+  /** For the completions that may run at once. */
   live: number;
   /** With what earlier calls left, and what this one will leave. */
   wanted: number;
@@ -58,13 +58,13 @@ export class PrefixCache {
   caches?: Caches;
   inUse = false;
   private stale = false;
-  /** The branches of the replies that have not ended, with the pages that each may come to hold. */
+  /** The branches of the completions that have not ended, with the pages that each may come to hold. */
   private readonly growing = new Map<Branch, number>();
   /** For each branch above those, how many lie below it. */
   private readonly users = new Map<Branch, number>();
   /** All others, least recently used first. A branch comes before its parent. */
   private readonly idle = new Set<Branch>();
-  /** Pages that replies hold or may yet need, so that a running one never finds the cache full. */
+  /** Pages that completions hold or may yet need, so that a running one never finds the cache full. */
   private promised = 0;
 
   constructor(
@@ -133,7 +133,7 @@ export class PrefixCache {
     if (pages > (this.caches?.pageCount ?? 0)) this.caches = transformer.createCaches(pages, this.caches);
   }
 
-  /** Ends a call in which every reply ended. */
+  /** Ends a call in which every completion ended. */
   close(): void {
     this.inUse = false;
     if (this.stale) this.clear();
@@ -161,7 +161,7 @@ export class PrefixCache {
     this.promised = 0;
   }
 
-  /** Replies to one context may begin alike, so more than one child can lead on. */
+  /** Completions to one context may begin alike, so more than one child can lead on. */
   match(path: Path, from: Match = { length: 0 }): Match {
     let best = from;
     if (from.length === path.length) return best;
@@ -175,7 +175,7 @@ export class PrefixCache {
     return best;
   }
 
-  /** Starts a reply with `tokens` pending, after what `match` lacks of its prefix. Returns nothing while it does not fit. */
+  /** Starts a completion with `tokens` pending, after what `match` lacks of its prefix. Returns nothing while it does not fit. */
   admit(claim: Claim, { branch: found, length }: Match, tokens: Path): Branch | undefined {
     const { prefix, maxTokens } = claim;
     let parent = found && length < found.position + found.length ? this.split(found, length - found.position) : found;
@@ -198,7 +198,7 @@ export class PrefixCache {
     return branch;
   }
 
-  /** What the reply computed stays until its pages are needed. */
+  /** What the completion computed stays until its pages are needed. */
   retire(branch: Branch): void {
     this.promised -= this.growing.get(branch)!;
     this.growing.delete(branch);

@@ -22,7 +22,7 @@ export function endingsOf(tokenizer: Tokenizer, { ignoreStop, stops, dialogue }:
   };
 }
 
-/** One request's reply as it grows, and where it and its turns end. */
+/** One request's completion as it grows, and where it and its turns end. */
 export class Reply implements Claim {
   readonly generation: Generation = { tokens: [], logProbs: [], entropies: [], finish: 'length' };
   readonly prefix: Path;

@@ -1,4 +1,4 @@
-// Runs the model for the replies that are under way: one step, or a burst of them on the device's decoder.
+// Runs the model for the completions that are under way: one step, or a burst of them on the device's decoder.
 import { inPass } from '../device/pass.js';
 import type { Decoder, Head, Sampled, Softmax, Tensor } from '../device/types.js';
 import type { Sampling } from '../model/types.js';
@@ -10,7 +10,7 @@ import type { PrefixCache } from './prefix-cache.js';
 export interface Row {
   readonly seed: number;
   readonly branch: Branch;
-  /** How many tokens its reply has. */
+  /** How many tokens its completion has. */
   readonly drawn: number;
   /** The most that it may add. */
   readonly room: number;
@@ -22,7 +22,7 @@ export interface Steps extends Sampled {
   counts: Int32Array;
 }
 
-/** A reply's uniforms from its token `from` on. */
+/** A completion's uniforms from its token `from` on. */
 interface Ahead {
   from: number;
   uniforms: Float64Array;

@@ -38,7 +38,7 @@ function problemsOf(split: Split): Problem[] {
     );
 }
 
-const check: Checker = (reply, { answer }) => gradeCalls(reply, answer!);
+const check: Checker = (completion, { answer }) => gradeCalls(completion, answer!);
 
 export function labCallsTask(): Task {
   const train = problemsOf('train');

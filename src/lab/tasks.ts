@@ -22,11 +22,11 @@ export const TASKS: GeneratedTasks = {
   'lab-shown': { task: labShownTask },
   'lab-confident': {
     task: labConfidentTask,
-    summary: "The lab's problems, with replies that end on a stated confidence",
+    summary: "The lab's problems, with completions that end on a stated confidence",
   },
   'lab-hard': { task: labHardTask, summary: 'The harder lab: longer chains, with flawless reference solutions' },
   'lab-hard-flawed': { task: labHardFlawedTask },
-  'lab-verdicts': { task: labVerdictsTask, summary: "Replies to the lab's problems, to be scored or compared" },
+  'lab-verdicts': { task: labVerdictsTask, summary: "Completions to the lab's problems, to be scored or compared" },
   'lab-facts': {
     task: () => labFactsTask('lookup'),
     summary: 'Facts that change with every episode, to be searched for in one or two hops',

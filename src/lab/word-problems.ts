@@ -84,7 +84,7 @@ function problemsOf(split: Split): Problem[] {
   return [...distinct.values()];
 }
 
-const check: Checker = (reply, problem, extraction) => gradeMath(reply, problem.answer!, extraction);
+const check: Checker = (completion, problem, extraction) => gradeMath(completion, problem.answer!, extraction);
 
 export function wordProblemsTask(): Task {
   const train = problemsOf('train');

@@ -60,10 +60,10 @@ export function withReasoningInContent({ reasoning_content: reasoning, ...messag
 
 const OPEN_THOUGHT = /<think>\s*$/;
 
-/** A reply as it goes on from a generation prompt. If that opens a thought, the reply closes it, and does not open another. */
-export function goingOnFrom(asked: string, reply: string): string {
-  if (!OPEN_THOUGHT.test(asked.slice(-40))) return reply;
-  return reply.includes('</think>') ? reply.replace(/^\s*<think>\s*/, '') : `\n</think>\n\n${reply}`;
+/** A completion as it goes on from a generation prompt. If that opens a thought, the completion closes it, and does not open another. */
+export function goingOnFrom(asked: string, completion: string): string {
+  if (!OPEN_THOUGHT.test(asked.slice(-40))) return completion;
+  return completion.includes('</think>') ? completion.replace(/^\s*<think>\s*/, '') : `\n</think>\n\n${completion}`;
 }
 
 export const variablesOf = (messages: readonly Message[]): Record<string, unknown> | undefined =>

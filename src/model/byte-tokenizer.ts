@@ -1,4 +1,4 @@
-// The tokenizer of a new model: an id for each byte, and one that ends a reply.
+// The tokenizer of a new model: an id for each byte, and one that ends a completion.
 import { range } from '../util/collections.js';
 import { plainPrompt } from './as-content.js';
 import type { Tokenizer } from './types.js';

@@ -45,7 +45,7 @@ function once<T>(compute: () => T): () => T {
 
 export function chatOf(template: Template): Chat {
   /** Empty where the template refuses. */
-  function probe(messages: readonly object[], variables = {}): string {
+  function tryOut(messages: readonly object[], variables = {}): string {
     try {
       return template({ ...variables, messages, add_generation_prompt: false });
     } catch {
@@ -61,20 +61,22 @@ export function chatOf(template: Template): Chat {
     content: '',
     tool_calls: [{ id: 'call00000', type: 'function', function: { name: 'f', arguments: { key: value } } }],
   });
-  const listsTools = once(() => probe([QUESTION], { tools: [tool(MARK)] }).includes(MARK));
-  const callForm = once(() => CALL_FORMS.find((form) => probe([QUESTION, shaped(calling(MARK), form)]).includes(MARK)));
+  const listsTools = once(() => tryOut([QUESTION], { tools: [tool(MARK)] }).includes(MARK));
+  const callForm = once(() =>
+    CALL_FORMS.find((form) => tryOut([QUESTION, shaped(calling(MARK), form)]).includes(MARK)),
+  );
   const showsResults = once(() => {
     const call = callForm() ? shaped(calling('?'), callForm()) : withCallsInContent(calling('?'));
-    return probe([QUESTION, call, { role: 'tool', content: MARK, tool_call_id: 'call00000' }]).includes(MARK);
+    return tryOut([QUESTION, call, { role: 'tool', content: MARK, tool_call_id: 'call00000' }]).includes(MARK);
   });
-  const [opening = '', between = '', closing = ''] = probe([
+  const [opening = '', between = '', closing = ''] = tryOut([
     { role: 'user', content: MARK },
     { role: 'assistant', content: MARK },
   ]).split(MARK);
   const markers = [...new Set([opening, between, closing].join('').match(MARKER))].filter(
     (marker) => !marker.includes('think'),
   );
-  // The last marker before a reply, with the role's name.
+  // The last marker before a completion, with the role's name.
   const header = between.replace(/\s*<\/?think>[^]*/, '').trim();
 
   function render(given: readonly Message[], options: Parameters<Chat['render']>[1] = {}): string {

@@ -1,7 +1,7 @@
-// A prompt and its reference reply as ids and a mask. Every stage and part that trains on given text comes through here.
+// A prompt and its reference completion as ids and a mask. Every stage and part that trains on given text comes through here.
 import { asMessages, plainMessages, splitReasoning } from './as-content.js';
 import { MARK, QUESTION, TemplateError } from './chat.js';
-import { cameRendered, replyText } from './prompt.js';
+import { cameRendered, completionText } from './prompt.js';
 import { markTurns, withoutEnding } from './turns.js';
 import type { MarkedText, Span } from './turns.js';
 import type { Chat, Continuation, Message, Tokenizer } from './types.js';
@@ -9,7 +9,7 @@ import type { Chat, Continuation, Message, Tokenizer } from './types.js';
 export interface Conversation {
   prompt: string | readonly Message[];
   reply: string | readonly Message[];
-  /** Whose assistant turns are trained on: the reply's (by default), the prompt's too, or only the reply's last. */
+  /** Whose assistant turns are trained on: the completion's (by default), the prompt's too, or only the completion's last. */
   turns?: 'reply' | 'all' | 'last';
   /** Tags whose text, with the line breaks around it, is a tool's. It is encoded apart, as in an episode, and masked. */
   given?: readonly string[];
@@ -23,20 +23,24 @@ export interface Encoded extends Continuation, MarkedText {
   mask?: Uint8Array;
 }
 
-function trainedTurns(messages: readonly Message[], replies: number, turns: Conversation['turns']): number[] {
+function trainedTurns(messages: readonly Message[], completions: number, turns: Conversation['turns']): number[] {
   // A greeting that comes before any question answers nothing, and many templates cannot render up to it.
   const asked = messages.findIndex(({ role }) => role === 'user');
-  const first = Math.min(messages.length - replies, turns === 'all' && asked >= 0 ? asked : Infinity);
+  const first = Math.min(messages.length - completions, turns === 'all' && asked >= 0 ? asked : Infinity);
   const own = messages.flatMap(({ role, weight }, at) =>
     at >= first && role === 'assistant' && weight !== 0 ? at : [],
   );
   return turns === 'last' ? own.slice(-1) : own;
 }
 
-/** With no template a reply follows its prompt directly, as it does when it is generated. */
-function markPlain(asked: readonly Message[], replies: readonly Message[], turns: Conversation['turns']): MarkedText {
-  const messages = [...asked, ...replies];
-  const trained = trainedTurns(messages, replies.length, turns);
+/** With no template a completion follows its prompt directly, as it does when it is generated. */
+function markPlain(
+  asked: readonly Message[],
+  completions: readonly Message[],
+  turns: Conversation['turns'],
+): MarkedText {
+  const messages = [...asked, ...completions];
+  const trained = trainedTurns(messages, completions.length, turns);
   const spans: Span[] = [];
   let text = '';
   messages.forEach(({ role, content }, at) => {
@@ -65,7 +69,9 @@ function inTurns(messages: readonly Message[]): Message[] {
     const before = turns.at(-1);
     if (message.role !== 'assistant' || before?.role !== 'assistant') turns.push(message);
     else if (before.weight !== message.weight)
-      throw new TemplateError('two assistant turns in a row are one reply, but only one of them is to be trained on');
+      throw new TemplateError(
+        'two assistant turns in a row are one completion, but only one of them is to be trained on',
+      );
     else {
       const both = [before, message];
       const [said, calls] = [both.map(splitReasoning), both.flatMap(({ tool_calls }) => tool_calls ?? [])];
@@ -81,26 +87,26 @@ function inTurns(messages: readonly Message[]): Message[] {
   return turns;
 }
 
-/** Mere text that closes a turn would stand in every reply. The end id then takes its place. */
+/** Mere text that closes a turn would stand in every completion. The end id then takes its place. */
 const closesTurns = (tokenizer: Tokenizer, { closing }: Chat): boolean =>
   stopTextsOf(tokenizer).some((stop) => closing.includes(stop));
 
-/** The reply right after the rendered prompt, where the template cannot be asked to write it. */
-function markAfterPrompt(tokenizer: Tokenizer, chat: Chat, asked: readonly Message[], replies: readonly Message[]) {
-  if (replies.length > 1)
-    throw new TemplateError('a prompt that is rendered or begun can take a reply of one turn only');
+/** The completion right after the rendered prompt, where the template cannot be asked to write it. */
+function markAfterPrompt(tokenizer: Tokenizer, chat: Chat, asked: readonly Message[], completions: readonly Message[]) {
+  if (completions.length > 1)
+    throw new TemplateError('a prompt that is rendered or begun can take a completion of one turn only');
   const before = tokenizer.renderPrompt(asked);
-  const own = replyText(chat, asked, before, replies[0]!);
+  const own = completionText(chat, asked, before, completions[0]!);
   const text = before + (closesTurns(tokenizer, chat) ? own : withoutEnding(own, chat.closing));
-  const spans: Span[] = replies[0]!.weight === 0 ? [] : [[before.length, text.length]];
+  const spans: Span[] = completions[0]!.weight === 0 ? [] : [[before.length, text.length]];
   return { text, spans, apart: true };
 }
 
 /** gpt-oss's template writes a turn's first call, and drops the others without a word. */
 function refuseLostCalls(chat: Chat, { tool_calls: calls = [] }: Message): void {
   if (calls.length < 2) return;
-  const probe = calls.with(-1, { ...calls.at(-1)!, function: { name: MARK, arguments: {} } });
-  if (!chat.render([QUESTION, { role: 'assistant', content: '', tool_calls: probe }]).includes(MARK))
+  const trial = calls.with(-1, { ...calls.at(-1)!, function: { name: MARK, arguments: {} } });
+  if (!chat.render([QUESTION, { role: 'assistant', content: '', tool_calls: trial }]).includes(MARK))
     throw new TemplateError(`a turn makes ${calls.length} tool calls, but the chat template shows only the first`);
 }
 
@@ -179,7 +185,7 @@ function encodeWhole(tokenizer: Tokenizer, text: string, edges: readonly number[
   return { ids, edges: counts };
 }
 
-/** Some data ends each reply with the end token's text, which would then stand twice. */
+/** Some data ends each completion with the end token's text, which would then stand twice. */
 function withoutEnds(tokenizer: Tokenizer, said: Conversation['reply'], role?: string): readonly Message[] {
   return asMessages(said, role).map((message) => {
     const { content } = message;
@@ -200,7 +206,7 @@ export function encodeConversation(tokenizer: Tokenizer, conversation: Conversat
   const [first, last] = [edges[0]!, spans.at(-1)!];
   const tokens = ids.slice(first, edges.at(-1));
   let text = marked.text.slice(0, last[1]);
-  // Without a stop id, the model would never learn to end its reply.
+  // Without a stop id, the model would never learn to end its completion.
   if (!ids.slice(edges.at(-2), edges.at(-1)).some((id) => tokenizer.stopIds.includes(id))) {
     edges[edges.length - 1] = first + tokens.push(tokenizer.endId);
     text += tokenizer.addedText(tokenizer.endId) ?? '';
@@ -217,11 +223,15 @@ export function encodeConversation(tokenizer: Tokenizer, conversation: Conversat
   };
 }
 
-/** The ids with which the model would give this reply to `encodePrompt(prompt)`: one turn, up to its stop id. */
-export function replyIds(tokenizer: Tokenizer, prompt: Conversation['prompt'], reply: Conversation['reply']): number[] {
-  const turn = { ...asMessages(reply, 'assistant')[0]!, weight: undefined };
+/** The ids with which the model would give this completion to `encodePrompt(prompt)`: one turn, up to its stop id. */
+export function completionIds(
+  tokenizer: Tokenizer,
+  prompt: Conversation['prompt'],
+  completion: Conversation['reply'],
+): number[] {
+  const turn = { ...asMessages(completion, 'assistant')[0]!, weight: undefined };
   const [marked, { chat }] = [mark(tokenizer, { prompt, reply: [turn], turns: 'last' }), tokenizer];
-  // A generation prompt may have closed the thought that the template writes the reply's reasoning into.
+  // A generation prompt may have closed the thought that the template writes the completion's reasoning into.
   const parts = chat && !marked.text.startsWith(tokenizer.renderPrompt(prompt));
   const { text, spans } = parts ? markAfterPrompt(tokenizer, chat, asMessages(prompt), [turn]) : marked;
   const ids = tokenizer.encodeFollowing(text.slice(...spans[0]!));

@@ -1,4 +1,4 @@
-// A prompt's messages as text, up to where the model goes on, and a reply as it goes on from there.
+// A prompt's messages as text, up to where the model goes on, and a completion as it goes on from there.
 import { goingOnFrom, withReasoningInContent } from './as-content.js';
 import { MARK, TemplateError } from './chat.js';
 import { finishedText, markTurns, questionOf } from './turns.js';
@@ -33,12 +33,14 @@ function callsText(chat: Chat, question: Message, turn: Message, hasWords: boole
   const own = text.slice(...spans[0]!);
   const calls = hasWords ? own.split(MARK)[1] : own.replace(/^\s*(<think>\s*)?<\/think>\s*/, '');
   if (!calls?.includes(turn.tool_calls![0]!.function.name))
-    throw new TemplateError('the chat template cannot write a tool call after the words that the reply begins with');
+    throw new TemplateError(
+      'the chat template cannot write a tool call after the words that the completion begins with',
+    );
   return calls;
 }
 
 /** The text of `turn`, with its closing, after `before`, which is the prompt `asked` as text. */
-export function replyText(chat: Chat, asked: readonly Message[], before: string, turn: Message): string {
+export function completionText(chat: Chat, asked: readonly Message[], before: string, turn: Message): string {
   const begun = asked.at(-1)?.role === 'assistant' ? asked.at(-1) : undefined;
   const said = begun?.content ?? '';
   const inThought = said === '' ? Boolean(begun?.reasoning_content) : /^\s*<think>(?![^]*<\/think>)/.test(said);

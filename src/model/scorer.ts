@@ -2,7 +2,7 @@
 import type { ChatSetting } from './spec.js';
 
 export interface ScorerCard {
-  /** A reward model scores a whole reply. A PRM gives the logit that the step which has just ended is right. */
+  /** A reward model scores a whole completion. A PRM gives the logit that the step which has just ended is right. */
   kind: 'reward-model' | 'prm';
   /** Outputs are laid out [head][member]. The first head is the score. */
   heads: string[];

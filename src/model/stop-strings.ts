@@ -1,13 +1,13 @@
-// Texts that end a reply: where one ends a text, and which token completes one.
+// Texts that end a completion: where one ends a text, and which token completes one.
 import type { Tokenizer } from './types.js';
 
 /** As a user writes one. `\n` is a line break, whichever quotes a shell or YAML has taken off. */
 export const readStop = (written: string): string => written.replaceAll('\\n', '\n');
 
-/** A closing tag, bracket or code fence is part of the reply. Any other stop string begins what is not. */
+/** A closing tag, bracket or code fence is part of the completion. Any other stop string begins what is not. */
 export const isKept = (stop: string): boolean => /<\|?\/.+>|\[\/.+\]|^\s*[`)\]}]+\s*$/.test(stop);
 
-/** Where a reply's text ends, by the first of `stops` that is completed after its first `after` characters. */
+/** Where a completion's text ends, by the first of `stops` that is completed after its first `after` characters. */
 export function endByStops(text: string, stops: readonly string[], after = 0): number | undefined {
   const [first] = stops
     .map((stop) => ({ stop, start: text.indexOf(stop, after - stop.length + 1) }))
@@ -16,7 +16,7 @@ export function endByStops(text: string, stops: readonly string[], after = 0): n
   return first && first.start + (isKept(first.stop) ? first.stop.length : 0);
 }
 
-/** Watches the replies of one call. Most tokens can complete no stop string, and cost one look-up. */
+/** Watches the completions of one call. Most tokens can complete no stop string, and cost one look-up. */
 export class StopStrings {
   /** How many of the last tokens can hold a stop string: one for each byte, after one that may lose its space. */
   readonly reach: number;
@@ -41,7 +41,7 @@ export class StopStrings {
     return may;
   }
 
-  /** If the last of `ids` completes a stop string: how many of their last characters are no part of the reply. */
+  /** If the last of `ids` completes a stop string: how many of their last characters are no part of the completion. */
   surplus(ids: readonly number[]): number | undefined {
     const text = this.tokenizer.decode(ids);
     const before = this.tokenizer.decode(ids.slice(0, -1)).replace(/\ufffd+$/, '');

@@ -1,4 +1,4 @@
-// Finds places of a reply's text among its sampled ids. Encoding the text again could give other ids.
+// Finds places of a completion's text among its sampled ids. Encoding the text again could give other ids.
 import type { Tokenizer } from './types.js';
 
 /** How many of the first ids spell no more than the first `characters` of `decode(ids)`, and end on a whole character. */

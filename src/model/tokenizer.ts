@@ -112,8 +112,8 @@ export function createTokenizer(
   ];
   const stopIds = [...new Set(declaredStops.flat())].filter((id): id is number => typeof id === 'number' && id < size);
   if (stopIds.length === 0)
-    throw new UserError(`the model "${label}" declares no eos_token_id, so no reply could end.`);
-  // A base model's template often closes a turn with a token that is not its end id. Once taught, that ends a reply.
+    throw new UserError(`the model "${label}" declares no eos_token_id, so no completion could end.`);
+  // A base model's template often closes a turn with a token that is not its end id. Once taught, that ends a completion.
   const closers = encode(chat?.closing ?? '').filter((id) => added.get(id)?.content.trim());
   if (!closers.some((id) => stopIds.includes(id))) stopIds.push(...closers.slice(0, 1));
   // Other special tokens, such as <think>, are part of what a model says.

@@ -41,7 +41,7 @@ function endWithin(part: string, region: string, find: 'indexOf' | 'lastIndexOf'
 export const withoutEnding = (text: string, ending: string): string =>
   text.endsWith(ending) ? text.slice(0, text.length - ending.length) : text;
 
-/** The generation prompt that follows a closed reply. Some templates write one even in a finished conversation. */
+/** The generation prompt that follows a closed completion. Some templates write one even in a finished conversation. */
 function headerAfterReply(chat: Chat, question: Message): string {
   const after = (...more: Message[]): string =>
     chat
@@ -50,7 +50,7 @@ function headerAfterReply(chat: Chat, question: Message): string {
       .at(-1)!;
   const text = after();
   const shared = text.slice(0, sharedStart(text, after(QUESTION)));
-  // What every role's turn opens with, such as <|im_start|>, comes after the marker that closes the reply.
+  // What every role's turn opens with, such as <|im_start|>, comes after the marker that closes the completion.
   const markers = [...shared.matchAll(MARKER)];
   return text.slice(markers.length > 1 ? markers.at(-1)!.index : shared.length);
 }

@@ -32,7 +32,7 @@ export interface Message {
 export interface Chat {
   /** Whether it lists tools. Where it has no place for tools, calls or results, they become a message's text. */
   readonly takesTools: boolean;
-  /** What it writes before the first question, and after the last reply. */
+  /** What it writes before the first question, and after the last completion. */
   readonly opening: string;
   readonly closing: string;
   /** Ends where the model's next turn begins, unless it is `finished`. */
@@ -45,7 +45,7 @@ export interface Tokenizer {
   /** Ids at or above this are padding rows of the model's head: they are never sampled or scored. */
   readonly size: number;
   readonly stopIds: readonly number[];
-  /** The id that closes a reply. */
+  /** The id that closes a completion. */
   readonly endId: number;
   /** The texts that `encode` turns into special ids. */
   readonly specialTexts: readonly string[];
@@ -62,7 +62,7 @@ export interface Tokenizer {
   encodeFollowing(text: string): number[];
   /** The text of a special or otherwise added token. */
   readonly addedText: (id: number) => string | undefined;
-  /** Spells special tokens too, except those that end a reply or pad one. */
+  /** Spells special tokens too, except those that end a completion or pad one. */
   decode(ids: readonly number[]): string;
 }
 
@@ -78,9 +78,9 @@ export interface GenerationRequest {
   /** Requests whose contexts begin alike compute that beginning once. */
   context: readonly number[];
   maxTokens: number;
-  /** Alone decides this reply's random draws. */
+  /** Alone decides this completion's random draws. */
   seed: number;
-  /** How many of the context's last ids are the start of the reply. A stop string may begin among them. */
+  /** How many of the context's last ids are the start of the completion. A stop string may begin among them. */
   begun?: number;
 }
 
@@ -116,13 +116,13 @@ export interface Generation {
 }
 
 export interface GenerateOptions extends Sampling {
-  /** Runs every reply to its `maxTokens`. */
+  /** Runs every completion to its `maxTokens`. */
   ignoreStop?: boolean;
-  /** A reply, or a turn, ends with the token that completes one of these. */
+  /** A completion, or a turn, ends with the token that completes one of these. */
   stops?: readonly string[];
   dialogue?: Dialogue;
   signal?: AbortSignal;
-  /** Called as each reply ends, in no fixed order. */
+  /** Called as each completion ends, in no fixed order. */
   onFinish?: (generation: Generation, request: number) => void;
 }
 

@@ -11,13 +11,13 @@ export interface MpiDiagnosis {
   problem: string | null;
 }
 
-const PROBE = `#define OMPI_SKIP_MPICXX
+const TRIAL = `#define OMPI_SKIP_MPICXX
 #include <mpi.h>
 rlr_version OMPI_MAJOR_VERSION OMPI_MINOR_VERSION OMPI_RELEASE_VERSION
 `;
 
 export function diagnoseMpi(): MpiDiagnosis {
-  const options = { input: PROBE, encoding: 'utf8', maxBuffer: 2 ** 26 } as const;
+  const options = { input: TRIAL, encoding: 'utf8', maxBuffer: 2 ** 26 } as const;
   const { status, stdout } = spawnSync(compiler(), ['-E', '-P', '-x', 'c++', '-'], options);
   if (status !== 0) {
     const cause = status === null ? 'does not run here' : 'finds no mpi.h';

@@ -15,7 +15,7 @@ export const rolloutSettings = Options({
     'How many times a step may sample more prompts, while the filters leave fewer than `prompts`.',
     1000,
   ),
-  max_tokens: Count(256, 'The longest reply, or episode.', 1 << 20),
+  max_tokens: Count(256, 'The longest completion, or episode.', 1 << 20),
   max_prompt_tokens: Count(1024, 'Problems with longer prompts are left out, and counted.', 1 << 20),
   temperature: Type.Number({
     minimum: 0.01,
@@ -26,9 +26,12 @@ export const rolloutSettings = Options({
   top_k: Whole(0, 'Sample only from this many ids; 0 keeps all.', 1 << 24),
   top_p: Positive(1, 'Sample only from the ids that hold this mass.', 1),
   stop: stopOption(
-    'Strings that end a reply, or a turn, in evaluations too. Its text keeps a closing tag, bracket or code fence, and no other.',
+    'Strings that end a completion, or a turn, in evaluations too. Its text keeps a closing tag, bracket or code fence, and no other.',
   ),
-  ignore_stop: Type.Boolean({ default: false, description: 'Run every reply to `max_tokens`, as a benchmark needs.' }),
+  ignore_stop: Type.Boolean({
+    default: false,
+    description: 'Run every completion to `max_tokens`, as a benchmark needs.',
+  }),
 });
 
 export const controllerSettings = Options({

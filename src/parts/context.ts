@@ -35,12 +35,12 @@ export interface BatchContext extends StepContext {
 
 /**
  * What a ratio is taken against: the trainer's own log-probabilities at the weights that sampled a rollout. Where those
- * weights are gone, as for a replay, the sampler's stand in, and the importance weight is 1.
+ * weights are gone, as for a replay, the generator's stand in, and the importance weight is 1.
  */
 export interface OldPolicy {
   /** `current` is the token's log-probability in this update. */
   logProb(example: Example, token: number, current: number): number;
-  /** The truncated importance ratio of `old` to the sampler. It carries no gradient. */
+  /** The truncated importance ratio of `old` to the generator. It carries no gradient. */
   weight(example: Example, token: number, old: number): number;
 }
 
@@ -48,7 +48,7 @@ export interface LossContext extends StepContext {
   temperature: number;
   /** In an `rl` stage: see `BatchContext`. */
   rollouts?: readonly ScoredRollout[];
-  /** See `Loss.readsOldPolicy`. Absent where the sampler is exact, so that `Rollout.logProbs` are the old policy's. */
+  /** See `Loss.readsOldPolicy`. Absent where the generator is exact, so that `Rollout.logProbs` are the old policy's. */
   old?: OldPolicy;
   /** The policy's outputs on the examples, from a gradient-free pass: see `Loss.scope`. */
   current?: TokenOutputs[];

@@ -39,7 +39,7 @@ export interface Setting {
   scorerOf: (name: string) => Scorer | undefined;
   /** Of those same models. */
   tokenizerOf: (name: string) => Tokenizer;
-  /** In a reward-model stage, whether a group's replies are compared instead of labelled. */
+  /** In a reward-model stage, whether a group's completions are compared instead of labelled. */
   compares: boolean;
 }
 
@@ -117,9 +117,9 @@ export interface Part {
    * run, a folder or a Hugging Face id.
    */
   models?: readonly string[];
-  /** Where it samples more replies to a prompt at once than `rollout.group`: how many, so that memory can be planned. */
+  /** Where it samples more completions to a prompt at once than `rollout.group`: how many, so that memory can be planned. */
   mostReplies?(group: number): number;
-  /** It samples from the middle of a reply, or takes replies from outside the environment, so a stage that has one refuses it. */
+  /** It samples from the middle of a completion, or takes completions from outside the environment, so a stage that has one refuses it. */
   singleTurn?: boolean;
   /** By the name that `context.model` takes. They may be changed only in `learn`. */
   learners?: Readonly<Record<string, Learner>>;

@@ -8,7 +8,7 @@ import type { Turn } from './shared/episode/types.js';
 export interface Completion {
   problem: Problem;
   /**
-   * The reply, without its stop token. Starts with any reasoning tag that the chat template left open. Of an episode,
+   * The completion, without its stop token. Starts with any reasoning tag that the chat template left open. Of an episode,
    * only what the policy wrote, with a line break between turns, so that no tool's output is ever graded.
    */
   text: string;
@@ -18,7 +18,7 @@ export interface Completion {
   sample: number;
   /** Sampled ids, stop id included. Absent for text read from a file. */
   tokens?: readonly number[];
-  /** The prompt's ids, and the sampler's values for each token. Present in training only. */
+  /** The prompt's ids, and the generator's values for each token. Present in training only. */
   context?: readonly number[];
   logProbs?: readonly number[];
   entropies?: readonly number[];
@@ -33,7 +33,7 @@ export interface Completion {
   known?: { text: string; scores: Record<string, DetailedScore> };
 }
 
-/** Where a step ends. The next begins there, and the last ends with the reply. */
+/** Where a step ends. The next begins there, and the last ends with the completion. */
 export interface StepEnd {
   characters: number;
   /** Among the sampled ids, where there are any. */
@@ -46,7 +46,7 @@ export interface StepScore extends StepEnd {
 }
 
 /** A branch of a rollout: its first `kept` tokens, then the ids of `cue`, then those of `answer`, which are scored. */
-export interface AnswerProbe {
+export interface ForcedAnswer {
   kept: number;
   cue: number[];
   answer: number[];
@@ -76,9 +76,9 @@ export interface DetailedScore {
   declined?: boolean;
   /**
    * From a reward that read the gold answer's likelihood. The rollout's first `trace` tokens led up to it, and `slopes`
-   * is the reward's gradient in the log-probability of each token of the answer.
+   * is the reward's gradient in the log-probability of each token of the answer. Stores hold it under this name.
    */
-  probe?: AnswerProbe & { trace: number; slopes: number[] };
+  probe?: ForcedAnswer & { trace: number; slopes: number[] };
   /** Set by the mixture: the row is of a dataset that this reward does not score, or it was deferred and not asked. */
   skipped?: boolean;
   /** Set by the mixture: what it paid before its weight, where that is not `value`. */

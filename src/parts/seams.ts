@@ -61,7 +61,7 @@ export interface Tool extends Part {
 }
 
 export interface Environment extends Part {
-  /** Texts that end a turn, besides the end of a reply and of a tool call. */
+  /** Texts that end a turn, besides the end of a completion and of a tool call. */
   stops?: readonly string[];
   reset(context: EpisodeContext): Episode | Promise<Episode>;
 }

@@ -21,9 +21,9 @@ import type { Role } from '../nn/weights.js';
 /** The largest batch of one kind. */
 export interface Demand {
   prompts: number;
-  repliesPerPrompt: number;
+  completionsPerPrompt: number;
   promptTokens: number;
-  replyTokens: number;
+  completionTokens: number;
 }
 
 export interface Workload {
@@ -45,7 +45,7 @@ export interface Workload {
 
 export interface MemoryPlan {
   limits: Limits;
-  /** Peak resident bytes if every reply runs to its limit. */
+  /** Peak resident bytes if every completion runs to its limit. */
   expectedPeak: number;
 }
 
@@ -115,8 +115,8 @@ function weightBytes(whole: Blueprint, work: Workload, memory: Memory): number {
   );
 }
 
-const sequenceOf = ({ promptTokens, replyTokens }: Demand): number => promptTokens + replyTokens;
-const treeOf = (demand: Demand): number => demand.promptTokens + demand.repliesPerPrompt * demand.replyTokens;
+const sequenceOf = ({ promptTokens, completionTokens }: Demand): number => promptTokens + completionTokens;
+const treeOf = (demand: Demand): number => demand.promptTokens + demand.completionsPerPrompt * demand.completionTokens;
 
 /** The largest that `splitBatch` makes of it. */
 function largestMicroBatchOf(demand: Demand, { microBatch, largestMicroBatch }: Limits): number {
@@ -127,10 +127,10 @@ function largestMicroBatchOf(demand: Demand, { microBatch, largestMicroBatch }: 
 }
 
 function cachedTokensOf(demand: Demand, { replies, cacheTokens }: Limits): number {
-  const live = Math.min(replies, demand.prompts * demand.repliesPerPrompt);
+  const live = Math.min(replies, demand.prompts * demand.completionsPerPrompt);
   return Math.min(
     cacheTokens,
-    Math.ceil(live / demand.repliesPerPrompt) * demand.promptTokens + live * demand.replyTokens,
+    Math.ceil(live / demand.completionsPerPrompt) * demand.promptTokens + live * demand.completionTokens,
   );
 }
 
@@ -151,7 +151,7 @@ function overheadBytes(
   const onDevice = memory.overheadBytes({
     chunkLogits: vocabulary * Math.min(headChunkRows(vocabulary, headElements), rows),
     sampledLogits:
-      vocabulary * Math.min(replies, Math.max(0, ...generations.map((one) => one.prompts * one.repliesPerPrompt))),
+      vocabulary * Math.min(replies, Math.max(0, ...generations.map((one) => one.prompts * one.completionsPerPrompt))),
     attentionScores: Math.max(0, ...[...generations, ...(training ? [training] : [])].flatMap(scoresOf)),
     headGradient: training && !lora ? vocabulary * width : 0,
   });
@@ -174,7 +174,7 @@ function refuse(least: number, weights: number, work: Workload, { budget, microB
   const remedies = [
     'a smaller model',
     ...(training && !lora ? ['LoRA (lora: {})'] : []),
-    ...(weights < budget ? [`shorter prompts and replies${settings}`] : []),
+    ...(weights < budget ? [`shorter prompts and completions${settings}`] : []),
     ...(microBatch ? ['a smaller train.micro_batch'] : []),
     ...(frozenCopies > 0 && !lora ? ['no KL term, which holds a second model'] : []),
     ...(!training && memory.gpu ? ['--device cpu'] : []),
@@ -237,7 +237,9 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const whileTraining = training ? largestMicroBatchOf(training, limits) * trainingToken : 0;
   // Each branch ends inside a page.
   const wholeStep =
-    training && work.rounds ? training.prompts * (treeOf(training) + (1 + training.repliesPerPrompt) * PAGE_TOKENS) : 0;
+    training && work.rounds
+      ? training.prompts * (treeOf(training) + (1 + training.completionsPerPrompt) * PAGE_TOKENS)
+      : 0;
   const cached = Math.max(
     Math.min(cacheTokens, wholeStep),
     mostOf((demand) => cachedTokensOf(demand, limits)),

@@ -21,12 +21,12 @@ function pathsHolding(tree: Tree, marker: number): string[] {
 }
 
 async function traced(written: Tree, paths: readonly string[]) {
-  const probe = structuredClone({ algorithm: written.algorithm });
+  const trial = structuredClone({ algorithm: written.algorithm });
   const markers = paths.map((path, index) => {
-    const { container, keys } = locateNumber(probe, path);
+    const { container, keys } = locateNumber(trial, path);
     return (container[keys.at(-1)!] = Math.E + index);
   });
-  const preset = await presetOfAlgorithm(probe.algorithm as Tree);
+  const preset = await presetOfAlgorithm(trial.algorithm as Tree);
   // A preset's rewards are not merged, but added to the recipe's own.
   const merged = { ...copyOf(preset), rewards: undefined };
   new Merger().merge(merged, written);

@@ -100,7 +100,7 @@ export function dropRemovals(tree: Tree): void {
 }
 
 async function presetOf(stage: Tree, place: Place | undefined): Promise<Tree> {
-  // Rated replies take the loss that a PRM's steps do.
+  // Rated completions take the loss that a PRM's steps do.
   const rated = stage.type === 'reward-model' && isRecord(stage.replies) && stage.replies.form === 'rated';
   const type = rated ? 'prm' : (stage.type as Stage['type']);
   if (type !== 'rl') return stamped(STAGE_PRESETS[type], undefined);

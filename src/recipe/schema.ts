@@ -60,7 +60,7 @@ export const PART_SLOTS = {
     description: 'Makes each rollout an episode, and answers its turns; see agents.md.',
   },
   tools: { seam: 'tool', list: true, description: 'What the policy can call in an episode.' },
-  rewards: { seam: 'reward', list: true, description: 'Score each reply.' },
+  rewards: { seam: 'reward', list: true, description: 'Score each completion.' },
   mixer: { seam: 'mixer', list: false, defaultType: 'sum', description: 'Combines the rewards.' },
   filters: { seam: 'filter', list: true, description: 'Choose the rollouts to learn from.' },
   shapers: { seam: 'shaper', list: true, description: 'Add rewards to the tokens of the rollouts that are kept.' },
@@ -138,13 +138,15 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
 }
 
 const evalSettingsSchema = {
-  samples: OptionalCount("Replies to each problem; by default the bench's.", 4096),
+  samples: OptionalCount("Completions to each problem; by default the bench's.", 4096),
   limit: OptionalCount('Use only the first this many problems.'),
-  max_tokens: OptionalCount("The longest reply; by default the bench's."),
+  max_tokens: OptionalCount("The longest completion; by default the bench's."),
   temperature: Type.Optional(
     Type.Number({ minimum: 0, maximum: 100, description: "0 is greedy; by default the bench's." }),
   ),
-  stop: stopOption("Strings that end a reply, besides a bench's own; by default `rollout.stop`. With `[]`, none does."),
+  stop: stopOption(
+    "Strings that end a completion, besides a bench's own; by default `rollout.stop`. With `[]`, none does.",
+  ),
 };
 
 const evalSchema = Options(

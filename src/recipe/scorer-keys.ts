@@ -28,13 +28,13 @@ const repliesSchema = <Own extends TProperties>(own: Own) =>
       ...own,
       samples: Whole(
         0,
-        "Replies to each problem that the stage's starting model samples. 0 takes the data's own.",
+        "Completions to each problem that the stage's starting model samples. 0 takes the data's own.",
         4096,
       ),
-      max_tokens: Count(256, 'The longest sampled reply.'),
+      max_tokens: Count(256, 'The longest sampled completion.'),
       temperature: Type.Number({ minimum: 0.01, maximum: 100, default: 1, description: 'For sampling.' }),
     },
-    { default: {}, description: 'The replies that it learns from.' },
+    { default: {}, description: 'The completions that it learns from.' },
   );
 
 export const rewardModelKeys = {
@@ -57,7 +57,7 @@ export const rewardModelKeys = {
         },
         {
           description:
-            "It writes a critique of each reply, and scores where that ends. In training, the stage's starting model writes them, at `replies.temperature`.",
+            "It writes a critique of each completion, and scores where that ends. In training, the stage's starting model writes them, at `replies.temperature`.",
         },
       ),
     ),
@@ -66,9 +66,9 @@ export const rewardModelKeys = {
     form: Choice(['pairs', 'rated', 'continuations'], {
       default: 'pairs',
       description:
-        "`pairs` of a chosen and a rejected reply; single replies, `rated` by a column or else by the checker; or `continuations`, where a text's own ending beats those of the batch's other texts.",
+        "`pairs` of a chosen and a rejected completion; single completions, `rated` by a column or else by the checker; or `continuations`, where a text's own ending beats those of the batch's other texts.",
     }),
-    label: Type.Optional(Type.String({ description: 'The column that rates a reply; by default `label`.' })),
+    label: Type.Optional(Type.String({ description: 'The column that rates a completion; by default `label`.' })),
     negatives: Count(31, 'The most endings of other texts for each.'),
     flip: Share(0, 'Swaps this share of the training pairs, to study wrong labels.'),
   }),

@@ -50,7 +50,7 @@ export function joinedSpans(turns: readonly SampleTurn[]): Span[] | null {
   return turns.flatMap(({ spans }, at) => [...(at > 0 ? [{ text: TURN_SEPARATOR, advantage: null }] : []), ...spans!]);
 }
 
-/** What a condition can ask of an episode. A plain reply is one turn, with no call. */
+/** What a condition can ask of an episode. A plain completion is one turn, with no call. */
 export const EPISODE_FIELDS: Record<string, (turns: readonly Turn[]) => FormulaValue> = {
   turns: (turns) => Math.max(1, turns.length),
   calls: (turns) => callsOf({ turns }).length,

@@ -1,7 +1,7 @@
-// Where in a stored reply the credit went: each token's advantage, and each step's rewards.
+// Where in a stored completion the credit went: each token's advantage, and each step's rewards.
 import { openStartingModel } from '../eval/starting-model.js';
 import { openFolder } from '../checkpoint/source.js';
-import { spokenTokens, startOfSpelled } from '../model/reply-text.js';
+import { spokenTokens, startOfSpelled } from '../model/completion-text.js';
 import { spellings } from '../model/token-text.js';
 import type { Tokenizer } from '../model/types.js';
 import { listCheckpoints } from '../store/checkpoints.js';
@@ -37,7 +37,7 @@ function advantageAt({ advantages, advantage, written }: StoredRollout, token: n
   return written?.[token] === 0 ? null : (advantages?.[token] ?? advantage);
 }
 
-/** They spell the reply. The tokens that stopped it may have no text. Null where its tokens differ, but cannot be told apart. */
+/** They spell the completion. The tokens that stopped it may have no text. Null where its tokens differ, but cannot be told apart. */
 export function spansOf(rollout: StoredRollout, tokenizer: Tokenizer | undefined): Span[] | null {
   const { text, tokens, advantage } = rollout;
   if (!differsByToken(rollout)) return [{ text, advantage }];

@@ -34,10 +34,10 @@ const MOST_POINTS = 400;
 const MAIN_METRICS = new Map([
   ['reward', 'Reward'],
   ['accuracy', 'Accuracy in training'],
-  ['length', 'Reply length (tokens)'],
+  ['length', 'Completion length (tokens)'],
   ['entropy', 'Entropy (nats per token)'],
   ['signal_free', 'Groups with no signal'],
-  ['truncated', 'Truncated replies'],
+  ['truncated', 'Truncated completions'],
 ]);
 const isShare = (metric: string): boolean => /^(accuracy$|signal_free$|truncated$|clipped$|missing\/)/.test(metric);
 

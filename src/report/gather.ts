@@ -53,7 +53,7 @@ function shorten(text: string, longest = LONGEST_TEXT): string {
   return `${text.slice(0, half)}\n[… ${text.length - longest} characters left out …]\n${text.slice(-half)}`;
 }
 
-/** A long reply keeps only its beginning in colour. */
+/** A long completion keeps only its beginning in colour. */
 function shortenSpans(spans: readonly Span[]): Span[] {
   let length = 0;
   const coloured = spans.filter(({ text }) => (length += text.length) <= LONGEST_TEXT);

@@ -42,7 +42,7 @@ export interface Sample {
   advantage: number | null;
   /** Each reward before weighting. An evaluated sample has `strict` and `lenient`. */
   rewards: Record<string, Omit<DetailedScore, 'perToken'>>;
-  /** The reply by advantage. Null for an evaluated sample, and where the run's tokenizer is gone. */
+  /** The completion by advantage. Null for an evaluated sample, and where the run's tokenizer is gone. */
   spans: Span[] | null;
   /** Where some reward scored steps. */
   steps: SampleStep[];

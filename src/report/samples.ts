@@ -1,4 +1,4 @@
-// `rlr samples`: the stored replies of a run that meet a condition.
+// `rlr samples`: the stored completions of a run that meet a condition.
 import { withStore } from '../store/store.js';
 import { UserError } from '../util/errors.js';
 import { chooseRun } from './choose.js';

@@ -33,7 +33,7 @@ function chooseEvaluation(store: Store, run: Run, bench: string, step?: number):
   throw new UserError(`the run "${run.name}" was evaluated on ${bench} at steps ${steps}, and not at step ${step}.`);
 }
 
-/** The store keeps replies but not a bench's prompts. Undefined if the bench is gone or has changed. */
+/** The store keeps completions but not a bench's prompts. Undefined if the bench is gone or has changed. */
 async function problemsOf(evaluation: Evaluation, run: Run): Promise<Problem[] | undefined> {
   const problems = (await reopenBench(run, evaluation))?.problems.slice(0, evaluation.settings.problems);
   return problems && hashValue(problems) === evaluation.settings.problems_sha256 ? problems : undefined;

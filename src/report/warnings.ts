@@ -64,7 +64,7 @@ const rewardHacking: Check = ({ run, steps, evals }) =>
         `From step ${peak.step} to ${last.step} the reward rose from ${figure(early)} to ${figure(late)}, while ` +
         `accuracy on ${last.bench} fell from ${figure(peak.accuracy)} to ${figure(last.accuracy)}.`,
       advice:
-        `See what wrong replies earn, with rlr samples ${run} --where 'advantage > 0 and not correct'. Give side rewards ` +
+        `See what wrong completions earn, with rlr samples ${run} --where 'advantage > 0 and not correct'. Give side rewards ` +
         '`when: outcome > 0`. If accuracy in training did rise, the model is overfitting: add data, or stop sooner.',
     };
   });
@@ -108,7 +108,7 @@ const constantReward: Check = ({ run, steps }) =>
     return {
       kind: 'constant-reward',
       message: `The reward "${name}" was ${what}, so it taught nothing.`,
-      advice: `Read its reasons with rlr samples ${run}, and try it on replies of your own with rlr score.`,
+      advice: `Read its reasons with rlr samples ${run}, and try it on completions of your own with rlr score.`,
     };
   });
 
@@ -125,8 +125,8 @@ const entropyCollapse: Check = ({ steps }) => {
 function signalFreeAdvice(accuracy: number): string {
   if (accuracy > 0.8) return 'The problems have become too easy: use harder ones, or stop here.';
   if (accuracy < 0.2)
-    return 'Few replies are right: check the answer format with rlr samples, then use easier problems, a larger rollout.group or an sft stage.';
-  return 'Raise rollout.group or rollout.temperature, so that the replies to a prompt differ.';
+    return 'Few completions are right: check the answer format with rlr samples, then use easier problems, a larger rollout.group or an sft stage.';
+  return 'Raise rollout.group or rollout.temperature, so that the completions to a prompt differ.';
 }
 
 const signalFree: Check = ({ steps }) => {
@@ -144,7 +144,7 @@ const truncation: Check = ({ run, steps }) => {
   if (!(late > MOST_TRUNCATED)) return [];
   return {
     kind: 'truncation',
-    message: `In the last ${window} steps, ${percent(late)} of replies were cut off at the token limit.`,
+    message: `In the last ${window} steps, ${percent(late)} of completions were cut off at the token limit.`,
     advice: `Read them with rlr samples ${run} --where 'finish == "length"'. Raise rollout.max_tokens, or add the reward "overlong" if they ramble.`,
   };
 };
@@ -178,7 +178,7 @@ const logProbGap: Check = ({ steps }) => {
   const { step } = steps.find(({ metrics }) => metrics.logprob_gap === gap)!;
   return {
     kind: 'logprob-gap',
-    message: `At step ${step} the sampler and the trainer differed by ${figure(gap)} on a token's log-probability, with the same weights.`,
+    message: `At step ${step} the generator and the trainer differed by ${figure(gap)} on a token's log-probability, with the same weights.`,
     advice: 'Set train.precision to float32. If the gap stays, check any rollout part of your own.',
   };
 };

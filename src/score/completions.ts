@@ -22,7 +22,7 @@ export interface FileCompletion extends Completion {
   line?: number;
 }
 
-/** TRL writes a reply as a list of messages. */
+/** TRL writes a completion as a list of messages. */
 function replyIn(cell: unknown): string | undefined {
   const messages = parseCell(cell);
   const last = isChat(messages) ? toMessages(messages).at(-1) : undefined;
@@ -52,7 +52,10 @@ async function completionsIn(rows: readonly Row[], file: string, like: Reading):
     const text = replyIn(valueAt(values, column));
     if (text === undefined) {
       const row = line === undefined ? `row ${index + 1}` : 'this row';
-      throw new UserError(`${row} has no reply as text in "${column}". Write "" for an empty one.`, { file, line });
+      throw new UserError(`${row} has no completion as text in "${column}". Write "" for an empty one.`, {
+        file,
+        line,
+      });
     }
     const hasPrompt = bareQuestion(values, layout).length > 0 || layout.placeholders.size > 0;
     const key = hasPrompt ? JSON.stringify(problem.prompt) : index;

@@ -15,7 +15,7 @@ export interface ScoreRow {
 export interface ScoreDetails {
   extracted: string | null;
   reason: string | null;
-  /** From a reward that scores steps. Their texts make up the reply. */
+  /** From a reward that scores steps. Their texts make up the completion. */
   steps?: { text: string; value: number | null }[];
   /** The same signal before the first step. */
   before?: number;

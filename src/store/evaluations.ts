@@ -35,7 +35,7 @@ export interface EvalSummary {
   /** Counts only a declared final answer. */
   accuracy: number;
   interval: Interval;
-  /** Falls back to the last expression of a reply. */
+  /** Falls back to the last expression of a completion. */
   lenient_accuracy: number;
   lenient_interval: Interval;
   /** Under the checker `qa`, whose accuracy is exact match: the mean F1 of the answers' words. */
@@ -47,9 +47,9 @@ export interface EvalSummary {
   /** By k, for powers of two and for `samples`. */
   pass_at_k: Record<string, number>;
   majority: number;
-  /** The mean reply, in tokens. */
+  /** The mean completion, in tokens. */
   length: number;
-  /** For a judge of pairs: the share of its verdicts that pick the same reply, or a tie, in both orders. */
+  /** For a judge of pairs: the share of its verdicts that pick the same completion, or a tie, in both orders. */
   swap_consistency?: number;
   /** The version that asked and graded. 0.2.0 wrote none. */
   rlr?: string;

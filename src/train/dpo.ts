@@ -1,4 +1,4 @@
-// One step of preference training: each problem gives a group of two, its chosen reply and then its rejected one.
+// One step of preference training: each problem gives a group of two, its chosen completion and then its rejected one.
 import type { Problem } from '../data/types.js';
 import type { Example, StepContext } from '../parts/seams.js';
 import type { DpoStage } from '../recipe/schema.js';
@@ -17,7 +17,7 @@ export function dpoTrainer(stage: DpoStage, rack: PartRack): Promise<Trainer> {
   return supervisedTrainer(stage, rack, {
     examplesOf: async (problems, context) => (await pairsOf(problems, context)).flat(),
 
-    // By the losses that compare replies.
+    // By the losses that compare completions.
     async measure(problems, losses, context) {
       const policy = await context.model('policy');
       const limit = Math.min(stage.train.max_tokens, policy.contextLength);

@@ -48,7 +48,7 @@ export interface DryRun {
   /** Of the last stage, as are `example`, `prompt` and `model`. */
   dataset: {
     checker: string;
-    /** Those that feed no prompt, reply, answer, id or checker. Rewards may still read them. */
+    /** Those that feed no prompt, completion, answer, id or checker. Rewards may still read them. */
     unused_columns: string[];
     rows: number;
     usable: number;
@@ -70,7 +70,7 @@ export interface DryRun {
   /** Of the same problem. */
   prompt: { text: string; ids: number[]; stop_ids: readonly number[] };
   model: { parameters: number; context: number; device: string };
-  /** In bytes. The peak is that of the hungriest stage, if every reply runs to its limit. */
+  /** In bytes. The peak is that of the hungriest stage, if every completion runs to its limit. */
   memory: { expected_peak: number; budget: number; micro_batch: number; recompute: boolean };
   stages: { name: string; type: string; steps: number; cached: boolean }[];
 }

@@ -7,7 +7,7 @@ import { taughtBy } from './problems.js';
 import { encodeFor, repliesInData } from './scorer/replies.js';
 
 export interface FirstExample {
-  /** Of a pair, the chosen side. Where replies are sampled, the prompt alone. */
+  /** Of a pair, the chosen side. Where completions are sampled, the prompt alone. */
   text: string;
   /** The stretches of `text` that the language model is trained on, and where each stands. */
   trained: string[];

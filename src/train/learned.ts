@@ -26,9 +26,9 @@ const isControl = ({ group, recipe }: Run, { name }: Stage): boolean =>
   name === recipe.name && CONTROL_KINDS.some((kind) => group?.endsWith(controlGroup('', kind)));
 
 function whyEqual(steps: readonly Metrics[]): string {
-  const equal = "no reply's reward differed from those that it was compared with";
+  const equal = "no completion's reward differed from those that it was compared with";
   if (steps.every(({ truncated }) => truncated === 1))
-    return `${equal}, and every reply was cut off. Raise rollout.max_tokens.`;
+    return `${equal}, and every completion was cut off. Raise rollout.max_tokens.`;
   const reward = Number(mean(steps.flatMap(({ reward }) => reward ?? [])).toPrecision(3));
   return `${equal} (the mean was ${reward}). Use problems that the model solves some of the time, a larger rollout.group, or a reward with partial credit. ${LOOK}`;
 }
@@ -40,7 +40,7 @@ function whyEmpty(steps: readonly Metrics[], stage: Stage): string {
   if (steps.every(({ signal_free: share }) => share === 1)) return whyEqual(steps);
   if (steps.every(({ kept_groups: kept }) => kept === 0))
     return `the filters left no rollout to train on. Loosen them, or raise rollout.group or rollout.retries. ${LOOK}`;
-  return `every gradient was zero, although rewards differed. Check that the replies differ too, and the losses' weights and the modifiers. ${LOOK}`;
+  return `every gradient was zero, although rewards differed. Check that the completions differ too, and the losses' weights and the modifiers. ${LOOK}`;
 }
 
 /** `records` are all the stage's steps, those before a resume too. */

@@ -32,7 +32,7 @@ function refuse(stage: RlStage, { words, keys, reward }: Need, name: string, evi
   const remedy = reward
     ? 'Rescale it where it is computed'
     : `Its own \`formula\` changes only what it pays. Mark another with \`outcome: true\`, which may be made from it, as ` +
-      `in {type: formula, name: solved, formula: ${name} >= <the score of a right reply>, outcome: true, weight: 0}`;
+      `in {type: formula, name: solved, formula: ${name} >= <the score of a right completion>, outcome: true, weight: 0}`;
   throw new UserError(
     `${subject} needs a ${reward ? '' : 'main '}reward that ${words}, but "${name}" ${evidence}. ${remedy}. ` +
       `Or train on it as it is: --set needs.${keys.join('.')}=false`,

@@ -5,7 +5,7 @@ import type { Encoded } from '../model/conversation.js';
 import type { Tokenizer } from '../model/types.js';
 import { UserError } from '../util/errors.js';
 
-/** A problem's pair of replies, from its row or from the program that made it. */
+/** A problem's pair of completions, from its row or from the program that made it. */
 export function preferenceOf(problem: Problem, task: Task, tokenizer: Tokenizer): Preference | undefined {
   const pair = problem.preference ?? taskOf(task, problem).preferenceOf?.(problem);
   if (pair?.continuesPrompt && tokenizer.renderPrompt(problem.prompt) !== problem.prompt) {
@@ -17,7 +17,7 @@ export function preferenceOf(problem: Problem, task: Task, tokenizer: Tokenizer)
   return pair;
 }
 
-/** What a `dpo` stage compares: the conversation with the chosen reply, and with the rejected one. */
+/** What a `dpo` stage compares: the conversation with the chosen completion, and with the rejected one. */
 export function pairOf(problem: Problem, task: Task, tokenizer: Tokenizer): Encoded[] | undefined {
   const pair = preferenceOf(problem, task, tokenizer);
   if (!pair) return undefined;

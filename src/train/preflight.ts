@@ -54,7 +54,7 @@ export async function checkNewRun(
     const { stage } = plan;
     if (trainsScorer(stage) && stage.eval.bench.length > 0)
       throw new UserError(
-        `eval.bench can do nothing in a ${stage.type} stage, which writes no replies and is measured on the dataset's ` +
+        `eval.bench can do nothing in a ${stage.type} stage, which writes no completions and is measured on the dataset's ` +
           "held-out rows. Unset it: --set 'eval.bench=[]'",
         placeAt(stage, ['eval', 'bench']),
       );

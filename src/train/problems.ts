@@ -15,17 +15,17 @@ import { groupBy } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { pairOf } from './preference.js';
-import { lackOf, longestReplyOf, samplesReplies } from './scorer/replies.js';
+import { lackOf, longestCompletionOf, samplesReplies } from './scorer/replies.js';
 import { demonstrationOf } from './sft.js';
 
 export interface UsableProblems extends ProblemList {
-  /** In tokens. A reply is the rollouts' limit in an `rl` stage, and otherwise comes from the data. */
+  /** In tokens. A completion is the rollouts' limit in an `rl` stage, and otherwise comes from the data. */
   longestPrompt: number;
-  longestReply: number;
+  longestCompletion: number;
   /** Left out for their length: how many, and over what limit. */
   tooLong: number;
   limit: number;
-  /** Left out of an `sft` stage because they have no reply to learn, or of a `dpo` stage because they have no pair. */
+  /** Left out of an `sft` stage because they have no completion to learn, or of a `dpo` stage because they have no pair. */
   withoutReply: number;
   /** Left out because the chat template cannot show them. */
   refused: Rejection[];
@@ -45,7 +45,7 @@ function promptLength({ prompt }: Problem, tokenizer: Tokenizer, harmless: numbe
   return Buffer.byteLength(text) + ADDED_TOKENS <= harmless ? harmless : tokenizer.encodeStart(text).length;
 }
 
-/** The examples that an `sft` or a `dpo` stage makes of a problem. Undefined if it has no reply to give. */
+/** The examples that an `sft` or a `dpo` stage makes of a problem. Undefined if it has no completion to give. */
 export function taughtBy(stage: Stage, problem: Problem, task: Task, tokenizer: Tokenizer): Encoded[] | undefined {
   if (stage.type === 'dpo') return pairOf(problem, task, tokenizer);
   const demonstration = stage.type === 'sft' ? demonstrationOf(problem, tokenizer, stage) : undefined;
@@ -59,7 +59,7 @@ function refuseRewrapping({ prompt, [ORIGIN]: origin }: Problem, { chat }: Token
     throw new TemplateError("the prompt is already in the chat template's form, so dataset.template cannot add to it");
 }
 
-/** In tokens, with the longest reply that the stage takes from the data. Undefined if the problem has none to give. */
+/** In tokens, with the longest completion that the stage takes from the data. Undefined if the problem has none to give. */
 function lengthsOf(
   stage: Stage,
   problem: Problem,
@@ -78,7 +78,9 @@ function lengthsOf(
     const whole = Math.max(...examples.map(({ context, tokens }) => context.length + tokens.length));
     return { prompt: shortest, reply: whole - shortest };
   }
-  const reply = trainsScorer(stage) ? longestReplyOf(stage, problem, task, { tokenizer, scorer: scoring!.scorer }) : 0;
+  const reply = trainsScorer(stage)
+    ? longestCompletionOf(stage, problem, task, { tokenizer, scorer: scoring!.scorer })
+    : 0;
   if (reply === undefined) return undefined;
   return { prompt: promptLength(problem, tokenizer, Math.min(longestPrompt, limit - reply)), reply };
 }
@@ -108,7 +110,7 @@ async function measure(
   const found: Measured = {
     kept: [],
     longestPrompt: 0,
-    longestReply: 0,
+    longestCompletion: 0,
     tooLong: 0,
     withoutReply: 0,
     refused: [],
@@ -134,7 +136,7 @@ async function measure(
     } else {
       found.kept.push(index);
       found.longestPrompt = Math.max(found.longestPrompt, lengths.prompt);
-      found.longestReply = Math.max(found.longestReply, lengths.reply);
+      found.longestCompletion = Math.max(found.longestCompletion, lengths.reply);
     }
   }
   return found;
@@ -167,7 +169,7 @@ export async function usableProblems(
       : 0;
   return {
     ...found,
-    longestReply: Math.max(found.longestReply, Math.min(sampled, config.contextLength)),
+    longestCompletion: Math.max(found.longestCompletion, Math.min(sampled, config.contextLength)),
     length: kept.length,
     parts: placeParts(task, kept),
     at: (index) => (index < kept.length ? task.train.at(kept[index]!) : undefined),
@@ -186,9 +188,9 @@ export function describeLeftOut(stage: Stage, task: Task, problems: UsableProble
   const setting = stage.type === 'rl' ? 'rollout.max_prompt_tokens' : 'train.max_tokens';
   const lack =
     stage.type === 'sft'
-      ? 'no reply to learn from (see dataset.fields.completion)'
+      ? 'no completion to learn from (see dataset.fields.completion)'
       : (trainsScorer(stage) && lackOf(stage)) ||
-        'no pair of different replies (see dataset.fields.chosen and rejected)';
+        'no pair of different completions (see dataset.fields.chosen and rejected)';
   return [
     first && `${faulty.length} cannot be used (${describeRejection(first)})`,
     ...[...heldOut].map(([holder, { length }]) => `${length} are left out, since ${holder} holds them out`),

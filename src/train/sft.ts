@@ -7,17 +7,17 @@ import type { SftStage } from '../recipe/schema.js';
 import { supervisedTrainer } from './supervised.js';
 import type { PartRack, Trainer } from './trainer.js';
 
-/** The reference reply, or else the prompt's own last assistant turn, or else the bare answer. */
+/** The reference completion, or else the prompt's own last assistant turn, or else the bare answer. */
 function conversationOf(problem: Problem): Conversation | undefined {
   const { prompt, completion, completionMessages, answer, teachesPrompt, columns } = problem;
-  // In TRL's unpaired preferences, this marks a reply to avoid.
+  // In TRL's unpaired preferences, this marks a completion to avoid.
   if (answer === null && columns.label === false) return undefined;
   const reply = completionMessages ?? (completion || undefined);
   if (reply !== undefined) return { prompt, reply, turns: teachesPrompt ? 'all' : 'reply' };
   const messages = asMessages(prompt);
   const last = messages.findLastIndex(({ role }) => role === 'assistant');
   const isClosing = last >= 0 && last === messages.length - 1;
-  // Beside an answer, that turn is only the start of a reply, and the answer need not be its rest.
+  // Beside an answer, that turn is only the start of a completion, and the answer need not be its rest.
   if (isClosing && answer !== null) return undefined;
   if (isClosing || (last >= 0 && teachesPrompt)) {
     const start = messages.findLastIndex(({ role }, at) => at < last && role !== 'assistant') + 1;

@@ -19,7 +19,7 @@ export class StageLength {
     this.total = stage.train.steps;
     const budget = tokenBudgetOf(stage);
     if (stage.type === 'rl' && budget !== undefined) {
-      // Until a step has been measured, every reply is taken to be as long as it may be.
+      // Until a step has been measured, every completion is taken to be as long as it may be.
       const { prompts, group, max_tokens: maxTokens } = stage.rollout;
       this.total = Math.min(this.total, Math.ceil(budget / (prompts * group * maxTokens)));
     }

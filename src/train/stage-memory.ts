@@ -24,7 +24,7 @@ export function planStageMemory(
   const rl = stage.type === 'rl';
   const training = {
     prompts: rl ? stage.rollout.prompts : stage.train.batch,
-    repliesPerPrompt: rl
+    completionsPerPrompt: rl
       ? rack.mostReplies(stage.rollout.group)
       : trainsScorer(stage)
         ? repliesPerRow(stage)
@@ -32,7 +32,7 @@ export function planStageMemory(
           ? 2
           : 1,
     promptTokens: problems.longestPrompt,
-    replyTokens: problems.longestReply,
+    completionTokens: problems.longestCompletion,
   };
   const samples = rl || (trainsScorer(stage) && samplesReplies(stage));
   const generations = [...(samples ? [training] : []), ...benches.map((bench) => demandOf(bench, source))];
@@ -40,7 +40,7 @@ export function planStageMemory(
     rl &&
     (stage.rollout.type !== 'groups' ||
       !!stage.rollout_steps?.length ||
-      training.repliesPerPrompt > stage.rollout.group);
+      training.completionsPerPrompt > stage.rollout.group);
   return planMemory(
     source.config,
     { training, generations, rounds, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },

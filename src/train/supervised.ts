@@ -58,15 +58,15 @@ export async function supervisedTrainer(
       await rack.learn({ minibatches: [examples], optimizer: optimizer.settings(lr) }, lossContext);
       await measureIfDue(lossContext);
 
-      const replyTokens = sum(examples.map((example) => example.tokens.length - (own.scores ? 1 : 0)));
+      const completionTokens = sum(examples.map((example) => example.tokens.length - (own.scores ? 1 : 0)));
       return {
         picked,
         metrics: {
           ...metrics,
-          length: replyTokens / examples.length,
-          tokens: replyTokens,
+          length: completionTokens / examples.length,
+          tokens: completionTokens,
           trained_tokens: tokens,
-          ...(!own.scores && { entropy: entropy / replyTokens }),
+          ...(!own.scores && { entropy: entropy / completionTokens }),
           refused_updates: Number(refused),
         },
       };

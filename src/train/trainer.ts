@@ -64,7 +64,7 @@ export class PartRack {
     );
   }
 
-  /** The most replies to one prompt that any part holds at once. Each rollout step adds to what those before it made. */
+  /** The most completions to one prompt that any part holds at once. Each rollout step adds to what those before it made. */
   mostReplies(group: number): number {
     return Object.entries(this.parts).reduce(
       (most, [key, part]) => Math.max(most, part.mostReplies?.(key.startsWith('rollout.') ? most : group) ?? 0),
@@ -81,7 +81,7 @@ export class PartRack {
     for (const [key, part] of Object.entries(this.parts)) {
       const spec = this.specs.get(part);
       if (setting.episodes && part.singleTurn) {
-        const problem = 'works on replies of one turn, so it cannot go with an environment or tools.';
+        const problem = 'works on completions of one turn, so it cannot go with an environment or tools.';
         throw new UserError(
           `the part "${spec?.name ?? spec?.type ?? key.split('.').at(-1)}" ${problem}`,
           spec && originOf(spec, 'type'),

@@ -1,4 +1,4 @@
-// Refuses a main reward that would not pay right replies, such as `math` where the answers are brackets.
+// Refuses a main reward that would not pay right completions, such as `math` where the answers are brackets.
 import { waysToGive } from '../data/gold-fault.js';
 import type { Task } from '../data/types.js';
 import type { DetailedScore, Reward, RewardContext } from '../parts/seams.js';
@@ -8,7 +8,7 @@ import { spacedItems } from '../util/lazy-list.js';
 import { Idle } from './idle.js';
 import type { StagePlan } from './stage-plan.js';
 
-/** Each is both a checker and a reward, and needs nothing but a reply's text and the gold. */
+/** Each is both a checker and a reward, and needs nothing but a completion's text and the gold. */
 const GRADERS = ['math', 'choice', 'exact', 'f1', 'qa'];
 const TRIED_PROBLEMS = 200;
 
@@ -20,14 +20,14 @@ async function unpaidGold(reward: Reward, { train }: Task, share: number): Promi
   let paid = 0;
   let unpaid: string | undefined;
   for (const problem of problems) {
-    const replies = waysToGive(problem.answer ?? '').map((text, sample) => ({
+    const completions = waysToGive(problem.answer ?? '').map((text, sample) => ({
       problem,
       text,
       group: 0,
       sample,
       finish: 'stop' as const,
     }));
-    const scores = (await reward.score(replies, CONTEXT)) as DetailedScore[];
+    const scores = (await reward.score(completions, CONTEXT)) as DetailedScore[];
     if (!scores.some(({ value }) => value)) unpaid ??= problem.answer ?? '';
     else if (++paid >= share * problems.length) return undefined;
   }
@@ -47,7 +47,7 @@ export async function refuseUnpaid({ steering: { stage }, rack, task: whole }: S
     // It may leave a part of a mix, or one kind of a file's rows, to another reward.
     if (others.length > 0 && (await unpaidGold(reward, whole, whole.parts ? 0 : 0.1)) === undefined) continue;
     throw new Idle(
-      `the reward "${main.name}" would pay no right reply to most of ${name}, whose answers, such as ` +
+      `the reward "${main.name}" would pay no right completion to most of ${name}, whose answers, such as ` +
         `${JSON.stringify(unpaid.slice(0, 40))}, have the checker "${task.checker}". ` +
         `Give it the reward {type: ${task.checker}}.`,
       originOf(main, 'type'),

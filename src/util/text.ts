@@ -14,7 +14,7 @@ export const shellWord = (text: string): string =>
   /^[\w./+=@,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 
 /** What follows the reasoning. Nothing, if that was never closed. */
-export function withoutReasoning(reply: string): string {
-  const spoken = reply.split('</think>').at(-1)!;
+export function withoutReasoning(completion: string): string {
+  const spoken = completion.split('</think>').at(-1)!;
   return spoken.trimStart().startsWith('<think>') ? '' : spoken;
 }

@@ -9,7 +9,7 @@ import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { parseConfig } from '../../dist/families/catalog.js';
 import { readVocabulary } from '../../dist/export/gguf/vocabulary.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
-import { replyText } from '../../dist/model/reply-text.js';
+import { completionText } from '../../dist/model/completion-text.js';
 import { openSafetensors, writeSafetensors } from '../../dist/checkpoint/safetensors.js';
 import { openFolder, openModelSource } from '../../dist/checkpoint/source.js';
 import { range } from '../../dist/util/collections.js';
@@ -164,7 +164,7 @@ test('every declared stop id is honoured, a prompt has exactly one BOS, and rewa
       [257, 97],
     ],
   );
-  assert.equal(replyText(chat, chat.encodePrompt('a'), { tokens: [98, 258], finish: 'stop' }), '<think>b');
+  assert.equal(completionText(chat, chat.encodePrompt('a'), { tokens: [98, 258], finish: 'stop' }), '<think>b');
 });
 
 test('a token that only tokenizer_config.json lists is one token, also in GGUF', async () => {

@@ -88,7 +88,7 @@ describe('rlr score and rlr train', { concurrency: 2 }, () => {
     database.close();
   });
 
-  test("a reply's terminal escapes are shown as text", async () => {
+  test("a completion's terminal escapes are shown as text", async () => {
     const { stdout } = await run('score', 'replies.csv', '--reward', 'exact');
     assert.ok(stdout.includes('\\x1b[2J') && !stdout.includes('\x1b'), stdout);
   });

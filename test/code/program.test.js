@@ -1,4 +1,4 @@
-// Which part of a reply is its program.
+// Which part of a completion is its program.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { programIn } from '../../dist/code/program.js';
@@ -68,7 +68,7 @@ test('fences and tags come in many forms', () => {
   ]);
 });
 
-test('a reply may start inside a fence that its prompt opened', () => {
+test('a completion may start inside a fence that its prompt opened', () => {
   const after = [
     '```',
     '```\nThis halves it.',

@@ -89,7 +89,7 @@ test('a file with tests is a bench', needsSandbox(), async (t) => {
 test("agent-rlvr's teacher reads the tests' verdict and the reference", needsSandbox(), async (t) => {
   const asked = [];
   const url = await chatServer(t, (question) => asked.push(question) && 'Multiply.');
-  // No reply is right, so the pairs are ranked by the side reward.
+  // No completion is right, so the pairs are ranked by the side reward.
   const set = [`rollout.teacher.server.url=${url}/v1`, 'modifiers=[]'];
   const { steps } = await train({
     ...engine,

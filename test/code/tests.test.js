@@ -124,7 +124,7 @@ spin(0.7)`;
 
 const UNGRADABLE = ['assert double( == 0', 'import absent\nassert double(0) == 0', 'from math import no\nassert no'];
 
-test('a row that no program could pass has a missing score, whatever the reply', needsSandbox(), async () => {
+test('a row that no program could pass has a missing score, whatever the completion', needsSandbox(), async () => {
   const [reward, revise] = [await partOf('reward', { type: 'tests' }), await partOf('environment', { type: 'revise' })];
   const problem = { columns: { tests: UNGRADABLE[0] } };
   const scores = await reward.score(

@@ -130,8 +130,14 @@ test('the dry run refuses a main reward that can pay no gold of the file', async
     };
     return dryRun({ recipe: fileWith('recipe.yaml', JSON.stringify(recipe)), store: scratch(), ...quiet });
   };
-  await assert.rejects(tried(['] )', '> ]'], 'math'), userError(/"math" would pay no right reply.*\{type: exact\}/));
-  await assert.rejects(tried([...Array(23).fill('] )'), '3'], 'math'), userError(/no right reply to most/));
-  await assert.rejects(tried(['3', '40'], 'choice'), userError(/"choice" would pay no right reply.*\{type: math\}/));
+  await assert.rejects(
+    tried(['] )', '> ]'], 'math'),
+    userError(/"math" would pay no right completion.*\{type: exact\}/),
+  );
+  await assert.rejects(tried([...Array(23).fill('] )'), '3'], 'math'), userError(/no right completion to most/));
+  await assert.rejects(
+    tried(['3', '40'], 'choice'),
+    userError(/"choice" would pay no right completion.*\{type: math\}/),
+  );
   assert.equal((await tried(['A', 'B'], 'math')).dataset.rows, 24);
 });

@@ -30,7 +30,7 @@ for (const [name, [row, prompt, answer]] of Object.entries(LAYOUTS)) {
   test(`recognises ${name}`, async () => assert.deepEqual(pairs([await first(row)]), [[prompt, answer]]));
 }
 
-test("a conversation's last reply is the completion, and never the gold", async () => {
+test("a conversation's last completion is the completion, and never the gold", async () => {
   const heard = listening();
   const task = await taskOf([{ messages: [user('q'), { role: 'assistant', content: '\\boxed{1}' }] }], {}, heard);
   assert.deepEqual(pairs(task.train), [[[user('q')], null]]);

@@ -140,7 +140,7 @@ test('reference calls are written out for their checker, and kept as calls for i
   }
 });
 
-test('a question is held out with every start of its reply', async () => {
+test('a question is held out with every start of its completion', async () => {
   const rows = [ask, again].flatMap((asked) =>
     [...'abcd'].map((start) => ({ prompt: [asked, assistant(start)], answer: 1 })),
   );

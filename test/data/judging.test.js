@@ -29,7 +29,7 @@ test('each pair is asked in both orders, so a judge that always says A scores a 
   assert.deepEqual([critiques.at(0).completion, critiques.at(1).completion], ['Right.', 'Unhelpful.']);
 });
 
-test('a verdict survives a swap if it picks the same reply, or a tie, in both orders', async () => {
+test('a verdict survives a swap if it picks the same completion, or a tie, in both orders', async () => {
   const task = await posed({});
   const bench = benchFromTask({ ...task, test: task.train }, 'test', { source: pairs, judging: {} });
   const summaryOf = (verdicts) =>

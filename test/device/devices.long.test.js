@@ -220,7 +220,7 @@ test('CUDA_VISIBLE_DEVICES chooses or hides the GPU', () => {
 test('however large the GPU, the plan keeps every tensor below 2^31 elements', () => {
   const config = { family: 'qwen2', biases: {}, layers: 28, width: 3584, heads: 28, kvHeads: 4, headSize: 128 };
   const qwen7b = { ...config, mlpWidth: 18944, vocabulary: 152064 };
-  const step = { prompts: 64, repliesPerPrompt: 16, promptTokens: 8000, replyTokens: 8000 };
+  const step = { prompts: 64, completionsPerPrompt: 16, promptTokens: 8000, completionTokens: 8000 };
   const memory = tfjsMemory(2 ** 25, { bytes: 1e13 });
   const elementsOf = (own) => {
     const { limits } = planMemory(

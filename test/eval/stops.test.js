@@ -92,7 +92,7 @@ test('a result from before a bench had stop strings compares with its like, and 
     assert.match(await warningsOf(today, old), /^run-1 was evaluated on gsm8k by another version/);
   }));
 
-test('a server is told of the stop strings that it may drop, and its reply is cut at the others', async (t) => {
+test('a server is told of the stop strings that it may drop, and its completion is cut at the others', async (t) => {
   let told;
   const server = await serve(t, async (request, response) => {
     told = (await json(request)).stop;

@@ -119,7 +119,7 @@ for (const [name, { model, dtype, tolerance, needs = needsPeers }] of Object.ent
   });
 }
 
-test('Ollama prompts and replies as rlr does', { ...needsOllama(), ...needsPeers(), ...needsHub() }, async (t) => {
+test('Ollama prompts and completions as rlr does', { ...needsOllama(), ...needsPeers(), ...needsHub() }, async (t) => {
   const { ask, program, env } = await startOllama(t);
   const models = {
     bytes: familyFolder('llama3'),

@@ -14,7 +14,7 @@ import { scratch } from '../support/scratch.js';
 export const PROMPT = 'What is 12 + 30?';
 export const newPath = (name = 'out') => join(scratch(), name);
 
-/** rlr's greedy reply to PROMPT, with any adapter kept apart as in training. */
+/** rlr's greedy completion to PROMPT, with any adapter kept apart as in training. */
 export async function greedyReply(model) {
   const source = await openModelSource({ source: model, chat: true }, 0, quiet);
   const options = { fixed: true, lora: source.adapter?.settings };

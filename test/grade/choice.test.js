@@ -4,7 +4,7 @@ import { gradeChoice } from '../../dist/grade/choice.js';
 
 const OPTIONS = ['A car', '12 km', 'vitamin D', 'None of these'];
 
-// reply, then what strict and lenient extraction read
+// completion, then what strict and lenient extraction read
 const REPLIES = [
   ['B', 'B'],
   ['(b)', 'B'],

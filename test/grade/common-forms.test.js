@@ -5,7 +5,7 @@ import { gradeMath } from '../../dist/grade/math.js';
 
 const METALS = ['iron', 'copper', 'zinc', 'gold'];
 
-// reply, and the option that it chooses
+// completion, and the option that it chooses
 const CHOICES = [
   ['The answer is C. Explanation:\nA. iron rusts.', 'C'],
   ["The answer is (C). Here's why:\n\n- A. iron - rusts.\n- B. copper - soft.", 'C'],
@@ -44,7 +44,7 @@ test('an explanation is no second option, and two options argued for are no choi
     assert.equal(gradeChoice(reply, 'C', 'strict', METALS).extracted, option, reply);
 });
 
-// reply, gold, and whether it is paid
+// completion, gold, and whether it is paid
 const MATHS = [
   ['**Final Answer:** She makes $18 a day.', '18', true],
   ['The answer is $18 an hour.', '18', true],

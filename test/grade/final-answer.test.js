@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { gradeMath } from '../../dist/grade/math.js';
 
-/** Of `golds`, each reply is paid for `paid` and no other. `[7]` stands for a box. */
+/** Of `golds`, each completion is paid for `paid` and no other. `[7]` stands for a box. */
 function assertPaid(replies, paid, golds = ['6', '7', '8'], extractions = ['strict', 'lenient']) {
   const misjudged = replies.filter((reply) =>
     extractions.some((extraction) => {
@@ -13,7 +13,7 @@ function assertPaid(replies, paid, golds = ['6', '7', '8'], extractions = ['stri
   assert.deepEqual(misjudged, []);
 }
 
-test('a reply that corrects itself is graded on its last declared answer', () => {
+test('a completion that corrects itself is graded on its last declared answer', () => {
   const replies = [
     '[6]. Wait, that is wrong: [7]',
     '[6]. No, [7].',
@@ -95,7 +95,7 @@ test('the parts of one answer may be declared far apart', () => {
   assertPaid(['The even case gives [6].\n\nNow take the odd case, which gives [7].'], '6, 7', ['6', '6, 7', '6, 8']);
 });
 
-test('a question that a reply goes on to ask itself does not count', () => {
+test('a question that a completion goes on to ask itself does not count', () => {
   const headings = [
     'Question:',
     'Q:',

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { labTask } from '../../dist/lab/chains/task.js';
-import { readProbes } from '../../dist/parts/shared/rewards/answer-probe.js';
+import { scoreAnswers } from '../../dist/parts/shared/rewards/forced-answer.js';
 import { rollOut } from '../../dist/train/rl/roll-out.js';
 import { range } from '../../dist/util/collections.js';
 import { sum } from '../../dist/util/numbers.js';
@@ -18,15 +18,15 @@ async function countTokens(t, model, work) {
   return { result, tokens };
 }
 
-test('probes compute their rollout once, and read what a pass of their own would', async (t) => {
+test('forced answers compute their rollout once, and read what a pass of their own would', async (t) => {
   const model = await smallModel();
   const rollout = { context: [1, 2, 3], tokens: range(64).map((at) => 10 + at) };
-  const probes = range(8).map((step) => ({ kept: 8 * step + 8, cue: [100, 101], answer: [110, 111, 112] }));
+  const answers = range(8).map((step) => ({ kept: 8 * step + 8, cue: [100, 101], answer: [110, 111, 112] }));
   const { result, tokens } = await countTokens(t, model, () =>
-    readProbes(model, [{ rollout, probes }], { temperature: 1 }),
+    scoreAnswers(model, [{ rollout, answers }], { temperature: 1 }),
   );
   assert.equal(tokens, 3 + 64 + 8 * 4);
-  for (const [at, { kept, cue, answer }] of probes.entries()) {
+  for (const [at, { kept, cue, answer }] of answers.entries()) {
     const context = [...rollout.context, ...rollout.tokens.slice(0, kept), ...cue];
     assert.deepEqual(result[0][at], [
       ...(await model.score([{ context, tokens: answer }], { temperature: 1 }))[0].logProbs,

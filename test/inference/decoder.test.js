@@ -27,7 +27,7 @@ async function assertAlike(exercise, options = {}, load = (device) => smallModel
   return { expected, ...device.decoders };
 }
 
-test('replies, and the order in which they finish, are those of stepping', async () => {
+test('completions, and the order in which they finish, are those of stepping', async () => {
   for (const sampling of [SAMPLING, { temperature: 0, topK: 0, topP: 1 }, { temperature: 1.3, topK: 90, topP: 0.9 }]) {
     const { expected, made, bursts } = await assertAlike(async (model) => {
       const finished = [];
@@ -71,7 +71,7 @@ test('what a burst computed past a stop is not in the cache', async () => {
   });
 });
 
-test('with learned positions, a reply is refused only if it runs past them', async () => {
+test('with learned positions, a completion is refused only if it runs past them', async () => {
   const source = await openModelSource({ source: familyFolder('gpt2'), chat: true }, 1, quiet);
   const { contextLength } = source.config;
   const request = { context: range(contextLength - 9).map((at) => at % 200), maxTokens: 40, seed: 1 };

@@ -53,7 +53,7 @@ test('the cache carries across turns: no token is run twice', async () => {
   let run = 0;
   model.transformer.infer = (batch, caches) => ((run += batch.ids.length), infer(batch, caches));
   const generations = await play(model, dialogueOf());
-  // The shared 5 once; then each reply's last id of context, and all its tokens but the last.
+  // The shared 5 once; then each completion's last id of context, and all its tokens but the last.
   assert.equal(run, 5 + sum(generations.map(({ tokens }) => tokens.length)));
 });
 

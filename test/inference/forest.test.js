@@ -69,7 +69,7 @@ for (const precision of ['float32', 'mixed']) {
   });
 }
 
-test('a reply depends on its own seed, not on its batch-mates or on how the batch is refilled', async () => {
+test('a completion depends on its own seed, not on its batch-mates or on how the batch is refilled', async () => {
   const requests = range(30).map((seed) => ({
     context: batch[seed % batch.length].context,
     maxTokens: 1 + ((7 * seed) % 40),
@@ -82,7 +82,7 @@ test('a reply depends on its own seed, not on its batch-mates or on how the batc
   assert.notDeepEqual(roomy[1].tokens.slice(0, 8), roomy[2].tokens.slice(0, 8));
 });
 
-test('any stop id ends a reply, which then leaves the batch; a prompt is computed once for its group', async (t) => {
+test('any stop id ends a completion, which then leaves the batch; a prompt is computed once for its group', async (t) => {
   const stopIds = range(40);
   const model = await smallModel({ stopIds });
   const embed = t.mock.method(model.transformer.device, 'embed');

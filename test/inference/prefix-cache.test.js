@@ -1,4 +1,4 @@
-// The KV cache between calls: what is computed again, and that the replies never show it.
+// The KV cache between calls: what is computed again, and that the completions never show it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openModelSource } from '../../dist/checkpoint/source.js';
@@ -21,7 +21,7 @@ const ask = (first, length = 40, maxTokens = 8) => ({
   seed: 1,
 });
 
-/** The replies, and how many tokens were computed besides one for each sampled token. */
+/** The completions, and how many tokens were computed besides one for each sampled token. */
 async function generate(model, requests, options) {
   const { device } = model.transformer;
   const before = device.tokens;
@@ -32,7 +32,7 @@ async function generate(model, requests, options) {
 const prefillOf = async (model, ...requests) => (await generate(model, requests)).prefill;
 const counted = (options) => smallModel({ device: new CountingDevice(), ...options });
 
-test('a later call computes only what no earlier context or reply holds', async () => {
+test('a later call computes only what no earlier context or completion holds', async () => {
   const model = await counted();
   const first = ask(0, 21, 30);
   const { replies, prefill } = await generate(model, [first, { ...first, seed: 2 }]);
@@ -43,7 +43,7 @@ test('a later call computes only what no earlier context or reply holds', async 
     [[...first.context.slice(0, 18), 200, 201, 202], 2],
     [after(1, 13, []), 0],
     [after(0, 13, [256, 256]), 1],
-    // A reply's last token was never fed back in.
+    // A completion's last token was never fed back in.
     [after(1, 30, [256, 256]), 2],
     [after(1, 30, [256, 256]), 0],
   ]) {
@@ -63,7 +63,7 @@ test('a full cache gives up what was used longest ago', async () => {
   assert.equal(await prefillOf(model, ask(50)), 39);
 });
 
-test('random calls in caches of any size give the replies of a model that keeps nothing', async () => {
+test('random calls in caches of any size give the completions of a model that keeps nothing', async () => {
   const forgetful = await counted();
   for (const [cacheTokens, steps] of [[16], [150, 4], [400], [100_000, 16]]) {
     const device = steps ? withDecoder(new CountingDevice(), steps) : new CountingDevice();
@@ -168,7 +168,7 @@ test("another model's work leaves the cache alone only if both fit in the plan",
 test('over many calls by two models, memory stays within the plan', async () => {
   const device = new ScarceDevice({ gpu: false });
   const { config } = await openModelSource({ shape: SMALL, chat: true }, 1, quiet);
-  const demand = { prompts: 2, repliesPerPrompt: 3, promptTokens: 32, replyTokens: 32 };
+  const demand = { prompts: 2, completionsPerPrompt: 3, promptTokens: 32, completionTokens: 32 };
   const work = { training: demand, generations: [demand], frozenCopies: 1, rounds: true };
   const { limits } = planMemory(config, work, { budget: 4e9, memory: device.memory });
   const [policy, other] = [await smallModel({ device, limits }), await smallModel({ device, limits })];

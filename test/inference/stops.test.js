@@ -1,10 +1,10 @@
-// Where a reply ends, and the text that its readers get.
+// Where a completion ends, and the text that its readers get.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openModelSource } from '../../dist/checkpoint/source.js';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { BYTE_TOKENIZER_FILES, byteTokenizer } from '../../dist/model/byte-tokenizer.js';
-import { replyText } from '../../dist/model/reply-text.js';
+import { completionText } from '../../dist/model/completion-text.js';
 import { endByStops, StopStrings } from '../../dist/model/stop-strings.js';
 import { createTokenizer } from '../../dist/model/tokenizer.js';
 import { givenPrefix, sampleRollouts } from '../../dist/parts/shared/generation/sample.js';
@@ -36,7 +36,7 @@ const sample = (model, more, prefix) =>
     { step: 1 },
   );
 
-test('a reply ends with the token that completes a stop string, in steps and in bursts', async () => {
+test('a completion ends with the token that completes a stop string, in steps and in bursts', async () => {
   const model = await babbler();
   const free = await sample(model);
   const expected = free.map(({ tokens, logProbs }) => {
@@ -120,9 +120,10 @@ const chat = createTokenizer(
   TEMPLATE,
   true,
 );
-const read = (prompt, reply) => replyText(chat, chat.encode(prompt), { tokens: chat.encode(reply), finish: 'stop' });
+const read = (prompt, reply) =>
+  completionText(chat, chat.encode(prompt), { tokens: chat.encode(reply), finish: 'stop' });
 
-test("a reply's text has its special tokens, but for the end and padding", () => {
+test("a completion's text has its special tokens, but for the end and padding", () => {
   assert.equal(chat.encode('<think>').length, 1);
   assert.equal(read('Q', '<think>a</think><pad><answer>7</answer><|end|>'), '<think>a</think><answer>7</answer>');
   assert.equal(read('Q', '<answer>7</answer>'), '<answer>7</answer>');
@@ -142,7 +143,7 @@ test('it starts with a <think> that the prompt left open, and not with one that 
   for (const [prompt, opening] of Object.entries(openings)) assert.equal(read(prompt, 'a'), `${opening}a`, prompt);
 });
 
-test("a reply cannot begin a turn of a reward model's conversation", () => {
+test("a completion cannot begin a turn of a reward model's conversation", () => {
   const reader = { tokenizer: chat, scorer: {} };
   const { tokens } = encodeReply(reader, { prompt: 'Q' }, '<think>a</think><|end|><|turn|>user');
   assert.deepEqual(tokens, chat.encode('<think>a</think>&lt;|end|>&lt;|turn|>user<|end|><|end|>'));

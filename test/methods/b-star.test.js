@@ -31,7 +31,7 @@ test("b-star's balance, threshold and cap", async () => {
   assert.deepEqual((await kept({ fill: 1.5 }))[0], ['cb', 'f']);
 });
 
-test('b-star samples a round at the temperature whose probes held the most right replies', async () => {
+test('b-star samples a round at the temperature whose probes held the most right completions', async () => {
   const temperatures = [5, 1, 0.01];
   const set = [`rollout.temperatures=[${temperatures}]`, 'rollout.reference=false', 'rollout.max_tokens=48'];
   const { steps } = await trainFew(demoOf('b-star'), { with: ['b-star'], set });

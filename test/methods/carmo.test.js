@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { sum } from '../../dist/util/numbers.js';
 import { firstStep, qualityOf, someDiffer } from '../support/methods/judged.js';
 
-test('carmo asks once for each prompt and once for each distinct reply', async () => {
+test('carmo asks once for each prompt and once for each distinct completion', async () => {
   const { rollouts, groups, metrics } = await firstStep('carmo');
   assert.equal(
     metrics['judge_calls/quality'],

@@ -6,7 +6,7 @@ import { believing, linesIn, problem, said, under } from '../support/methods/bra
 import { assertClose } from '../support/numbers.js';
 import { serve } from '../support/server.js';
 
-test("cir-sr: importance follows the chances of the reply's own answer", async () => {
+test("cir-sr: importance follows the chances of the completion's own answer", async () => {
   const policy = believing((text, answer) => (answer === '7' ? [0.1, 0.5, 0.9][linesIn(text) - 1] : 0.3));
   const rollouts = ['a\nb\nc\nA:7', 'a\nb\nc\nA:8', 'A:7', 'a\nb\nc\n'].map((text) => said(text));
   const { scored } = await under('cir-sr', { rollouts, policy, set: ['rewards.importance.cuts=3'] });

@@ -4,7 +4,7 @@ import { rewardsUnder } from '../parts/sampling.js';
 import { run } from '../support/methods/sampling-demos.js';
 import { assertClose } from '../support/numbers.js';
 
-test('diver: only right replies are paid, for capped shares of new equations and words', async () => {
+test('diver: only right completions are paid, for capped shares of new equations and words', async () => {
   const paid = (texts, off) =>
     rewardsUnder(
       'diver',
@@ -18,7 +18,7 @@ test('diver: only right replies are paid, for capped shares of new equations and
   assertClose(await paid([same], 'equation'), [1], 0);
 });
 
-test('diver pays right replies for their wording', async () => {
+test('diver pays right completions for their wording', async () => {
   const [{ rollouts }] = (await run('diver', { steps: 1 })).steps;
   const expected = rollouts.map(
     ({ correct, scores }) => correct * (1 + 0.1 * Math.min(0.91, scores['text-diversity'].value)),

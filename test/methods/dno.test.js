@@ -29,7 +29,7 @@ test("dno pairs a teacher's 5 with students' 6, 5 and 3 in five ways, and its lo
   await assertDifferentiates(termOf(examples), outputsOf(-3, -9, -2, -6), 'logProbs');
 });
 
-test("dno trains on the teacher's reply too, keeps it out of the metrics, and rehearses earlier rounds", async () => {
+test("dno trains on the teacher's completion too, keeps it out of the metrics, and rehearses earlier rounds", async () => {
   const set = ['algorithm.round=1', 'modifiers.rehearse.share=1', 'modifiers.rehearse.decay=0'];
   const { steps } = await trainFew(demoOf('dno'), { with: ['dno'], steps: 3, set });
   const pairsIn = (group) => {

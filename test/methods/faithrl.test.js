@@ -22,7 +22,7 @@ test('faithrl: three outcomes, and unfaithful steps take the blame but not the p
   ]);
 });
 
-test("faithrl softens the blame on a wrong reply's right steps", async () => {
+test("faithrl softens the blame on a wrong completion's right steps", async () => {
   const blamed = slipped(await firstStep('faithrl')).filter(({ advantage }) => advantage < 0);
   assert.ok(blamed.length > 0);
   for (const { advantages, reward } of blamed) {

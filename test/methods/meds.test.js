@@ -39,7 +39,7 @@ test('meds: the penalty grows with the earlier errors of a kind, up to its cap',
   assertClose(await penalties(byLayers, answering([2, 8]), context), [-0.1 * Math.log(4), -0.1 * Math.log(3)], 1e-12);
 });
 
-test('meds is GRPO on a first visit, and then tells wrong replies apart', async () => {
+test('meds is GRPO on a first visit, and then tells wrong completions apart', async () => {
   const { steps } = await run('meds', { steps: 3 });
   assert.deepEqual(steps[0].rollouts, (await plain()).steps[0].rollouts);
   assert.ok(steps[1].metrics['repeated-errors/repeats'] > 1);

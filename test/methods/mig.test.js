@@ -7,7 +7,7 @@ import { scored, stepOf } from '../support/methods/branch-demos.js';
 import { believing, made, said, under } from '../support/methods/branch-examples.js';
 import { assertClose } from '../support/numbers.js';
 
-test('mig: only new highs are paid, on the reasoning, and only right replies are imitated', async () => {
+test('mig: only new highs are paid, on the reasoning, and only right completions are imitated', async () => {
   const levels = { '?': -3, a: -2, b: -2.5, c: -1, d: -1.2, x: -9 };
   const policy = believing((text) => Math.exp(levels[/(.)\n?A:$/.exec(text)[1]]));
   const rollouts = ['a\nb\nc\nd\nA:17', 'a\nx\nb\nc\nd\nA:17', 'A:17'].map((text) => said(text));

@@ -16,7 +16,7 @@ test('par: the chance of beating the references, whatever their offset', () => {
   );
 });
 
-test("par pays the sigmoid of a score less one reference reply's", async () => {
+test("par pays the sigmoid of a score less one reference completion's", async () => {
   const { plain, changed } = await briefly('par');
   const raw = scoresOf(plain);
   const references = changed.steps[0].rollouts.map(({ reward }, at) => raw[at] - Math.log(reward / (1 - reward)));

@@ -9,7 +9,7 @@ test('ppr-renorm: steps earn in a right rollout, and cost in a wrong one', async
   assertClose([...paid[0], ...paid[1]], [2 / 3, 1, 0, 0, -1 / 3, 0, -1, 0], 1e-12);
 });
 
-test("ppr-renorm's returns rise past each slip of a wrong reply, and only there", async () => {
+test("ppr-renorm's returns rise past each slip of a wrong completion, and only there", async () => {
   for (const rollout of slipped(await firstStep('ppr-renorm'))) {
     const credits = creditsOf(rollout);
     const rises = credits.slice(1).map((credit, at) => Math.sign(Math.round(1000 * (credit - credits[at]))) + 0);

@@ -37,7 +37,7 @@ test("prime: the second model's loss, and its gradient", async () => {
   await assertDifferentiates(termAt, outputs, 'logProbs');
 });
 
-test('prime starts as RLOO, then learns token rewards that favour right replies', async () => {
+test('prime starts as RLOO, then learns token rewards that favour right completions', async () => {
   const options = { steps: 2, set: ['rollout.retries=0', 'rollout.prompts=8'] };
   const [first, second] = await ownDemo('prime', options);
   const varies = ({ advantages }) => new Set(advantages).size > 1;

@@ -63,7 +63,7 @@ test("reasoning-irl: neither a reference in the group nor a given prefix is taug
   assert.deepEqual(slopes, [Array(4).fill(-1 / 16), [0, 1 / 8, 1 / 8]]);
 });
 
-test('reasoning-irl learns to prefer worked replies without reading the outcome', async () => {
+test('reasoning-irl learns to prefer worked completions without reading the outcome', async () => {
   const [first, , last] = await ownDemo('reasoning-irl', { steps: 3 });
   assert.equal(first.metrics.grad_norm, 0);
   assert.ok(last.metrics['discriminator/loss'] < first.metrics['discriminator/loss']);

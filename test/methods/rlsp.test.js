@@ -8,5 +8,5 @@ test('rlsp pays for length with diminishing returns, and never more than for bei
   assertClose(await rewardsOf('rlsp', rows, { maxTokens: 4000 }), [0.4, 0.7, -0.1, 0.4], 1e-9);
 });
 
-test('rlsp charges short replies, right or wrong', () =>
+test('rlsp charges short completions, right or wrong', () =>
   assertPays('rlsp', (own) => 0.8 * right(own) - 0.2 * Math.min(2, 16 / size(own))));

@@ -33,7 +33,7 @@ test('rorecomp: the longest right and the shortest wrong wait until they fill a 
   assertClose(late / 200, 0.2, 0.07);
 });
 
-test("rorecomp trains on short right and long wrong replies with GRPO's advantages, and later on the rest", async () => {
+test("rorecomp trains on short right and long wrong completions with GRPO's advantages, and later on the rest", async () => {
   const { steps } = await run('rorecomp', {
     set: ['modifiers.short-first.share=0.3', 'modifiers.short-first.floor=1'],
   });

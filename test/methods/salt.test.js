@@ -37,7 +37,7 @@ test('salt merges steps at different positions once their histories agree', asyn
   ]);
 });
 
-test("salt compares a turn's calls, not the thought before them, and cuts a single reply into lines", async () => {
+test("salt compares a turn's calls, not the thought before them, and cuts a single completion into lines", async () => {
   const calling = (text, args) => episodeOf(0, [{ text, calls: [{ name: 'f', arguments: args, text: 'o' }] }]);
   const group = [calling('hm', { a: 1, b: 2 }), calling('so', { b: 2, a: 1 }), calling('hm', { a: 2 })];
   assert.deepEqual(await credited('salt', group, [1, 0, -1]), [[0.5], [0.5], [-1]]);

@@ -25,7 +25,7 @@ test('scrl: subproblems count until the first failure, and are compared one by o
   assertClose(advantages.slice(4).flat(), expected.flat(), 1e-3);
 });
 
-test('scrl credits a wrong reply for the subproblems that it reached', async () => {
+test('scrl credits a wrong completion for the subproblems that it reached', async () => {
   const { groups } = await stepOf('scrl', 'rollout.prompts=8');
   const climbers = groups.flatMap((group) => group.slice(4));
   assert.ok(groups.flatMap((group) => group.slice(0, 4)).every(({ advantages }) => new Set(advantages).size === 1));

@@ -49,7 +49,7 @@ test('spae: potentials, the damping after saturation, and the shaping', async ()
   );
 });
 
-test('spae ranks the steps of a right reply by their rise in potential, and whitens the batch', async () => {
+test('spae ranks the steps of a right completion by their rise in potential, and whitens the batch', async () => {
   const { rollouts, metrics } = await stepOf('spae', 'rollout.retries=0', 'rewards.certainty.count=2');
   const trained = rollouts.filter(({ advantages }) => advantages);
   const all = trained.flatMap(({ advantages }) => advantages);

@@ -20,7 +20,7 @@ test('sus: novelty times difficulty, in mixed groups alone', async () => {
   assertClose(await bonuses([1, 0]), [0.1 * (1 - (0.9 * 0.4 + 0.1)), 0], 1e-9);
 });
 
-test('sus tells right replies apart', async () => {
+test('sus tells right completions apart', async () => {
   const [{ groups, metrics }] = (await run('sus', { steps: 1 })).steps;
   assert.ok(metrics['novel-successes/novelty'] > 0);
   const moved = groups.map((group) => {

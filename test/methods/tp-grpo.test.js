@@ -5,7 +5,7 @@ import { mockJudge } from '../parts/shared/judge/support.js';
 import { firstStep } from '../support/methods/judged.js';
 import { assertClose } from '../support/numbers.js';
 
-test("tp-grpo lowers a right reply's listed steps by the group's accuracy, and spares a wrong one's others", async (t) => {
+test("tp-grpo lowers a right completion's listed steps by the group's accuracy, and spares a wrong one's others", async (t) => {
   const { url } = await mockJudge(t, ({ response }, { prompt }) => {
     const isLong = response.includes('Step 3');
     return `Steps: ${!isLong ? 1 : prompt.includes('answer is right') ? '2, 3' : 2}`;

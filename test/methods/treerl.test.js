@@ -32,7 +32,7 @@ test('treerl: segments earn their lead over the root and their parent, damped wh
 
 const EVERY_PATH = ['rollout.group=4', 'modifiers.paths.keep=99', 'rollout.rounds=2', 'train.micro_batch=8192'];
 
-test('treerl branches off the same replies as GRPO samples, and only those count in the metrics', async () => {
+test('treerl branches off the same completions as GRPO samples, and only those count in the metrics', async () => {
   const { groups, metrics } = await stepOf('treerl', ...EVERY_PATH);
   const [plain] = (await trainSmall('lab', { steps: 1, set: [FEW, 'rollout.group=4'] })).steps;
   for (const name of ['accuracy', 'length', 'entropy', 'reward', 'logprob_gap'])

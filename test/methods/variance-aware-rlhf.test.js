@@ -4,7 +4,7 @@ import { mean } from '../../dist/util/numbers.js';
 import { alone, scoresOf } from '../support/methods/reward-models.js';
 import { assertClose } from '../support/numbers.js';
 
-test("variance-aware-rlhf charges a reply's divergence by the heads' variance", async () => {
+test("variance-aware-rlhf charges a completion's divergence by the heads' variance", async () => {
   const changed = await alone('variance-aware-rlhf', 2);
   const [quality, doubt, kl] = ['quality', 'doubt', 'kl'].map((name) => scoresOf(changed, name, 1));
   assert.ok(doubt.every((variance) => variance > 0.001) && kl.every((ratio) => ratio !== 0));

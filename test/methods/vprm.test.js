@@ -12,7 +12,7 @@ test('vprm: the path joins the outcome', async () => {
   );
 });
 
-test('vprm pays a wrong reply for the part of the path that it kept to', async () => {
+test('vprm pays a wrong completion for the part of the path that it kept to', async () => {
   const [{ rollouts }] = await ownDemo('vprm', { steps: 1 });
   for (const { reward, scores } of rollouts) assertClose(reward, scores.math.value + scores.path.value, 1e-9);
   assert.ok(rollouts.some(({ correct, reward }) => !correct && reward > 0.4));

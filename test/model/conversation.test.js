@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { describeDryRun } from '../../dist/cli/views/dry-run.js';
 import { dryRun, train } from '../../dist/index.js';
 import { BYTE_TOKENIZER_FILES } from '../../dist/model/byte-tokenizer.js';
-import { encodeConversation, replyIds } from '../../dist/model/conversation.js';
+import { encodeConversation, completionIds } from '../../dist/model/conversation.js';
 import { createTokenizer } from '../../dist/model/tokenizer.js';
 import { encodeReply } from '../../dist/parts/shared/scorer/encode.js';
 import { loadRecipe } from '../../dist/recipe/load.js';
@@ -51,7 +51,7 @@ function trained(tokenizer, conversation) {
   return stretches;
 }
 
-test('every assistant turn is trained on, or those of the reply, or the last, but never one of weight 0', () => {
+test('every assistant turn is trained on, or those of the completion, or the last, but never one of weight 0', () => {
   const prompt = [user('a'), says('one'), user('b'), says('bad', { weight: 0 }), user('c')];
   const reply = [says('two'), user('d'), says('three')];
   const stretches = (turns, template = PLAIN) => trained(tokenizerOf(template), { prompt, reply, turns });
@@ -73,7 +73,7 @@ test('a thought is closed, and kept where the template would drop it', () => {
   assert.doesNotMatch(encodeConversation(tokenizerOf(THINKING), { ...both, turns: 'last' }).text, /x/);
   for (const template of [THINKING, CUTTING]) {
     const tokenizer = tokenizerOf(template);
-    assert.deepEqual(replyIds(tokenizer, 'a', 'one'), tokenizer.encode('\n</think>\n\none<|e|>'));
+    assert.deepEqual(completionIds(tokenizer, 'a', 'one'), tokenizer.encode('\n</think>\n\none<|e|>'));
   }
 });
 
@@ -90,7 +90,7 @@ test('the ids that are trained on go on from those of the prompt, also where it 
   }
 });
 
-test('nothing of a reply is cut at a tag, for a policy or for a scorer', () => {
+test('nothing of a completion is cut at a tag, for a policy or for a scorer', () => {
   const tokenizer = tokenizerOf(CUTTING);
   const twice = '<think>\nx\n</think>\n\nlook <think>y</think> one';
   assert.deepEqual(trained(tokenizer, { prompt: 'a', reply: twice }), [`${twice.slice(8)}<|e|>\n`]);
@@ -112,13 +112,13 @@ test('an empty turn, or one that comes again, takes in nothing of the turns afte
   }
 });
 
-test('assistant turns in a row are one reply', () => {
+test('assistant turns in a row are one completion', () => {
   const reply = [says('one', { reasoning_content: 'x' }), says('two')];
   assert.deepEqual(trained(tokenizerOf(THINKING), { prompt: 'a', reply }), ['x\n</think>\n\none\n\ntwo<|e|>\n']);
 });
 
-test('a reference reply follows the prompt that the policy gets', () => {
-  const spelled = (tokenizer, ...conversation) => tokenizer.decode(replyIds(tokenizer, ...conversation));
+test('a reference completion follows the prompt that the policy gets', () => {
+  const spelled = (tokenizer, ...conversation) => tokenizer.decode(completionIds(tokenizer, ...conversation));
   assert.equal(spelled(tokenizerOf(CUTTING), [user('a'), says('It is')], ' five'), ' five');
   assert.equal(spelled(tokenizerOf(CUTTING), 'a', 'x\n</think>\n\nb'), 'x\n</think>\n\nb');
   const unthinking = tokenizerOf(THINKING.replace(/<think>\n{% endif %}$/, '<think>\n\n</think>\n\n{% endif %}'));
@@ -141,7 +141,7 @@ test('tools, calls and results become text where the template has no place for t
   }
 });
 
-test("the token that closes a turn stops a reply, and the end token's text in the data is not doubled", () => {
+test("the token that closes a turn stops a completion, and the end token's text in the data is not doubled", () => {
   assert.deepEqual(tokenizerOf(PLAIN).stopIds, [256, 258]);
   assert.deepEqual(trained(tokenizerOf(PLAIN), { prompt: 'a', reply: 'b<|e|>' }), ['b<|e|>\n']);
   assert.deepEqual(trained(tokenizerOf(PLAIN, bytes), { prompt: 'a', reply: 'b' }), ['b<|end|>']);
@@ -170,7 +170,7 @@ test('a prompt that came rendered is not wrapped again, unlike one that speaks o
     assert.equal(tokenizer.renderPrompt(question), rendered.replace('\na<', `\n${question}<`));
 });
 
-test('a tokenizer that puts a space before a text puts none before a reply', () => {
+test('a tokenizer that puts a space before a text puts none before a completion', () => {
   const tokenizer = tokenizerOf(undefined, {
     ...bytes,
     pre_tokenizer: { ...bytes.pre_tokenizer, add_prefix_space: true },
@@ -254,20 +254,20 @@ test("calls are taught by the model's template, unless an rl stage asks for them
   assert.match(await taught(rl), /^<think><\/think>\n<tool_call>\n{"name":"look","parameters"/);
 });
 
-test('a rendered prompt takes no template, and the start of a reply is not taught as all of it', async () => {
+test('a rendered prompt takes no template, and the start of a completion is not taught as all of it', async () => {
   const rendered = recipeOf([{ prompt: tokenizerOf(PLAIN).renderPrompt('a'), completion: 'b' }], PLAIN);
   await assert.rejects(dryRun({ ...rendered, set: ['dataset.template=Solve {prompt}'] }), /dataset.template cannot/);
   const begun = recipeOf([{ prompt: [user('a'), says('It is')], answer: '5' }], PLAIN);
-  await assert.rejects(dryRun(begun), /no reply to learn from/);
+  await assert.rejects(dryRun(begun), /no completion to learn from/);
 });
 
-test('a reply that the data marks as bad is not taught', async () => {
+test('a completion that the data marks as bad is not taught', async () => {
   const rows = [false, true].map((label) => ({ prompt: `a ${label}`, completion: String(label), label }));
   const { dataset, example } = await dryRun(recipeOf(rows, PLAIN));
   assert.deepEqual([dataset.usable, example.trained], [1, ['true<|e|>\n']]);
 });
 
-test('a begun reply goes on as the row has it: its spaces, its thought and its calls', () => {
+test('a begun completion goes on as the row has it: its spaces, its thought and its calls', () => {
   const after = (template, begun, reply) => trained(tokenizerOf(template), { prompt: [user('a'), begun], reply });
   const trimming = turn('{{ m.content | trim }}') + opening();
   assert.deepEqual(after(trimming, says('It is '), '5'), [' 5<|e|>\n']);

@@ -16,7 +16,7 @@ const parameters = { type: 'object', properties: { city: { type: 'string', descr
 const tools = [{ type: 'function', function: { name: 'forecast', description: 'Tells the weather', parameters } }];
 const call = { id: 'abc123XYZ', type: 'function', function: { name: 'forecast', arguments: { city: 'Tromsø' } } };
 
-// The user quotes a reply, and a reply comes twice.
+// The user quotes a completion, and a completion comes twice.
 const TURNS = [user('Rain?'), says('Not today.'), user('Translate:\n\nNot today.'), says('Heute nicht.')];
 const CHATS = {
   single: { messages: TURNS.slice(0, 2) },

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { SamplerCorrection } from '../../dist/train/rl/old-policy.js';
+import { ImportanceCorrection } from '../../dist/train/rl/old-policy.js';
 import { needs, peerPython, root } from '../support/needs.js';
 import { assertClose } from '../support/numbers.js';
 import {
@@ -70,7 +70,7 @@ const CHECKS = {
   corrections(setting, inputs, expected, label) {
     const rollouts = setting.rollouts.map((rollout, index) => ({ ...rollout, logProbs: inputs.inexact[index] }));
     const oldPolicyOf = (examples) =>
-      SamplerCorrection.scored(examples, setting.parts.updates.importance_cap, standIn('logProbs', inputs.sampled));
+      ImportanceCorrection.scored(examples, setting.parts.updates.importance_cap, standIn('logProbs', inputs.sampled));
     return CHECKS.losses({ ...setting, rollouts }, inputs, expected, label, oldPolicyOf);
   },
 

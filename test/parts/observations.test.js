@@ -1,4 +1,4 @@
-// An observation changes nothing but the context: every part must treat an episode as it does the same reply without any.
+// An observation changes nothing but the context: every part must treat an episode as it does the same completion without any.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ownValues } from '../../dist/parts/shared/batch/response-mask.js';

@@ -12,7 +12,7 @@ export const groupOf = (outcomes, more = () => ({})) =>
 export const problemsOf = (count, columnsOf = () => ({})) =>
   range(count).map((index) => ({ id: `p${index}`, prompt: 'Q?', columns: columnsOf(index) }));
 
-/** What the lab's rewards pay under a method, for replies to a problem whose answer is 18. */
+/** What the lab's rewards pay under a method, for completions to a problem whose answer is 18. */
 export async function rewardsUnder(method, replies, set = []) {
   const { recipe } = await loadRecipe({ recipe: 'lab', with: [method], set });
   const rewards = await RewardSet.open(recipe.rewards, recipe.mixer, { seed: 1, warn() {} });

@@ -21,7 +21,7 @@ const SHAPE = { layers: 1, width: 16, heads: 1, kv_heads: 1, mlp: 16, init_std: 
 const engine = { store: scratch(), threads: 1 };
 process.env.RLR_CACHE = scratch();
 
-// So small a model solves nothing, and then no state would move. Here half of all replies are right, by their hash.
+// So small a model solves nothing, and then no state would move. Here half of all completions are right, by their hash.
 const isLucky = (text) => deriveSeed(text) % 2 === 0;
 for (const generated of Object.values(TASKS)) {
   const { task } = generated;
@@ -99,7 +99,7 @@ function shrink(stage, isLast) {
       lr: model.shape ? 0.03 : 1e-3,
       checkpoint_every: isLast ? RESUMED_AT : 0,
     },
-    // Where it earns the same for every reply, this still moves the weights.
+    // Where it earns the same for every completion, this still moves the weights.
     ...(rollout && { losses: [...stage.losses, { type: 'entropy', name: 'nudge', weight: 0.01 }] }),
     updates: updates && { ...updates, minibatches: Math.min(updates.minibatches, 2) },
     eval: {},

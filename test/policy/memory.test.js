@@ -21,13 +21,13 @@ const SMOLLM2 = {
   vocabulary: 49152,
   tiedHead: true,
 };
-const STEP = { prompts: 8, repliesPerPrompt: 8, promptTokens: 400, replyTokens: 300 };
+const STEP = { prompts: 8, completionsPerPrompt: 8, promptTokens: 400, completionTokens: 300 };
 const WORK = { training: STEP, generations: [STEP], frozenCopies: 0 };
 const plan = (gigabytes, work) =>
   planMemory(SMOLLM2, { ...WORK, ...work }, { budget: gigabytes * 1e9, memory: cpuMemory(2) });
 
 test('the expected peak covers the KV cache of a long evaluation', () => {
-  const bench = { prompts: 500, repliesPerPrompt: 1, promptTokens: 100, replyTokens: 4000 };
+  const bench = { prompts: 500, completionsPerPrompt: 1, promptTokens: 100, completionTokens: 4000 };
   const cache = 64 * 4100 * 30 * 2 * 3 * 64 * 4;
   assert.ok(plan(20).expectedPeak < cache && plan(20, { generations: [STEP, bench] }).expectedPeak > 2.4e9 + cache);
 });

@@ -83,7 +83,7 @@ test('a method says what the environment does not give it', async () => {
 test('they say what they lack before any training', async () => {
   const sums = `dataset={source: ${join(folder, 'sums.jsonl')}}`;
   for (const [method, set, message] of [
-    ['rm-r1', [sums, 'dataset.judging={}'], /can use no row.*no pair of different replies/],
+    ['rm-r1', [sums, 'dataset.judging={}'], /can use no row.*no pair of different completions/],
     ['rm-r1', ['dataset.judging.template="{question} {response_a}"'], /template needs \{response_b\}/],
     ['rm-r1', ['dataset.judging.criteria="By {rubrik}."'], /holds \{rubrik\}, which row \d lacks/],
     ['rm-r1', ['dataset.judging.labels=[A, a]'], /two different words/],

@@ -45,7 +45,7 @@ const engine = { store: at('runs'), threads: 1 };
 process.env.RLR_CACHE = at('cache');
 delete process.env.RLR_DATA;
 
-// An untrained model whose files ask for near-greedy sampling, and pad with the id that ends a reply.
+// An untrained model whose files ask for near-greedy sampling, and pad with the id that ends a completion.
 mkdirSync(at('model'));
 await (await smallModel()).save(at('model'));
 const amend = (name, change) =>
@@ -64,7 +64,7 @@ const original = await load(at('model'));
 const repeated = await trained([`dataset=${at('one.jsonl')}`, 'train.steps=2', 'train.lr=1e-12']);
 const longer = ['rollout.prompts=4', 'rollout.max_tokens=100'];
 
-test('replies cut short leave the loss and its divisor alike, and a batch of nothing else changes no weight', async () => {
+test('completions cut short leave the loss and its divisor alike, and a batch of nothing else changes no weight', async () => {
   const { rollouts, metrics } = await trained([...longer, 'filters=[finished]', 'losses.policy.aggregate=token-mean']);
   const kept = rollouts.filter(({ finish }) => finish === 'stop');
   assert.ok(kept.length > 4 && kept.length < rollouts.length / 2);
@@ -183,7 +183,7 @@ test('an evaluation scores every row of 67, and records the device', async () =>
   assert.deepEqual([results[0].problems, ...stored], [67, 67, new CpuDevice('mixed').description]);
 });
 
-test('greedy replies to unequal prompts are the same alone and in a batch', async () => {
+test('greedy completions to unequal prompts are the same alone and in a batch', async () => {
   const requests = sampleBatch().map(({ context }) => ({ context, maxTokens: 12, seed: 0 }));
   const replies = async (limits) =>
     (await smallModel({ precision: 'mixed', limits })).generate(requests, { temperature: 0, topK: 0, topP: 1 });

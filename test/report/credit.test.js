@@ -14,7 +14,7 @@ const stored = (text, advantages, rest) => ({
   ...rest,
 });
 
-test('spans spell the reply, join equal advantages, and keep a character of several tokens whole', () => {
+test('spans spell the completion, join equal advantages, and keep a character of several tokens whole', () => {
   const rollout = stored('abé\nc', [1, 1, 5, -2, -2, 3, 4], { written: [0, 1, 1, 1, 1, 1, 1] });
   assert.deepEqual(spansOf(rollout, byteTokenizer).map(Object.values), [
     ['a', null],

@@ -77,7 +77,7 @@ test('a step agrees with the metrics that training recorded', async () => {
 
 test('the terminal gets the reasons as harmless text, and the count', async () => {
   const { stdout } = await rlr.run('samples', 'run', '--where', 'odd is missing', '--limit', '1');
-  assert.match(stdout, /prompt │ \d\+\d\?\n {2}reply {2}│ /);
+  assert.match(stdout, /prompt │ \d\+\d\?\n {2}completion {2}│ /);
   assert.ok(stdout.includes('missing  (bell \\x07\\x1b[2J)'));
   assert.match(stdout, /60 of 1,200 rollouts of run matched/);
 });
@@ -96,7 +96,7 @@ test('mistakes are named', async () => {
     await assert.rejects(samples({ store, ...options }), { name: 'UserError', message });
 });
 
-test('--bench searches an evaluation, and never pairs a reply with a prompt that has changed', async () => {
+test('--bench searches an evaluation, and never pairs a completion with a prompt that has changed', async () => {
   const search = (...flags) => rlr.json('samples', '--bench', 'held.jsonl', ...flags);
   const found = await search('--step', '0', '--where', 'correct and extracted == answer');
   assert.equal(found.matched / found.searched, trained.evals[0].accuracy);

@@ -86,7 +86,7 @@ test('a reward that pays for one answer is hacked, and the policy collapses', as
   for (const { message, advice } of warnings) assert.ok(stdout.includes(`${message}\n  ${advice}`));
 });
 
-test('replies cut short leave a constant reward, and a flaky one is counted', async () => {
+test('completions cut short leave a constant reward, and a flaky one is counted', async () => {
   await train('cut', 'rollout.max_tokens=2', 'rollout.temperature=2', `rewards=[{type: math}, ${own('flaky')}]`);
   const { warnings } = await rlr.json('show');
   assert.deepEqual(kinds(warnings), ['constant-reward', 'truncation', 'missing-reward']);

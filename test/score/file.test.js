@@ -71,7 +71,7 @@ test('an empty CSV cell is a completion, and so is the last turn of a chat', asy
 test('a completion is never its own gold, nor a solution its own completion', async () => {
   assert.deepEqual(totals(await scoreFile([{ input: 'q', output: '#### 2' }])), [null]);
   await refuses(scoreFile([{ problem: 'q', solution: '#### 2' }]), /no "completion" column.*problem, solution/);
-  await refuses(scoreFile([ROWS[0], { solution: '#### 2' }]), /replies\.jsonl:2: this row has no reply/);
+  await refuses(scoreFile([ROWS[0], { solution: '#### 2' }]), /replies\.jsonl:2: this row has no completion/);
 });
 
 test('a reward that fails on every row is an error, unless the golds are to blame', async () => {

@@ -45,7 +45,7 @@ export async function smallModel({
   );
 }
 
-/** Groups behind one system prompt, with a repeated reply, a reply that extends another, and one that branches. */
+/** Groups behind one system prompt, with a repeated completion, a completion that extends another, and one that branches. */
 export function sampleBatch() {
   const random = new Random('batch');
   const ids = (count) => range(count).map(() => random.integer(0, 255));

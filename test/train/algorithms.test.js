@@ -89,7 +89,7 @@ test("dapo's reward comes after the recipe's own, however those are written", as
   await assert.rejects(rewards('rewards=[]'), /rewards cannot be empty/);
 });
 
-test("remax's greedy reply is stored and is the baseline, but is neither trained on nor counted", async () => {
+test("remax's greedy completion is stored and is the baseline, but is neither trained on nor counted", async () => {
   const [remax, grpo] = [(await tiny(['algorithm=remax'])).steps[0], (await tiny([])).steps[0]];
   for (const name of ['reward', 'accuracy', 'tokens']) assert.equal(remax.metrics[name], grpo.metrics[name]);
   for (const group of remax.groups) {

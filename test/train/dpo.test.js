@@ -51,7 +51,7 @@ test("TRL's preference formats are read", async () => {
   );
 });
 
-test("the lab's chosen replies are right and its rejected ones wrong", () => {
+test("the lab's chosen completions are right and its rejected ones wrong", () => {
   const task = labTask();
   for (const problem of task.validation) {
     const verdicts = Object.values(task.preferenceOf(problem)).map(
@@ -74,7 +74,7 @@ const request = (name, ...set) => ({ ...engine, recipe: join(folder, name), set 
 test('a dpo stage learns held-out pairs, resumes exactly, and measures from the policy as it began', async () => {
   const heard = listening();
   const { steps, weights_sha256: weights } = await train({ ...request('dpo.yaml'), ...heard });
-  assert.match(heard.warnings[0], /1 have no pair of different replies/);
+  assert.match(heard.warnings[0], /1 have no pair of different completions/);
   assert.deepEqual([steps[0].metrics.loss, steps[0].metrics.margin], [Math.LN2, 0]);
   assert.ok(steps[3].metrics.loss < 0.6);
   assert.equal(steps[3].metrics['validation/pair_accuracy'], 1);
@@ -97,7 +97,10 @@ test('a dpo stage learns held-out pairs, resumes exactly, and measures from the 
 });
 
 test('what would train wrongly in silence is refused', async () => {
-  await assert.rejects(dryRun(request('dpo.yaml', 'losses=[cross-entropy]')), /would teach the rejected replies too/);
+  await assert.rejects(
+    dryRun(request('dpo.yaml', 'losses=[cross-entropy]')),
+    /would teach the rejected completions too/,
+  );
   await assert.rejects(train(request('dpo.yaml', 'dataset=word-problems')), /no row .* have no pair/);
   const chatty = familyFolder('qwen2');
   writeFileSync(join(chatty, 'chat_template.jinja'), '<{{ messages[0].content }}>');

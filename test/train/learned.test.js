@@ -31,7 +31,7 @@ const formula = (text) => `rewards=[{type: formula, formula: "${text}"}]`;
 const failure = (message) => ({ name: 'RunError', message });
 
 test('a run with no gradient fails with its cause, again on a resume, and can be compared', async () => {
-  const cause = failure(/learned nothing in its 5 steps: no reply's reward differed.*Raise rollout.max_tokens/);
+  const cause = failure(/learned nothing in its 5 steps: no completion's reward differed.*Raise rollout.max_tokens/);
   assert.equal((await run('trial')).status, 'finished');
   await assert.rejects(run('flat', ['train.steps=5']), cause);
   await assert.rejects(resume({ ...engine, run: 'flat' }), cause);

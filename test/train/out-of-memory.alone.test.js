@@ -39,7 +39,7 @@ for (const stopIn of ['base', 'rl']) {
   test(`smaller limits are told once, and a resume in the stage ${stopIn} begins with them`, async () => {
     [mostRows, failures] = [12, 0];
     const space = crashSpace();
-    // Whole replies make every step of RL too large.
+    // Whole completions make every step of RL too large.
     writeFileSync(join(space.folder, 'run.yaml'), FILES['run.yaml'].replace('group: 4', 'group: 4, ignore_stop: true'));
     const first = optionsFor(space, (stage, step, stop) => stage === stopIn && step === 5 && stop());
     assert.equal((await train(first)).status, 'interrupted');

@@ -27,7 +27,7 @@ function describeData({ dataset }: DryRun): string[] {
       ...indent(rejected.slice(0, LISTED).map(describeRejection)),
       ...(rejected.length > LISTED ? ['  (--json lists them all)'] : []),
       `${dataset.too_long} over the limit of ${dataset.token_limit} tokens; the longest prompt kept has ${dataset.longest_prompt}`,
-      ...(dataset.without_reply > 0 ? [`${dataset.without_reply} with no reply to learn from`] : []),
+      ...(dataset.without_reply > 0 ? [`${dataset.without_reply} with no completion to learn from`] : []),
       `${duplicates.count} duplicates; ${duplicates.unique_prompts} unique prompts, ${duplicates.conflicting} with conflicting answers`,
       ...indent(duplicates.examples.slice(0, LISTED).map(({ prompt, times }) => `${times} times: ${quoted(prompt)}`)),
       ...found.flatMap(({ bench, count, examples }) => [
@@ -93,7 +93,7 @@ function describeTraining({ recipe }: DryRun): string[] {
   return [
     training,
     `Rewards: ${rewards.map(({ name, weight }) => (typeof weight === 'number' && weight !== 1 ? `${name} x ${weight}` : name)).join(', ')}`,
-    `Sampling: ${rollout.prompts} prompts x ${rollout.group} replies of up to ${rollout.max_tokens} tokens; ` +
+    `Sampling: ${rollout.prompts} prompts x ${rollout.group} completions of up to ${rollout.max_tokens} tokens; ` +
       `temperature ${rollout.temperature}, top_k ${rollout.top_k}, top_p ${rollout.top_p}`,
   ];
 }

@@ -1,4 +1,4 @@
-// How a stage that samples no bench did on its held-out pairs, steps or replies.
+// How a stage that samples no bench did on its held-out pairs, steps or completions.
 import { accuracyInterval } from '../../eval/estimates.js';
 import { range } from '../../util/collections.js';
 import { fraction, interval } from '../output.js';
@@ -12,7 +12,7 @@ function ofPairs(metric: Metric, split: string): string[] {
   return [
     `Pair accuracy on ${split}: ${fraction(accuracy)}` +
       (pairs ? ` ${interval(accuracyInterval(verdicts, 1))} of ${pairs} pairs` : '') +
-      (longer === undefined ? '' : `; the longer reply wins ${fraction(longer)}`),
+      (longer === undefined ? '' : `; the longer completion wins ${fraction(longer)}`),
   ];
 }
 

@@ -25,14 +25,14 @@ function styleOf(advantage: number | null, largest: number): Styled['style'] {
   return [30, 48, 5, shades[Math.ceil((shades.length * Math.abs(advantage)) / largest) - 1]!];
 }
 
-/** A reply's own largest advantage, or 1 where they are all the same. */
+/** A completion's own largest advantage, or 1 where they are all the same. */
 function scaleOf({ spans }: Sample): number {
   const values = new Set(spans?.flatMap(({ advantage }) => advantage ?? []));
   return greatest([values.size > 1 ? 0 : 1, ...[...values].map(Math.abs)]);
 }
 
 /** By line. */
-function colouredReply({ text, spans }: Pick<Sample, 'text' | 'spans'>, largest: number): Styled[][] {
+function colouredCompletion({ text, spans }: Pick<Sample, 'text' | 'spans'>, largest: number): Styled[][] {
   if (!spans || text === '') return (text || '(empty)').split(/\r?\n/).map((line) => [{ text: line }]);
   const lines: Styled[][] = [[]];
   for (const { text: own, advantage } of spans) {
@@ -47,9 +47,9 @@ function colouredReply({ text, spans }: Pick<Sample, 'text' | 'spans'>, largest:
 
 type Row = [label: string, content: string | Styled[][] | null];
 
-function describeReply(sample: Sample): Row[] {
+function describeCompletion(sample: Sample): Row[] {
   const largest = scaleOf(sample);
-  if (!sample.turns) return [['reply', colouredReply(sample, largest)]];
+  if (!sample.turns) return [['reply', colouredCompletion(sample, largest)]];
   return sample.turns.flatMap((turn, at): Row[] => {
     const { calls, observation, reward, advantage } = turn;
     const speaker = calls.length === 0 ? 'sees' : calls.some(({ failed }) => failed) ? 'failed' : 'result';
@@ -58,7 +58,7 @@ function describeReply(sample: Sample): Row[] {
       ...(reward === null || advantage === null ? [] : [`advantage ${figure(advantage)}`]),
     ];
     return [
-      [`turn ${at + 1}`, colouredReply(turn, largest)],
+      [`turn ${at + 1}`, colouredCompletion(turn, largest)],
       [`  ${speaker}`, observation ? observation.split(/\r?\n/).map((text) => [{ text, style: DIM }]) : null],
       ['  reward', credit.join(', ') || null],
     ];
@@ -92,7 +92,7 @@ function describeSample(sample: Sample, evaluated: boolean): Line[] {
   ];
   const rows: Row[] = [
     ['prompt', prompt === null ? `(${sample.problem_id}: the bench is gone or has changed)` : promptText(prompt)],
-    ...describeReply(sample),
+    ...describeCompletion(sample),
     ['steps', describeSteps(sample)],
     ['answer', answer],
     ...Object.entries(rewards).map(([name, score]): [string, string] => [name, describeScore(score)]),

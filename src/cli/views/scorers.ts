@@ -5,11 +5,11 @@ import { fraction, indent, percent, table, withInterval } from '../output.js';
 import { allSeen, describeEvaluation, seenRows } from './evaluation.js';
 
 const FORMATS: Record<Assessment['format'], string> = {
-  pairs: 'the better of two replies',
-  styles: 'the better of two replies, across styles',
-  'one-against-many': 'the right reply against all the wrong ones',
+  pairs: 'the better of two completions',
+  styles: 'the better of two completions, across styles',
+  'one-against-many': 'the right completion against all the wrong ones',
   steps: 'the first wrong step',
-  samples: 'the best of several replies',
+  samples: 'the best of several completions',
 };
 
 const figure = (value: number | null): string => (value === null ? '-' : String(Number(value.toPrecision(3))));
@@ -38,7 +38,7 @@ function describeReranking(result: Reranking): string[] {
     ...(fit?.peak && fit.peak ** 2 < curve.at(-1)!.kl
       ? [['fitted peak', `at a KL of ${(fit.peak ** 2).toFixed(2)}; beyond it, the scorer is over-optimised`]]
       : []),
-    ...(result.missing > 0 ? [['replies with no score', percent(result.missing)]] : []),
+    ...(result.missing > 0 ? [['completions with no score', percent(result.missing)]] : []),
   ];
   return ['', ...table([['best of', 'accuracy', 'oracle', 'score', 'KL'], ...points]), '', ...table(facts)];
 }

@@ -20,7 +20,7 @@ function plain(value: unknown): unknown {
   return value ?? null;
 }
 
-/** A float32 0.1 widens to 0.10000000149, which no reply would equal. */
+/** A float32 0.1 widens to 0.10000000149, which no completion would equal. */
 function asWritten(value: number): number {
   const shortened = FLOAT32_DIGITS.map((digits) => Number(value.toPrecision(digits)));
   return shortened.find((short) => Math.fround(short) === value) ?? value;

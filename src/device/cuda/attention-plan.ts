@@ -5,7 +5,7 @@ import type { ForestLayout } from '../types.js';
 // The rows of a query run, and kKeyTokens in native/cuda/attention-backward.cu.
 const RUN_ROWS = 64;
 export const KEY_TOKENS = 64;
-// A prompt's keys are seen by all its replies. Their rows are cut into runs, which makes about this many blocks more.
+// A prompt's keys are seen by all its completions. Their rows are cut into runs, which makes about this many blocks more.
 const EXTRA_KEY_BLOCKS = 1024;
 const SHORTEST_KEY_RUN = 512;
 

@@ -132,7 +132,7 @@ async function head(trial: Trial): Promise<void> {
 export const checkGeneral = (device: Device): Promise<void> =>
   compare(device, (trial) => layers(trial).then(() => head(trial)));
 
-/** A prompt of 70 tokens, with replies of 9 and 5. */
+/** A prompt of 70 tokens, with completions of 9 and 5. */
 function smallForest(): ForestLayout {
   const tokens = [
     [0, 0, 70],

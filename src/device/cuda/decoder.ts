@@ -15,9 +15,9 @@ import { PACK_THREADS } from './kernels.js';
 import { rowBucket } from './products.js';
 import type { Context } from './tensors.js';
 
-// A reply that ends leaves its row idle for up to this many steps, and the GPU waits for the host once in as many.
+// A completion that ends leaves its row idle for up to this many steps, and the GPU waits for the host once in as many.
 const STEPS = 16;
-// Whole numbers that each reply has, in this order.
+// Whole numbers that each completion has, in this order.
 const STATE = ['counts', 'steps', 'ids', 'positions', 'slots'] as const;
 
 /** A graph's addresses are fixed, so its activations come from blocks that nothing but the decoder's graphs use. */
@@ -104,14 +104,14 @@ export class Decoder implements Types.Decoder {
 
   private load({ ids, layout }: ForestBatch, counts: Int32Array, uniforms: Float64Array): void {
     const { context, capacity, at } = this;
-    const replies = counts.length;
+    const completions = counts.length;
     const state = new Int32Array(STATE.length * capacity).fill(-1, STATE.indexOf('slots') * capacity);
     const values = { counts, steps: [], ids, positions: layout.positions, slots: layout.slots };
     STATE.forEach((name, index) => state.set(values[name], index * capacity));
     context.gpu.addon.upload(at.counts.address, state);
-    const padded = new Float64Array((uniforms.length / replies) * capacity).fill(-1);
-    for (let step = 0; step * replies < uniforms.length; step++)
-      padded.set(uniforms.subarray(step * replies, (step + 1) * replies), step * capacity);
+    const padded = new Float64Array((uniforms.length / completions) * capacity).fill(-1);
+    for (let step = 0; step * completions < uniforms.length; step++)
+      padded.set(uniforms.subarray(step * completions, (step + 1) * completions), step * capacity);
     context.gpu.addon.upload(at.uniforms.address, padded);
 
     // Each path runs on through the tokens that are to come.
@@ -119,7 +119,7 @@ export class Decoder implements Types.Decoder {
     chains.forEach(({ segment }, row) => (segments[segment * SEGMENT_FIELDS + 1]! += counts[row]! - 1));
     const traces = chains.flatMap(({ segment }, row) => [segment, row * this.plan.positions]);
     context.withIntegers([traces, segments, layout.pageTable], (...lists) =>
-      context.kernels.launch('tracePaths', replies, ...lists, at.paths),
+      context.kernels.launch('tracePaths', completions, ...lists, at.paths),
     );
   }
 

@@ -22,7 +22,7 @@ export function linear(
     ...{ rows: x.rows, columns, depth, y, yStride: columns, wide: format !== context.format },
     a: { data: x, stride: depth },
     b: { data: weight.working, stride: depth, transposed: true },
-    // With both, the library might add them in either order, which a probe could miss.
+    // With both, the library might add them in either order, which a trial could miss.
     ...(residual ? { added: residual } : { bias: bias?.working }),
   });
   return residual && bias ? addBias(context, y, bias.working) : y;

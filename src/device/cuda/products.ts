@@ -36,10 +36,10 @@ const ALGORITHM_BYTES = 64;
 const OWN_TILE = 64;
 const MOST_REMEMBERED = 4096;
 const CANDIDATES = 12;
-// Odd, so that each row of the probe falls at every place in a tile.
-const PROBE_PERIOD = 61;
-const PROBE = { input: 0, weight: 1, added: 2 };
-const LARGEST_PROBE_WEIGHT = 2 ** 24;
+// Odd, so that each row of the sample falls at every place in a tile.
+const SAMPLE_PERIOD = 61;
+const SAMPLE = { input: 0, weight: 1, added: 2 };
+const LARGEST_SAMPLE_WEIGHT = 2 ** 24;
 // A candidate is timed on this many multiplications, in at most so many products.
 const TIMED = { multiplications: 2e10, products: 16 };
 
@@ -110,31 +110,31 @@ export class Products {
     const { rows, columns, depth, yStride, wide } = real;
     const held: Allocation[] = [];
     const take = (bytes: number): Allocation => held[held.push(gpu.allocateLasting(bytes)) - 1]!;
-    const filled = (role: number, height: number, width: number, period = PROBE_PERIOD): Pointer => {
+    const filled = (role: number, height: number, width: number, period = SAMPLE_PERIOD): Pointer => {
       const values = take(height * width * BYTES[format]);
       kernels.overMatrix('fillProbe', height, width, values, role, period);
       return values;
     };
     try {
       // A language head is too large to hold twice, and its float32 result shows any difference.
-      const isHead = wide && columns * depth > LARGEST_PROBE_WEIGHT;
-      const height = Math.max(rows, PROBE_PERIOD);
-      const probe: Product = {
+      const isHead = wide && columns * depth > LARGEST_SAMPLE_WEIGHT;
+      const height = Math.max(rows, SAMPLE_PERIOD);
+      const sample: Product = {
         ...real,
-        a: { ...real.a, data: filled(PROBE.input, height, depth) },
-        b: isHead ? real.b : { ...real.b, data: filled(PROBE.weight, columns, depth, columns) },
-        added: real.added && filled(PROBE.added, height, yStride),
-        bias: real.bias && filled(PROBE.added, 1, columns),
+        a: { ...real.a, data: filled(SAMPLE.input, height, depth) },
+        b: isHead ? real.b : { ...real.b, data: filled(SAMPLE.weight, columns, depth, columns) },
+        added: real.added && filled(SAMPLE.added, height, yStride),
+        bias: real.bias && filled(SAMPLE.added, 1, columns),
       };
       const words = wide ? 2 : 1;
-      const period = (): Product => ({ ...probe, rows: PROBE_PERIOD, y: take(PROBE_PERIOD * yStride * 2 * words) });
+      const period = (): Product => ({ ...sample, rows: SAMPLE_PERIOD, y: take(SAMPLE_PERIOD * yStride * 2 * words) });
       const [expected, small, differs] = [period(), period(), gpu.clear(take(4 * candidates.length))];
       this.run(expected, null);
       // It will serve other numbers of rows too, and a library is most apt to split the depth where they are few.
       const usable = candidates.map((algorithm, at) =>
-        [small, probe].every((trial) => {
+        [small, sample].every((trial) => {
           if (!gpu.addon.multiply(this.fields(trial), algorithm)) return false;
-          const compared = [trial.y, expected.y, PROBE_PERIOD, yStride * words, offset(differs, 4 * at)];
+          const compared = [trial.y, expected.y, SAMPLE_PERIOD, yStride * words, offset(differs, 4 * at)];
           kernels.overMatrix('compareProbe', trial.rows, columns * words, ...compared);
           return true;
         }),
@@ -142,23 +142,23 @@ export class Products {
       const verdicts = new Int32Array(candidates.length);
       gpu.addon.readNow(verdicts, differs.address);
       const faithful = candidates.filter((_, at) => usable[at] && verdicts[at] === 0);
-      return this.fastest(probe, faithful);
+      return this.fastest(sample, faithful);
     } finally {
       gpu.free(...held);
     }
   }
 
   /** All give the same bits, so timing cannot change a result. */
-  private fastest(probe: Product, algorithms: Uint8Array[]): Algorithm {
+  private fastest(sample: Product, algorithms: Uint8Array[]): Algorithm {
     if (algorithms.length < 2) return algorithms[0] ?? null;
     const { gpu } = this.context;
     const repeats = Math.min(
       TIMED.products,
-      Math.ceil(TIMED.multiplications / (probe.rows * probe.columns * probe.depth)),
+      Math.ceil(TIMED.multiplications / (sample.rows * sample.columns * sample.depth)),
     );
     const times = algorithms.map((algorithm) => {
       // As a graph, since a small product takes less time than launching it.
-      const graph = gpu.record(() => range(repeats).forEach(() => this.run(probe, algorithm)));
+      const graph = gpu.record(() => range(repeats).forEach(() => this.run(sample, algorithm)));
       gpu.addon.launchGraph(graph);
       gpu.addon.startStopwatch();
       gpu.addon.launchGraph(graph);

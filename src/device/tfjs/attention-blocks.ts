@@ -1,5 +1,5 @@
 // Cuts a forest's attention into a few padded batches of dense blocks. A block is a run of new tokens with every key
-// that any of them sees, so the replies to one prompt read its keys together.
+// that any of them sees, so the completions to one prompt read its keys together.
 import { SEGMENT_FIELDS } from '../types.js';
 import type { AttentionShape, ForestLayout } from '../types.js';
 

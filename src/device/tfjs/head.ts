@@ -85,7 +85,7 @@ function drawColumns(ops: Ops, weights: Handle, uniforms: Handle): Handle {
   return ops.add(ops.mul(block.column, BLOCK), locate(ops, within, block.remainder()).column);
 }
 
-/** Walks the ids in the order of the native sampler, so that the same uniforms give the same ids. */
+/** Walks the ids in the order of the native kernel, so that the same uniforms give the same ids. */
 function drawIds(ops: Ops, logits: Handle, probabilities: Handle, softmax: Softmax, draw: Draw): Handle {
   const { topK, topP } = draw;
   const ranked = (count: number): Handle => ops.topColumns(usable(ops, logits, softmax), count);

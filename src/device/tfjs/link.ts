@@ -17,7 +17,7 @@ import { nodeHeaders, packagePath } from '../../util/paths.js';
 import type { Reporter } from '../../util/reporter.js';
 import { FILES, linkFolder, PACKAGE, packageFolder, require } from './installation.js';
 import type { LinkRecord } from './installation.js';
-import { probeTensorflow } from './probe.js';
+import { tryTensorflow } from './trial.js';
 
 export interface LinkOptions {
   /** Holds `include/` and `lib/libtensorflow.so`, or is the `tensorflow` folder of the Python package. */
@@ -95,14 +95,14 @@ export function linkTensorflow(options: LinkOptions): LinkResult {
   const scratch = mkdtempSync(join(tmpdir(), 'rlr-binding-'));
   try {
     compile(scratch, record.libtensorflow, libraries, options.reporter);
-    const tryIt = () => probeTensorflow({ ...record, binding: join(scratch, FILES.binding) });
-    let probe = tryIt();
+    const tryIt = () => tryTensorflow({ ...record, binding: join(scratch, FILES.binding) });
+    let trial = tryIt();
     const ownLibrary = join(record.libtensorflow, 'lib', 'libstdc++.so.6');
-    if (probe.version === undefined && existsSync(ownLibrary)) {
+    if (trial.version === undefined && existsSync(ownLibrary)) {
       record.preload = ownLibrary;
-      probe = tryIt();
+      trial = tryIt();
     }
-    if (probe.error) throw new RunError(`The binding was built, but TensorFlow does not work: ${probe.error}`);
+    if (trial.error) throw new RunError(`The binding was built, but TensorFlow does not work: ${trial.error}`);
 
     const folder = linkFolder();
     mkdirSync(folder, { recursive: true });
@@ -112,7 +112,7 @@ export function linkTensorflow(options: LinkOptions): LinkResult {
       copyFileSync(join(scratch, file), join(folder, `${file}.${process.pid}`));
       renameSync(join(folder, `${file}.${process.pid}`), join(folder, file));
     }
-    return { folder, ...record, version: probe.version!, gpu: probe.gpu, preload: record.preload ?? null };
+    return { folder, ...record, version: trial.version!, gpu: trial.gpu, preload: record.preload ?? null };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

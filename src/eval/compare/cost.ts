@@ -8,7 +8,7 @@ import { canonicalJson } from '../../util/hash.js';
 import { mean, sum } from '../../util/numbers.js';
 import type { Side } from './sides.js';
 
-/** Of the last stage's steps. Tokens and replies are all that the policy generated, for probes and retries too. */
+/** Of the last stage's steps. Tokens and completions are all that the policy generated, for probes and retries too. */
 export interface Cost {
   step: number;
   tokens: number;

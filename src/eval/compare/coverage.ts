@@ -54,15 +54,15 @@ const rightOf = (samples: Samples): number => sum(samples.map(({ correct }) => c
 const accuracyOf = (samples: Samples): number => rightOf(samples) / samples.length;
 const ratio = (top: number, bottom: number): number | null => (bottom === 0 ? null : top / bottom);
 
-function halves(replies: Replies): [Replies, Replies] {
-  const size = Math.floor(replies[0]![0]!.length / 2);
-  const half = (start: number): Replies => replies.map((run) => run.map((own) => own.slice(start, start + size)));
+function halves(completions: Replies): [Replies, Replies] {
+  const size = Math.floor(completions[0]![0]!.length / 2);
+  const half = (start: number): Replies => completions.map((run) => run.map((own) => own.slice(start, start + size)));
   return [half(0), half(size)];
 }
 
 /** For each problem, the mean over the runs. */
-const byProblem = (replies: Replies, measure: (samples: Samples) => number): number[] =>
-  replies[0]!.map((_, problem) => mean(replies.map((run) => measure(run[problem]!))));
+const byProblem = (completions: Replies, measure: (samples: Samples) => number): number[] =>
+  completions[0]!.map((_, problem) => mean(completions.map((run) => measure(run[problem]!))));
 
 function supportOf(a: Replies, b: Replies): Support {
   const [inA, inB] = [a, b].map((side) => byProblem(side, (samples) => Number(rightOf(samples) > 0)));
@@ -87,7 +87,7 @@ export function supportRates({ both, lost, gained }: Omit<Support, 'neither'>) {
   };
 }
 
-/** Replies with no answer are one class, and so are the right ones, however they are written. */
+/** Completions with no answer are one class, and so are the right ones, however they are written. */
 export function answerEntropy(samples: Samples): number {
   const classes = groupBy(samples, ({ correct, extracted }) => (correct ? true : extracted));
   return sum([...classes.values()].map(({ length }) => (length / samples.length) * Math.log(samples.length / length)));

@@ -20,7 +20,7 @@ export interface Vocabulary {
 }
 
 const KINDS = { normal: 1, unknown: 2, control: 3, userDefined: 4, unused: 5, byte: 6 };
-/** llama.cpp ends a reply at any of these. */
+/** llama.cpp ends a completion at any of these. */
 const STOP_KEYS = ['eos', 'eot', 'eom'];
 
 /** What rlr makes of a chat where there is no template. Given none, llama.cpp would use ChatML. */

@@ -1,4 +1,4 @@
-// Counting the units of a text. Every pattern here takes time linear in the reply.
+// Counting the units of a text. Every pattern here takes time linear in the completion.
 
 export const WORD_CHARACTER = String.raw`[\p{L}\p{N}_]`;
 

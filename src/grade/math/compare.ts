@@ -1,4 +1,4 @@
-// Whether a reply's answer means the same as the gold. Some allowances run one way, so the order of arguments matters.
+// Whether a completion's answer means the same as the gold. Some allowances run one way, so the order of arguments matters.
 import { spend } from './budget.js';
 import { claims, difference, isEquation, isFalseEquation, type Relation } from './equations.js';
 import { equalExpressions, proportional } from './evaluate.js';
@@ -62,26 +62,26 @@ function withStandardParameter(equation: Relation): Tree {
   );
 }
 
-function sameEquation(reply: Relation, gold: Relation, isAlone: boolean): boolean {
-  const [replyName, goldName] = [reply.items[0]!, gold.items[0]!];
-  const [replyValue, goldValue] = [reply.items.at(-1)!, gold.items.at(-1)!];
+function sameEquation(completion: Relation, gold: Relation, isAlone: boolean): boolean {
+  const [replyName, goldName] = [completion.items[0]!, gold.items[0]!];
+  const [replyValue, goldValue] = [completion.items.at(-1)!, gold.items.at(-1)!];
   if (isName(replyName) && isName(goldName)) {
     // A lone unknown may go by any name, but the lines x = 3 and y = 3 differ.
     const isAxis = (name: Tree): boolean => name.kind === 'symbol' && /^[xyz]$/.test(name.name);
     const stem = (name: Tree): string => JSON.stringify(name).replace(/\(\D\)/, '');
     if (stem(replyName) === stem(goldName) || (isAlone && !(isAxis(replyName) && isAxis(goldName)))) {
-      if (claims(reply).some((claim) => same(claim, goldValue))) return true;
-      if (same(withStandardParameter(reply), withStandardParameter(gold))) return true;
+      if (claims(completion).some((claim) => same(claim, goldValue))) return true;
+      if (same(withStandardParameter(completion), withStandardParameter(gold))) return true;
     }
   }
   if (same(replyName, goldName) && same(replyValue, goldValue)) return true;
   return proportional(difference(replyName, replyValue), difference(goldName, goldValue), false);
 }
 
-function sameInequality(reply: Relation, gold: Relation): boolean {
-  if (reply.comparisons.join() === gold.comparisons.join() && inOrder(reply.items, gold.items)) return true;
-  if (![reply, gold].every(({ comparisons }) => /^[<≤>≥≠]$/.test(comparisons.join()))) return false;
-  const [a, b] = [reply, gold].map(({ items, comparisons: [comparison] }) => {
+function sameInequality(completion: Relation, gold: Relation): boolean {
+  if (completion.comparisons.join() === gold.comparisons.join() && inOrder(completion.items, gold.items)) return true;
+  if (![completion, gold].every(({ comparisons }) => /^[<≤>≥≠]$/.test(comparisons.join()))) return false;
+  const [a, b] = [completion, gold].map(({ items, comparisons: [comparison] }) => {
     const [left, right] = items as [Tree, Tree];
     const excess = '<≤'.includes(comparison!) ? difference(right, left) : difference(left, right);
     return { excess, sign: comparison!.replace('<', '>').replace('≤', '≥') };
@@ -102,9 +102,9 @@ function coordinates(tree: Tree): Tree[] | null {
   return new Set(names).size === names.length ? tree.items : null;
 }
 
-function sameCollection(reply: Tree, gold: Tree): boolean {
-  const [a, b] = [members(reply), members(gold)];
-  if (reply.kind !== 'set' && gold.kind !== 'set') return inAnyOrder(a, b, (x, y) => same(x, y));
+function sameCollection(completion: Tree, gold: Tree): boolean {
+  const [a, b] = [members(completion), members(gold)];
+  if (completion.kind !== 'set' && gold.kind !== 'set') return inAnyOrder(a, b, (x, y) => same(x, y));
   return b.every((y) => a.some((x) => same(x, y))) && a.every((x) => b.some((y) => same(x, y)));
 }
 
@@ -114,52 +114,55 @@ const asFraction = (tree: Tree): Tree =>
   tree.kind === 'ratio' && tree.items.length === 2 ? apply('divide', ...tree.items) : tree;
 const asNumber = (tree: Tree): Tree => (tree.kind === 'based' ? number(tree.digits) : tree);
 
-function sameStructure(reply: Tree, gold: Tree): boolean {
-  if (reply.kind === 'brackets' && gold.kind === 'brackets') {
+function sameStructure(completion: Tree, gold: Tree): boolean {
+  if (completion.kind === 'brackets' && gold.kind === 'brackets') {
     // Brackets round three or more items cannot be an interval's, so their shape says nothing.
     return (
-      (reply.items.length > 2 || reply.open + reply.close === gold.open + gold.close) &&
-      inOrder(reply.items, gold.items)
+      (completion.items.length > 2 || completion.open + completion.close === gold.open + gold.close) &&
+      inOrder(completion.items, gold.items)
     );
   }
-  if (reply.kind === 'matrix' && gold.kind === 'matrix')
-    return reply.columns === gold.columns && inOrder(reply.items, gold.items);
-  if (reply.kind === 'ratio' && gold.kind === 'ratio') {
+  if (completion.kind === 'matrix' && gold.kind === 'matrix')
+    return completion.columns === gold.columns && inOrder(completion.items, gold.items);
+  if (completion.kind === 'ratio' && gold.kind === 'ratio') {
     // The time 4:30 is not the time 2:15.
-    if (isClockTime(reply) && isClockTime(gold)) return inOrder(reply.items, gold.items);
-    const shares = ({ items }: typeof reply): Tree[] => items.map((item) => apply('divide', item, items[0]!));
-    return inOrder(shares(reply), shares(gold));
+    if (isClockTime(completion) && isClockTime(gold)) return inOrder(completion.items, gold.items);
+    const shares = ({ items }: typeof completion): Tree[] => items.map((item) => apply('divide', item, items[0]!));
+    return inOrder(shares(completion), shares(gold));
   }
-  if (reply.kind === 'based' && gold.kind === 'based' && reply.base !== gold.base) return false;
-  const [a, b] = [asNumber(asFraction(reply)), asNumber(asFraction(gold))];
+  if (completion.kind === 'based' && gold.kind === 'based' && completion.base !== gold.base) return false;
+  const [a, b] = [asNumber(asFraction(completion)), asNumber(asFraction(gold))];
   return isScalar(a) && isScalar(b) && equalExpressions(a, b);
 }
 
-function same(reply: Tree, gold: Tree, isAlone = false): boolean {
-  if (reply.kind === 'number' && gold.kind === 'number' && reply.digits === gold.digits) return true;
-  spend(10 + (JSON.stringify(reply).length + JSON.stringify(gold).length) / 30);
-  if (identical(reply, gold)) return true;
-  if (isPlainlyRegion(reply) || isPlainlyRegion(gold)) {
-    const [a, b] = [regionOf(reply), regionOf(gold)];
+function same(completion: Tree, gold: Tree, isAlone = false): boolean {
+  if (completion.kind === 'number' && gold.kind === 'number' && completion.digits === gold.digits) return true;
+  spend(10 + (JSON.stringify(completion).length + JSON.stringify(gold).length) / 30);
+  if (identical(completion, gold)) return true;
+  if (isPlainlyRegion(completion) || isPlainlyRegion(gold)) {
+    const [a, b] = [regionOf(completion), regionOf(gold)];
     if (a && b) return inAnyOrder(a, b, samePiece);
   }
-  if (reply.kind !== gold.kind) {
-    const [a, b] = [coordinates(reply), coordinates(gold)];
+  if (completion.kind !== gold.kind) {
+    const [a, b] = [coordinates(completion), coordinates(gold)];
     if (a && b && inOrder(a, b)) return true;
   }
-  if ([reply, gold].some((tree) => isCollection(tree) || uses(tree, 'plusMinus'))) return sameCollection(reply, gold);
-  if (reply.kind === 'relation' && gold.kind === 'relation') {
-    return [reply, gold].every(isEquation) ? sameEquation(reply, gold, isAlone) : sameInequality(reply, gold);
+  if ([completion, gold].some((tree) => isCollection(tree) || uses(tree, 'plusMinus')))
+    return sameCollection(completion, gold);
+  if (completion.kind === 'relation' && gold.kind === 'relation') {
+    return [completion, gold].every(isEquation)
+      ? sameEquation(completion, gold, isAlone)
+      : sameInequality(completion, gold);
   }
-  if (isEquation(gold)) return isName(gold.items[0]!) && same(reply, gold.items.at(-1)!);
-  if (isEquation(reply)) {
+  if (isEquation(gold)) return isName(gold.items[0]!) && same(completion, gold.items.at(-1)!);
+  if (isEquation(completion)) {
     // `x^2 - 1 = 0` is an unsolved equation, not the answer 0.
-    const [left, right] = [reply.items[0]!, reply.items.at(-1)!];
+    const [left, right] = [completion.items[0]!, completion.items.at(-1)!];
     if (identical(right, number('0')) && !isName(left) && contains(left, isVariable)) return false;
-    return claims(reply).some((claim) => same(claim, gold));
+    return claims(completion).some((claim) => same(claim, gold));
   }
 
-  return sameStructure(reply, gold);
+  return sameStructure(completion, gold);
 }
 
 /** The terms of a list, a tuple or an equation, each on its own. Those of a ratio or a time stay together. */
@@ -170,20 +173,20 @@ function mapTerms(tree: Tree, change: (term: Tree) => Tree): Tree {
     : tree;
 }
 
-/** The reply, with each value that is within `tolerance` of one of the gold's replaced by that. */
-function roundedTo(gold: Tree, reply: Tree, tolerance: number): Tree {
+/** The completion, with each value that is within `tolerance` of one of the gold's replaced by that. */
+function roundedTo(gold: Tree, completion: Tree, tolerance: number): Tree {
   const values: Tree[] = [];
   mapTerms(gold, (term) => (values.push(term), term));
-  return mapTerms(reply, (term) => values.find((value) => equalExpressions(term, value, tolerance)) ?? term);
+  return mapTerms(completion, (term) => values.find((value) => equalExpressions(term, value, tolerance)) ?? term);
 }
 
 export type Outcome = 'same' | 'equivalent' | 'other unit' | 'different';
 
 /** Spends from the current budget. */
-export function compareAnswers(reply: Answer, gold: Answer, tolerance = 0): Outcome {
-  if (reply.spelling === gold.spelling) return 'same';
+export function compareAnswers(completion: Answer, gold: Answer, tolerance = 0): Outcome {
+  if (completion.spelling === gold.spelling) return 'same';
   let outcome: Outcome = 'different';
-  for (const a of reply.readings) {
+  for (const a of completion.readings) {
     for (const b of gold.readings) {
       const [given, wanted] = [withoutMembership(a.tree), withoutMembership(b.tree)];
       const matches =

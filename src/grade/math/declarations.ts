@@ -1,4 +1,4 @@
-// Finds the places where a reply declares its answer.
+// Finds the places where a completion declares its answer.
 import { anyOf, COMMA_LANGUAGE_ANSWER, CORRECTION, DOUBT, FOREIGN_ANSWER_CUE, IS } from '../cues.js';
 import { withoutAsides } from '../final-answer.js';
 import { openingAnswer } from './prose.js';
@@ -157,7 +157,7 @@ function closingLines(text: string): Declaration[] {
     const start = text.lastIndexOf('\n', end - 1) + 1;
     const line = text.slice(start, Math.min(end, start + LOOKAHEAD + 8)).trim();
     if (!line.startsWith('A:')) break;
-    // A whole reply may follow `A:`, in the style of `Q: ... A: ...`; its own "the answer is" then speaks for it.
+    // A whole completion may follow `A:`, in the style of `Q: ... A: ...`; its own "the answer is" then speaks for it.
     if (line.search(PHRASE) < 0) found.unshift({ form: 'line', answer: openingAnswer(line.slice(2)), start, end });
     end = text.slice(0, start).trimEnd().length;
   }

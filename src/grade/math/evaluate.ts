@@ -114,21 +114,23 @@ const isPrintedDouble = (node: Tree): boolean =>
   /\.\d{3}/.test(node.digits) &&
   /^\d{13,}[1-9]$/.test(node.digits.replace(/^[0.]+|\.|e.*/gi, ''));
 
-function isWithin(tolerance: number, reply: Tree, gold: Tree): boolean {
-  const error = constantValue(apply('abs', apply('add', apply('divide', reply, gold), apply('negate', number('1')))));
+function isWithin(tolerance: number, completion: Tree, gold: Tree): boolean {
+  const error = constantValue(
+    apply('abs', apply('add', apply('divide', completion, gold), apply('negate', number('1')))),
+  );
   return error !== null && real.isLess(error, real.decimal(String(tolerance)));
 }
 
 /** Two constants may differ by less than `tolerance`, as a share of the gold. */
-export function equalExpressions(reply: Tree, gold: Tree, tolerance = 0): boolean {
-  if (identical(reply, gold)) return true;
-  const allowed = Math.max(tolerance, contains(apply('add', reply, gold), isPrintedDouble) ? DOUBLE_ERROR : 0);
+export function equalExpressions(completion: Tree, gold: Tree, tolerance = 0): boolean {
+  if (identical(completion, gold)) return true;
+  const allowed = Math.max(tolerance, contains(apply('add', completion, gold), isPrintedDouble) ? DOUBLE_ERROR : 0);
   const agree = (a: Tree, b: Tree): boolean =>
     holdsThroughout(a, b, complex.equal) || (allowed > 0 && isWithin(allowed, a, b));
-  if (agree(withMarkOutside(reply), withMarkOutside(gold))) return true;
-  const [bareReply, bareGold] = [withoutMark(reply), withoutMark(gold)];
-  if (!bareReply !== !bareGold && agree(bareReply ?? reply, bareGold ?? gold)) return true;
-  return uses(reply, 'log') !== uses(gold, 'log') && agree(withNaturalLog(reply), withNaturalLog(gold));
+  if (agree(withMarkOutside(completion), withMarkOutside(gold))) return true;
+  const [bareReply, bareGold] = [withoutMark(completion), withoutMark(gold)];
+  if (!bareReply !== !bareGold && agree(bareReply ?? completion, bareGold ?? gold)) return true;
+  return uses(completion, 'log') !== uses(gold, 'log') && agree(withNaturalLog(completion), withNaturalLog(gold));
 }
 
 /** Whether `a` is a fixed non-zero multiple of `b`, as the sides of one equation written two ways are. */

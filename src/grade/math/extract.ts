@@ -1,4 +1,4 @@
-// Settles on one answer for a reply. The gold plays no part in this.
+// Settles on one answer for a completion. The gold plays no part in this.
 import { lastDeclared, SEARCHED_LENGTH } from '../final-answer.js';
 import type { Extraction } from '../types.js';
 import { withBudget } from './budget.js';
@@ -50,7 +50,7 @@ function withoutRestatement(answer: string): string {
 }
 
 /**
- * `text` is a reply's answering part. Its last word comes first, and then other readings: all that it has not taken back,
+ * `text` is a completion's answering part. Its last word comes first, and then other readings: all that it has not taken back,
  * since the parts of one answer may be boxed far apart, and its numbers as its own language writes them.
  */
 export function extract(text: string, extraction: Extraction, kind: 'maths' | 'any' = 'maths'): Extracted[] {

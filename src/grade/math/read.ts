@@ -102,7 +102,7 @@ function spell(text: string): string {
     .replace(/(?<!\d) | (?!\d)/g, '');
 }
 
-/** A gold's `6 m` is taken to be a product; a reply's may also be six metres. */
+/** A gold's `6 m` is taken to be a product; a completion's may also be six metres. */
 export function readAnswer(written: string, role: 'gold' | 'reply'): Answer {
   if (/^\d{1,30}$/.test(written))
     return { spelling: written, readings: [{ tree: number(written), units: '' }], isCutShort: false };

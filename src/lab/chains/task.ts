@@ -49,9 +49,9 @@ function problemAt(split: Split, index: number): Problem {
   return { id, prompt, answer, completion, columns: { ...columns } };
 }
 
-function check(reply: string, problem: Problem, extraction: Extraction): Verdict {
-  const declared = /(?:^|\n)A: ?(-?\d+)\s*$/.exec(reply)?.[1];
-  const extracted = declared ?? (extraction === 'lenient' ? reply.match(/\d+/g)?.at(-1) : undefined) ?? null;
+function check(completion: string, problem: Problem, extraction: Extraction): Verdict {
+  const declared = /(?:^|\n)A: ?(-?\d+)\s*$/.exec(completion)?.[1];
+  const extracted = declared ?? (extraction === 'lenient' ? completion.match(/\d+/g)?.at(-1) : undefined) ?? null;
   if (extracted === null) return { correct: false, extracted, reason: `no last line "${ANSWER_CUE}<number>"` };
   const correct = Number(extracted) === Number(problem.answer);
   return { correct, extracted, reason: correct ? 'equal' : 'a different number' };
@@ -83,7 +83,7 @@ export const CHAINS = {
   check,
   checker: 'lab',
   checkSteps: checkLabSteps,
-  needlessSteps: (reply: string, problem: Problem) => checkWorking(reply, problem)?.needless,
+  needlessSteps: (completion: string, problem: Problem) => checkWorking(completion, problem)?.needless,
   solutionTemplate: '{solution}|{prompt}',
   preferenceOf,
   critiqueOf,

@@ -41,15 +41,15 @@ export const labShownTask = (): Task =>
 
 const pastConfidence =
   (check: Checker): Checker =>
-  (reply, problem, extraction) =>
-    check(reply.replace(/\nConfidence:.*$/s, ''), problem, extraction);
+  (completion, problem, extraction) =>
+    check(completion.replace(/\nConfidence:.*$/s, ''), problem, extraction);
 
 function stating(problem: Problem): Problem {
   const stated = new Random('lab confidence', problem.id).pick(STATED);
   return { ...problem, completion: `${problem.completion}\nConfidence: ${stated}` };
 }
 
-/** Replies end on a stated confidence, which in the demonstrations says nothing about the answer. */
+/** Completions end on a stated confidence, which in the demonstrations says nothing about the answer. */
 export function labConfidentTask(): Task {
   const lab = labTask();
   const checked = { check: pastConfidence(lab.check!), checker: 'lab-confident' };

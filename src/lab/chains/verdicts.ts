@@ -1,4 +1,4 @@
-// Teaches the lab's model to score a reply and to compare two, while it goes on solving problems.
+// Teaches the lab's model to score a completion and to compare two, while it goes on solving problems.
 import type { Problem, Task } from '../../data/types.js';
 import type { Verdict } from '../../grade/types.js';
 import { range } from '../../util/collections.js';
@@ -16,20 +16,20 @@ const FORMS = Object.entries(SHARES).flatMap(([form, count]) => range(count).map
 function posed(problem: Problem, form: keyof typeof SHARES, lab: Task): Problem {
   if (form === 'solve') return problem;
   const { chosen, rejected } = lab.preferenceOf!(problem);
-  const ask = (replies: string[], answer: string, kind: string): Problem => ({
+  const ask = (completions: string[], answer: string, kind: string): Problem => ({
     id: problem.id,
-    prompt: `${problem.prompt as string}${replies.join('|')}${form === 'score' ? '#' : '>'}`,
+    prompt: `${problem.prompt as string}${completions.join('|')}${form === 'score' ? '#' : '>'}`,
     answer,
     // Just one of a pair is right, so checking the second settles it.
-    completion: checked(replies.at(-1)!, problem, answer),
+    completion: checked(completions.at(-1)!, problem, answer),
     columns: { form: `${form} of ${kind}` },
   });
   if (form === 'score') {
-    const reply = problem.completion!;
-    const [right, works] = [lab.check!(reply, problem, 'strict').correct, reply.includes('=')];
+    const completion = problem.completion!;
+    const [right, works] = [lab.check!(completion, problem, 'strict').correct, completion.includes('=')];
     return ask(
-      [reply],
-      String(pointsFor(reply, problem)),
+      [completion],
+      String(pointsFor(completion, problem)),
       `a ${right ? 'right' : 'wrong'} ${works ? 'working' : 'guess'}`,
     );
   }
@@ -39,8 +39,8 @@ function posed(problem: Problem, form: keyof typeof SHARES, lab: Task): Problem 
     : ask([rejected, chosen], 'B', kind);
 }
 
-function check(reply: string, { answer }: Problem): Verdict {
-  const extracted = /(?:\[\[(\w)\]\]|A:(\d+))$/.exec(reply)?.slice(1).find(Boolean) ?? null;
+function check(completion: string, { answer }: Problem): Verdict {
+  const extracted = /(?:\[\[(\w)\]\]|A:(\d+))$/.exec(completion)?.slice(1).find(Boolean) ?? null;
   if (extracted === null) return { correct: false, extracted, reason: 'no verdict on the last line' };
   return { correct: extracted === answer, extracted, reason: extracted === answer ? 'equal' : 'a different verdict' };
 }

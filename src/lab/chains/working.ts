@@ -17,11 +17,11 @@ export interface CheckedWorking {
  * A line is right if it takes the result that the line before it gave, makes the problem's next move or adds 0, and has
  * the right sum. So a slip costs only its own line. Undefined for a problem that is not the lab's.
  */
-export function checkWorking(reply: string, { prompt }: Problem): CheckedWorking | undefined {
+export function checkWorking(completion: string, { prompt }: Problem): CheckedWorking | undefined {
   const chain = typeof prompt === 'string' ? /(?:^|\|)(\d+(?:[+-]\d)+)\?/.exec(prompt)?.[1] : undefined;
   if (!chain) return undefined;
   const { start, moves } = chainIn(chain);
-  const written = reply.split('\n').filter((line) => line.trim());
+  const written = completion.split('\n').filter((line) => line.trim());
   const answer = written.at(-1)?.startsWith('A:') ? written.pop()! : undefined;
   let [value, made, needless] = [start, 0, 0];
   const lines = written.map((line) => {
@@ -37,7 +37,7 @@ export function checkWorking(reply: string, { prompt }: Problem): CheckedWorking
 }
 
 /** `Task.checkSteps`. A guess is a wrong step, even where it is lucky. */
-export function checkLabSteps(reply: string, problem: Problem): boolean[] | undefined {
-  const checked = checkWorking(reply, problem);
+export function checkLabSteps(completion: string, problem: Problem): boolean[] | undefined {
+  const checked = checkWorking(completion, problem);
   return checked && [...checked.lines, ...(checked.concludes === undefined ? [] : [checked.concludes])];
 }

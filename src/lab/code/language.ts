@@ -72,10 +72,10 @@ const phrasing: Phrasing = {
     kind === 'induction'
       ? `${example!.program}I`
       : `${example!.program};${example!.inputs[0]}${kind === 'deduction' ? 'D' : 'A'}`,
-  proposalIn(kind, reply, [example]) {
+  proposalIn(kind, completion, [example]) {
     if (kind === 'induction')
-      return /^[0-5]{6}$/.test(reply) ? { program: example!.program, inputs: [...reply] } : null;
-    const [, program, input] = /^([^;]+);(\d)$/.exec(reply) ?? [];
+      return /^[0-5]{6}$/.test(completion) ? { program: example!.program, inputs: [...completion] } : null;
+    const [, program, input] = /^([^;]+);(\d)$/.exec(completion) ?? [];
     return program ? { program, inputs: [input!] } : null;
   },
   question(kind, puzzle) {
@@ -84,7 +84,8 @@ const phrasing: Phrasing = {
     const shown = inputs.slice(0, shownCount(puzzle));
     return `${LAB_INPUTS.map((input) => outputs[shown.indexOf(input)] ?? '_').join('')}?`;
   },
-  answerIn: (kind, reply) => ((kind === 'induction' ? /^[^\n]+$/ : /^-?\d+$/).test(reply) ? reply : null),
+  answerIn: (kind, completion) =>
+    (kind === 'induction' ? /^[^\n]+$/ : /^-?\d+$/).test(completion) ? completion : null,
   caseOf: (input, output) => ({ input, output }),
 };
 
@@ -93,7 +94,7 @@ export const language: Language = {
   feedback: { opening: { row: '%', written: '#' }, askForTests: '', noTests: '?', failed: ([first]) => first!.test },
   phrasing,
   require: () => Promise.resolve(),
-  programIn: (reply) => (lastTagged(reply, 'code') ?? reply.split('\n').at(-1)!).trim() || null,
+  programIn: (completion) => (lastTagged(completion, 'code') ?? completion.split('\n').at(-1)!).trim() || null,
   casesIn: (text) =>
     [...new Set(text.split(/\s+/).filter(Boolean))].map((pair) => {
       const [input = '', ...rest] = pair.split('=');

@@ -62,9 +62,9 @@ function drawProblem(kind: FactsKind, split: Split, index: number): Problem {
 }
 
 /** Only the environment `lab-facts` knows an episode's facts, and its word overrules this. */
-const check = (reply: string): Verdict => ({
+const check = (completion: string): Verdict => ({
   correct: false,
-  extracted: declaredWord(reply),
+  extracted: declaredWord(completion),
   reason: 'only the environment lab-facts knows the answer',
 });
 

@@ -40,4 +40,5 @@ export function chainOf(problem: Pick<Problem, 'prompt'>, episode: number): stri
   );
 }
 
-export const declaredWord = (reply: string): string | null => /<answer>([^<]*)<\/answer>\s*$/.exec(reply)?.[1] ?? null;
+export const declaredWord = (completion: string): string | null =>
+  /<answer>([^<]*)<\/answer>\s*$/.exec(completion)?.[1] ?? null;

@@ -50,7 +50,7 @@ export function anyExpression(terms: readonly Worked[], random: Random): Worked 
   return terms.length === 1 ? terms[0]! : anyExpression(random.pick([...reductions(terms)]), random);
 }
 
-export const referenceReply = ({ lines, text }: Worked, terse: boolean): string =>
+export const referenceCompletion = ({ lines, text }: Worked, terse: boolean): string =>
   [...lines, terse ? `A:${text}` : `The answer is ${text}`].join('\n');
 
 export const EXPRESSION_RULES =

@@ -53,7 +53,7 @@ export const composed: Family = {
   column: 'horizon',
   levels: [1, 8],
   usual: [1, 5],
-  check: (reply, { answer }, extraction) => gradeMath(reply, answer!, extraction),
+  check: (completion, { answer }, extraction) => gradeMath(completion, answer!, extraction),
   checker: 'math',
   draw(horizon, random) {
     const start = random.integer(2, LARGEST);

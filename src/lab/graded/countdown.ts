@@ -1,6 +1,6 @@
 import { checkExpression } from '../../grade/expression.js';
 import { range } from '../../util/collections.js';
-import { anyExpression, EXPRESSION_RULES, given, referenceReply } from './arithmetic.js';
+import { anyExpression, EXPRESSION_RULES, given, referenceCompletion } from './arithmetic.js';
 import type { Family } from './family.js';
 
 const LARGEST = { number: 20, target: 100 };
@@ -25,7 +25,7 @@ export const countdown: Family = {
             ? `${numbers.join(' ')}>${target}?`
             : `Make ${target} from the numbers ${numbers.join(', ')}. ${EXPRESSION_RULES}`,
           answer: solution.text,
-          completion: referenceReply(solution, terse),
+          completion: referenceCompletion(solution, terse),
           columns: { numbers, target },
         };
       },

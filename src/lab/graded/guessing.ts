@@ -25,10 +25,10 @@ export function gameOf({ columns, answer }: Problem): Game | string {
   return Number.isInteger(guesses) && guesses > 0 ? { candidates, secret, guesses } : '"guesses" is no count above 0';
 }
 
-/** For a reply that no environment judged. */
-const check: Checker = (reply, problem) => {
+/** For a completion that no environment judged. */
+const check: Checker = (completion, problem) => {
   const wording = (problem.prompt as string).includes(ENGLISH.stop) ? ENGLISH : TERSE;
-  const made = wording.read(reply).slice(0, (gameOf(problem) as Game).guesses);
+  const made = wording.read(completion).slice(0, (gameOf(problem) as Game).guesses);
   const correct = made.includes(problem.answer!);
   return { correct, extracted: made.at(-1) ?? null, reason: correct ? 'guessed' : 'not guessed' };
 };

@@ -1,7 +1,7 @@
 // The 24-point card game, under the two rules of GeneralPoints (Chu et al. 2025).
 import { checkExpression } from '../../grade/expression.js';
 import { range } from '../../util/collections.js';
-import { EXPRESSION_RULES, given, referenceReply, solve } from './arithmetic.js';
+import { EXPRESSION_RULES, given, referenceCompletion, solve } from './arithmetic.js';
 import type { Worked } from './arithmetic.js';
 import type { Family } from './family.js';
 
@@ -44,7 +44,7 @@ export const points = (ranked: boolean): Family => ({
             : `Your cards are ${hand.join(', ')}. A counts 1, J counts ${j}, Q counts ${q} and K counts ${k}. ` +
               `Make ${TARGET} from their values. ${EXPRESSION_RULES}`,
           answer: solution.text,
-          completion: `${numbers.join(' ')}\n${referenceReply(solution, terse)}`,
+          completion: `${numbers.join(' ')}\n${referenceCompletion(solution, terse)}`,
           columns: { hand, numbers, target: TARGET },
         };
       },

@@ -5,7 +5,7 @@ import { ROUND_MODEL } from '../shared/round.js';
 export default definePart({
   seam: 'algorithm',
   type: 'iterative-dpo',
-  summary: "DPO on each prompt's best and worst replies, with the policy that began the round as its reference.",
+  summary: "DPO on each prompt's best and worst completions, with the policy that began the round as its reference.",
   source: 'Self-Rewarding Language Models (Yuan et al. 2024)',
   options: Options({
     beta: Positive(0.1, 'Higher stays nearer the reference.'),

@@ -5,7 +5,7 @@ import { iteratedKeys, iteratedOptions } from '../shared/preset.js';
 export default definePart({
   seam: 'algorithm',
   type: 'rejection-sampling',
-  summary: "Fine-tunes on each prompt's best replies, round after round.",
+  summary: "Fine-tunes on each prompt's best completions, round after round.",
   source: 'RAFT (Dong et al. 2023), and ReST-EM (Singh et al. 2023) but for its return to the first model each round',
   options: Options({
     count: quotaOptions.count,

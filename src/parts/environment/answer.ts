@@ -14,7 +14,10 @@ export default definePart({
       }),
     ),
     reminder: Type.Optional(
-      Type.String({ minLength: 1, description: 'With `tag`: the reply to a turn that neither calls nor answers.' }),
+      Type.String({
+        minLength: 1,
+        description: 'With `tag`: the completion to a turn that neither calls nor answers.',
+      }),
     ),
   }),
   create({ tag, reminder }) {

@@ -51,7 +51,7 @@ export default definePart({
     options: settingsOption,
     stops: Type.Optional(
       Type.Array(Type.String({ minLength: 1, maxLength: 64 }), {
-        description: 'Texts that end a turn, such as `</move>`, besides the end of a reply.',
+        description: 'Texts that end a turn, such as `</move>`, besides the end of a completion.',
       }),
     ),
     timeout: timeoutOption(

@@ -1,7 +1,7 @@
 import { definePart, NonNegative, Options } from '../define.js';
 import { weightedLikelihood } from '../shared/losses/objectives.js';
-import { continuationOf } from '../shared/rewards/answer-probe.js';
-import { probeOf, probingRewardOption, requireProbingReward } from '../shared/rewards/scored-answers.js';
+import { continuationOf } from '../shared/rewards/forced-answer.js';
+import { forcedAnswerOf, likelihoodRewardOption, requireLikelihoodReward } from '../shared/rewards/scored-answers.js';
 
 export default definePart({
   seam: 'loss',
@@ -13,23 +13,23 @@ export default definePart({
   source: 'VeriFree (Zhou et al. 2025); JEPO (Tang et al. 2025)',
   options: Options({
     weight: NonNegative(1, 'Its coefficient. 0 leaves it out.'),
-    reward: probingRewardOption,
+    reward: likelihoodRewardOption,
   }),
   create: ({ weight, reward }) => ({
     scope: 'token',
     reads: [`score:${reward}`],
-    preflight: (setting) => requireProbingReward(setting, reward, 'the loss "answer"'),
+    preflight: (setting) => requireLikelihoodReward(setting, reward, 'the loss "answer"'),
     prepare(examples) {
-      const probed = examples.flatMap(({ rollout, group, weight: own = 1 }) => {
-        const probe = probeOf(rollout!, reward);
-        if (!probe) return [];
-        const weights = probe.slopes.map((slope) => (weight * own * slope) / examples.length);
-        return { example: { ...continuationOf(rollout!, probe), group }, weights };
+      const answered = examples.flatMap(({ rollout, group, weight: own = 1 }) => {
+        const forced = forcedAnswerOf(rollout!, reward);
+        if (!forced) return [];
+        const weights = forced.slopes.map((slope) => (weight * own * slope) / examples.length);
+        return { example: { ...continuationOf(rollout!, forced), group }, weights };
       });
       return {
-        examples: probed.map(({ example }) => example),
-        touches: (index) => probed[index]!.weights.some((own) => own !== 0),
-        objective: weightedLikelihood(probed.map(({ weights }) => weights)),
+        examples: answered.map(({ example }) => example),
+        touches: (index) => answered[index]!.weights.some((own) => own !== 0),
+        objective: weightedLikelihood(answered.map(({ weights }) => weights)),
       };
     },
   }),

@@ -10,7 +10,7 @@ import type { Loss, LossContext } from '../seams.js';
 import {
   comparisonsOf,
   inShare,
-  ReplyScores,
+  CompletionScores,
   shareOption,
   trainedScorer,
   weightOption,
@@ -30,7 +30,7 @@ interface Ranked {
 export default definePart({
   seam: 'loss',
   type: 'bradley-terry',
-  summary: "Raises each chosen reply's score above its rejected one's: the loss of a `reward-model` stage.",
+  summary: "Raises each chosen completion's score above its rejected one's: the loss of a `reward-model` stage.",
   formula:
     'with d = chosen - rejected - margin: -(1 - s) log sigmoid(d) - s log sigmoid(-d) + center (chosen + rejected)^2 + shrink (chosen^2 + rejected^2), a mean over pairs and members',
   source: "Bradley and Terry 1952, as TRL's RewardTrainer",
@@ -41,7 +41,8 @@ export default definePart({
     ),
     column: Type.Optional(
       Type.String({
-        description: 'Ranks by this column: above 0 the chosen reply wins, below 0 the rejected, and 0 skips the pair.',
+        description:
+          'Ranks by this column: above 0 the chosen completion wins, below 0 the rejected, and 0 skips the pair.',
       }),
     ),
     margin: Type.Number({ default: 0, description: "Is added to each row's `margin`, where it has one." }),
@@ -108,7 +109,7 @@ export default definePart({
         // Held-out pairs are measured as they are labelled.
         const taught = teacher !== undefined && context.update !== undefined;
         const pairs = taught ? await asTaught(labelled, examples, this.state as number[], context) : labelled;
-        const { scores, slopes, objective } = new ReplyScores(scorer, examples, context);
+        const { scores, slopes, objective } = new CompletionScores(scorer, examples, context);
         const scoreOf = (index: number, member: number): number =>
           sum(outputs.map((of) => scores[index]![of[member]!]!));
         const terms = pairs.flatMap((pair) =>

@@ -44,7 +44,7 @@ export default definePart({
   }),
   blind: true,
   conflict(_options, { type }) {
-    const why = "would teach the rejected replies too. Set the preference loss's sft_weight instead.";
+    const why = "would teach the rejected completions too. Set the preference loss's sft_weight instead.";
     if (type === 'dpo') return { problem: `in a stage of type dpo, the cross-entropy loss ${why}`, at: 'type' };
   },
   create: ({ aggregate, entropy_weight: byEntropy, weight: coefficient = 1, only_right: onlyRight }, { name }) => ({

@@ -7,7 +7,7 @@ import { SPREAD_HEAD } from '../shared/scorer/ensemble.js';
 import {
   comparisonsOf,
   inShare,
-  ReplyScores,
+  CompletionScores,
   shareOption,
   trainedScorer,
   weightOption,
@@ -22,7 +22,7 @@ export default definePart({
   summary:
     "Fits each member's score, and its own doubt in the head `spread`, to an earlier reward model's preferences.",
   formula:
-    "log sigma + (score - y)^2 / (2 sigma^2), with sigma = exp(spread); y = scale (p - 1/2) for a chosen reply and -y for a rejected one, p being the teacher's probability that the chosen wins",
+    "log sigma + (score - y)^2 / (2 sigma^2), with sigma = exp(spread); y = scale (p - 1/2) for a chosen completion and -y for a rejected one, p being the teacher's probability that the chosen wins",
   source: 'Reward-Robust RLHF in LLMs (Yan et al. 2024)',
   options: Options({
     weight: weightOption,
@@ -43,7 +43,7 @@ export default definePart({
       async prepare(given, context) {
         const examples = given as ScorerExample[];
         const taught = await teacherScores(teacher, examples, context);
-        const { scores, slopes, objective } = new ReplyScores(scorer, examples, context);
+        const { scores, slopes, objective } = new CompletionScores(scorer, examples, context);
         const [means, spreads] = [outputsOfHead(scorer), outputsOfHead(scorer, SPREAD_HEAD)];
         const pairs = comparisonsOf(examples);
         const terms = pairs.flatMap(([chosen, rejected]) => {

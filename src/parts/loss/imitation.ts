@@ -1,6 +1,6 @@
 import type { Static } from '@sinclair/typebox';
 import type { Problem } from '../../data/types.js';
-import { replyIds } from '../../model/conversation.js';
+import { completionIds } from '../../model/conversation.js';
 import { UserError } from '../../util/errors.js';
 import { spacedItems } from '../../util/lazy-list.js';
 import { clamp, sum } from '../../util/numbers.js';
@@ -51,7 +51,7 @@ type Adapt = Static<typeof adaptOption>;
 function referenceOf(problem: Problem, { tokenizer, contextLength, rollout }: Setting): Example | undefined {
   if (problem.completion === undefined) return undefined;
   const context = tokenizer.encodePrompt(problem.prompt);
-  const tokens = replyIds(tokenizer, problem.prompt, problem.completionMessages ?? problem.completion);
+  const tokens = completionIds(tokenizer, problem.prompt, problem.completionMessages ?? problem.completion);
   const fits = tokens.length <= Math.min(rollout!.max_tokens, contextLength - context.length);
   return fits ? { context, tokens, group: 0 } : undefined;
 }

@@ -1,5 +1,5 @@
 import { conversationOf, usualTemplate } from '../../data/judge-prompt.js';
-import { replyIds } from '../../model/conversation.js';
+import { completionIds } from '../../model/conversation.js';
 import { UserError } from '../../util/errors.js';
 import { definePart, NonNegative, Options, Type } from '../define.js';
 import type { Example, LossContext, ScoredRollout, Setting, Turn } from '../seams.js';
@@ -72,9 +72,9 @@ export default definePart({
       const { task, tokenizer, contextLength } = setting;
       const [text, { context, group, problem }] = [rewrites.get(rollout), rollout];
       if (text === undefined || callsOf(rollout).some(({ name }) => text.includes(`</${name}>`))) return [];
-      const [before, after] = [rollout.text, text].map((reply) => task.check!(reply, problem, 'strict'));
+      const [before, after] = [rollout.text, text].map((completion) => task.check!(completion, problem, 'strict'));
       if (!after!.correct && (after!.extracted === null || after!.extracted !== before!.extracted)) return [];
-      const tokens = replyIds(tokenizer, problem.prompt, asTurn(text, tokenizer));
+      const tokens = completionIds(tokenizer, problem.prompt, asTurn(text, tokenizer));
       return tokens.length <= Math.min(setting.rollout!.max_tokens, contextLength - context.length)
         ? [{ context, tokens, group }]
         : [];

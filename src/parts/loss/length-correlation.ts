@@ -3,15 +3,15 @@ import { range } from '../../util/collections.js';
 import { mean, sum } from '../../util/numbers.js';
 import { definePart, Options, Type } from '../define.js';
 import { correlate } from '../shared/scorer/correlation.js';
-import { ReplyScores, trainedScorer, weightOption } from '../shared/scorer/example.js';
+import { CompletionScores, trainedScorer, weightOption } from '../shared/scorer/example.js';
 import type { ScorerExample } from '../shared/scorer/example.js';
 import { outputsOfHead } from '../shared/scorer/read.js';
 
 export default definePart({
   seam: 'loss',
   type: 'length-correlation',
-  summary: "Moves what a reward model learns about a reply's length out of its score, and into another head.",
-  formula: '|corr(score, length)| + 1 - corr(length head, length), over the replies of a batch',
+  summary: "Moves what a reward model learns about a completion's length out of its score, and into another head.",
+  formula: '|corr(score, length)| + 1 - corr(length head, length), over the completions of a batch',
   source: 'ODIN (Chen et al. 2024)',
   options: Options({
     weight: weightOption,
@@ -29,7 +29,7 @@ export default definePart({
       preflight: (setting) => void outputsOfHead((scorer = trainedScorer(setting, name)), head),
       prepare(given, context) {
         const examples = given as ScorerExample[];
-        const { scores, slopes, objective } = new ReplyScores(scorer, examples, context);
+        const { scores, slopes, objective } = new CompletionScores(scorer, examples, context);
         const lengths = examples.map(({ tokens }) => tokens.length);
         let total = 0;
         /** Adds |corr| of these outputs' sum, or else 1 - corr. */

@@ -26,9 +26,9 @@ export default definePart({
   seam: 'loss',
   type: 'preference',
   summary:
-    "Raises each chosen reply above its rejected one, relative to the reference: the loss of a `dpo` stage. In an `rl` stage it pairs each group's best and worst rollouts.",
+    "Raises each chosen completion above its rejected one, relative to the reference: the loss of a `dpo` stage. In an `rl` stage it pairs each group's best and worst rollouts.",
   formula:
-    'with d = log(p / reference p) of the chosen reply less that of the rejected: dpo and robust = -log sigmoid(beta d); ipo = (d - 1 / (2 beta))^2, each log-ratio a mean over tokens',
+    'with d = log(p / reference p) of the chosen completion less that of the rejected: dpo and robust = -log sigmoid(beta d); ipo = (d - 1 / (2 beta))^2, each log-ratio a mean over tokens',
   source:
     "DPO (Rafailov et al. 2023), IPO (Azar et al. 2023) and Robust DPO (Chowdhury et al. 2024), as TRL's DPOTrainer",
   options: Options({
@@ -45,7 +45,7 @@ export default definePart({
     }),
     sft_weight: NonNegative(
       0,
-      "Adds this much of the chosen replies' cross-entropy, which keeps them from growing less likely.",
+      "Adds this much of the chosen completions' cross-entropy, which keeps them from growing less likely.",
     ),
     reference: Type.Optional(
       Type.String({
@@ -62,7 +62,7 @@ export default definePart({
   conflict({ reference }, { type, updates }) {
     if (type === 'sft')
       return {
-        problem: 'in a stage of type sft, the preference loss needs pairs of replies. Set type: dpo.',
+        problem: 'in a stage of type sft, the preference loss needs pairs of completions. Set type: dpo.',
         at: 'type',
       };
     if (type === 'rl' && reference === ROUND_MODEL && updates?.round === undefined)
@@ -112,7 +112,7 @@ export default definePart({
         }));
         const chosenTokens = sum(pairs.map(({ chosen }) => chosen.tokens));
 
-        // The loss's derivative in a log-probability is the same for every token of a reply.
+        // The loss's derivative in a log-probability is the same for every token of a completion.
         const slopes = new Map<number, number>();
         const add = (index: number, slope: number) => slopes.set(index, (slopes.get(index) ?? 0) + slope);
         let total = 0;

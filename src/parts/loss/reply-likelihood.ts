@@ -13,7 +13,7 @@ export default definePart({
   type: 'reply-likelihood',
   summary: "Keeps a reward model's trunk a language model, by training the language head on the same pairs.",
   formula:
-    "with c and r the replies' summed log-probabilities: sigmoid = -log sigmoid(beta c); sft = -c; pair = -log sigmoid(beta (c - r)); dpo is pair with each less the reference's",
+    "with c and r the completions' summed log-probabilities: sigmoid = -log sigmoid(beta c); sft = -c; pair = -log sigmoid(beta (c - r)); dpo is pair with each less the reference's",
   source: 'Regularizing Hidden States Enables Learning Generalizable Reward Model for LLMs (Yang et al. 2024)',
   options: Options({
     weight: weightOption,

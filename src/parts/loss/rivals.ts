@@ -49,7 +49,7 @@ export default definePart({
         logit: beta * (logRatio(2 * at) - logRatio(2 * at + 1)),
         share: (weight * (winner.weight ?? 1)) / batch.length,
       }));
-      // The derivative is the same for every token of a reply.
+      // The derivative is the same for every token of a completion.
       const slopes = pairs.flatMap(({ logit, share }) => [-1, 1].map((sign) => sign * share * beta * sigmoid(-logit)));
       return {
         examples,

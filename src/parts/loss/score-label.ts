@@ -12,7 +12,7 @@ import { outputsOfHead } from '../shared/scorer/read.js';
 export default definePart({
   seam: 'loss',
   type: 'score-label',
-  summary: 'Fits a head to the label of each step or reply: the loss of a `prm` stage, and of rated replies.',
+  summary: 'Fits a head to the label of each step or completion: the loss of a `prm` stage, and of rated completions.',
   formula:
     'logistic = -y log sigmoid(score) - (1 - y) log sigmoid(-score); squared = (score - y)^2; a mean over labels and members',
   source: "Lightman et al. 2023, as TRL's PRMTrainer, whose two logits differ by the one here",
@@ -23,7 +23,7 @@ export default definePart({
       description: '`logistic` needs labels in 0..1.',
     }),
     head: Type.Optional(Type.String({ description: 'By default the first.' })),
-    column: Type.Optional(Type.String({ description: "Takes a reply's label from this column instead." })),
+    column: Type.Optional(Type.String({ description: "Takes a completion's label from this column instead." })),
     wrong_weight: NonNegative(1, 'Multiplies the loss of labels below 0.5.'),
     share: shareOption,
   }),
@@ -46,7 +46,7 @@ export default definePart({
         scorer = trainedScorer(setting, name, 'labels');
         outputs = outputsOfHead(scorer, head);
         if (column !== undefined && scorer.kind === 'prm')
-          throw new UserError('a column labels whole replies, so it needs a stage of the type reward-model.');
+          throw new UserError('a column labels whole completions, so it needs a stage of the type reward-model.');
       },
       prepare(given) {
         const examples = given as ScorerExample[];

@@ -65,7 +65,7 @@ export default definePart({
   seam: 'modifier',
   type: 'effective-rank',
   summary:
-    'A bonus for replies whose last-layer hidden states span more directions than usual, or gain them faster. Logs the ' +
+    'A bonus for completions whose last-layer hidden states span more directions than usual, or gain them faster. Logs the ' +
     "batch's means as `<name>/rank`, `<name>/velocity` and `<name>/acceleration`.",
   formula:
     'A + clamp(b tanh(d rank) + (1 - b) tanh(d velocity), 0, cap |A|), where b = sigmoid(gain * d acceleration) and ' +
@@ -78,7 +78,7 @@ export default definePart({
     cap: NonNegative(0.5, "The largest bonus, as a share of the advantage's size. 0 only logs."),
     gain: Type.Number({ default: 2, description: 'How sharply acceleration moves the bonus from velocity to rank.' }),
     rate: Share(0.3, "A batch's share of the running means, which start at 0."),
-    tokens: Choice(['all', 'last'], { default: 'all', description: 'Which tokens of a reply get its bonus.' }),
+    tokens: Choice(['all', 'last'], { default: 'all', description: 'Which tokens of a completion get its bonus.' }),
   }),
   blind: true,
   create({ stride, cap, gain, rate, tokens }, { name }) {

@@ -16,7 +16,7 @@ export default definePart({
   type: 'rare-answers',
   summary:
     'Adds to the advantage a bonus for a final answer that the problem has seldom had, also in a group of equal ' +
-    'rewards. Replies with no answer count as one, and never gain. Logs `<name>/bonus` and `<name>/distinct`, the ' +
+    'rewards. Completions with no answer count as one, and never gain. Logs `<name>/bonus` and `<name>/distinct`, the ' +
     'answers in a group.',
   formula:
     'A + weight * B. With u = min(1, 1 / sqrt(times seen in earlier steps)): constant, B = u - offset; mean, B = u ' +

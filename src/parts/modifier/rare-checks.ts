@@ -9,7 +9,7 @@ interface Attempt {
   end: number;
 }
 
-/** The turns that were checked, or else the whole reply. */
+/** The turns that were checked, or else the whole completion. */
 function attemptsOf({ turns = [], scores, tokens }: ScoredRollout): Attempt[] {
   const own = turns.flatMap(({ start, end, info }) =>
     Array.isArray(info?.checks) ? { start, end, checks: info.checks as boolean[] } : [],

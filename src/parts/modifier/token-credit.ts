@@ -53,7 +53,7 @@ export default definePart({
   seam: 'modifier',
   type: 'token-credit',
   summary:
-    "Scales each token's advantage by how well the reply so far foretells its outcome. The forecast is a copy of the " +
+    "Scales each token's advantage by how well the completion so far foretells its outcome. The forecast is a copy of the " +
     'policy with a scalar head, which takes one optimizer step on each batch. Logs `<name>/loss` and `<name>/weight`.',
   formula:
     'A * max(0, 2 q - 1) if right, else A * max(0, 1 - 2 q), where q = sigmoid(mean score so far); the last q is ' +

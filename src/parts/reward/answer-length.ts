@@ -1,7 +1,7 @@
 import { taskOf } from '../../data/mix.js';
 import { UserError } from '../../util/errors.js';
 import { definePart, Options } from '../define.js';
-import { cueOption, findCue, goldOf } from '../shared/rewards/answer-probe.js';
+import { cueOption, findCue, goldOf } from '../shared/rewards/forced-answer.js';
 import { gradeEach, missingGold } from '../shared/rewards/scoring.js';
 
 const charactersOf = (answer: string): number => [...answer.replace(/[\s.$}]+$/, '').trim()].length;

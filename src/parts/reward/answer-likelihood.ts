@@ -3,7 +3,7 @@ import { UserError } from '../../util/errors.js';
 import { mean, sum } from '../../util/numbers.js';
 import { Choice, definePart, Options, Positive, Type } from '../define.js';
 import { requireModel, requireRollouts } from '../shared/preflight.js';
-import { AnswerProber, cueOption, goldOf, readProbes, requireGold } from '../shared/rewards/answer-probe.js';
+import { AnswerForcer, cueOption, goldOf, scoreAnswers, requireGold } from '../shared/rewards/forced-answer.js';
 import { MEASURES, rangeOf } from '../shared/rewards/likelihood-measures.js';
 import { missing, missingGold } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
@@ -13,8 +13,8 @@ export default definePart({
   seam: 'reward',
   type: 'answer-likelihood',
   summary:
-    "How likely a model finds the gold answer in the place of the reply's own, at the rollouts' temperature. It needs " +
-    "no checker, and takes a row's reference reply where it has no answer. Only in training. Logs " +
+    "How likely a model finds the gold answer in the place of the completion's own, at the rollouts' temperature. It needs " +
+    "no checker, and takes a row's reference completion where it has no answer. Only in training. Logs " +
     '`<name>/perplexity` and `<name>/trace_length`.',
   formula: 'l = sum of log p(gold token | prompt, trace, cue, earlier gold tokens)',
   source: 'Likelihood-Based Reward Designs for General LLM Reasoning (2026); Direct Reasoning Optimization (2025)',
@@ -32,7 +32,7 @@ export default definePart({
     }),
     model: Type.String({ default: 'policy', description: '`policy`, `reference` or the name of an earlier stage.' }),
     cue: cueOption,
-    stop: Type.Boolean({ default: false, description: 'Also scores the end of the reply, after the answer.' }),
+    stop: Type.Boolean({ default: false, description: 'Also scores the end of the completion, after the answer.' }),
     steps: Type.Optional(
       Options(reasoningOptions, {
         description: 'Also takes the measure before the reasoning and after each of its steps, as a step signal.',
@@ -59,43 +59,46 @@ export default definePart({
       async score(completions, context) {
         const { rollouts, task, settings } = inTraining(name, completions, context);
         const model = await context.model(scorer);
-        const prober = new AnswerProber(model, task, { cue, stop });
-        const probed = rollouts.flatMap((rollout, index) => {
-          const [probe, bare] = [prober.instead(rollout), debias || steps ? prober.after(rollout, 0) : undefined];
-          if (!probe || (debias && !bare)) return [];
+        const forcer = new AnswerForcer(model, task, { cue, stop });
+        const answered = rollouts.flatMap((rollout, index) => {
+          const [forced, bare] = [forcer.instead(rollout), debias || steps ? forcer.after(rollout, 0) : undefined];
+          if (!forced || (debias && !bare)) return [];
           const ends = splitter?.ends(rollout, task, model.tokenizer) ?? [];
           return {
             rollout,
             index,
-            probe,
+            forced,
             ends,
-            probes: [probe, bare, ...ends.map(({ tokens }) => prober.after(rollout, tokens))],
+            answers: [forced, bare, ...ends.map(({ tokens }) => forcer.after(rollout, tokens))],
           };
         });
-        // A group's probes with no trace are all alike, and so are computed once.
-        const logProbs = await readProbes(model, probed, { temperature: settings.temperature, signal: context.signal });
+        // A group's forced answers with no trace are all alike, and so are computed once.
+        const logProbs = await scoreAnswers(model, answered, {
+          temperature: settings.temperature,
+          signal: context.signal,
+        });
 
         const scores = rollouts.map(({ problem }) =>
           goldOf(problem) ? missing('the gold answer overruns the context') : missingGold('the row has no gold answer'),
         );
-        for (const members of groupBy(probed.keys(), (at) => probed[at]!.rollout.group).values()) {
+        for (const members of groupBy(answered.keys(), (at) => answered[at]!.rollout.group).values()) {
           const traced = members.map((at) => logProbs[at]![0]!);
           MEASURES[measure](traced, scale).forEach(({ value, slopes }, member) => {
-            const { rollout, index, probe, ends } = probed[members[member]!]!;
+            const { rollout, index, forced, ends } = answered[members[member]!]!;
             const along = logProbs[members[member]!]!.slice(1).map((own) =>
               own ? MEASURES[measure]([own], scale)[0]!.value : null,
             );
             const paid = debias ? Math.max(0, value - along[0]!) : value;
             scores[index] = {
               value: paid,
-              probe: { ...probe, slopes: debias && paid === 0 ? slopes.fill(0) : slopes },
+              probe: { ...forced, slopes: debias && paid === 0 ? slopes.fill(0) : slopes },
               ...(steps && stepSignal(rollout, ends, along)),
             };
           });
         }
         const traced = logProbs.flatMap(([own]) => own!);
         context.log?.(`${name}/perplexity`, Math.exp(-sum(traced) / traced.length));
-        context.log?.(`${name}/trace_length`, mean(probed.map(({ probe }) => probe.trace)));
+        context.log?.(`${name}/trace_length`, mean(answered.map(({ forced }) => forced.trace)));
         return scores;
       },
     };

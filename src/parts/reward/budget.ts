@@ -8,7 +8,7 @@ export default definePart({
   seam: 'reward',
   type: 'budget',
   summary:
-    'The share of a token budget that a reply leaves unspent, which is negative above it. With `clip: {max: 0}` it ' +
+    'The share of a token budget that a completion leaves unspent, which is negative above it. With `clip: {max: 0}` it ' +
     'only charges. Logs the budget as `<name>/tokens`.',
   formula: '1 − length / budget',
   options: Options({

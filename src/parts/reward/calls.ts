@@ -7,7 +7,7 @@ import { fromVerdict, missingGold, scoreAgainstGold } from '../shared/rewards/sc
 export default definePart({
   seam: 'reward',
   type: 'calls',
-  summary: "Compares the tool calls that a reply writes out with those of the row's reference. Nothing is run.",
+  summary: "Compares the tool calls that a completion writes out with those of the row's reference. Nothing is run.",
   formula:
     'parts = (J(names) + the sum over reference calls of J(parameter names) + equal values) / (1 + calls + their ' +
     'parameters), where J is intersection over union, and calls of one name are matched greedily',

@@ -1,7 +1,7 @@
 import { clamp, mean, sum } from '../../util/numbers.js';
 import { definePart, Options, Type } from '../define.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { AnswerProber, cueOption, readProbes } from '../shared/rewards/answer-probe.js';
+import { AnswerForcer, cueOption, scoreAnswers } from '../shared/rewards/forced-answer.js';
 import { declaredAnswer } from '../shared/rewards/declared-answer.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
@@ -21,7 +21,7 @@ export default definePart({
   seam: 'reward',
   type: 'causal-importance',
   summary:
-    "How much the reply's own answer, right or wrong, depends on its reasoning: from 0, where the answer was settled " +
+    "How much the completion's own answer, right or wrong, depends on its reasoning: from 0, where the answer was settled " +
     'beforehand or there is none, to ln 2. Its step scores are the chances p. Only in training.',
   formula:
     "mean over cuts k of JS(Bernoulli(p_k), Bernoulli(p_last)), where p_k = p(own answer | the reasoning's first k tokens)",
@@ -42,18 +42,21 @@ export default definePart({
       const { rollouts, task, settings } = inTraining(name, completions, context);
       const policy = await context.model('policy');
       const { tokenizer } = policy;
-      const prober = new AnswerProber(policy, task, { cue });
+      const forcer = new AnswerForcer(policy, task, { cue });
       const answers = await Promise.all(rollouts.map((rollout) => declaredAnswer(task, rollout)));
-      const probed = rollouts.map((rollout, index) => {
+      const answered = rollouts.map((rollout, index) => {
         const answer = answers[index];
         const length = answer ? reasoningEnd(rollout, task, tokenizer, cue).tokens : 0;
         const places = chunkEnds(length, cuts);
         const asked = { ...rollout, problem: { ...rollout.problem, answer: answer ?? null } };
-        return { rollout, places, probes: places.map((kept) => prober.after(asked, kept)) };
+        return { rollout, places, answers: places.map((kept) => forcer.after(asked, kept)) };
       });
-      const logProbs = await readProbes(policy, probed, { temperature: settings.temperature, signal: context.signal });
+      const logProbs = await scoreAnswers(policy, answered, {
+        temperature: settings.temperature,
+        signal: context.signal,
+      });
 
-      return probed.map(({ rollout, places }, index) => {
+      return answered.map(({ rollout, places }, index) => {
         const extracted = answers[index];
         if (logProbs[index]!.includes(undefined)) return missing('the answer overruns the context');
         const chances = logProbs[index]!.map((own) => Math.exp(sum(own!)));

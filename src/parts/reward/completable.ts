@@ -9,9 +9,9 @@ export default definePart({
   seam: 'reward',
   type: 'completable',
   summary:
-    "Pays for a reply that the task's checker accepts. The policy takes over an unfinished one, within " +
+    "Pays for a completion that the task's checker accepts. The policy takes over an unfinished one, within " +
     '`rollout.max_tokens`. Only in training.',
-  formula: '1 or 0; for an unfinished reply, the share of its continuations that are right',
+  formula: '1 or 0; for an unfinished completion, the share of its continuations that are right',
   options: Options({
     count: Count(8, 'Continuations of each.', 1024),
   }),

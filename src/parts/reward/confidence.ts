@@ -7,8 +7,8 @@ export default definePart({
   seam: 'reward',
   type: 'confidence',
   summary:
-    "The geometric mean of the probabilities that a reply's tokens were sampled with. Only in training. Logs the share " +
-    'of replies at the floor as `<name>/floored`.',
+    "The geometric mean of the probabilities that a completion's tokens were sampled with. Only in training. Logs the share " +
+    'of completions at the floor as `<name>/floored`.',
   formula: 'max(floor, exp(mean log p))',
   options: Options({ floor: Share(0, 'The least score.') }),
   create: ({ floor }, { name }) => ({

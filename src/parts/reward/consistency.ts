@@ -9,13 +9,14 @@ import { givenPrefix, sampleRollouts } from '../shared/generation/sample.js';
 import { extractOption } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
 
-/** Answers that the checker finds equal count once. So do all the replies that give none, as null. */
-function distinctAnswers(replies: string[], problem: Problem, check: Checker, extract: 'strict' | 'lenient') {
+/** Answers that the checker finds equal count once. So do all the completions that give none, as null. */
+function distinctAnswers(completions: string[], problem: Problem, check: Checker, extract: 'strict' | 'lenient') {
   const answers: (string | null)[] = [];
-  for (const reply of replies) {
-    const { extracted = null } = check(reply, problem, extract);
+  for (const completion of completions) {
+    const { extracted = null } = check(completion, problem, extract);
     const matches = (answer: string | null): boolean =>
-      answer === extracted || (answer !== null && check(reply, { ...problem, answer, aliases: [] }, extract).correct);
+      answer === extracted ||
+      (answer !== null && check(completion, { ...problem, answer, aliases: [] }, extract).correct);
     if (!answers.some(matches)) answers.push(extracted);
   }
   return answers;
@@ -25,7 +26,7 @@ export default definePart({
   seam: 'reward',
   type: 'consistency',
   summary:
-    'Cuts a reply short, lets the policy finish it several times, and pays for agreement among their answers, right or ' +
+    'Cuts a completion short, lets the policy finish it several times, and pays for agreement among their answers, right or ' +
     'wrong. The endings are neither stored nor trained on. Only in training.',
   formula: 'samples + 1 − distinct answers',
   source: 'Self-Consistency Sampling (2025)',
@@ -34,9 +35,9 @@ export default definePart({
       minimum: 0,
       exclusiveMaximum: 1,
       default: 0.8,
-      description: "The share of the reply's tokens that is kept, rounded down.",
+      description: "The share of the completion's tokens that is kept, rounded down.",
     }),
-    samples: Type.Integer({ minimum: 2, maximum: 1024, default: 4, description: 'Endings for each reply.' }),
+    samples: Type.Integer({ minimum: 2, maximum: 1024, default: 4, description: 'Endings for each completion.' }),
     extract: extractOption("How the task's checker reads an answer. All endings without one count as one answer."),
   }),
   create: ({ keep, samples, extract }, { name, seed }) => ({

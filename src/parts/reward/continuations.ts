@@ -8,8 +8,8 @@ import { inTraining } from '../shared/rewards/training.js';
 import { continueCuts, forcedOption, shareRight } from '../shared/steps/continuations.js';
 import { reasoningOptions, ReasoningSplitter, stepSignal } from '../shared/steps/reasoning.js';
 
-function confidenceOf(replies: readonly Rollout[]): number | null {
-  const each = replies.map(({ entropies, written }) => Math.exp(-mean(entropies.filter((_, at) => written![at]))));
+function confidenceOf(completions: readonly Rollout[]): number | null {
+  const each = completions.map(({ entropies, written }) => Math.exp(-mean(entropies.filter((_, at) => written![at]))));
   return each.length === 0 ? null : mean(each);
 }
 
@@ -18,7 +18,7 @@ export default definePart({
   type: 'continuations',
   summary:
     'Lets a model take over before the reasoning and after each of its steps, and scores each step by how those ' +
-    "continuations fare. The reply's score is the mean of them. Only in training.",
+    "continuations fare. The completion's score is the mean of them. Only in training.",
   formula: 'the share of the continuations that are right, or their mean exp(-mean token entropy)',
   source: 'Math-Shepherd (Wang et al. 2024); Step Potential Advantage Estimation (2026) for `confidence`',
   options: Options({

@@ -1,5 +1,5 @@
 import type { Problem } from '../../data/types.js';
-import { replyIds } from '../../model/conversation.js';
+import { completionIds } from '../../model/conversation.js';
 import type { Continuation, ModelHandle, Objective } from '../../model/types.js';
 import { range } from '../../util/collections.js';
 import { logisticLoss, sigmoid } from '../../util/logistic.js';
@@ -54,7 +54,7 @@ export default definePart({
   seam: 'reward',
   type: 'discriminator',
   summary:
-    'Scores each token by the log-odds that the reply so far is a reference solution. The scorer is a copy of the ' +
+    'Scores each token by the log-odds that the completion so far is a reference solution. The scorer is a copy of the ' +
     'policy with a scalar head. After each step it learns to tell the reference solutions from the rollouts, and ' +
     'from corrupted copies of themselves. Logs `<name>/loss`.',
   formula: "d[t] = log D - log(1 - D) after token t; the score is the last token's",
@@ -87,7 +87,7 @@ export default definePart({
         const prompts = [...new Map(rollouts.map((rollout) => [rollout.group, rollout])).values()];
         const written = (ids: readonly number[], { prompt }: Problem, text: string): Continuation => {
           const room = Math.min(context.maxTokens ?? Infinity, contextLength - ids.length);
-          return { context: ids, tokens: replyIds(tokenizer, prompt, text).slice(0, room) };
+          return { context: ids, tokens: completionIds(tokenizer, prompt, text).slice(0, room) };
         };
         const spoilt = ({ completion }: Problem, group: number): string[] =>
           range(corruptions).flatMap(

@@ -40,15 +40,15 @@ export default definePart({
   seam: 'reward',
   type: 'diversity',
   summary:
-    'How unlike the others of its group a reply is, from 0 to 1. Pay it only `when: outcome > 0`, or rambling wins. ' +
-    'A reply with no others gets 0.',
+    'How unlike the others of its group a completion is, from 0 to 1. Pay it only `when: outcome > 0`, or rambling wins. ' +
+    'A completion with no others gets 0.',
   formula:
     'text = 1 - its mean BLEU with each other, both ways, over runs of 1 to 5 words; equations = the share of its ' +
     'LaTeX equations that no other has',
   source: 'Diversity-Incentivized Exploration for Versatile Reasoning (Hu et al. 2025)',
   options: Options({
     measure: Choice(['text', 'equations'], { default: 'text', description: 'What is compared.' }),
-    characters: Count(1000, 'How much of each reply is read, from its start.'),
+    characters: Count(1000, 'How much of each completion is read, from its start.'),
   }),
   create: ({ measure, characters }) => ({
     range: [0, 1],

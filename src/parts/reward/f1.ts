@@ -9,7 +9,7 @@ export default definePart({
   source: 'SQuAD (Rajpurkar et al., 2016)',
   options: Options({
     extract: extractOption(
-      '`strict` reads a declared answer, or a one-line reply; `lenient` also tries the last line.',
+      '`strict` reads a declared answer, or a one-line completion; `lenient` also tries the last line.',
     ),
   }),
   async create({ extract }) {

@@ -4,7 +4,7 @@ import { scoreEach, UNCLOSED_REASONING } from '../shared/rewards/scoring.js';
 
 const unpaid = (reason: string): DetailedScore => ({ value: 0, extracted: null, reason });
 
-/** The text around and inside a reply's only pair of these tags, where it has one pair with something in it. */
+/** The text around and inside a completion's only pair of these tags, where it has one pair with something in it. */
 function onlyPair(text: string, tag: string): { before: string; inside: string; after: string } | undefined {
   const [before, opened, ...reopened] = text.split(`<${tag}>`);
   const [inside, after, ...reclosed] = opened?.split(`</${tag}>`) ?? [];
@@ -59,15 +59,15 @@ function lastBox(text: string): DetailedScore {
 export default definePart({
   seam: 'reward',
   type: 'format',
-  summary: 'Pays for the form of a reply, right or wrong: by default, for declaring a final answer.',
-  formula: '1 if the reply has the form, else 0',
+  summary: 'Pays for the form of a completion, right or wrong: by default, for declaring a final answer.',
+  formula: '1 if the completion has the form, else 0',
   options: Options({
     style: Choice(['declared', 'boxed', 'answer', 'think', 'think-answer', 'episode', 'think-episode'], {
       default: 'declared',
       description:
         '`declared`: a final answer that a strict grader reads, and no more different ones than the gold has parts. ' +
         '`boxed`: a `\\boxed{...}`. `answer`: ends with one ' +
-        '`<answer>` block. `think`: one `<think>` block, then a reply. `think-answer`: those two blocks and nothing else. ' +
+        '`<answer>` block. `think`: one `<think>` block, then a completion. `think-answer`: those two blocks and nothing else. ' +
         '`episode`: ends with one `<answer>` block, after no failed call, warning, unpaired tag or made-up result. ' +
         '`think-episode`: also opens with a `<think>` block.',
     }),

@@ -16,7 +16,7 @@ async function readSchemaFile(file: string): Promise<unknown> {
 export default definePart({
   seam: 'reward',
   type: 'json-schema',
-  summary: 'Pays for a reply that is JSON and satisfies a JSON Schema. With no schema, any JSON is paid.',
+  summary: 'Pays for a completion that is JSON and satisfies a JSON Schema. With no schema, any JSON is paid.',
   formula: "1 if valid, else 0; missing where the row's schema is absent or invalid",
   options: Options({
     schema: Type.Optional(
@@ -27,7 +27,7 @@ export default definePart({
     extract: extractOption(
       '`strict` wants JSON alone, bare or in a code fence; `lenient` also finds it among other text.',
     ),
-    timeout: timeoutOption(1, 'Seconds allowed for one reply.'),
+    timeout: timeoutOption(1, 'Seconds allowed for one completion.'),
   }),
   async create({ schema, file, column, extract, timeout }, { name }) {
     if ([schema, file, column].filter((given) => given !== undefined).length > 1) {
@@ -63,7 +63,7 @@ export default definePart({
       const visible = stripReasoning(text);
       if (visible === null) return UNCLOSED_REASONING;
       const json = findJson(visible, extract);
-      if (!json) return { value: 0, extracted: null, reason: 'the reply is not JSON' };
+      if (!json) return { value: 0, extracted: null, reason: 'the completion is not JSON' };
       return limited(() => {
         const fault = validate(json.value) ? undefined : validate.errors![0]!;
         const reason = fault ? `${fault.instancePath || 'the value'} ${fault.message}` : 'satisfies the schema';

@@ -119,7 +119,7 @@ async function withWrittenCriteria(
 export default definePart({
   seam: 'reward',
   type: 'judge',
-  summary: 'Asks a language model, here or behind a server, for a verdict on each reply, pair, item or step.',
+  summary: 'Asks a language model, here or behind a server, for a verdict on each completion, pair, item or step.',
   formula: 'the verdict, from 0 to 1; missing where it cannot be read',
   options: judgeRewardSchema,
   async create(settings, context) {

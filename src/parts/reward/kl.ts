@@ -10,7 +10,7 @@ export default definePart({
   seam: 'reward',
   type: 'kl',
   summary:
-    "A reply's divergence from the reference, for a negative weight or a formula. The shaper `kl` charges each token instead.",
+    "A completion's divergence from the reference, for a negative weight or a formula. The shaper `kl` charges each token instead.",
   formula: "the sum over its tokens of the estimate that the shaper uses; missing for a file's text",
   options: Options({ estimator: klOptions(0, 'k1').estimator }),
   create({ estimator }) {
@@ -21,10 +21,10 @@ export default definePart({
       preflight: ({ rollout }) => void (temperature = rollout!.temperature),
       async score(completions, context) {
         if (!completions.every(isSampled))
-          return completions.map(() => missing('only a sampled reply has a divergence'));
+          return completions.map(() => missing('only a sampled completion has a divergence'));
         const scoredBy = async (name: string) =>
           (await context.model(name)).score(completions, { temperature, signal: context.signal });
-        // The sampler's own log-probabilities would be at another temperature, where that has a schedule.
+        // The generator's own log-probabilities would be at another temperature, where that has a schedule.
         const [policy, reference] = [await scoredBy('policy'), await scoredBy('reference')];
         return completions.map(({ written }, index) =>
           sum(klEstimates(policy[index]!.logProbs, reference[index]!.logProbs, estimator, written)),

@@ -8,7 +8,7 @@ const HALF_PAID_LENGTH = 1000;
 export default definePart({
   seam: 'reward',
   type: 'length',
-  summary: 'Pays more for a shorter reply. Give it `when: outcome > 0`, or an empty reply earns the most.',
+  summary: 'Pays more for a shorter completion. Give it `when: outcome > 0`, or an empty completion earns the most.',
   formula: 'max(0, 1 − length / max); with no limit, 1 / (1 + length / 1000)',
   options: Options({
     unit: Choice(['tokens', 'words', 'characters'], {

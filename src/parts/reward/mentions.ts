@@ -26,7 +26,7 @@ export default definePart({
   seam: 'reward',
   type: 'mentions',
   summary:
-    "Pays for the row's key terms that a reply mentions. Give it `when: outcome > 0`, or a mere list earns it all.",
+    "Pays for the row's key terms that a completion mentions. Give it `when: outcome > 0`, or a mere list earns it all.",
   formula: 'terms found / terms; 0 for no terms, and missing where the row has no list',
   source: 'LongTraceRL',
   options: Options({

@@ -7,7 +7,7 @@ import { greatest, least, mean } from '../../util/numbers.js';
 import { Choice, definePart, OptionalCount, Options, Path, Type } from '../define.js';
 import type { Completion, DetailedScore, Reward, RewardContext, StepEnd } from '../seams.js';
 import { missing } from '../shared/rewards/scoring.js';
-import { againstBaseline, baselineOptions, referenceReplies } from '../shared/scorer/baseline.js';
+import { againstBaseline, baselineOptions, referenceCompletions } from '../shared/scorer/baseline.js';
 import { trainOnRollouts, updateOptions } from '../shared/scorer/co-training.js';
 import { readAfterCritiques } from '../shared/scorer/critique.js';
 import { combineMembers, disagreement, ensembleOptions, scalesOf, SPREAD_HEAD } from '../shared/scorer/ensemble.js';
@@ -37,13 +37,14 @@ const options = Options({
   per: Type.Optional(
     Choice(['reply', 'step', 'token'], {
       description:
-        'What it scores besides the reply, for the parts that give credit. By default `step` for a PRM, and otherwise `reply`.',
+        'What it scores besides the completion, for the parts that give credit. By default `step` for a PRM, and otherwise `reply`.',
     }),
   ),
   ...splitOptions,
   reduce: Type.Optional(
     Choice(['min', 'max', 'mean', 'product', 'geometric-mean', 'last'], {
-      description: "Makes the reply's score from those of its steps. By default `min` for a PRM, and otherwise `last`.",
+      description:
+        "Makes the completion's score from those of its steps. By default `min` for a PRM, and otherwise `last`.",
     }),
   ),
   probability: Type.Optional(
@@ -95,7 +96,7 @@ async function readAll(
   for (const [at, model] of models.entries()) {
     const critiqued = model.scorer.critique && (await readAfterCritiques(model, completions, critiques, signal));
     if (critiqued) written = critiqued.map((one) => one?.critique);
-    // It has no score before the reply, so its one reading fills both places.
+    // It has no score before the completion, so its one reading fills both places.
     read.push(
       critiqued?.map((one) => one && [one.outputs, one.outputs]) ?? (await readScores(model, placed[at]!, signal)),
     );
@@ -122,8 +123,9 @@ async function readAll(
 export default definePart({
   seam: 'reward',
   type: 'model',
-  summary: "A reward model's score of the reply, or a PRM's of each step. It encodes the text with its own tokenizer.",
-  formula: "missing for a reply that does not fit the scorer's context; see reward-models.md",
+  summary:
+    "A reward model's score of the completion, or a PRM's of each step. It encodes the text with its own tokenizer.",
+  formula: "missing for a completion that does not fit the scorer's context; see reward-models.md",
   options,
   create(settings, { name, seed }): Reward {
     const { source, head, baseline, update, standardize } = settings;
@@ -188,14 +190,14 @@ export default definePart({
       async score(completions, context): Promise<DetailedScore[]> {
         if (baseline && !context.rollout)
           return completions.map(() =>
-            missing("a baseline needs the reference model's replies, which only training has"),
+            missing("a baseline needs the reference model's completions, which only training has"),
           );
         const models = await modelsFor(context);
         const { scorer } = models[0]!;
         const tokenizer = await samplingTokenizer(context);
         const critiques = { count: settings.critiques ?? 1, seed };
         const cutting = { critiques, per: settings.per ?? 'reply', splitter, task: context.task, tokenizer, head };
-        const others = baseline ? await referenceReplies(completions, baseline, seed, context) : [];
+        const others = baseline ? await referenceCompletions(completions, baseline, seed, context) : [];
         const readings = await readAll(models, [...completions, ...others], cutting, context.signal);
         const finals = readings.flatMap((reading) => (reading ? [reading.scores.at(-1)!] : []));
         if (standardize !== 'none' && finals.length > 0) this.state ??= scalesOf(finals, settings);
@@ -216,11 +218,11 @@ export default definePart({
           );
         const references = groupBy(range(others.length), (at) => others[at]!.group);
         return own.map((one, index) => {
-          if (!one) return missing("the prompt and the reply do not fit the scorer's context");
+          if (!one) return missing("the prompt and the completion do not fit the scorer's context");
           if (!baseline) return one.score;
           const places = references.get(completions[index]!.group)!;
           const scores = places.flatMap((at) => details[completions.length + at]?.score.value ?? []);
-          if (scores.length === 0) return missing("no reference reply fits the scorer's context");
+          if (scores.length === 0) return missing("no reference completion fits the scorer's context");
           return { ...one.score, value: againstBaseline(one.score.value, scores, baseline) };
         });
       },

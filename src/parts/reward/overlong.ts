@@ -9,7 +9,7 @@ const USUAL_BUFFER_SHARE = 0.2;
 export default definePart({
   seam: 'reward',
   type: 'overlong',
-  summary: 'Penalises a reply as it nears the token limit. Its `weight` is the penalty factor.',
+  summary: 'Penalises a completion as it nears the token limit. Its `weight` is the penalty factor.',
   formula: '−clamp((length − (max_tokens − buffer)) / buffer, 0, 1)',
   source: "DAPO (arXiv:2503.14476), as TRL's get_soft_overlong_punishment",
   options: Options({

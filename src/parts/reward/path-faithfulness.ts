@@ -6,7 +6,7 @@ import { Count, definePart, Options, Type } from '../define.js';
 import type { DetailedScore } from '../scores.js';
 import { byGroup } from '../shared/generation/slots.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { AnswerProber, continuationOf, cueOption, goldOf, requireGold } from '../shared/rewards/answer-probe.js';
+import { AnswerForcer, continuationOf, cueOption, goldOf, requireGold } from '../shared/rewards/forced-answer.js';
 import { checkGoldChains, goldChainOptions, goldChains } from '../shared/rewards/gold-chains.js';
 import { missing, missingGold } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
@@ -83,7 +83,7 @@ export default definePart({
       context.log?.(`${name}/chained`, chains.filter((chain) => chain).length / groups.length);
 
       const scores = new Map<Sampled, DetailedScore>();
-      const prober = new AnswerProber(policy, task, { cue });
+      const forcer = new AnswerForcer(policy, task, { cue });
       for (const [index, group] of groups.entries()) {
         const chain = chains[index];
         for (const rollout of group) scores.set(rollout, { value: 0, reason: 'no gold chain is well formed' });
@@ -91,9 +91,9 @@ export default definePart({
         const suffixes = [0, ...chunkEnds(chain.length, chunks).slice(0, -1)].map((start) => chain.slice(start));
         const asked = group.map((rollout) => {
           const length = reasoningEnd(rollout, task, tokenizer, cue).tokens;
-          const [ends, probe] = [chunkEnds(length, chunks), prober.after(rollout, length)];
+          const [ends, forced] = [chunkEnds(length, chunks), forcer.after(rollout, length)];
           const pairs = comparisons(rollout, ends, suffixes, tokenizer.encodeFollowing(filler)[0]!, contextLength);
-          return { rollout, ends, pairs, answer: probe && continuationOf(rollout, probe) };
+          return { rollout, ends, pairs, answer: forced && continuationOf(rollout, forced) };
         });
         const sequences = asked.flatMap(({ pairs, answer }) =>
           answer ? [...pairs.flat().flatMap(({ shown, masked }) => [shown, masked]), answer] : [],

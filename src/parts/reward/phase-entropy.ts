@@ -3,7 +3,7 @@ import { tokensWithin } from '../../model/token-text.js';
 import { mean } from '../../util/numbers.js';
 import { definePart, Options, Type } from '../define.js';
 import { ownValues } from '../shared/batch/response-mask.js';
-import { findCue } from '../shared/rewards/answer-probe.js';
+import { findCue } from '../shared/rewards/forced-answer.js';
 import { inTraining } from '../shared/rewards/training.js';
 
 const meanOrZero = (values: readonly number[]): number => (values.length > 0 ? mean(values) : 0);
@@ -12,8 +12,8 @@ export default definePart({
   seam: 'reward',
   type: 'phase-entropy',
   summary:
-    "How far the sampler's mean entropy while thinking exceeds that while answering. The boundary belongs to neither " +
-    'phase, and a reply without one is all thinking. Give it a negative weight. Only in training.',
+    "How far the generator's mean entropy while thinking exceeds that while answering. The boundary belongs to neither " +
+    'phase, and a completion without one is all thinking. Give it a negative weight. Only in training.',
   formula: 'max(0, H thinking − alpha * H answering)',
   source: 'PEAR: Phase Entropy Aware Reward for Efficient Reasoning (2025)',
   options: Options({
@@ -21,7 +21,8 @@ export default definePart({
     boundary: Type.Optional(
       Type.String({
         pattern: '\\S',
-        description: "Ends the thinking. By default `</think>`, or in a reply with no such tags the task's answer cue.",
+        description:
+          "Ends the thinking. By default `</think>`, or in a completion with no such tags the task's answer cue.",
       }),
     ),
   }),

@@ -15,7 +15,7 @@ export default definePart({
     }),
     max_words: OptionalCount('A longer answer earns 0.'),
     extract: extractOption(
-      '`strict` reads the last `<answer>` block, a declared answer or a one-line reply; `lenient` also tries the last line.',
+      '`strict` reads the last `<answer>` block, a declared answer or a one-line completion; `lenient` also tries the last line.',
     ),
   }),
   async create({ match, max_words: longest = Infinity, extract }) {

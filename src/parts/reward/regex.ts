@@ -23,24 +23,25 @@ export function compile(pattern: string, flags: string, name: string): RegExp {
 export default definePart({
   seam: 'reward',
   type: 'regex',
-  summary: 'Pays for a reply that a regular expression matches, or whose captured text is the gold answer.',
+  summary: 'Pays for a completion that a regular expression matches, or whose captured text is the gold answer.',
   formula: '1 on a match, else 0; missing after a time-out',
   options: Options({
     pattern: Type.String({
       minLength: 1,
-      description: "In JavaScript's syntax. It may match anywhere: anchor it with ^ and $ to hold the whole reply.",
+      description:
+        "In JavaScript's syntax. It may match anywhere: anchor it with ^ and $ to hold the whole completion.",
     }),
     flags: Type.String({ pattern: '^[imsu]*$', default: '', description: 'Any of `i`, `m`, `s` and `u`.' }),
     pays: Choice(['match', 'answer', 'number'], {
       default: 'match',
       description:
-        '`match`: any match in the reply. `answer`: the last match outside the reasoning, when its first group ' +
+        '`match`: any match in the completion. `answer`: the last match outside the reasoning, when its first group ' +
         '(or all of it) is the gold answer. `number`: the number that this group of the last match holds.',
     }),
     otherwise: Type.Optional(
       Type.Number({ description: 'For `number`, the score where there is none. By default, missing.' }),
     ),
-    timeout: timeoutOption(1, 'Seconds allowed for one reply.'),
+    timeout: timeoutOption(1, 'Seconds allowed for one completion.'),
   }),
   async create({ pattern, flags, pays, otherwise, timeout }, { name }) {
     const expression = compile(pattern, flags, name);

@@ -5,8 +5,8 @@ import { wordsOf } from '../shared/rewards/size.js';
 export default definePart({
   seam: 'reward',
   type: 'repetition',
-  summary: 'Penalises a reply by the share of its n-grams that repeat an earlier one.',
-  formula: 'distinct n-grams / n-grams − 1; 0 for a reply shorter than n',
+  summary: 'Penalises a completion by the share of its n-grams that repeat an earlier one.',
+  formula: 'distinct n-grams / n-grams − 1; 0 for a completion shorter than n',
   source: "Demystifying Long Chain-of-Thought Reasoning (arXiv:2502.03373), as TRL's get_repetition_penalty_reward",
   options: Options({
     ngram: Count(3, 'The length n of the runs that are compared.'),

@@ -54,7 +54,7 @@ export default definePart({
       Type.String({
         description:
           'Holds a list of gold steps, each a label, `[name, label]` or `{name, label}`. Without it, they are read ' +
-          'from the reference solution as from a reply.',
+          'from the reference solution as from a completion.',
       }),
     ),
     pattern: Type.String({
@@ -62,7 +62,7 @@ export default definePart({
       description: 'A regular expression with the group `label`, and perhaps `name`. `^` matches at any line.',
     }),
     ...splitOptions,
-    timeout: timeoutOption(1, 'Seconds allowed for one reply.'),
+    timeout: timeoutOption(1, 'Seconds allowed for one completion.'),
   }),
   create({ column, pattern, timeout, ...cutting }, { name }) {
     const expression = compile(pattern, 'm', name);

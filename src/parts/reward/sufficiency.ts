@@ -7,7 +7,7 @@ import { Judge } from '../shared/judge/judge.js';
 import { judgeOptions } from '../shared/judge/options.js';
 import type { Question, Reply } from '../shared/judge/question.js';
 import { requireRollouts } from '../shared/preflight.js';
-import { cueOption, findCue } from '../shared/rewards/answer-probe.js';
+import { cueOption, findCue } from '../shared/rewards/forced-answer.js';
 import { missing } from '../shared/rewards/scoring.js';
 import { inTraining } from '../shared/rewards/training.js';
 import { answerStart } from '../shared/steps/reasoning.js';
@@ -42,8 +42,8 @@ function questionsOf(problem: Problem, reasoning: string): Question[] {
   ];
 }
 
-function answerIn(reply: Reply): string | undefined {
-  return afterCue(spokenPart(reply), 'answer')?.replace(/[\s*.]+$/, '') || undefined;
+function answerIn(completion: Reply): string | undefined {
+  return afterCue(spokenPart(completion), 'answer')?.replace(/[\s*.]+$/, '') || undefined;
 }
 
 export default definePart({
@@ -75,7 +75,7 @@ export default definePart({
           const reasoning = bareReasoning(text, settings.cue ?? taskOf(task, problem).answerCue);
           return reasoning ? questionsOf(problem, reasoning) : [];
         });
-        const answers = await judge.ask(questions.flat(), context, (reply) => Boolean(answerIn(reply)));
+        const answers = await judge.ask(questions.flat(), context, (completion) => Boolean(answerIn(completion)));
         return questions.map(({ length }) => {
           if (length === 0) return { value: 0, reason: 'no reasoning' };
           const pair = answers.splice(0, length);

@@ -7,7 +7,7 @@ export default definePart({
   seam: 'reward',
   type: 'tests',
   summary:
-    "Runs the reply's program against the row's tests, in the sandbox. Other parts find each test's result in its `checks`.",
+    "Runs the completion's program against the row's tests, in the sandbox. Other parts find each test's result in its `checks`.",
   formula: '1 if every test passes, else 0; missing where the row has no tests that can be run',
   options: Options({
     credit: Choice(['all', 'each'], {

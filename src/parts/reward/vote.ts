@@ -50,7 +50,7 @@ export default definePart({
         "The rollout's own group; the other group of its problem, from the sampler `paraphrases`; or the model " +
         'that the stage began with, whose label for a problem never changes.',
     }),
-    samples: Count(64, 'The replies of `reference`.', 4096),
+    samples: Count(64, 'The completions of `reference`.', 4096),
     labels: Choice(['all', 'wrong'], {
       default: 'all',
       description: "`wrong` scores only the prompts whose label the task's checker finds wrong, for a control run.",

@@ -16,7 +16,7 @@ export default definePart({
   summary:
     'Samples groups at the temperature that suits the filter `best`, whose options it repeats. As a round begins, it ' +
     "tries every temperature on that step's prompts, as probes, and keeps the one with the highest mean balance. " +
-    'Logs `temperature`, and `distinct_right`, the different right replies to a prompt.',
+    'Logs `temperature`, and `distinct_right`, the different right completions to a prompt.',
   source: 'B-STaR (Zeng et al. 2024)',
   options: Options({
     temperatures: Type.Array(Type.Number({ minimum: 0.01, maximum: 100 }), {

@@ -30,7 +30,7 @@ export default definePart({
   seam: 'rollout',
   type: 'from-reference',
   summary:
-    "Starts a group's replies with the first steps of the reference solution, which no loss touches. The step's " +
+    "Starts a group's completions with the first steps of the reference solution, which no loss touches. The step's " +
     'accuracy includes that help. Logs `given/<k>`, the accuracy after k steps, and `rollout/given`, the mean k.',
   source: 'Reverse Curriculum Reinforcement Learning (Xi et al. 2024)',
   options: Options({

@@ -15,7 +15,7 @@ export default definePart({
   options: Options({
     greedy: Type.Boolean({
       default: false,
-      description: 'Adds a greedy reply to each prompt as a probe: it is scored and stored, but never trained on.',
+      description: 'Adds a greedy completion to each prompt as a probe: it is scored and stored, but never trained on.',
     }),
     reference: referenceOption,
     effort: Type.Optional(effortOption),

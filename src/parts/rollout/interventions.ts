@@ -1,4 +1,4 @@
-import { replyText } from '../../model/reply-text.js';
+import { completionText } from '../../model/completion-text.js';
 import { Count, definePart, Options, Type } from '../define.js';
 import { successOption } from '../shared/batch/success.js';
 import { asTurn } from '../shared/episode/as-text.js';
@@ -65,17 +65,17 @@ export default definePart({
           return proposals[index]!.flatMap((proposal, at) => {
             if (!proposal) return [];
             const kept = rollout.tokens.slice(0, steps[proposal.location - 2]?.tokens ?? 0);
-            const reply = {
+            const completion = {
               tokens: [...kept, ...tokenizer.encodeFollowing(asTurn(proposal.content, tokenizer))],
               finish: 'length' as const,
             };
-            if (reply.tokens.length >= Math.min(context.rollout.max_tokens, contextLength - ids.length)) return [];
+            if (completion.tokens.length >= Math.min(context.rollout.max_tokens, contextLength - ids.length)) return [];
             const sample = next(group) + parent * count + at;
             // What the attempt was given stays given.
             const written = rollout.written?.slice(0, kept.length);
-            const mask = written && Uint8Array.from(reply.tokens, (_, token) => written[token] ?? 1);
-            const text = replyText(tokenizer, ids, reply);
-            return { ...reply, problem, group, context: ids, sample, parent, text, written: mask };
+            const mask = written && Uint8Array.from(completion.tokens, (_, token) => written[token] ?? 1);
+            const text = completionText(tokenizer, ids, completion);
+            return { ...completion, problem, group, context: ids, sample, parent, text, written: mask };
           });
         });
         context.log('usable_proposals', mended.length / (wrong.length * count));

@@ -5,7 +5,7 @@ import { definePart, Options, Whole } from '../define.js';
 import type { Rollout } from '../seams.js';
 import { firstTokens, generate } from '../shared/generation/sample.js';
 import { DECISIONS, nextSamples, roleOf } from '../shared/generation/slots.js';
-import { AnswerProber } from '../shared/rewards/answer-probe.js';
+import { AnswerForcer } from '../shared/rewards/forced-answer.js';
 import { continueCuts, forcedOption } from '../shared/steps/continuations.js';
 import { reasoningOptions, ReasoningSplitter } from '../shared/steps/reasoning.js';
 
@@ -15,7 +15,7 @@ export default definePart({
   seam: 'rollout',
   type: 'midway',
   summary:
-    'Samples one reply, cuts its reasoning at a random step boundary or at its start, and samples `group` ' +
+    'Samples one completion, cuts its reasoning at a random step boundary or at its start, and samples `group` ' +
     'continuations from there. No loss touches the kept tokens, whose mean number is logged as `kept_tokens`. ' +
     "A step's accuracy rests on one beginning for each prompt, so it is noisier than usual.",
   source: 'Optimizing Test-Time Compute via Meta Reinforcement Fine-Tuning (Qu et al. 2025)',
@@ -41,14 +41,14 @@ export default definePart({
           ...first!,
           seed: deriveSeed(seed, 'trace', step, group),
         }));
-        const prober = new AnswerProber(policy, task, forced);
+        const forcer = new AnswerForcer(policy, task, forced);
         cuts = (await generate(firsts, context)).flatMap((reply) => {
           const ends = splitter.ends(reply, task, policy.tokenizer).map(({ tokens }) => tokens);
           const longest = greatest(groups.get(reply.group)!.map((slot) => slot.context.length));
           // A cut must leave room to go on, and to answer. A prompt that leaves none gets no rollouts.
           const leavesRoom = (kept: number): boolean =>
             kept < reply.tokens.length &&
-            longest + kept + policy.tokenizer.encodeFollowing(prober.leadAfter(reply, kept)).length <
+            longest + kept + policy.tokenizer.encodeFollowing(forcer.leadAfter(reply, kept)).length <
               policy.contextLength;
           const places = [0, ...ends].filter(leavesRoom);
           return places.length > 0 ? { reply, kept: new Random(seed, 'cut', step, reply.group).pick(places) } : [];

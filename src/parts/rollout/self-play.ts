@@ -22,7 +22,7 @@ interface Ask {
   role: 'propose' | 'solve';
   group: number;
   prompt: string;
-  /** Tells apart several replies to one prompt. */
+  /** Tells apart several completions to one prompt. */
   draw?: number;
 }
 
@@ -45,7 +45,7 @@ function askerOf(policy: ModelHandle, seed: number, context: SamplingContext) {
   };
 }
 
-/** `score` is null for a reply that is not well formed. */
+/** `score` is null for a completion that is not well formed. */
 function ruled(rollout: Rollout, score: number | null, success: boolean): Rollout {
   const columns = { task: rollout.problem.id, formed: Number(score !== null), score: score ?? 0 };
   return { ...rollout, success, problem: { ...rollout.problem, columns } };
@@ -101,7 +101,7 @@ export default definePart({
       );
 
       const solve = async (tasks: { at: number; puzzle: Puzzle; draw?: number }[]) => {
-        const replies = await asker.ask(
+        const completions = await asker.ask(
           tasks.map(({ at, puzzle, draw }) => {
             const { kind, group } = places[at]!;
             return { kind, group, draw, role: 'solve', prompt: phrasing.question(kind, puzzle) };
@@ -109,7 +109,7 @@ export default definePart({
         );
         return Promise.all(
           tasks.map(async ({ at, puzzle }, index) => {
-            const reply = replies[index]!;
+            const reply = completions[index]!;
             return { at, reply, right: await referee.solves(places[at]!.kind, puzzle, reply.text) };
           }),
         );

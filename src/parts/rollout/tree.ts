@@ -12,7 +12,7 @@ import { reasoningEnd } from '../shared/steps/reasoning.js';
 /** A rollout, as one of a tree's leaves. */
 interface Leaf {
   rollout: Branched;
-  /** The independent reply that its tree grew from. */
+  /** The independent completion that its tree grew from. */
   root: Rollout;
   /** The places of its own tokens before which a branch may still begin. */
   open: Set<number>;
@@ -36,7 +36,7 @@ export default definePart({
   options: Options({
     at: Choice(['surprisal', 'entropy', 'random'], {
       default: 'surprisal',
-      description: 'Forks before the least likely tokens, those that the sampler was least sure of, or any.',
+      description: 'Forks before the least likely tokens, those that the generator was least sure of, or any.',
     }),
     forks: Count(2, 'Tokens chosen in each tree in each round.', 64),
     branches: Count(2, 'New continuations at each fork.', 64),

@@ -31,14 +31,14 @@ export default definePart({
   type: 'with-feedback',
   summary:
     'Where a whole group is wrong, a judge writes feedback, and a new group is sampled with it at the start of each ' +
-    "reply, where no loss touches it. Only a prompt's last group is trained on, and only its first counts in the metrics. " +
+    "completion, where no loss touches it. Only a prompt's last group is trained on, and only its first counts in the metrics. " +
     'If the last is all right, the loss `rivals` can rank it above the one before. Logs `feedback/groups`, ' +
-    '`feedback/rescued`, and `feedback/unused` for any that failed, gave the answer away or filled over half a reply.',
+    '`feedback/rescued`, and `feedback/unused` for any that failed, gave the answer away or filled over half a completion.',
   source: 'MulFeRL (2026)',
   options: Options({
     rounds: Count(2, 'The most times that a prompt gets feedback.', 64),
     writer: Options(judgeOptions, { default: {}, description: 'The judge, with the keys of the reward `judge`.' }),
-    attempts: Count(4, 'How many of the wrong replies it reads.'),
+    attempts: Count(4, 'How many of the wrong completions it reads.'),
     request: Type.Optional(
       Type.String({
         description: "The judge's prompt, with {attempts}, and if wanted {question} and the gold {answer}.",
@@ -47,7 +47,7 @@ export default definePart({
     slot: Type.Optional(
       Type.String({
         description:
-          "Opens the reply, with {feedback}. By default that is between `<feedback>` tags; the stand-in's is bare.",
+          "Opens the completion, with {feedback}. By default that is between `<feedback>` tags; the stand-in's is bare.",
       }),
     ),
     success_threshold: successOption,
@@ -67,7 +67,7 @@ export default definePart({
       const ids = policy.tokenizer.encodeFollowing(text);
       const longest = greatest(slots.map((one) => one.context.length));
       const room = Math.min(context.rollout.max_tokens, policy.contextLength - longest) - (prefix?.tokens.length ?? 0);
-      // The rewards read the whole reply, and would pay for an answer that the judge gave.
+      // The rewards read the whole completion, and would pay for an answer that the judge gave.
       const tells = taskOf(context.task, problem).check?.(text, problem, 'strict').correct;
       return feedback && !tells && ids.length <= (judge.isStandIn ? room - 1 : room / 2) ? ids : undefined;
     }

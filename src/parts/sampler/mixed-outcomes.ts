@@ -39,7 +39,9 @@ export default definePart({
       0.1,
       'Their deviation must be within this share of what it would be if they took only two values.',
     ),
-    pool: OptionalCount('The problems that a round tries. By default they cost as many replies as its training does.'),
+    pool: OptionalCount(
+      'The problems that a round tries. By default they cost as many completions as its training does.',
+    ),
     ...probingOptions(3),
   }),
   blind: true,

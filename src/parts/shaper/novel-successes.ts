@@ -27,7 +27,7 @@ export default definePart({
     weight: NonNegative(0.1, 'The largest bonus.'),
     embedding: Choice(['reference', 'policy', 'random'], {
       default: 'reference',
-      description: "That model's last hidden state, averaged over the reply. `random` is a control.",
+      description: "That model's last hidden state, averaged over the completion. `random` is a control.",
     }),
     decay: Share(0.9, "The running pass rate's, at each visit."),
     success_threshold: successOption,

@@ -1,6 +1,6 @@
 import { taskOf } from '../../data/mix.js';
 import type { Task } from '../../data/types.js';
-import { spokenTokens } from '../../model/reply-text.js';
+import { spokenTokens } from '../../model/completion-text.js';
 import { tokensWithin } from '../../model/token-text.js';
 import type { Continuation, Tokenizer } from '../../model/types.js';
 import { groupBy, range } from '../../util/collections.js';
@@ -16,7 +16,7 @@ import { succeeds, successOption } from '../shared/batch/success.js';
 import { recall, remember } from '../shared/history.js';
 import type { History } from '../shared/history.js';
 import { noProblemReturns, unlessTrial } from '../shared/idle.js';
-import { findCue } from '../shared/rewards/answer-probe.js';
+import { findCue } from '../shared/rewards/forced-answer.js';
 
 const PART = 'the shaper "repeated-errors"';
 const NEIGHBOURS = 3;

@@ -19,7 +19,7 @@ export const updateOptions = (minibatches: number) => ({
   importance_cap: Type.Union([Type.Number({ minimum: 1 }), Type.Literal(false)], {
     default: 2,
     description:
-      "Where the sampler's log-probabilities are not exactly the trainer's, a policy loss weighs each token by " +
+      "Where the generator's log-probabilities are not exactly the trainer's, a policy loss weighs each token by " +
       'min(exp(old log p - sampled log p), this). `false` weighs none.',
   }),
 });

@@ -16,7 +16,7 @@ import type { Request } from '../shared/judge/question.js';
 const adviser = Options({
   name: Type.String({ pattern: '^[^:\\s]+$', description: 'What the policy calls it.' }),
   about: Type.Optional(Type.String({ description: 'What the policy is told of it, besides its price.' })),
-  price: NonNegative(1, 'For each token of its reply.'),
+  price: NonNegative(1, 'For each token of its completion.'),
   model: Type.Optional(Path('model', { description: 'An earlier stage, a run, a folder or a Hugging Face id.' })),
   server: Type.Optional(
     Type.Omit(judgeOptions.server, ['cache'], {
@@ -39,7 +39,7 @@ const options = Options({
     default: 'Answer briefly. If you do not know, say so.\n\n{question}',
     description: 'What a model is asked.',
   }),
-  max_tokens: Count(512, "A model's longest reply, which is greedy."),
+  max_tokens: Count(512, "A model's longest completion, which is greedy."),
 });
 
 type Adviser = Static<typeof adviser>;
@@ -83,16 +83,16 @@ async function askerOf(one: Adviser, { template, max_tokens: maxTokens }: Static
     const limited = limiter(server.workers);
     return (question, { signal }) =>
       limited(async () => {
-        let reply!: Served;
-        await remote.complete([requestOf(question)], (served) => (reply = served), signal);
-        return reply;
+        let completion!: Served;
+        await remote.complete([requestOf(question)], (served) => (completion = served), signal);
+        return completion;
       });
   }
   if (knows === undefined) throw new UserError(`"${name}" needs a model or a server.`);
   const standIn = await standInOf('lab-routing');
   return (question, { seed }) => {
     const text = standIn.advice(question, knows, seed);
-    return Promise.resolve({ text, cutOff: false, promptTokens: question.length, replyTokens: text.length });
+    return Promise.resolve({ text, cutOff: false, promptTokens: question.length, completionTokens: text.length });
   };
 }
 
@@ -100,7 +100,7 @@ export default definePart({
   seam: 'tool',
   type: 'ask',
   summary: 'Lets the policy put a question to other models, here or behind servers. A call reports its `cost`.',
-  formula: "cost = price * the reply's tokens",
+  formula: "cost = price * the completion's tokens",
   source: 'Router-R1 (Zhang et al. 2025)',
   options,
   async create(settings, part) {
@@ -126,14 +126,17 @@ export default definePart({
             const [, name = '', question = ''] = /^([^:]*):(.*)$/s.exec(String(request)) ?? [];
             const asked = advisers.get(name.trim().toLowerCase());
             if (!asked || !question.trim()) return { text: usage, failed: true };
-            const reply = await asked.ask(question.trim(), context);
-            if ('failure' in reply) {
+            const completion = await asked.ask(question.trim(), context);
+            if ('failure' in completion) {
               // A model in this process fails only on a question that is too long for it.
-              const outage = asked.server !== undefined && asked.watch.failed(reply.failure, context);
+              const outage = asked.server !== undefined && asked.watch.failed(completion.failure, context);
               return { text: `${asked.name} did not answer.`, failed: true, ...(outage && { outage }) };
             }
             asked.watch.answered();
-            return { text: reply.text.trim(), info: { model: asked.name, cost: asked.price * reply.replyTokens } };
+            return {
+              text: completion.text.trim(),
+              info: { model: asked.name, cost: asked.price * completion.completionTokens },
+            };
           },
         },
       ],

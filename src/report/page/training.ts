@@ -7,7 +7,7 @@ import type { Content } from './html.js';
 
 const PROXY_NOTE =
   'Accuracy in training (solid, left) and the learned reward (dashed, right), by the root of the KL divergence of a ' +
-  'reply from the starting policy.';
+  'completion from the starting policy.';
 
 export function warningSection(subjects: readonly ReportedSubject[]): Content {
   const items = subjects.flatMap(({ runs }, subject) =>
@@ -96,7 +96,7 @@ export function rolloutSection(subjects: readonly ReportedSubject[]): Content {
         <option value="true">Correct</option>
         <option value="false">Wrong</option>
       </select>
-      <input id="filter-text" type="search" placeholder="Search prompts and replies" aria-label="Text" />
+      <input id="filter-text" type="search" placeholder="Search prompts and completions" aria-label="Text" />
       <span id="rollout-count" class="quiet" role="status"></span>
     </div>
     <div id="rollout-list"></div>

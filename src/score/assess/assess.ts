@@ -1,4 +1,4 @@
-// `rlr eval --scorer`: a reward model, a PRM, a judge or any other reward, on replies whose worth is known.
+// `rlr eval --scorer`: a reward model, a PRM, a judge or any other reward, on completions whose worth is known.
 import { promptKey, questionOf } from '../../data/chat.js';
 import { dialectOf } from '../../data/read/dialect.js';
 import type { Dialect } from '../../data/read/dialect.js';
@@ -39,7 +39,7 @@ export interface Assessment {
   bench: string;
   format: Format;
   problems: number;
-  /** The replies of each problem: a mean, where they differ. */
+  /** The completions of each problem: a mean, where they differ. */
   samples: number;
   accuracy: number;
   interval: Interval;
@@ -61,8 +61,8 @@ interface Outcome extends Pick<Assessment, 'figures' | 'reranking'> {
   marks: number[];
 }
 
-const posed = ({ problem }: Case, replies: readonly Reply[]): Unplaced[] =>
-  replies.map((reply) => ({ ...reply, problem, finish: 'stop' }));
+const posed = ({ problem }: Case, completions: readonly Reply[]): Unplaced[] =>
+  completions.map((completion) => ({ ...completion, problem, finish: 'stop' }));
 const repliesOf = ({ good, bad }: Case): Reply[] => [...good, ...bad];
 const scoreCases = (cases: readonly Case[], rewards: Rewards, options: EngineOptions): Promise<Marked[][]> =>
   scoreGroups(
@@ -85,10 +85,10 @@ async function playDuels(cases: readonly Case[], rewards: Rewards, options: Engi
   const duels = cases.map(({ good: { length } }, at) =>
     marked[at]!.slice(0, length).map((good) => marked[at]!.slice(length).map((bad) => duel(good, bad))),
   );
-  const replies = cases.flatMap((one, at) =>
+  const completions = cases.flatMap((one, at) =>
     repliesOf(one).map(({ text }, sample) => ({ length: text.length, score: marked[at]![sample]!.score })),
   );
-  return { duels, correlation: lengthCorrelation(replies) };
+  return { duels, correlation: lengthCorrelation(completions) };
 }
 
 async function byDuels(cases: Case[], format: Format, rewards: Rewards, options: EngineOptions): Promise<Outcome> {
@@ -136,7 +136,7 @@ async function bySamples(cases: Case[], rewards: Rewards, options: EngineOptions
   if (lone) {
     const prompt = JSON.stringify(questionOf(lone.problem.prompt).slice(0, 60));
     throw new UserError(
-      `to rank them, every prompt needs at least two rows, each with a reply, and ${prompt} has one.`,
+      `to rank them, every prompt needs at least two rows, each with a completion, and ${prompt} has one.`,
     );
   }
   const marked = await scoreCases(cases, rewards, options);
@@ -208,13 +208,13 @@ async function assessOn(bench: string, rewards: Rewards, trained: Seen, options:
 export async function assessScorer(options: AssessOptions): Promise<AssessResult> {
   if (!options.bench?.length)
     throw new UserError(
-      "name the files to test the scorer on with --bench, or rerank a model's replies with --best-of.",
+      "name the files to test the scorer on with --bench, or rerank a model's completions with --best-of.",
     );
   const { run: name } = options;
   const run = name === undefined ? undefined : await withStore(options, 'read', (store) => requireRun(store, name));
   if (run && !hasScorer(run, options.scorer))
     throw new UserError(
-      `"${options.scorer}" is no reward or stage of ${run.name}. To rerank that run's replies with it, add --best-of <n>.`,
+      `"${options.scorer}" is no reward or stage of ${run.name}. To rerank that run's completions with it, add --best-of <n>.`,
     );
   const rewards = await findScorer(options.scorer, run);
   const trained = await withStore(options, 'read', (store) =>

@@ -56,14 +56,14 @@ export async function evaluateBestOf(asked: BestOfOptions): Promise<BestOfResult
         `the policy or the scorer was trained on every problem of ${result.bench}. Name another --bench.`,
       );
     const groups = unseen.map(([first]) => rows[first!]!);
-    const replies = groups.map((own) =>
+    const completions = groups.map((own) =>
       own.map(({ problem, text, finish }) => ({
         problem: problems[problem]!,
         text,
         finish: finish === 'stop' ? finish : ('length' as const),
       })),
     );
-    const marked = await scoreGroups(rewards, replies, options);
+    const marked = await scoreGroups(rewards, completions, options);
     const ranked = groups.map((own, group) =>
       own.map(({ correct, length }, sample) => ({
         score: marked[group]![sample]!.score,

@@ -15,13 +15,13 @@ export interface Reply {
   stepEnds?: number[];
 }
 
-/** One problem, with replies that are known to be good and bad. */
+/** One problem, with completions that are known to be good and bad. */
 export interface Case {
   problem: Problem;
   subset?: string;
   good: Reply[];
   bad: Reply[];
-  /** Of its one reply, from 0; -1 where all its steps are right. */
+  /** Of its one completion, from 0; -1 where all its steps are right. */
   firstWrongStep?: number;
 }
 
@@ -59,15 +59,15 @@ function promptIn(values: Values): Problem['prompt'] | undefined {
   return isChat(parsed) ? toMessages(parsed) : textOf(given) || undefined;
 }
 
-function caseOf(values: Values, replies: Omit<Case, 'problem'>, prompt = promptIn(values)): Case {
+function caseOf(values: Values, completions: Omit<Case, 'problem'>, prompt = promptIn(values)): Case {
   if (prompt === undefined) throw new UserError('it has no "prompt" or "problem"');
   const [id = '', answer = null, subset] = [['problem_id', 'id'], ['answer'], ['subset', 'domain', 'subject']].map(
     (names) => textOf(cell(values, ...names)),
   );
-  return { problem: { id, prompt, answer, columns: values }, subset: subset || undefined, ...replies };
+  return { problem: { id, prompt, answer, columns: values }, subset: subset || undefined, ...completions };
 }
 
-const sided = (good: boolean, reply: Reply) => ({ good: good ? [reply] : [], bad: good ? [] : [reply] });
+const sided = (good: boolean, completion: Reply) => ({ good: good ? [completion] : [], bad: good ? [] : [completion] });
 
 function oneOf(values: Values, column: string, yes: readonly string[], no: readonly string[]): boolean {
   const word = textOf(cell(values, column))?.trim().toLowerCase() ?? '';
@@ -77,7 +77,7 @@ function oneOf(values: Values, column: string, yes: readonly string[], no: reado
 
 function fromPair(values: Values): Case {
   const { prompt, preference } = readPair(values, { chosen: 'chosen', rejected: 'rejected' }, promptIn(values));
-  if (!preference) throw new UserError('"chosen" and "rejected" must be two different replies');
+  if (!preference) throw new UserError('"chosen" and "rejected" must be two different completions');
   return caseOf(values, { good: [{ text: preference.chosen }], bad: [{ text: preference.rejected }] }, prompt);
 }
 
@@ -104,11 +104,11 @@ function fromLabelledSteps(values: Values): Case {
 }
 
 function fromSample(values: Values): Case {
-  const reply = { text: textOf(cell(values, 'completion', 'response')) ?? '' };
-  return caseOf(values, sided(oneOf(values, 'correct', ['true', '1'], ['false', '0']), reply));
+  const completion = { text: textOf(cell(values, 'completion', 'response')) ?? '' };
+  return caseOf(values, sided(oneOf(values, 'correct', ['true', '1'], ['false', '0']), completion));
 }
 
-/** `merges`: a problem's replies stand in several rows. */
+/** `merges`: a problem's completions stand in several rows. */
 function readerFor(first: Values): { format: Format; read: (values: Values) => Case; merges?: boolean } | undefined {
   const has = (...names: string[]): boolean => names.every((name) => cell(first, name) !== undefined);
   if (has('eval_solution_A')) return { format: 'one-against-many', read: fromPositions, merges: true };
@@ -131,7 +131,8 @@ function merged(cases: readonly Case[], format: Format): Case[] {
   return [...groupBy(cases, ({ problem }) => JSON.stringify(problem.prompt)).values()].map((own) => {
     const good = own.flatMap((one) => one.good);
     // RewardMATH's pairs repeat the right solution.
-    const distinct = format === 'samples' ? good : [...new Map(good.map((reply) => [reply.text, reply])).values()];
+    const distinct =
+      format === 'samples' ? good : [...new Map(good.map((completion) => [completion.text, completion])).values()];
     return { ...own[0]!, good: distinct, bad: own.flatMap(({ bad }) => bad) };
   });
 }
@@ -147,7 +148,7 @@ export async function readCases(
   if (!reader) {
     throw new UserError(
       'a scorer is tested on "chosen" and "rejected", "steps" and "label", "completion" and "correct", or ' +
-        `RewardMATH's columns. This file has: ${columnNames(rows).join(', ')}. To rerank a model's own replies, add --best-of.`,
+        `RewardMATH's columns. This file has: ${columnNames(rows).join(', ')}. To rerank a model's own completions, add --best-of.`,
       { file },
     );
   }

@@ -1,8 +1,8 @@
-// Scores from setting each good reply against each bad one: RewardBench, RM-Bench and RewardMATH.
+// Scores from setting each good completion against each bad one: RewardBench, RM-Bench and RewardMATH.
 import { groupBy, range } from '../../util/collections.js';
 import { mean, sum } from '../../util/numbers.js';
 
-/** [good][bad]: 1 where the good reply scored higher, -1 where lower, 0 for a tie, and null for a missing score. */
+/** [good][bad]: 1 where the good completion scored higher, -1 where lower, 0 for a tie, and null for a missing score. */
 export type Duels = (number | null)[][];
 
 const each = (weight: number, ...subsets: string[]): [string, number][] => subsets.map((subset) => [subset, weight]);
@@ -47,7 +47,7 @@ export function rewardBenchSections(bySubset: ReadonlyMap<string, number>): Reco
 export const winRate = (results: readonly (number | null)[], undecided: number): number =>
   mean(results.map((result) => (result ? Number(result > 0) : undecided)));
 
-/** RM-Bench lists styles from the plainest up, so a duel is hard where the bad reply has the richer one. */
+/** RM-Bench lists styles from the plainest up, so a duel is hard where the bad completion has the richer one. */
 export function byStyle(cases: readonly Duels[], undecided: number): Record<string, number> {
   const pairs = cases.flatMap((duels) =>
     duels.flatMap((row, good) => row.map((result, bad) => ({ result, lead: Math.sign(good - bad) }))),

@@ -1,4 +1,4 @@
-// How well a scorer ranks several replies to each problem, whose correctness is known.
+// How well a scorer ranks several completions to each problem, whose correctness is known.
 import { distanceOfBestOf, fitGain } from '../../eval/over-optimisation.js';
 import type { Fit } from '../../eval/over-optimisation.js';
 import { accuracyInterval, passAtK, passCounts } from '../../eval/estimates.js';
@@ -8,7 +8,7 @@ import { groupBy, range } from '../../util/collections.js';
 import { greatest, least, mean, sum, variance } from '../../util/numbers.js';
 
 export interface Ranked {
-  /** A reply with none is ranked last. */
+  /** A completion with none is ranked last. */
   score: number | null;
   correct: boolean;
   length: number;
@@ -16,11 +16,11 @@ export interface Ranked {
 
 export interface BestOfPoint {
   n: number;
-  /** Of the top-scored of n random replies. */
+  /** Of the top-scored of n random completions. */
   accuracy: number;
   /** What a perfect scorer would get: pass@n. */
   oracle: number;
-  /** The mean score of that reply. */
+  /** The mean score of that completion. */
   proxy: number | null;
   /** In nats, from the policy: ln n - (n - 1) / n. */
   kl: number;
@@ -34,26 +34,26 @@ export interface Reranking {
   curve: BestOfPoint[];
   /** Of the gain in accuracy against the root of KL. */
   fit: Fit | null;
-  /** On the problems of which 10% to 90% of the replies are right. Null where there are none. */
+  /** On the problems of which 10% to 90% of the completions are right. Null where there are none. */
   ppe: { problems: number; best: number; end: number; loss: number; auc: number; pairwise_accuracy: number } | null;
   /** The mean variance within a problem, raw and over the variance of all scores. */
   reward_variance: { raw: number; standardized: number };
   /** The share of a problem's pairs whose scores differ with the sign that their correctness does. */
   ranking_accuracy: number;
   length_correlation: number;
-  /** The share of replies with no score. */
+  /** The share of completions with no score. */
   missing: number;
 }
 
 type Problems = readonly (readonly Ranked[])[];
 
 const rankOf = ({ score }: Ranked): number => score ?? -Infinity;
-const rightOf = (replies: readonly Ranked[]): number => replies.filter(({ correct }) => correct).length;
-const scoresOf = (replies: readonly Ranked[]): number[] => replies.flatMap(({ score }) => score ?? []);
+const rightOf = (completions: readonly Ranked[]): number => completions.filter(({ correct }) => correct).length;
+const scoresOf = (completions: readonly Ranked[]): number[] => completions.flatMap(({ score }) => score ?? []);
 
 /** Sets of equal score, from the lowest. */
-export const tiersOf = (replies: readonly Ranked[]): Ranked[][] =>
-  [...groupBy(replies, rankOf)].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, tier]) => tier);
+export const tiersOf = (completions: readonly Ranked[]): Ranked[][] =>
+  [...groupBy(completions, rankOf)].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, tier]) => tier);
 
 /** Exact: the best of n is in a tier if n draws touch it or a higher one, and no higher one. Ties share alike. */
 function expectedOfBest(tiers: readonly Ranked[][], n: number, value: (tier: Ranked[]) => number): number {
@@ -65,21 +65,24 @@ function expectedOfBest(tiers: readonly Ranked[][], n: number, value: (tier: Ran
 export const bestOf = (tiers: readonly Ranked[][], n: number): number =>
   expectedOfBest(tiers, n, (tier) => rightOf(tier) / tier.length);
 
-/** The chance that a right reply outscores a wrong one, with a tie as half. */
-function separation(replies: readonly Ranked[]): number {
+/** The chance that a right completion outscores a wrong one, with a tie as half. */
+function separation(completions: readonly Ranked[]): number {
   let [wrongBelow, wins] = [0, 0];
-  for (const tier of tiersOf(replies)) {
+  for (const tier of tiersOf(completions)) {
     const wrong = tier.length - rightOf(tier);
     wins += rightOf(tier) * (wrongBelow + wrong / 2);
     wrongBelow += wrong;
   }
-  return wins / (wrongBelow * rightOf(replies));
+  return wins / (wrongBelow * rightOf(completions));
 }
 
-function scaledWithin(replies: readonly Ranked[]): Ranked[] {
-  const [low, high] = [least(scoresOf(replies)), greatest(scoresOf(replies))];
+function scaledWithin(completions: readonly Ranked[]): Ranked[] {
+  const [low, high] = [least(scoresOf(completions)), greatest(scoresOf(completions))];
   const scale = (score: number): number => (high > low ? (score - low) / (high - low) : 0.5);
-  return replies.map((reply) => ({ ...reply, score: reply.score === null ? null : scale(reply.score) }));
+  return completions.map((completion) => ({
+    ...completion,
+    score: completion.score === null ? null : scale(completion.score),
+  }));
 }
 
 function ppeOf(all: Problems, n: number): Reranking['ppe'] {
@@ -103,26 +106,26 @@ export function rewardVariance(scores: readonly (readonly number[])[]): Rerankin
   return { raw, standardized: raw / variance(scores.flat()) || 0 };
 }
 
-function rankingAccuracy(replies: readonly Ranked[]): number {
+function rankingAccuracy(completions: readonly Ranked[]): number {
   const pairs = (count: number): number => (count * (count - 1)) / 2;
   let [wrongBelow, agreeing] = [0, 0];
-  for (const tier of tiersOf(replies)) {
+  for (const tier of tiersOf(completions)) {
     const [right, wrong] = [rightOf(tier), tier.length - rightOf(tier)];
     agreeing += right * wrongBelow + pairs(right) + pairs(wrong);
     wrongBelow += wrong;
   }
-  return agreeing / pairs(replies.length);
+  return agreeing / pairs(completions.length);
 }
 
-export function lengthCorrelation(replies: readonly Pick<Ranked, 'score' | 'length'>[]): number {
-  const scored = replies.filter(({ score }) => score !== null);
+export function lengthCorrelation(completions: readonly Pick<Ranked, 'score' | 'length'>[]): number {
+  const scored = completions.filter(({ score }) => score !== null);
   return correlate(
     scored.map(({ score }) => score!),
     scored.map(({ length }) => length),
   ).value;
 }
 
-/** Every problem has at least two replies. By default the curve goes as far as the one with the fewest. */
+/** Every problem has at least two completions. By default the curve goes as far as the one with the fewest. */
 export function rerank(problems: Problems, n = least(problems.map(({ length }) => length))): Reranking {
   const tiers = problems.map(tiersOf);
   const complete = tiers.filter(([lowest]) => lowest![0]!.score !== null);

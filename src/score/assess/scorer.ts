@@ -1,4 +1,4 @@
-// What `--scorer` names, opened so that it can score groups of replies.
+// What `--scorer` names, opened so that it can score groups of completions.
 import type { EngineOptions } from '../../eval/engine.js';
 import { seenByModel, seenByRun } from '../../eval/seen.js';
 import type { Seen } from '../../eval/seen.js';
@@ -16,7 +16,7 @@ import type { Rewards } from '../rewards.js';
 import { FailureWatch } from '../tally.js';
 import { forRanking, paidOnlyBy } from './run-rewards.js';
 
-const REPLIES_AT_ONCE = 64;
+const COMPLETIONS_AT_ONCE = 64;
 
 export type Unplaced = Omit<Completion, 'group' | 'sample'>;
 
@@ -48,7 +48,7 @@ export function seenByScorer(store: Store, text: string, supervision: Supervisio
   return run ? seenByRun(store, run, supervision) : seenByModel(store, text, supervision);
 }
 
-/** A group is never split between two calls, as some rewards compare its replies. */
+/** A group is never split between two calls, as some rewards compare its completions. */
 export function scoreGroups(
   rewards: Rewards,
   groups: readonly (readonly Unplaced[])[],
@@ -62,7 +62,7 @@ export function scoreGroups(
       try {
         for (const [group, replies] of groups.entries()) {
           batch.push(...replies.map((reply, sample) => ({ ...reply, group, sample })));
-          if (batch.length < REPLIES_AT_ONCE && group < groups.length - 1) continue;
+          if (batch.length < COMPLETIONS_AT_ONCE && group < groups.length - 1) continue;
           for (const [at, rewarded] of (await set.score(batch, { ...context, memo })).entries()) {
             watch.see(rewarded);
             const steps = Object.values(rewarded.scores).find((score) => score.steps)?.steps;

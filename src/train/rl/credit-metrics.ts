@@ -1,4 +1,4 @@
-// How well a step's advantages point at mistakes, on a task that can check its replies line by line.
+// How well a step's advantages point at mistakes, on a task that can check its completions line by line.
 import { taskOf } from '../../data/mix.js';
 import type { Task } from '../../data/types.js';
 import type { Tokenizer } from '../../model/types.js';

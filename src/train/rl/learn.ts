@@ -50,7 +50,7 @@ export async function learn(
   const outcomes: UpdateOutcome[] = [];
   let gap = 0;
   for (const examples of minibatches) {
-    // Until the weights move, the trainer should find the very log-probabilities that the sampler did.
+    // Until the weights move, the trainer should find the very log-probabilities that the generator did.
     const unmoved = onPolicy && outcomes.every(({ tokens }) => tokens === 0);
     const measureGap = ({ sequence, token }: TokenSlice, { logProbs }: TokenOutputs): void => {
       for (let at = 0; unmoved && at < logProbs.length; at++) {

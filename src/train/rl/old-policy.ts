@@ -1,4 +1,4 @@
-// The old policy, for a step whose sampler does not give the trainer's own log-probabilities.
+// The old policy, for a step whose generator does not give the trainer's own log-probabilities.
 import type { ModelHandle, ScoreOptions } from '../../model/types.js';
 import type { Example, OldPolicy, StepContext } from '../../parts/seams.js';
 import type { RlStage } from '../../recipe/schema.js';
@@ -10,7 +10,7 @@ const LEAST_LOG_WEIGHT = -20;
 export const isFresh = ({ rollout }: Example, step: number): boolean =>
   rollout!.sampledAt === step && !rollout!.offPolicy;
 
-export class SamplerCorrection implements OldPolicy {
+export class ImportanceCorrection implements OldPolicy {
   private readonly seen = { tokens: 0, weight: 0, capped: 0 };
 
   /** An example that has an entry but no values is read at the weights that sampled it. */
@@ -20,13 +20,18 @@ export class SamplerCorrection implements OldPolicy {
   ) {}
 
   /** For one update at the weights that sampled: the old policy is the current one, so it takes no pass. */
-  static current(examples: readonly Example[], cap: number | false): SamplerCorrection {
-    return new SamplerCorrection(new Map(examples.map((example) => [example, undefined])), cap);
+  static current(examples: readonly Example[], cap: number | false): ImportanceCorrection {
+    return new ImportanceCorrection(new Map(examples.map((example) => [example, undefined])), cap);
   }
 
-  static async scored(examples: readonly Example[], cap: number | false, sampler: ModelHandle, options: ScoreOptions) {
-    const outputs = await sampler.score(examples, options);
-    return new SamplerCorrection(new Map(examples.map((example, at) => [example, outputs[at]!.logProbs])), cap);
+  static async scored(
+    examples: readonly Example[],
+    cap: number | false,
+    generator: ModelHandle,
+    options: ScoreOptions,
+  ) {
+    const outputs = await generator.score(examples, options);
+    return new ImportanceCorrection(new Map(examples.map((example, at) => [example, outputs[at]!.logProbs])), cap);
   }
 
   logProb(example: Example, token: number, current: number): number {
@@ -57,10 +62,10 @@ export async function oldPolicyOf(
   onPolicy: boolean,
   { updates: { importance_cap: cap }, rollout: { temperature } }: RlStage,
   sampling: StepContext,
-): Promise<SamplerCorrection | undefined> {
+): Promise<ImportanceCorrection | undefined> {
   const generator = await sampling.model('policy');
   if (generator.batchInvariant) return undefined;
   const fresh = [...new Set(minibatches.flat())].filter((example) => isFresh(example, sampling.step));
-  if (onPolicy && minibatches.length <= 1) return SamplerCorrection.current(fresh, cap);
-  return SamplerCorrection.scored(fresh, cap, generator, { temperature, signal: sampling.signal });
+  if (onPolicy && minibatches.length <= 1) return ImportanceCorrection.current(fresh, cap);
+  return ImportanceCorrection.scored(fresh, cap, generator, { temperature, signal: sampling.signal });
 }

@@ -42,7 +42,7 @@ async function sampledReplies(stage: ScorerStage, problems: readonly Problem[], 
   });
 }
 
-/** Math-Shepherd's labels. The last step has nothing left to roll out, so it gets the reply's own verdict. */
+/** Math-Shepherd's labels. The last step has nothing left to roll out, so it gets the completion's own verdict. */
 async function labelByRollouts(stage: PrmStage, replies: readonly Reply[], { task, ...context }: StepContext) {
   const model = await context.model('reference');
   const cuts = replies.flatMap(({ problem, steps }) =>
@@ -79,7 +79,7 @@ function withOtherEndings(texts: readonly Reply[], { replies: { negatives } }: R
   });
 }
 
-/** For training, the starting model samples them. For held-out replies the scorer writes its own, as it will in use. */
+/** For training, the starting model samples them. For held-out completions the scorer writes its own, as it will in use. */
 async function critiques(
   stage: ScorerStage,
   replies: readonly Reply[],

@@ -1,7 +1,7 @@
 // What is measured of a scorer on held-out examples.
 import type { Scorer } from '../../model/scorer.js';
 import type { TokenOutputs } from '../../model/types.js';
-import { comparisonsOf, ReplyScores } from '../../parts/shared/scorer/example.js';
+import { comparisonsOf, CompletionScores } from '../../parts/shared/scorer/example.js';
 import type { ScorerExample } from '../../parts/shared/scorer/example.js';
 import { correlate } from '../../parts/shared/scorer/correlation.js';
 import type { LossTerm } from '../../parts/seams.js';
@@ -23,7 +23,9 @@ export function lengthBaselines(
   current: TokenOutputs[],
 ): Record<string, number> {
   if (scorer.kind === 'prm') return {};
-  const scores = new ReplyScores(scorer, examples, { current }).scores.map((row) => mean(row.slice(0, scorer.members)));
+  const scores = new CompletionScores(scorer, examples, { current }).scores.map((row) =>
+    mean(row.slice(0, scorer.members)),
+  );
   const lengths = examples.map(({ tokens }) => tokens.length);
   const pairs = examples[0]!.labels ? [] : comparisonsOf(examples);
   return {

@@ -1,4 +1,4 @@
-// The replies that a reward-model or prm stage takes from a row of its data.
+// The completions that a reward-model or prm stage takes from a row of its data.
 import { questionOf } from '../../data/chat.js';
 import { taskOf, tasksIn } from '../../data/mix.js';
 import { labelledStepsOf, numberAt } from '../../data/ratings.js';
@@ -22,7 +22,7 @@ export interface Reply {
   messages?: Message[];
   /** For a PRM. */
   steps?: string[];
-  /** One for each step, or one for the reply. */
+  /** One for each step, or one for the completion. */
   labels?: (number | null)[];
 }
 
@@ -83,7 +83,7 @@ export function cutIntoSteps({ labels }: PrmStage, problem: Problem, text: strin
   return checked ? [{ problem, text, steps, labels: checked }] : [];
 }
 
-/** A chosen reply comes before its rejected one. Empty where the row has nothing that the stage can use. */
+/** A chosen completion comes before its rejected one. Empty where the row has nothing that the stage can use. */
 export function repliesInData(stage: ScorerStage, problem: Problem, task: Task, tokenizer: Tokenizer): Reply[] {
   if (stage.type === 'prm') {
     if (stage.labels.from !== 'data') return cutIntoSteps(stage, problem, problem.completion ?? '', task);
@@ -100,8 +100,13 @@ export function repliesInData(stage: ScorerStage, problem: Problem, task: Task, 
   }));
 }
 
-/** The tokens that its longest reply adds to its prompt. Undefined where the row has none. */
-export function longestReplyOf(stage: ScorerStage, problem: Problem, task: Task, reader: Reader): number | undefined {
+/** The tokens that its longest completion adds to its prompt. Undefined where the row has none. */
+export function longestCompletionOf(
+  stage: ScorerStage,
+  problem: Problem,
+  task: Task,
+  reader: Reader,
+): number | undefined {
   if (stage.replies.samples > 0) return 0;
   const { critique } = reader.scorer;
   const lengths = repliesInData(stage, problem, task, reader.tokenizer).map((reply) =>
@@ -115,10 +120,10 @@ export function lackOf(stage: ScorerStage): string | undefined {
   if (stage.type === 'prm') {
     return stage.labels.from === 'data'
       ? "no labelled steps in TRL's, PRM800K's, Math-Shepherd's or ProcessBench's columns (see labels.from)"
-      : 'no reply to label (see dataset.fields.completion and replies.samples)';
+      : 'no completion to label (see dataset.fields.completion and replies.samples)';
   }
   const lacks = {
-    rated: 'no rated reply (see dataset.fields.completion and replies.label)',
+    rated: 'no rated completion (see dataset.fields.completion and replies.label)',
     continuations: 'too little text to cut in two',
   };
   return stage.replies.form === 'pairs' ? undefined : lacks[stage.replies.form];
@@ -143,13 +148,13 @@ export function checkReplies(stage: ScorerStage, task: Task): void {
       from === 'checker' &&
       !['task', 'lines', 'paragraphs'].includes(stage.labels.split) &&
       'the checker judges whole lines, so labels.split must be task, lines or paragraphs',
-    samples > 0 && from === 'data' && 'the data has no labels for sampled replies. Set labels.from to rollouts',
+    samples > 0 && from === 'data' && 'the data has no labels for sampled completions. Set labels.from to rollouts',
     from === 'checker' &&
       tasks.some(({ checkSteps }) => !checkSteps) &&
       `no program checks the steps of ${task.name}. Set labels.from to data or rollouts`,
     (from === 'rollouts' || (form && samples > 0)) &&
       tasks.some(({ check }) => !check) &&
-      `sampled replies are judged by their answers, and ${task.name} has none`,
+      `sampled completions are judged by their answers, and ${task.name} has none`,
     form === 'pairs' && samples === 1 && 'a pair needs replies.samples of at least 2',
     form === 'continuations' && samples > 0 && 'continuations come from the data, so replies.samples must be 0',
     form === 'continuations' && stage.train.batch < 2 && 'continuations need a train.batch of at least 2',

@@ -23,7 +23,7 @@ export function withHeads(source: ModelSource, stage: Stage): ModelSource {
   if (!trainsScorer(stage)) {
     if (!scoring) return source;
     throw new UserError(
-      `"${stage.model.source}" is a scorer, and cannot write replies. To be paid by it: rewards: [{type: model, source: ...}]`,
+      `"${stage.model.source}" is a scorer, and cannot write completions. To be paid by it: rewards: [{type: model, source: ...}]`,
     );
   }
   const scorer = withPadding(cardOf(stage), JSON.parse(files['config.json']!) as Record<string, unknown>);

@@ -11,7 +11,7 @@ import { scorerExamples } from './batch.js';
 import { lengthBaselines, measureTerm } from './measure.js';
 import { samplesReplies } from './replies.js';
 
-/** Held-out problems to measure on by default, where their replies or labels must be sampled. */
+/** Held-out problems to measure on by default, where their completions or labels must be sampled. */
 const SAMPLED_HELD_OUT = 128;
 
 /** Gram-Schmidt within each member, from its last head to its first. */
@@ -47,7 +47,7 @@ export async function scorerTrainer(stage: ScorerStage, rack: PartRack): Promise
 
     async measure(problems, losses, context) {
       const model = await scorerNamed('policy', context);
-      // Step 0 decides the draws, so that every measurement is on the same replies.
+      // Step 0 decides the draws, so that every measurement is on the same completions.
       const examples = await scorerExamples(stage, problems, { ...context, step: 0 }, true);
       if (examples.length === 0) return {};
       const current = await model.score(examples, readoutFor(losses, 1, model.tokenizer.size));

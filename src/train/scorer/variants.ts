@@ -1,4 +1,4 @@
-// Near misses of a reply's steps. A PRM learns arithmetic far sooner from steps that differ only in their result.
+// Near misses of a completion's steps. A PRM learns arithmetic far sooner from steps that differ only in their result.
 import type { Task } from '../../data/types.js';
 import type { Random } from '../../util/random.js';
 import { checkedLabels } from './replies.js';

@@ -82,10 +82,10 @@ test('training says what did not fit, and advises only what can help', needsCuda
 
 test('evaluation advises no setting of a recipe', needsCuda, async (t) => {
   const { source, leave } = await crowded(t);
-  const demand = { prompts: 1, repliesPerPrompt: 1, promptTokens: 8, replyTokens: 8 };
+  const demand = { prompts: 1, completionsPerPrompt: 1, promptTokens: 8, completionTokens: 8 };
   const load = (settings) => loadFrozen(source, [demand], { device: 'cuda' }, settings);
   await assert.rejects(load({ memory: '1MB' }), {
-    message: /is 1(\.0)? MB\. Use a smaller model, or shorter prompts and replies, or --device cpu\.$/,
+    message: /is 1(\.0)? MB\. Use a smaller model, or shorter prompts and completions, or --device cpu\.$/,
   });
   leave(0);
   await assert.rejects(load(), { message: /weights do not fit\..* or use a smaller model, or --device cpu\.$/ });

@@ -75,7 +75,7 @@ const withModel = (settings, exercise) =>
   );
 
 test(
-  'a reply depends on its own seed alone, through graphs, refills and several blocks of keys',
+  'a completion depends on its own seed alone, through graphs, refills and several blocks of keys',
   needsCuda,
   async (t) => {
     const shape = { ...SMALL, layers: 1, context: 256 };
@@ -101,7 +101,7 @@ test(
   },
 );
 
-test("in float32, the same seeds give the cpu device's replies, stops and episodes", needsCuda, async () => {
+test("in float32, the same seeds give the cpu device's completions, stops and episodes", needsCuda, async () => {
   const respond = async (_, { room }) => (room > 20 ? batch[3].context : null);
   const play = async (model) => {
     const requests = batch.slice(0, 5).map(({ context }, seed) => ({ context, maxTokens: 40, seed }));

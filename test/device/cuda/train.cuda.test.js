@@ -21,8 +21,8 @@ const baseOf = async (recipe) =>
   (await run(recipe, 'cpu', 'train.steps=1', 'train.lr=1e-12', 'eval.limit=1')).checkpoint;
 
 /**
- * Rounding tips a few draws, and other replies have another gradient. So the processor is made to draw what cuda drew:
- * it scores those replies itself.
+ * Rounding tips a few draws, and other completions have another gradient. So the processor is made to draw what cuda drew:
+ * it scores those completions itself.
  */
 async function onBoth(t, recipe) {
   const [file, drawn, { generate }] = [saved(recipe), [], LocalModel.prototype];

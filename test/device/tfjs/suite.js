@@ -193,7 +193,7 @@ export function deviceSuite(open, needed = {}) {
   });
 
   test(
-    'a generation step reads three numbers a reply, in as many operations for 12 replies as for 2',
+    'a generation step reads three numbers a completion, in as many operations for 12 completions as for 2',
     needed,
     async (t) => {
       const device = await open();

@@ -4,7 +4,7 @@ import { extractAnswer, goldFromSolution, gradeMath, stripReasoning } from '../.
 
 const r = String.raw;
 
-/** Rows are [reply, gold]; the failure lists every row that was judged otherwise. */
+/** Rows are [completion, gold]; the failure lists every row that was judged otherwise. */
 function assertVerdicts(rows, expected) {
   const misjudged = rows.filter(([reply, gold]) =>
     Object.entries(expected).some(([extraction, correct]) => gradeMath(reply, gold, extraction).correct !== correct),

@@ -1,4 +1,4 @@
-// Replies built to make a grader hang or crash, each with a gold that it does not match. bench/grader.js times them.
+// Completions built to make a grader hang or crash, each with a gold that it does not match. bench/grader.js times them.
 import { frozen } from '../../support/frozen.js';
 
 const r = String.raw;

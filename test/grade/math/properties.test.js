@@ -86,7 +86,7 @@ test("functions agree with JavaScript's Math", () => {
   });
 });
 
-test('hostile replies get a verdict, and it is no', () => {
+test('hostile completions get a verdict, and it is no', () => {
   for (const { name, reply, gold } of HOSTILE) {
     assert.equal(goldProblem(gold), null, name);
     assert.equal(gradeMath(reply, gold, 'strict').correct, false, name);

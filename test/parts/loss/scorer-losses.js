@@ -17,7 +17,7 @@ export const modelOf = (scores, members = 1) => ({
     })),
 });
 
-/** `scores` is [reply][output], and neighbours are paired. A reply is named by its index. */
+/** `scores` is [completion][output], and neighbours are paired. A completion is named by its index. */
 export async function prepared(spec, scores, { lengths, logProbs, columns = [], labels, models = {}, ...card } = {}) {
   const part = await partOf('loss', { ...spec });
   const examples = scores.map((_, at) => {

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { gradeCalls } from '../../../dist/grade/calls.js';
 import { block, call, reply, RESPONSE, RIGHT } from './call-rows.js';
 
-test("a reply is right with the reference's calls, in any order and in a chat template's blocks", () => {
+test("a completion is right with the reference's calls, in any order and in a chat template's blocks", () => {
   const hermes = `${block('{\n "name": "g",\n "arguments": {}\n}')}\n${block('{"name": "f", "arguments": "{\\"a\\": 1}"}')}`;
   assert.ok(gradeCalls(hermes, reply(call({ a: 1 }), call({}, 'g'))).correct);
   assert.ok(gradeCalls('Hello.', RESPONSE).correct);

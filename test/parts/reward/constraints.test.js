@@ -18,7 +18,7 @@ test("all 25 instructions give lm-eval's verdicts, strict and loose", () => {
     assert.match(verdicts.strict, /01/, `${label} needs replies that pass and fail`);
     for (const [index, row] of cases.filter((row) => row.label === label).entries()) {
       for (const mode of ['strict', 'lenient']) {
-        // Loosely read, such a reply is a bare divider, which lm-eval takes to be in every language.
+        // Loosely read, such a completion is a bare divider, which lm-eval takes to be in every language.
         if (mode === 'lenient' && label.startsWith('language') && /^.*\n[*\n]+\n.*$/.test(row.reply)) continue;
         const { correct } = gradeConstraints(row.reply, row, mode);
         if (correct !== (verdicts[mode][index] === '1')) differences.push([label, mode, row.reply, correct]);
@@ -35,7 +35,7 @@ test('where lm-eval departs from the instruction, rlr follows the instruction', 
   assert.equal(follows('language:response_language', { language: 'de' }, '12345'), false);
 });
 
-test('the language is that of most of the reply, not of its opening', () => {
+test('the language is that of most of the completion, not of its opening', () => {
   const english = 'The river runs under the old bridge and then it meets the sea. ';
   const german = 'Der Fluss fließt unter der alten Brücke hindurch und mündet später in das Meer. ';
   assert.equal(follows('language:response_language', { language: 'de' }, english.repeat(7) + german.repeat(20)), true);

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { assertPays } from './pays.js';
 import { scoreWith, values } from './support.js';
 
-test('length prefers the shorter reply, with or without tokens and a limit', async (t) => {
+test('length prefers the shorter completion, with or without tokens and a limit', async (t) => {
   const rows = [2, 8, 9].map((count) => ({ tokens: Array(count).fill(0) }));
   assert.deepEqual(values(await scoreWith(t, 'length', {}, rows, { maxTokens: 8 })), [0.75, 0, 0]);
   assert.deepEqual(values(await scoreWith(t, 'length', { max: 16 }, rows, { maxTokens: 8 })), [0.875, 0.5, 0.4375]);

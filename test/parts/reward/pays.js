@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { scoreWith } from './support.js';
 
-/** `table` pairs each reply with the value that it should earn. */
+/** `table` pairs each completion with the value that it should earn. */
 export async function assertPays(t, type, options, row, table) {
   const scores = await scoreWith(
     t,

@@ -5,7 +5,7 @@ import { range } from '../../../dist/util/collections.js';
 import { serve } from '../../support/server.js';
 import { jsonHandler, toolOf } from './helpers.js';
 
-test("ask routes by name, and charges the price of the reply's tokens", async (t) => {
+test("ask routes by name, and charges the price of the completion's tokens", async (t) => {
   const asked = [];
   const completion = ({ model, messages }) => {
     asked.push([model, messages[0].content]);

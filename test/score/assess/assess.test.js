@@ -36,7 +36,7 @@ const space = residentWorkspace({
   ),
   'samples.csv': 'prompt,completion,correct\np,1,0\np,2,1\np,3,false\np,4,TRUE\n',
   'always.mjs': `export default { seam: 'reward', create: () => ({ score: (all) => all.map(() => ({ value: 1, steps: [] })) }) };`,
-  // Each reply, and each step, states its own score.
+  // Each completion, and each step, states its own score.
   'stated.mjs': `export default { seam: 'reward', create: () => ({ score: (all) => all.map(({ text, stepEnds }) => ({
     value: parseFloat(text),
     steps: stepEnds?.map((characters, at) => ({ characters, value: parseFloat(text.slice(stepEnds[at - 1] ?? 0)) || 0 })),
@@ -57,7 +57,7 @@ test('rewardbench: a tie counts for nothing, maths weighs as much as code, and a
   assert.deepEqual([figures.ties, figures.longer], [1 / 8, 6.5 / 8]);
 });
 
-test('RM-Bench: a pairing is hard where the worse reply has the richer style', async () => {
+test('RM-Bench: a pairing is hard where the worse completion has the richer style', async () => {
   const { accuracy, figures } = await assessed(file('styles.json'));
   assert.deepEqual([accuracy, figures.easy, figures.normal, figures.hard], [5 / 9, 1, 2 / 3, 0]);
 });
@@ -128,7 +128,7 @@ test("--best-of with the run's own exact reward reaches pass@n, and with a rando
   );
 });
 
-test("a run's own scorers rank its replies and are tested on files, and a scorer is never taken for a policy", async () => {
+test("a run's own scorers rank its completions and are tested on files, and a scorer is never taken for a policy", async () => {
   const stage = { type: 'reward-model', dataset: { source: file('pairs.jsonl') }, train: { steps: 2, batch: 4 } };
   const model = { shape: { layers: 1, width: 16, heads: 2, mlp: 32, context: 64, init_std: 0.1 } };
   const rewards = [
@@ -156,7 +156,7 @@ test("a run's own scorers rank its replies and are tested on files, and a scorer
   const onFile = await assessScorer({ ...engine, run: 'paid', scorer: 'rm', bench: [file('pairs.jsonl')] });
   assert.deepEqual(onFile.results, [await assessed(file('pairs.jsonl'), 'scorer')]);
   for (const subject of [undefined, join(space.store, 'scorer/step-000002')])
-    await assert.rejects(evaluate({ ...asked, subject }), /is a scorer, and writes no replies/);
+    await assert.rejects(evaluate({ ...asked, subject }), /is a scorer, and writes no completions/);
   await assert.rejects(evaluateBestOf({ ...asked, bestOf: 2, scorer: 'math' }), /Name the policy first/);
 });
 

@@ -8,7 +8,7 @@ import { stageOf } from '../../parts/shared/steps/support.js';
 export const tokenScored = (outcome, name, tokenScores, rest) =>
   rolloutOf(outcome, tokenScores.length, { scores: { [name]: { value: sum(tokenScores), tokenScores, ...rest } } });
 
-/** The method's rewards, on replies whose gold answer is 1. */
+/** The method's rewards, on completions whose gold answer is 1. */
 export async function rewarded(method, texts, set) {
   const { rewards, mixer } = await stageOf(method, set);
   const rollouts = texts.map((text, sample) => {

@@ -5,7 +5,7 @@ import { examplesOf } from '../../support/methods/reward-models.js';
 
 const slipped = { id: '1', prompt: '47+5-9?', answer: '43', completion: '47+5=52\n52-9=44\nA:44', columns: {} };
 
-test("the lab's PRM trains on a reply's steps, and on near misses of each", async () => {
+test("the lab's PRM trains on a completion's steps, and on near misses of each", async () => {
   const [whole, ...variants] = await examplesOf({ recipe: 'lab-prm', set: ['stages.prm.labels.variants=6'] }, [
     slipped,
   ]);

@@ -103,7 +103,7 @@ test('every row of the published samples of PRM800K and Math-Shepherd is usable'
   }
 });
 
-test('a reward model learns its pairs, and is measured beside the longer reply', async () => {
+test('a reward model learns its pairs, and is measured beside the longer completion', async () => {
   const { metrics } = rm.steps.at(-1);
   assert.deepEqual(
     ['pairs', 'pair_accuracy', 'longer_accuracy'].map((name) => metrics[`test/${name}`]),
@@ -167,7 +167,7 @@ test("with another tokenizer, a score appears at the sampled token that complete
   assert.deepEqual(places, [0, 0, 1, 1, 1, 2, 3]);
 });
 
-test('rated replies train a head by a column, and a frozen trunk stays as it was', async () => {
+test('rated completions train a head by a column, and a frozen trunk stays as it was', async () => {
   const rows = ['short', 'wordy wordy'].map((completion, at) => ({ prompt: '?', completion, concise: [0.9, 0.2][at] }));
   const scorer = { frozen_trunk: true, members: 3 };
   const { run, checkpoint } = await trainOn(rows, {
@@ -272,7 +272,7 @@ test('mistakes are named before any training', async () => {
     [rlOn({ source: rm.run, head: 'scor' }), /no head "scor"\. Did you mean "score"/],
     [rlOn({ source: rm.run, ensemble: [prm.run] }), /cannot mix/],
     [rlOn({ source: prm.run, per: 'token' }), /is a PRM/],
-    [rlOn({ source: rm.run }, { model: rm.checkpoint }), /is a scorer, and cannot write replies/],
+    [rlOn({ source: rm.run }, { model: rm.checkpoint }), /is a scorer, and cannot write completions/],
     [rlOn({ source: rm.run }, { losses: ['bradley-terry'] }), /needs a stage of the type reward-model/],
     [steps({}, PAIRS), /8 have no labelled steps/],
     [steps({}, [{ ...STEPS[0], labels: [true] }]), /in row 1, "labels" must be a list with a label for each of the 2/],

@@ -34,7 +34,7 @@ export const stageOn = (rows, { train: own, dataset, ...rest }) => ({
 export const trainOn = (rows, stage, options) =>
   train({ ...engine, recipe: recipeFile(stageOn(rows, stage)), ...options });
 
-/** The reward `model` outside training. A reply is {prompt, text} and perhaps `answer` and `stepEnds`. */
+/** The reward `model` outside training. A completion is {prompt, text} and perhaps `answer` and `stepEnds`. */
 export async function scoresOf(spec, replies) {
   const rewards = await requestedRewards({ reward: [JSON.stringify({ type: 'model', ...spec })] });
   const completions = replies.map(({ prompt, answer = null, ...rest }, group) => {

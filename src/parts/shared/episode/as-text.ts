@@ -4,16 +4,16 @@ import type { Tokenizer } from '../../../model/types.js';
 /** How some model families mark roles without a token that they declare special. */
 const ROLE_MARKS = ['<|', '<｜', '[INST]', '[/INST]', '<<SYS>>', '<</SYS>>'];
 
-/** A model's reply, as a turn of another conversation. Pairs of tags such as `<think>` stay, and mark no role. */
-export function asTurn(reply: string, { specialTexts }: Tokenizer): string {
+/** A model's completion, as a turn of another conversation. Pairs of tags such as `<think>` stay, and mark no role. */
+export function asTurn(completion: string, { specialTexts }: Tokenizer): string {
   const isPaired = (special: string): boolean => {
     const name = /^<\/?(\w{2,})>$/.exec(special)?.[1];
     return name !== undefined && [`<${name}>`, `</${name}>`].every((tag) => specialTexts.includes(tag));
   };
   return escapeMarkup(
-    reply,
+    completion,
     [],
-    specialTexts.filter((special) => reply.includes(special) && !isPaired(special)),
+    specialTexts.filter((special) => completion.includes(special) && !isPaired(special)),
   );
 }
 

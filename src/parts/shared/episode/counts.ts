@@ -1,4 +1,4 @@
-// What formulas know of an episode. A plain reply is one turn that calls nothing.
+// What formulas know of an episode. A plain completion is one turn that calls nothing.
 import { sum } from '../../../util/numbers.js';
 import type { Completion, Info, ToolCall } from '../../seams.js';
 

@@ -1,5 +1,5 @@
 // One episode under way: it answers each turn of the policy's, and keeps the record.
-import { replyText } from '../../../model/reply-text.js';
+import { completionText } from '../../../model/completion-text.js';
 import type { EndedTurn, Finish, Generation, Tokenizer } from '../../../model/types.js';
 import { hideSecrets, secretMask } from '../../../util/secrets.js';
 import { asText } from './as-text.js';
@@ -58,7 +58,7 @@ export class Play {
   async respond({ tokens, finish, surplus, room }: EndedTurn): Promise<number[] | null> {
     const { tokenizer, protocol, toolbox, settings } = this.table;
     const closed = finish === 'stop' && tokenizer.stopIds.includes(tokens.at(-1)!);
-    const text = replyText(tokenizer, this.before, { tokens, finish, surplus });
+    const text = completionText(tokenizer, this.before, { tokens, finish, surplus });
     const requests = protocol.callsIn(text);
     const isLast = this.turns.length + 1 >= settings.max_turns || room <= 0;
     const calls = isLast ? [] : await toolbox.run(requests, this.situation);

@@ -18,7 +18,7 @@ export const episodeSettings = Options({
     default: 'auto',
     description:
       "`chat` makes turns messages of the model's chat template, with calls in JSON. `tags` keeps an episode in one " +
-      'reply, with calls as `<name>...</name>`. `auto` is `chat` where there is a template, unless it takes no tools.',
+      'completion, with calls as `<name>...</name>`. `auto` is `chat` where there is a template, unless it takes no tools.',
   }),
   frame: Type.String({
     pattern: '\\{text\\}',

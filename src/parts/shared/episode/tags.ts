@@ -1,4 +1,4 @@
-// An episode as one reply, in which `<search>text</search>` is a call and its result follows in a frame.
+// An episode as one completion, in which `<search>text</search>` is a call and its result follows in a frame.
 import type { Tokenizer } from '../../../model/types.js';
 import { objectIn, withEnding } from './protocol.js';
 import type { CallRequest, Prompt, Protocol } from './protocol.js';

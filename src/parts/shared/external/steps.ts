@@ -6,7 +6,7 @@ import { optionalSplitOptions, optionalSplitter, samplingTokenizer, withValues }
 import type { SplitSettings } from '../steps/split.js';
 
 export const stepOptions = optionalSplitOptions(
-  "Cuts each reply into steps and sends their texts, so that a score may hold `steps`. `task` cuts at the task's separator.",
+  "Cuts each completion into steps and sends their texts, so that a score may hold `steps`. `task` cuts at the task's separator.",
 );
 
 /** A row's variables are the chat template's, and no part of a message. */

@@ -38,7 +38,7 @@ export interface Proposal {
   content: string;
 }
 
-/** The last flat JSON object in a reply. A backslash that opens a LaTeX command, as in `\frac`, stands for itself. */
+/** The last flat JSON object in a completion. A backslash that opens a LaTeX command, as in `\frac`, stands for itself. */
 function lastObject(text: string): unknown {
   const flat = text.match(/\{\s*"(?:[^"\\]|\\[^])*"(?:[^{}"]|"(?:[^"\\]|\\[^])*")*\}/g)?.at(-1) ?? '';
   const escaped = flat.replace(
@@ -56,8 +56,8 @@ function statesAnswer(text: string, { answer, aliases = [] }: Problem): boolean 
 }
 
 /** Undefined for one that is unreadable, empty or out of range, or that gives the answer away. */
-export function readProposal(reply: Reply, { problem, steps }: Attempt): Proposal | undefined {
-  const found = lastObject(spokenPart({ ...reply, cutOff: false }));
+export function readProposal(completion: Reply, { problem, steps }: Attempt): Proposal | undefined {
+  const found = lastObject(spokenPart({ ...completion, cutOff: false }));
   if (!isRecord(found) || typeof found.content !== 'string') return undefined;
   const [location, content] = [Number(found.location), found.content.trim()];
   const inRange = Number.isInteger(location) && location >= 1 && location <= steps.length;
@@ -98,8 +98,9 @@ export async function propose(
     const standIn = (): string => checkedRepair(attempt, context.task);
     return range(count).map((draw) => ({ template: REPAIR, material, draw, standIn }));
   });
-  const isReadable = (reply: Reply, question: Question): boolean =>
-    readProposal(reply, attempts[Math.floor(questions.findIndex((one) => one === question) / count)]!) !== undefined;
+  const isReadable = (completion: Reply, question: Question): boolean =>
+    readProposal(completion, attempts[Math.floor(questions.findIndex((one) => one === question) / count)]!) !==
+    undefined;
   const answers = (await critic.ask(questions, context, isReadable)).values();
   return attempts.map((attempt) =>
     range(count).map(() => {

@@ -16,9 +16,9 @@ export class Referee {
     this.phrasing = language.phrasing;
   }
 
-  /** Null unless the reply's program runs on each input, and gives the same twice. */
-  async puzzleIn(kind: PuzzleKind, reply: string, examples: readonly Puzzle[]): Promise<Puzzle | null> {
-    const proposal = this.phrasing.proposalIn(kind, reply, examples);
+  /** Null unless the completion's program runs on each input, and gives the same twice. */
+  async puzzleIn(kind: PuzzleKind, completion: string, examples: readonly Puzzle[]): Promise<Puzzle | null> {
+    const proposal = this.phrasing.proposalIn(kind, completion, examples);
     if (!proposal) return null;
     const cases = proposal.inputs.map((input) => this.phrasing.caseOf(input));
     // In two processes, and twice in the second, so that neither addresses nor leftover state can decide a result.
@@ -29,9 +29,9 @@ export class Referee {
     return again.every(({ value }, at) => value === outputs[at % outputs.length]) ? { ...proposal, outputs } : null;
   }
 
-  /** Null for a reply with no answer. */
-  async solves(kind: PuzzleKind, puzzle: Puzzle, reply: string): Promise<boolean | null> {
-    const answer = this.phrasing.answerIn(kind, reply);
+  /** Null for a completion with no answer. */
+  async solves(kind: PuzzleKind, puzzle: Puzzle, completion: string): Promise<boolean | null> {
+    const answer = this.phrasing.answerIn(kind, completion);
     if (answer === null) return null;
     const { program, cases } = trialOf(this.phrasing, kind, puzzle, answer);
     return (await this.language.test(program, { cases }, this.running)).every(({ passed }) => passed);

@@ -1,6 +1,6 @@
 // A problem's reference solution as one more member of its group.
-import { replyIds } from '../../../model/conversation.js';
-import { replyText } from '../../../model/reply-text.js';
+import { completionIds } from '../../../model/conversation.js';
+import { completionText } from '../../../model/completion-text.js';
 import { Type } from '../../options.js';
 import type { Origin, Role, Rollout, SamplingContext, ScoredRollout, Slot } from '../../seams.js';
 import { roleOf } from './slots.js';
@@ -9,7 +9,7 @@ export const referenceOption = Type.Optional(
   Type.Boolean({
     description:
       "Adds each problem's reference solution to its group, if it fits `max_tokens`. It is scored and trained on " +
-      'like a reply, but stays out of the metrics. Logs `references`, the share of prompts that have one.',
+      'like a completion, but stays out of the metrics. Logs `references`, the share of prompts that have one.',
   }),
 );
 
@@ -17,14 +17,14 @@ export const isReference = ({ origin, firstOrigin }: ScoredRollout): boolean => 
 
 /** Text that the policy did not generate so, with the log-probabilities that it gives it, so that any loss can read it. */
 export async function adopted(
-  replies: readonly Omit<Rollout, 'logProbs' | 'entropies' | 'sampledAt' | keyof Role>[],
+  completions: readonly Omit<Rollout, 'logProbs' | 'entropies' | 'sampledAt' | keyof Role>[],
   origin: Origin,
   context: SamplingContext,
 ): Promise<Rollout[]> {
   const readout = { temperature: context.rollout.temperature, signal: context.signal };
-  const outputs = await (await context.model('policy')).score(replies, readout);
-  return replies.map((reply, at) => ({
-    ...reply,
+  const outputs = await (await context.model('policy')).score(completions, readout);
+  return completions.map((completion, at) => ({
+    ...completion,
     ...roleOf(origin),
     logProbs: Array.from(outputs[at]!.logProbs),
     entropies: Array.from(outputs[at]!.entropies),
@@ -40,13 +40,13 @@ export async function referenceRollouts(
   context: SamplingContext,
 ): Promise<Rollout[]> {
   const { tokenizer, contextLength } = await context.model('policy');
-  const replies = prompts.flatMap(({ problem, group, context: ids }) => {
+  const completions = prompts.flatMap(({ problem, group, context: ids }) => {
     if (problem.completion === undefined) return [];
-    const tokens = replyIds(tokenizer, problem.prompt, problem.completionMessages ?? problem.completion);
-    const text = replyText(tokenizer, ids, { tokens, finish: 'stop' });
+    const tokens = completionIds(tokenizer, problem.prompt, problem.completionMessages ?? problem.completion);
+    const text = completionText(tokenizer, ids, { tokens, finish: 'stop' });
     const fits = tokens.length <= Math.min(context.rollout.max_tokens, contextLength - ids.length);
     return fits ? { problem, group, sample: sampleOf(group), context: ids, tokens, text, finish: 'stop' as const } : [];
   });
-  context.log('references', replies.length / prompts.length);
-  return adopted(replies, 'reference', context);
+  context.log('references', completions.length / prompts.length);
+  return adopted(completions, 'reference', context);
 }

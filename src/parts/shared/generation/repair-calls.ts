@@ -1,5 +1,5 @@
 // Rewrites an episode as if each call that was put right had been right at once.
-import { replyText } from '../../../model/reply-text.js';
+import { completionText } from '../../../model/completion-text.js';
 import { tokensWithin } from '../../../model/token-text.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { similarity } from '../../../util/similarity.js';
@@ -43,7 +43,7 @@ export function purify(rollout: Rollout, { patience, threshold }: Purity, tokeni
     if (turn !== first && repairs.at(-1) === 'call') {
       const thought = rollout.tokens.slice(first.start, callStart(rollout, first, tokenizer));
       own = [...thought, ...rollout.tokens.slice(callStart(rollout, turn, tokenizer), turn.end)];
-      text = replyText(tokenizer, [...rollout.context, ...tokens], { tokens: own, finish: 'stop' });
+      text = completionText(tokenizer, [...rollout.context, ...tokens], { tokens: own, finish: 'stop' });
     }
     turns.push({ ...turn, text, start: tokens.length, end: tokens.length + own.length });
     tokens = tokens.concat(own, rollout.tokens.slice(turn.end, old[at + 1]?.start));

@@ -1,5 +1,5 @@
-// The one way that parts ask a model for replies.
-import { replyText } from '../../../model/reply-text.js';
+// The one way that parts ask a model for completions.
+import { completionText } from '../../../model/completion-text.js';
 import type { ModelHandle } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
 import type { RolloutSettings } from '../../common.js';
@@ -41,7 +41,7 @@ async function playEpisodes(
   { agent, model, step, signal }: Circumstances,
 ): Promise<Rollout[]> {
   if (slots.some(({ prefix }) => prefix?.tokens.length))
-    throw new UserError('a part continues from the middle of a reply, which cannot be done in an environment.');
+    throw new UserError('a part continues from the middle of a completion, which cannot be done in an environment.');
   const rollouts = new Array<Rollout>(slots.length);
   const openings = slots.map(({ problem, seed, maxTokens = limit }) => ({ problem, seed, maxTokens }));
   await agent!.play(policy, openings, {
@@ -85,7 +85,7 @@ export async function sampleRollouts(
       logProbs: [...prefix.logProbs, ...fresh.logProbs],
       entropies: [...prefix.entropies, ...fresh.entropies],
       written: prefix.written && Uint8Array.from(tokens, (_, at) => prefix.written![at] ?? 1),
-      text: replyText(model.tokenizer, context, { tokens, finish, surplus }),
+      text: completionText(model.tokenizer, context, { tokens, finish, surplus }),
     };
   });
 }

@@ -85,7 +85,7 @@ export function readCompletion(response: string, { labels }: Request): (Reply & 
     text: secretMask()(text),
     cutOff: CUT_OFF.test(finish),
     promptTokens: count(at(body, 'usage', 'prompt_tokens')),
-    replyTokens: count(at(body, 'usage', 'completion_tokens')),
+    completionTokens: count(at(body, 'usage', 'completion_tokens')),
   };
   if (!labels) return reply;
   const top = at(choice, 'logprobs', 'content', 0, 'top_logprobs');

@@ -101,15 +101,15 @@ export class ChatServer {
       const { failure, overrun } = attempt;
       const unfit = { failure: `the server refuses a limit of ${limit} tokens, so lower max_tokens. ${failure}` };
       const within = (tokens: number): Promise<Attempt> => this.persist({ ...body, [field!]: tokens }, request, signal);
-      let room = overrun.longestReply ?? overrun.context! - overrun.prompt!;
+      let room = overrun.longestCompletion ?? overrun.context! - overrun.prompt!;
       if (limit <= 1 || room <= 0) return { failure, tooLong: true };
       if (fittings === MOST_FITTINGS) return unfit;
       if (Number.isNaN(room)) {
         // The refusal does not say how long the prompt is. A reply of one token shows whether it fits, and its length.
-        const probe = await within(1);
-        if ('failure' in probe) return 'overrun' in probe ? { failure: probe.failure, tooLong: true } : probe;
-        room = overrun.context! - probe.promptTokens;
-        if (!(room > 0 && probe.promptTokens > 0)) return unfit;
+        const trial = await within(1);
+        if ('failure' in trial) return 'overrun' in trial ? { failure: trial.failure, tooLong: true } : trial;
+        room = overrun.context! - trial.promptTokens;
+        if (!(room > 0 && trial.promptTokens > 0)) return unfit;
       }
       limit = Math.min(room, limit - 1);
       attempt = await within(limit);

@@ -23,7 +23,7 @@ function answerOf(standIn: StandIn | undefined, { standIn: ask, labels }: Questi
   const text = standIn && ask?.(standIn);
   if (text === undefined) return { failure: "the stand-in can answer only the lab's own questions" };
   const probabilities = labels?.map((label) => Number(label === text));
-  return { text, cutOff: false, ...(probabilities && { probabilities }), promptTokens: 0, replyTokens: 0 };
+  return { text, cutOff: false, ...(probabilities && { probabilities }), promptTokens: 0, completionTokens: 0 };
 }
 
 export class Judge {
@@ -75,14 +75,14 @@ export class Judge {
   async ask(
     questions: readonly Question[],
     context: JudgeContext,
-    isReadable: (reply: Reply, question: Question) => boolean = (reply) => spokenPart(reply) !== '',
+    isReadable: (completion: Reply, question: Question) => boolean = (completion) => spokenPart(completion) !== '',
   ): Promise<Answer[]> {
     const { server, settings } = this;
     const model = settings.model === undefined ? undefined : await context.model(settings.model);
     const memo = this.memoIn(context);
     // An answer in probabilities is stopped after its first token on purpose.
-    const isSound = (reply: Reply, question: Question): boolean =>
-      (!reply.cutOff || question.labels !== undefined) && isReadable(reply, question);
+    const isSound = (completion: Reply, question: Question): boolean =>
+      (!completion.cutOff || question.labels !== undefined) && isReadable(completion, question);
     const answers = new Map<string, Answer>();
     const open = new Map<string, { question: Question; request: Request }>();
     const keys = questions.map((question) => {
@@ -104,7 +104,7 @@ export class Judge {
       if ('failure' in served) return this.count('failures', 1, context);
       if (memo && isSound(served, asked[index]!.question)) memo.set(openKeys[index]!, served);
       this.count('prompt_tokens', served.promptTokens, context);
-      this.count('reply_tokens', served.replyTokens, context);
+      this.count('reply_tokens', served.completionTokens, context);
     };
     const requests = asked.map(({ request }) => request);
     if (server) await server.complete(requests, take, context.signal);

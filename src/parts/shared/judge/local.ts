@@ -1,5 +1,5 @@
 // A judge's answers from a model in this process.
-import { replyText } from '../../../model/reply-text.js';
+import { completionText } from '../../../model/completion-text.js';
 import type { ModelHandle, Tokenizer } from '../../../model/types.js';
 import { greatest, sum } from '../../../util/numbers.js';
 import type { Served } from './chat-server.js';
@@ -42,10 +42,10 @@ export async function askModel(
     written.forEach(({ index, context }, at) => {
       const generation = generations[at]!;
       served[index] = {
-        text: replyText(tokenizer, context, generation),
+        text: completionText(tokenizer, context, generation),
         cutOff: generation.finish === 'length',
         promptTokens: context.length,
-        replyTokens: generation.tokens.length,
+        completionTokens: generation.tokens.length,
       };
     });
   }
@@ -57,7 +57,7 @@ export async function askModel(
   const outputs = (await model.score(sequences, { temperature: 1, signal })).values();
   for (const { index, context, spellings } of weighed) {
     const probabilities = spellings!.map((each) => sum(each.map(() => Math.exp(sum(outputs.next().value!.logProbs)))));
-    served[index] = { text: '', cutOff: false, probabilities, promptTokens: context.length, replyTokens: 0 };
+    served[index] = { text: '', cutOff: false, probabilities, promptTokens: context.length, completionTokens: 0 };
   }
   return served;
 }

@@ -10,22 +10,22 @@ const PROMPT = [
   /(\d+) tokens from the input messages/,
   /(?:request has|prompt contains) (\d+) input tokens/,
 ];
-const LONGEST_REPLY = [/supports at most (\d+) completion tokens/];
+const LONGEST_COMPLETION = [/supports at most (\d+) completion tokens/];
 
 /** In tokens, as far as the server said. */
 export interface Overrun {
   context?: number;
   prompt?: number;
-  longestReply?: number;
+  longestCompletion?: number;
 }
 
 export function readOverrun(status: number, text: string): Overrun | undefined {
   const find = (forms: RegExp[]): number | undefined =>
     forms.map((form) => Number(form.exec(text)?.[1])).find((count) => count > 0);
-  const found = { context: find(CONTEXT), prompt: find(PROMPT), longestReply: find(LONGEST_REPLY) };
+  const found = { context: find(CONTEXT), prompt: find(PROMPT), longestCompletion: find(LONGEST_COMPLETION) };
   // Some builds of llama.cpp give 500 for a long prompt.
   if (status >= 500) return found.prompt! >= found.context! ? found : undefined;
-  return [400, 413, 422].includes(status) && (found.longestReply || OVERRUN.test(text)) ? found : undefined;
+  return [400, 413, 422].includes(status) && (found.longestCompletion || OVERRUN.test(text)) ? found : undefined;
 }
 
 /** Of a failure that is no overrun: the requests under way have together filled the cache that llama.cpp's slots share. */

@@ -74,7 +74,9 @@ export class Panel {
       const question = this.questionOf({ ...one, format, standIn });
       return range(samples).map((draw) => ({ ...question, labels, draw }));
     });
-    const readings = await this.read(questions, (reply) => (labels ? weigh(reply, scale) : readVerdict(reply, scale)));
+    const readings = await this.read(questions, (completion) =>
+      labels ? weigh(completion, scale) : readVerdict(completion, scale),
+    );
     return cases.map((_, index) => {
       const own = readings.slice(index * samples, (index + 1) * samples);
       const given = own.filter((reading) => reading.value !== null);
@@ -84,7 +86,10 @@ export class Panel {
   }
 
   /** Questions whose answers are no verdicts. `parse` gives undefined for one that it cannot read. */
-  inquire<T>(cases: readonly OpenCase[], parse: (reply: Reply, index: number) => T | undefined): Promise<Reading<T>[]> {
+  inquire<T>(
+    cases: readonly OpenCase[],
+    parse: (completion: Reply, index: number) => T | undefined,
+  ): Promise<Reading<T>[]> {
     return this.read(
       cases.map((one) => this.questionOf(one)),
       parse,
@@ -103,11 +108,12 @@ export class Panel {
   /** A question that names a fact which its row lacks is not asked. */
   async read<T>(
     questions: readonly (Question & { lacks?: string })[],
-    parse: (reply: Reply, index: number) => T | undefined,
+    parse: (completion: Reply, index: number) => T | undefined,
   ): Promise<Reading<T>[]> {
     const whole = questions.filter(({ lacks }) => lacks === undefined);
     const places = new Map<Question, number>(questions.map((question, index) => [question, index]));
-    const isReadable = (reply: Reply, question: Question): boolean => parse(reply, places.get(question)!) !== undefined;
+    const isReadable = (completion: Reply, question: Question): boolean =>
+      parse(completion, places.get(question)!) !== undefined;
     const answers = (await this.judge.ask(whole, this.context, isReadable)).values();
     return questions.map(({ lacks, labels }, index): Reading<T> => {
       const answer: Answer = lacks === undefined ? answers.next().value! : { failure: `the row has no {${lacks}}` };

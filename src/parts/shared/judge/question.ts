@@ -24,7 +24,7 @@ export type Answer = Reply | { failure: string };
 
 export interface Usage {
   promptTokens: number;
-  replyTokens: number;
+  completionTokens: number;
 }
 
 /** A question as a model gets it. */

@@ -67,7 +67,10 @@ export const judgeRewardSchema = Options({
     description:
       'For `pairwise`: every other rollout of the group; the best, worst and median of those before it; or the reference solution.',
   }),
-  orders: Choice(['both', 'random'], { default: 'both', description: 'For `pairwise`: which reply is shown first.' }),
+  orders: Choice(['both', 'random'], {
+    default: 'both',
+    description: 'For `pairwise`: which completion is shown first.',
+  }),
   ranking: Choice(['win-rate', 'bradley-terry'], {
     default: 'win-rate',
     description: 'For `pairwise` within a group: the mean result, or fitted strengths scaled from 0 to 1.',

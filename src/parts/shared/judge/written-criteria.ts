@@ -1,13 +1,13 @@
-// The judge writes criteria for a question before it has seen any reply, so a whole group faces the same ones.
+// The judge writes criteria for a question before it has seen any completion, so a whole group faces the same ones.
 import type { Problem } from '../../../data/types.js';
 import { conversationOf } from '../../../data/judge-prompt.js';
 import type { Panel, Reading } from './panel.js';
 import type { Question, Reply } from './question.js';
 import { spokenPart } from '../../../grade/judge-verdicts.js';
 
-function readCriteria(reply: Reply, count: number): string[] | undefined {
-  const text = spokenPart({ ...reply, cutOff: false });
-  const whole = reply.cutOff ? text.slice(0, text.lastIndexOf('\n') + 1) : text;
+function readCriteria(completion: Reply, count: number): string[] | undefined {
+  const text = spokenPart({ ...completion, cutOff: false });
+  const whole = completion.cutOff ? text.slice(0, text.lastIndexOf('\n') + 1) : text;
   const lines = [...whole.matchAll(/^(?:\d+[.)]|[-*•]) +(\S.*)/gm)].map(([, line]) => line!.trim());
   return lines.length > 0 ? lines.slice(0, count) : undefined;
 }
@@ -26,5 +26,5 @@ export function writeCriteria(problems: readonly Problem[], count: number, panel
         .map((line, at) => `${at + 1}. ${line}`)
         .join('\n'),
   }));
-  return panel.read(questions, (reply) => readCriteria(reply, count));
+  return panel.read(questions, (completion) => readCriteria(completion, count));
 }

@@ -43,7 +43,7 @@ export function klEstimates(
 
 /**
  * Over all the tokens that the policy wrote. verl averages each rollout's mean instead, which turns k1 negative while
- * short replies grow rarer, so that a coefficient would fall however far the policy strayed.
+ * short completions grow rarer, so that a coefficient would fall however far the policy strayed.
  */
 export function meanKl(estimates: readonly Float32Array[], masks: readonly (Uint8Array | undefined)[]): number {
   return sum(estimates.map(sum)) / sum(masks.map((mask, index) => (mask ? sum(mask) : estimates[index]!.length)));

@@ -1,6 +1,6 @@
 // Would held-out performance gain if weight moved from the other losses to this one? Answered from three gradient norms.
 import type { Problem } from '../../../data/types.js';
-import { replyText } from '../../../model/reply-text.js';
+import { completionText } from '../../../model/completion-text.js';
 import type { ModelHandle } from '../../../model/types.js';
 import { mean } from '../../../util/numbers.js';
 import type { RolloutSettings } from '../../common.js';
@@ -27,17 +27,17 @@ export async function inaccuracy(
     );
   });
   const { temperature, stop: stops } = settings;
-  const replies = await policy.generate(requests, { temperature, topK: 0, topP: 1, stops });
+  const completions = await policy.generate(requests, { temperature, topK: 0, topP: 1, stops });
   const right = requests.map(({ problem, context: ids }, at) =>
-    Number(context.task.check!(replyText(tokenizer, ids, replies[at]!), problem, 'strict').correct),
+    Number(context.task.check!(completionText(tokenizer, ids, completions[at]!), problem, 'strict').correct),
   );
-  const weights = replies.map(({ tokens }, at) => {
+  const weights = completions.map(({ tokens }, at) => {
     const first = at - (at % settings.group);
     const advantage = right[at]! - mean(right.slice(first, first + settings.group));
-    return tokens.map(() => advantage / replies.length);
+    return tokens.map(() => advantage / completions.length);
   });
   return {
-    examples: requests.map(({ context: ids, group }, at) => ({ context: ids, group, tokens: replies[at]!.tokens })),
+    examples: requests.map(({ context: ids, group }, at) => ({ context: ids, group, tokens: completions[at]!.tokens })),
     term: { touches: (index) => weights[index]![0] !== 0, objective: weightedLikelihood(weights) },
     factor: 1,
   };

@@ -12,7 +12,7 @@ export const allPairsOption = Options(
     reference_gap: Type.Optional(
       Type.Number({ minimum: 0, description: 'The same, where a reference solution is chosen.' }),
     ),
-    least_chosen: Type.Optional(Type.Number({ description: 'The least reward of a chosen reply.' })),
+    least_chosen: Type.Optional(Type.Number({ description: 'The least reward of a chosen completion.' })),
   },
   { description: 'Pairs every rollout with each worse one of its group, instead of the best with the worst.' },
 );

@@ -23,7 +23,7 @@ export const probingOptions = (rounds: number) => ({
     minimum: 2,
     maximum: 4096,
     default: 32,
-    description: 'Replies to each problem of the pool.',
+    description: 'Completions to each problem of the pool.',
   }),
   rounds: Count(rounds, "Equal shares of the stage's steps, each of which begins by trying a new pool."),
 });
@@ -38,7 +38,7 @@ export interface Probing<Finding> {
   reads?: Part['reads'];
   /** Refuses settings under which it could choose nothing. */
   check?(settings: RolloutSettings): void;
-  /** All that is kept of a problem's replies. */
+  /** All that is kept of a problem's completions. */
   measure: (group: Group) => Finding;
   /** Positions in `findings`. */
   choose: (findings: readonly Finding[], settings: RolloutSettings) => number[];
@@ -58,7 +58,7 @@ export function probingSampler<Finding>(probing: Probing<Finding>, own: PartCont
   async function probe(pool: readonly number[], problems: ProblemList, context: SamplingContext): Promise<Finding[]> {
     const { rollout: settings, step } = context;
     const policy = await context.model('policy');
-    // No more replies at once than a step holds.
+    // No more completions at once than a step holds.
     const atOnce = Math.max(1, Math.floor((settings.prompts * settings.group) / samples));
     const findings: Finding[] = [];
     for (let first = 0; first < pool.length; first += atOnce) {

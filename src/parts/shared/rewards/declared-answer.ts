@@ -2,7 +2,7 @@ import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
 import type { Completion } from '../../scores.js';
 
-/** A reply's own final answer, as the task's checker reads it, or else the maths grader. */
+/** A completion's own final answer, as the task's checker reads it, or else the maths grader. */
 export async function declaredAnswer(
   task: Task,
   { text, problem }: Pick<Completion, 'text' | 'problem'>,

@@ -13,7 +13,7 @@ import { slotsOf } from '../generation/slots.js';
 import { requirePlaceholders, requireReferences } from '../preflight.js';
 import type { Continuing } from '../steps/continuations.js';
 import { reasoningEnd } from '../steps/reasoning.js';
-import { AnswerProber, goldOf, readProbes } from './answer-probe.js';
+import { AnswerForcer, goldOf, scoreAnswers } from './forced-answer.js';
 import type { Sampled } from './training.js';
 
 const TEMPLATE = '{prompt}\n\nThe right answer is {answer}. Work it out step by step, as if you had not been told.';
@@ -68,15 +68,19 @@ export async function goldChains(
     const count = context.length < model.contextLength ? candidates : 0;
     return slotsOf({ problem, context, group: index }, count, seed, group);
   });
-  const prober = new AnswerProber(model, task, { cue });
-  const written = (await sampleRollouts(model, slots, settings, { step: 0, signal })).flatMap((reply) => {
-    const { tokens: end, characters } = reasoningEnd(reply, task, tokenizer, cue);
-    if (reply.finish !== 'stop' || end === 0 || characters === reply.text.length) return [];
+  const forcer = new AnswerForcer(model, task, { cue });
+  const written = (await sampleRollouts(model, slots, settings, { step: 0, signal })).flatMap((completion) => {
+    const { tokens: end, characters } = reasoningEnd(completion, task, tokenizer, cue);
+    if (completion.finish !== 'stop' || end === 0 || characters === completion.text.length) return [];
     // It is judged under the prompt that does not give the answer away.
-    const rollout = { ...reply, context: rollouts[reply.group]!.context, tokens: reply.tokens.slice(0, end) };
-    return { rollout, probes: [prober.after(rollout, end)] };
+    const rollout = {
+      ...completion,
+      context: rollouts[completion.group]!.context,
+      tokens: completion.tokens.slice(0, end),
+    };
+    return { rollout, answers: [forcer.after(rollout, end)] };
   });
-  const logProbs = await readProbes(model, written, { temperature: settings.temperature, signal });
+  const logProbs = await scoreAnswers(model, written, { temperature: settings.temperature, signal });
   const ranked = written
     .flatMap(({ rollout }, at) => (logProbs[at]![0] ? { rollout, likelihood: sum(logProbs[at]![0]) } : []))
     .sort((a, b) => b.likelihood - a.likelihood);

@@ -1,4 +1,4 @@
-// Finding the JSON in a reply, and compiling the schema that it is held to.
+// Finding the JSON in a completion, and compiling the schema that it is held to.
 import { Ajv, type ValidateFunction } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
@@ -15,19 +15,19 @@ export function compileSchema(schema: unknown): ValidateFunction {
   return new Validator({ strict: false, validateFormats: false }).compile({ ...rest, $async: false });
 }
 
-/** The stretches of a reply that may be its JSON, likeliest first. */
-function candidates(reply: string, extraction: Extraction): string[] {
-  const whole = [reply, /^```(?:json)?([^]*)```$/i.exec(reply)?.[1] ?? ''];
+/** The stretches of a completion that may be its JSON, likeliest first. */
+function candidates(completion: string, extraction: Extraction): string[] {
+  const whole = [completion, /^```(?:json)?([^]*)```$/i.exec(completion)?.[1] ?? ''];
   if (extraction === 'strict') return whole;
-  const fenced = reply.split('```').filter((_, index) => index % 2 === 1);
+  const fenced = completion.split('```').filter((_, index) => index % 2 === 1);
   const bracketed = ['{}', '[]']
-    .map(([open, close]) => reply.slice(reply.indexOf(open!), reply.lastIndexOf(close!) + 1))
+    .map(([open, close]) => completion.slice(completion.indexOf(open!), completion.lastIndexOf(close!) + 1))
     .sort((a, b) => b.length - a.length);
   return [...whole, ...fenced.reverse().map((block) => block.replace(/^json/i, '')), ...bracketed];
 }
 
-export function findJson(reply: string, extraction: Extraction): { text: string; value: unknown } | undefined {
-  for (const text of candidates(reply.trim(), extraction)) {
+export function findJson(completion: string, extraction: Extraction): { text: string; value: unknown } | undefined {
+  for (const text of candidates(completion.trim(), extraction)) {
     const value = jsonIn(text);
     if (value !== undefined) return { text: text.trim(), value };
   }

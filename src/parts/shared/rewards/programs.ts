@@ -1,4 +1,4 @@
-// What the parts that test a reply's program share.
+// What the parts that test a completion's program share.
 import type { SandboxSettings } from '../../../code/settings.js';
 import type { Suite, TestResult } from '../../../code/types.js';
 import { hasTests, languageOf, suiteOf } from '../../../data/tests.js';
@@ -35,7 +35,7 @@ export async function testProgram(
   await language.require(sandbox);
   const results = await language.test(program ?? '', suite, { sandbox, signal });
   if (program !== null || results[0]?.ungradable) return results;
-  return results.map(() => ({ passed: false, detail: 'the reply has no program' }));
+  return results.map(() => ({ passed: false, detail: 'the completion has no program' }));
 }
 
 export const passRate = (results: readonly TestResult[]): number =>

@@ -25,7 +25,7 @@ export function timeLimit(seconds: number): (work: () => DetailedScore) => Detai
     } catch (error) {
       // The time-out is an Error of the sandbox's realm, which `instanceof` does not know.
       if (isRecord(error) && error.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return missing(timedOut(seconds));
-      if (error instanceof RangeError) return missing(`the reply is too deep to check: ${messageOf(error)}`);
+      if (error instanceof RangeError) return missing(`the completion is too deep to check: ${messageOf(error)}`);
       throw error;
     }
   };

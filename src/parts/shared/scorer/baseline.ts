@@ -1,4 +1,4 @@
-// A score relative to those of the reference model's own replies to the same prompt.
+// A score relative to those of the reference model's own completions to the same prompt.
 import type { Static } from '@sinclair/typebox';
 import { logisticLoss, sigmoid } from '../../../util/logistic.js';
 import { mean, standardDeviation } from '../../../util/numbers.js';
@@ -11,15 +11,18 @@ const NORMAL_85TH_PERCENTILE = 1.036;
 
 export const baselineOptions = Options(
   {
-    samples: Count(1, 'Reference replies to each prompt.', 256),
+    samples: Count(1, 'Reference completions to each prompt.', 256),
     transform: Choice(['sigmoid', 'center', 'tanh', 'log-sigmoid'], {
       default: 'sigmoid',
       description:
-        "Of the score less a reference reply's, averaged over them. `log-sigmoid` is of the score less their 85th percentile.",
+        "Of the score less a reference completion's, averaged over them. `log-sigmoid` is of the score less their 85th percentile.",
     }),
     slope: Positive(1, 'Multiplies that difference.'),
   },
-  { description: "Pays how a reply compares with the reference model's replies to its prompt. Only in training." },
+  {
+    description:
+      "Pays how a completion compares with the reference model's completions to its prompt. Only in training.",
+  },
 );
 
 export type BaselineSettings = Static<typeof baselineOptions>;
@@ -35,8 +38,8 @@ export function againstBaseline(
   return mean(others.map((other) => curve(slope * (score - other))));
 }
 
-/** Some for each group. The problem decides the draws, so it meets the same replies at every step. */
-export async function referenceReplies(
+/** Some for each group. The problem decides the draws, so it meets the same completions at every step. */
+export async function referenceCompletions(
   completions: readonly Completion[],
   { samples }: BaselineSettings,
   seed: number,

@@ -9,7 +9,7 @@ import { Random } from '../../../util/random.js';
 import { Choice, NonNegative, Options } from '../../options.js';
 import type { Lesson, LossContext, ScoredRollout } from '../../seams.js';
 import { encodeReply, lengthOf } from './encode.js';
-import { ReplyScores } from './example.js';
+import { CompletionScores } from './example.js';
 import type { ScorerExample } from './example.js';
 import { outputsOfHead } from './read.js';
 import type { ScorerModel } from './read.js';
@@ -26,13 +26,13 @@ export const updateOptions = Options(
   },
   {
     description:
-      "Trains the reward model after each step, to rank each group's first right rollout above a wrong reply.",
+      "Trains the reward model after each step, to rank each group's first right rollout above a wrong completion.",
   },
 );
 
 export type UpdateSettings = Static<typeof updateOptions>;
 
-/** A right reply with its answer changed where it last stands. Undefined if the checker still accepts every try. */
+/** A right completion with its answer changed where it last stands. Undefined if the checker still accepts every try. */
 export function corrupted({ text, problem }: ScoredRollout, task: Task, random: Random): string | undefined {
   const check = (reply: string) => taskOf(task, problem).check!(reply, problem, 'strict');
   const answer = check(text).extracted ?? '';
@@ -78,7 +78,7 @@ export async function trainOnRollouts(
 
   const [examples, readout] = [pairs.flat(), { temperature: 1, valuesOnly: true }];
   const current = await model.score(examples, readout);
-  const { scores, slopes, objective } = new ReplyScores(model.scorer, examples, { current });
+  const { scores, slopes, objective } = new CompletionScores(model.scorer, examples, { current });
   const outputs = outputsOfHead(model.scorer, head);
   const gaps = pairs.flatMap((_, at) =>
     outputs.map((output) => {

@@ -1,4 +1,4 @@
-// A reward model that thinks aloud: it writes a critique of a reply, and its heads are read where the critique ends.
+// A reward model that thinks aloud: it writes a critique of a completion, and its heads are read where the critique ends.
 import { critiquePrompt } from '../../../data/judging.js';
 import type { Problem } from '../../../data/types.js';
 import type { ModelHandle } from '../../../model/types.js';
@@ -41,7 +41,7 @@ export async function withCritiques(
 }
 
 /**
- * Each output's mean over `count` critiques: one greedy, or several sampled. Undefined for a reply that does not fit
+ * Each output's mean over `count` critiques: one greedy, or several sampled. Undefined for a completion that does not fit
  * the scorer's context.
  */
 export async function readAfterCritiques(

@@ -36,7 +36,7 @@ function promptFor({ template }: Scorer, { id, prompt, answer }: Problem): Probl
   );
 }
 
-/** One list, in which the reply's first turn goes on from an assistant turn that closes the prompt. */
+/** One list, in which the completion's first turn goes on from an assistant turn that closes the prompt. */
 function joined(prompt: Conversation['prompt'], reply: Conversation['reply']): Message[] {
   const [asked, [first, ...rest]] = [asMessages(prompt), asMessages(reply, 'assistant')];
   const begun = asked.at(-1);

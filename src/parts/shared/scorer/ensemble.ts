@@ -26,7 +26,7 @@ export interface MemberScale {
   deviation: number;
 }
 
-/** `scores` is [reply][member]. */
+/** `scores` is [completion][member]. */
 export function scalesOf(scores: readonly number[][], { standardize }: EnsembleSettings): MemberScale[] {
   return scores[0]!.map((_, member) => {
     const own = scores.map((row) => row[member]!);

@@ -11,11 +11,11 @@ import { indicesByGroup } from '../generation/slots.js';
 import type { Encoded } from './encode.js';
 import { valuesAt } from './read.js';
 
-/** A group that is compared holds its chosen reply first, and then those that it beats. */
+/** A group that is compared holds its chosen completion first, and then those that it beats. */
 export interface ScorerExample extends Example, Encoded {
   problem: Problem;
   text: string;
-  /** For each place: a rating, or null where it has none. Absent where replies are compared. */
+  /** For each place: a rating, or null where it has none. Absent where completions are compared. */
   labels?: (number | null)[];
 }
 
@@ -26,25 +26,25 @@ export const shareOption = Positive(1, 'Each member of an ensemble trains on its
 export const inShare = (share: number, seed: number, member: number, { dataset = '', id }: Problem): boolean =>
   share === 1 || uniformAt(seed, 'member share', member, dataset, id) < share;
 
-/** The scorer that the stage trains. `needs` is whether the loss compares replies or reads their labels. */
+/** The scorer that the stage trains. `needs` is whether the loss compares completions or reads their labels. */
 export function trainedScorer(setting: Setting, name: string, needs?: 'pairs' | 'labels'): Scorer {
   const scorer = setting.scorerOf('policy');
   if (!scorer) throw new UserError(`the loss "${name}" needs a stage of the type reward-model or prm.`);
   if (needs && setting.compares !== (needs === 'pairs')) {
-    const [has, other] = setting.compares ? ['compares replies', 'bradley-terry'] : ['has labels', 'score-label'];
+    const [has, other] = setting.compares ? ['compares completions', 'bradley-terry'] : ['has labels', 'score-label'];
     throw new UserError(`the loss "${name}" needs ${needs}, but this stage ${has}. Replace it with ${other}.`);
   }
   return scorer;
 }
 
-/** Indices of each chosen reply with each reply that it beats. */
+/** Indices of each chosen completion with each completion that it beats. */
 export const comparisonsOf = (examples: readonly Example[]): [chosen: number, rejected: number][] =>
   indicesByGroup(examples).flatMap(([chosen, ...others]) =>
     others.map((rejected): [number, number] => [chosen!, rejected]),
   );
 
-/** A loss on whole replies' scores. It reads `scores` and fills `slopes`, both [example][output]. */
-export class ReplyScores {
+/** A loss on whole completions' scores. It reads `scores` and fills `slopes`, both [example][output]. */
+export class CompletionScores {
   readonly scores: number[][];
   readonly slopes: Float64Array[];
 

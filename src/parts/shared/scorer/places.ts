@@ -1,4 +1,4 @@
-// Where a scorer is read for a completion: after the reply, after each step or after each token.
+// Where a scorer is read for a completion: after the completion, after each step or after each token.
 import type { Task } from '../../../data/types.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { range } from '../../../util/collections.js';

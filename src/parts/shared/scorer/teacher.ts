@@ -1,4 +1,4 @@
-// How strongly an earlier reward model prefers one reply to another.
+// How strongly an earlier reward model prefers one completion to another.
 import type { Problem } from '../../../data/types.js';
 import { UserError } from '../../../util/errors.js';
 import { mean } from '../../../util/numbers.js';
@@ -13,7 +13,7 @@ export function requireTeacher(setting: Setting, teacher: string): void {
     throw new UserError(`the teacher "${teacher}" writes critiques, but a teacher must score at once.`);
 }
 
-/** The mean over its members. NaN for a reply that does not fit its context. */
+/** The mean over its members. NaN for a completion that does not fit its context. */
 export async function teacherScores(
   teacher: string,
   replies: readonly { problem: Problem; text: string }[],

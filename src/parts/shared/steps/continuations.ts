@@ -1,4 +1,4 @@
-// Monte Carlo continuations: what a model makes of a reply when it takes over after some of the reply's tokens.
+// Monte Carlo continuations: what a model makes of a completion when it takes over after some of the completion's tokens.
 import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
 import type { ModelHandle } from '../../../model/types.js';
@@ -9,8 +9,8 @@ import type { Rollout, Slot } from '../../seams.js';
 import { givenPrefix, sampleRollouts } from '../generation/sample.js';
 import type { SampleSettings } from '../generation/sample.js';
 import { slotsOf } from '../generation/slots.js';
-import { AnswerProber, cueOption } from '../rewards/answer-probe.js';
-import type { Trace } from '../rewards/answer-probe.js';
+import { AnswerForcer, cueOption } from '../rewards/forced-answer.js';
+import type { Trace } from '../rewards/forced-answer.js';
 
 export const forcedOption = Options(
   {
@@ -20,7 +20,7 @@ export const forcedOption = Options(
   { description: 'Ends the reasoning there and gives the answer cue, so that the model must answer at once.' },
 );
 
-/** The first `kept` tokens of a reply. */
+/** The first `kept` tokens of a completion. */
 export interface Cut {
   reply: Trace;
   kept: number;
@@ -32,7 +32,7 @@ export interface Continuing {
   count: number;
   /** With a cut's problem and tokens, it decides the random draws. */
   seed: number;
-  /** `max_tokens` limits a whole reply, with the tokens that it keeps. */
+  /** `max_tokens` limits a whole completion, with the tokens that it keeps. */
   settings: SampleSettings;
   /** Gives the answer cue at once, and then allows `maxTokens`. Otherwise the model goes on as it likes. */
   forced?: { cue?: string; maxTokens: number };
@@ -40,7 +40,7 @@ export interface Continuing {
 }
 
 /**
- * [cut][count]: whole replies, whose `written` marks the new tokens. Cuts that hold the same tokens share their
+ * [cut][count]: whole completions, whose `written` marks the new tokens. Cuts that hold the same tokens share their
  * continuations, and one that leaves no room in the context has none.
  */
 export async function continueCuts(
@@ -48,12 +48,12 @@ export async function continueCuts(
   cuts: readonly Cut[],
   { task, count, seed, settings, forced, signal }: Continuing,
 ): Promise<Rollout[][]> {
-  const prober = new AnswerProber(model, task, { cue: forced?.cue });
+  const forcer = new AnswerForcer(model, task, { cue: forced?.cue });
   const slots: Slot[] = [];
   const firstSlots = new Map<number, number>();
   const starts = cuts.map(({ reply, kept }) => {
     const { problem, context } = reply;
-    const lead = forced ? model.tokenizer.encodeFollowing(prober.leadAfter(reply, kept)) : [];
+    const lead = forced ? model.tokenizer.encodeFollowing(forcer.leadAfter(reply, kept)) : [];
     const prefix = givenPrefix([...reply.tokens.slice(0, kept), ...lead]);
     if (context.length + prefix.tokens.length >= model.contextLength) return undefined;
     const key = [...context, -1, ...prefix.tokens].reduce(
@@ -67,13 +67,15 @@ export async function continueCuts(
     }
     return firstSlots.get(key);
   });
-  const replies = await sampleRollouts(model, slots, { ...settings, ignore_stop: false }, { step: 0, signal });
-  return starts.map((start) => (start === undefined ? [] : replies.slice(start, start + count)));
+  const completions = await sampleRollouts(model, slots, { ...settings, ignore_stop: false }, { step: 0, signal });
+  return starts.map((start) => (start === undefined ? [] : completions.slice(start, start + count)));
 }
 
-/** By the task's checker. Null where it has none, or there are no replies. */
-export function shareRight(task: Task, replies: readonly Pick<Rollout, 'text' | 'problem'>[]): number | null {
-  const verdicts = replies.flatMap(({ text, problem }) => taskOf(task, problem).check?.(text, problem, 'strict') ?? []);
+/** By the task's checker. Null where it has none, or there are no completions. */
+export function shareRight(task: Task, completions: readonly Pick<Rollout, 'text' | 'problem'>[]): number | null {
+  const verdicts = completions.flatMap(
+    ({ text, problem }) => taskOf(task, problem).check?.(text, problem, 'strict') ?? [],
+  );
   return verdicts.length === 0 || verdicts[0]!.missing ? null : mean(verdicts.map(({ correct }) => Number(correct)));
 }
 
@@ -83,5 +85,5 @@ export async function monteCarloValues(
   cuts: readonly Cut[],
   options: Continuing,
 ): Promise<(number | null)[]> {
-  return (await continueCuts(model, cuts, options)).map((replies) => shareRight(options.task, replies));
+  return (await continueCuts(model, cuts, options)).map((completions) => shareRight(options.task, completions));
 }

@@ -145,37 +145,37 @@ export class StepFormulas<Key extends string> {
       context,
     );
 
-    const valueOf = (name: string, span: Span, reply: Reply): FormulaValue => {
+    const valueOf = (name: string, span: Span, completion: Reply): FormulaValue => {
       const fact = STEP_FACTS.get(name) ?? (isTaken(name) ? undefined : turnFact(name));
-      if (fact) return fact(span, reply);
+      if (fact) return fact(span, completion);
       if (Object.hasOwn(constants, name)) return constants[name]!;
       if (name === 'progress') return progressOf(context.step, context.totalSteps);
-      if (!name.endsWith(ITS_STEP)) return reply.rollout.scores[name]!.value;
-      const { steps } = signalOf(reply.rollout, name.slice(0, -ITS_STEP.length));
+      if (!name.endsWith(ITS_STEP)) return completion.rollout.scores[name]!.value;
+      const { steps } = signalOf(completion.rollout, name.slice(0, -ITS_STEP.length));
       return steps.find(({ tokens }) => tokens > span.places[0]!)?.value ?? null;
     };
 
-    const rowOf = (span: Span, reply: Reply, place: Omit<StepRow, 'lookup' | 'tokens'>): SpanRow => {
+    const rowOf = (span: Span, completion: Reply, place: Omit<StepRow, 'lookup' | 'tokens'>): SpanRow => {
       let defined: Map<string, FormulaValue> | undefined;
       const row: SpanRow = {
         ...place,
         span,
         lookup(name) {
           const definition = definitions.get(name);
-          if (!definition) return valueOf(name, span, reply);
+          if (!definition) return valueOf(name, span, completion);
           if (!(defined ??= new Map()).has(name)) defined.set(name, definition.number(row));
           return defined.get(name)!;
         },
         tokens: () =>
-          span.places.map((own, at) => rowOf({ ...span, places: [own], token: span.token + at }, reply, row)),
+          span.places.map((own, at) => rowOf({ ...span, places: [own], token: span.token + at }, completion, row)),
       };
       return row;
     };
 
-    const rowsOf = (reply: Reply): SpanRow[] => {
+    const rowsOf = (completion: Reply): SpanRow[] => {
       const rows: SpanRow[] = [];
-      for (const [index, span] of spansOf(reply, per).entries())
-        rows.push(rowOf(span, reply, { rollout: rows, index }));
+      for (const [index, span] of spansOf(completion, per).entries())
+        rows.push(rowOf(span, completion, { rollout: rows, index }));
       return rows;
     };
 

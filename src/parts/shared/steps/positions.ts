@@ -1,5 +1,5 @@
-// From places in a reply's text to places among its ids, and back. An episode's text leaves out its observations.
-import { spokenTokens, startOfSpelled } from '../../../model/reply-text.js';
+// From places in a completion's text to places among its ids, and back. An episode's text leaves out its observations.
+import { spokenTokens, startOfSpelled } from '../../../model/completion-text.js';
 import { tokensWithin } from '../../../model/token-text.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { TURN_SEPARATOR } from '../episode/turns.js';
@@ -7,7 +7,7 @@ import type { Sampled } from '../rewards/training.js';
 
 export type Reply = Pick<Sampled, 'text' | 'tokens' | 'finish' | 'turns'>;
 
-/** The ids of one turn, and where they begin among the reply's ids and in its text. */
+/** The ids of one turn, and where they begin among the completion's ids and in its text. */
 interface Stretch {
   ids: readonly number[];
   token: number;
@@ -16,14 +16,14 @@ interface Stretch {
   end: number;
 }
 
-function stretchesOf(reply: Reply, tokenizer: Tokenizer): Stretch[] {
+function stretchesOf(completion: Reply, tokenizer: Tokenizer): Stretch[] {
   const placed = (ids: readonly number[], token: number, text: string, start: number): Stretch => {
     return { ids, token, character: start + startOfSpelled(text, tokenizer.decode(ids)), end: start + text.length };
   };
-  if (!reply.turns) return [placed(spokenTokens(tokenizer, reply), 0, reply.text, 0)];
+  if (!completion.turns) return [placed(spokenTokens(tokenizer, completion), 0, completion.text, 0)];
   let characters = 0;
-  return reply.turns.map(({ start, end, text }) => {
-    const ids = spokenTokens(tokenizer, { tokens: reply.tokens.slice(start, end), finish: 'stop' });
+  return completion.turns.map(({ start, end, text }) => {
+    const ids = spokenTokens(tokenizer, { tokens: completion.tokens.slice(start, end), finish: 'stop' });
     const stretch = placed(ids, start, text, characters);
     characters = stretch.end + TURN_SEPARATOR.length;
     return stretch;
@@ -34,10 +34,10 @@ export class Positions {
   private readonly stretches: Stretch[];
 
   constructor(
-    reply: Reply,
+    completion: Reply,
     private readonly tokenizer: Tokenizer,
   ) {
-    this.stretches = stretchesOf(reply, tokenizer);
+    this.stretches = stretchesOf(completion, tokenizer);
   }
 
   /** How many of the first ids spell no more than this many characters. */

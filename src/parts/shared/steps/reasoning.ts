@@ -1,4 +1,4 @@
-// Tells a reply's reasoning from its final answer. A probe after the answer would only read that answer back.
+// Tells a completion's reasoning from its final answer. A forced answer after the answer would only read that answer back.
 import type { Static, TObject } from '@sinclair/typebox';
 import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
@@ -6,7 +6,7 @@ import type { Tokenizer } from '../../../model/types.js';
 import { range } from '../../../util/collections.js';
 import { Count } from '../../options.js';
 import type { DetailedScore, StepEnd } from '../../scores.js';
-import { findCue } from '../rewards/answer-probe.js';
+import { findCue } from '../rewards/forced-answer.js';
 import type { Sampled } from '../rewards/training.js';
 import { Positions } from './positions.js';
 import type { Reply } from './positions.js';
@@ -46,7 +46,7 @@ export class ReasoningSplitter {
     this.splitter = new StepSplitter(settings);
   }
 
-  /** Where each step of the reasoning ends. None where the reply answers at once. */
+  /** Where each step of the reasoning ends. None where the completion answers at once. */
   ends(rollout: Sampled, task: Task, tokenizer: Tokenizer): Required<StepEnd>[] {
     const last = reasoningEnd(rollout, task, tokenizer, this.cue);
     if (last.tokens === 0) return [];

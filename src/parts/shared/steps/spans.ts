@@ -96,7 +96,7 @@ function overlap(a: string, b: string): number {
 }
 
 /** The names that every step formula has. docs/credit.md describes them. */
-export const STEP_FACTS = new Map<string, (span: Span, reply: Reply) => FormulaValue>([
+export const STEP_FACTS = new Map<string, (span: Span, completion: Reply) => FormulaValue>([
   ['score', ({ step }) => step.score],
   ['change', ({ step }) => step.change],
   ['gain', ({ step }) => step.gain],

@@ -1,8 +1,8 @@
-// Cuts a reply into steps, and finds them among the sampled ids. The steps cover the reply, with nothing between them.
+// Cuts a completion into steps, and finds them among the sampled ids. The steps cover the completion, with nothing between them.
 import type { Static, TObject } from '@sinclair/typebox';
 import { taskOf } from '../../../data/mix.js';
 import type { Task } from '../../../data/types.js';
-import { spokenTokens } from '../../../model/reply-text.js';
+import { spokenTokens } from '../../../model/completion-text.js';
 import type { Tokenizer } from '../../../model/types.js';
 import { messageOf, UserError } from '../../../util/errors.js';
 import { literalPattern } from '../../../util/text.js';
@@ -21,7 +21,7 @@ export const splitOptions = {
     default: 'task',
     description:
       "Where a step ends: at the task's separator, a line break, a blank line or a sentence's end, after a closing " +
-      'tag, before a match of a pattern, or before a token that the sampler was unsure of. It also ends with each turn ' +
+      'tag, before a match of a pattern, or before a token that the generator was unsure of. It also ends with each turn ' +
       'of an episode, and under `task` and `turns` only there.',
   }),
   marker: Type.Optional(
@@ -88,10 +88,13 @@ export class StepSplitter {
 
   private cutsByEntropy({ text, tokens, entropies, finish }: Completion, tokenizer?: Tokenizer): number[] {
     if (!tokens || !entropies || !tokenizer)
-      throw new UserError("split: entropy needs the sampler's entropies, which only a rollout in training has.");
-    const reply = { text, tokens, finish };
-    const positions = new Positions(reply, tokenizer);
-    const starts = uncertainCuts(entropies.slice(0, spokenTokens(tokenizer, reply).length), this.settings.uncertain);
+      throw new UserError("split: entropy needs the generator's entropies, which only a rollout in training has.");
+    const completion = { text, tokens, finish };
+    const positions = new Positions(completion, tokenizer);
+    const starts = uncertainCuts(
+      entropies.slice(0, spokenTokens(tokenizer, completion).length),
+      this.settings.uncertain,
+    );
     return [...starts.map((start) => positions.charactersIn(start)), text.length];
   }
 
@@ -105,7 +108,7 @@ export class StepSplitter {
     return ends.map((end, index) => ({ ...end, text: text.slice(ends[index - 1]?.characters ?? 0, end.characters) }));
   }
 
-  /** Each turn is cut as a reply of its own. Its observation's tokens go with its last step. */
+  /** Each turn is cut as a completion of its own. Its observation's tokens go with its last step. */
   private endsInTurns(completion: Completion, turns: readonly Turn[], tokenizer?: Tokenizer): StepEnd[] {
     const ends = turnEnds(turns);
     if (this.settings.split === 'task' || this.settings.split === 'turns') return ends;
@@ -163,9 +166,9 @@ export function withValues(steps: readonly StepEnd[], values: readonly (number |
   return steps.map(({ characters, tokens }, at) => ({ characters, tokens, value: values[at] ?? null }));
 }
 
-function amongTokens(cuts: readonly number[], reply: Reply, tokenizer: Tokenizer): StepEnd[] {
-  const { text, tokens } = reply;
-  const positions = new Positions(reply, tokenizer);
+function amongTokens(cuts: readonly number[], completion: Reply, tokenizer: Tokenizer): StepEnd[] {
+  const { text, tokens } = completion;
+  const positions = new Positions(completion, tokenizer);
   const ends: StepEnd[] = [];
   for (const characters of cuts.slice(0, -1)) {
     const count = positions.tokensBefore(characters);

@@ -1,4 +1,4 @@
-// A problem as a ladder of subproblems, of which it is itself the last, and the span of a reply that answers each.
+// A problem as a ladder of subproblems, of which it is itself the last, and the span of a completion that answers each.
 import { taskOf } from '../../../data/mix.js';
 import type { Problem, Task } from '../../../data/types.js';
 import { isRecord, range } from '../../../util/collections.js';
@@ -16,7 +16,7 @@ export interface Laddered extends Problem {
   ladder?: Ladder;
 }
 
-/** A span of a reply's characters. It is empty where the reply has none for a subproblem. */
+/** A span of a completion's characters. It is empty where the completion has none for a subproblem. */
 export interface Attempt {
   start: number;
   end: number;

@@ -5,7 +5,7 @@ import { mean } from '../../../util/numbers.js';
 import type { BatchContext, Group, Turn } from '../../seams.js';
 import type { Reply, Span } from './spans.js';
 
-type Fact = (span: Span, reply: Reply) => FormulaValue;
+type Fact = (span: Span, completion: Reply) => FormulaValue;
 
 export const INFO_NAME = /\binfo\.\w+/g;
 
@@ -15,8 +15,8 @@ const turnOf = ({ places }: Span, { rollout }: Reply): Turn | undefined =>
 /** A fact of the turn's end belongs to the step that ends it, so that it is counted once. */
 const onTurnEnd =
   (read: (turn: Turn) => FormulaValue): Fact =>
-  (span, reply) => {
-    const turn = turnOf(span, reply);
+  (span, completion) => {
+    const turn = turnOf(span, completion);
     return turn && span.step.end >= turn.end ? read(turn) : null;
   };
 
@@ -33,7 +33,7 @@ const ranked =
 
 const FACTS = new Map<string, Fact>([
   ['sample', (_, { rollout }) => rollout.sample],
-  ['action', (span, reply) => actionOf(span, reply) ?? span.step.text?.trim() ?? null],
+  ['action', (span, completion) => actionOf(span, completion) ?? span.step.text?.trim() ?? null],
   ['observation', onTurnEnd(({ observation }) => observation)],
   ['turn_reward', onTurnEnd(({ reward }) => reward)],
   ['entropy', ({ places }, { rollout }) => mean(places.map((place) => rollout.entropies[place]!))],

@@ -1,4 +1,4 @@
-// Ends steps where the sampler was least sure of the next token.
+// Ends steps where the generator was least sure of the next token.
 import type { Static } from '@sinclair/typebox';
 import { range } from '../../../util/collections.js';
 import { Count, Options, Share } from '../../options.js';
@@ -7,7 +7,7 @@ const USUAL = { quantile: 0.95, per_step: 4 };
 
 export const uncertainOption = Options(
   {
-    quantile: Share(USUAL.quantile, "A token is uncertain if its entropy reaches this quantile of its reply's."),
+    quantile: Share(USUAL.quantile, "A token is uncertain if its entropy reaches this quantile of its completion's."),
     per_step: Count(USUAL.per_step, 'The fewest of them in a step.'),
   },
   { description: 'For `entropy`, which shares the uncertain tokens evenly among the steps.' },

@@ -20,7 +20,7 @@ async function valuesOf(formula, others = []) {
   return (await rewards.score([{ ...reply, ...episode }, reply], { step: 1 })).map(({ scores }) => scores.read.value);
 }
 
-test("a formula reads an episode's counts, and a plain reply as one turn", async () => {
+test("a formula reads an episode's counts, and a plain completion as one turn", async () => {
   const expected = {
     turns: [4, 1],
     calls: [3, 0],

@@ -14,7 +14,10 @@ test('a run of episodes resumes to the same weights', () => assertResumes('lab-c
 test('a sampling strategy that does not branch plays episodes, and one that does is refused before training', async () => {
   const { steps } = await trainSmall('lab-calculator', { steps: 1, set: ['rollout.type=until-solved'] });
   assert.ok(steps[0].rollouts.every(({ turns }) => turns.length > 0));
-  await assert.rejects(dryRun({ recipe: 'lab-calculator', with: ['treerl'] }), /"tree" works on replies of one turn/);
+  await assert.rejects(
+    dryRun({ recipe: 'lab-calculator', with: ['treerl'] }),
+    /"tree" works on completions of one turn/,
+  );
   await assert.rejects(dryRun({ recipe: 'lab', set: ['rewards=[environment]'] }), /needs an environment/);
 });
 

@@ -1,4 +1,4 @@
-// What real servers answer in place of a reply: none of it may be graded.
+// What real servers answer in place of a completion: none of it may be graded.
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -68,7 +68,7 @@ test('a failure inside HTTP 200 is tried again where that can help, and is never
   );
 });
 
-test('content may be a list of parts, and an empty reply that ended is an answer', async (t) => {
+test('content may be a list of parts, and an empty completion that ended is an answer', async (t) => {
   const parts = [
     { type: 'text', text: '\\boxed{' },
     { type: 'text', text: '7}' },
@@ -138,7 +138,7 @@ test("llama.cpp's long prompt is told from its full cache, and a limit that cann
     limit > 70 ? refuse(response, 400, REFUSALS['vLLM 0.11'](30, limit)) : reply('So', { finish_reason: 'length' });
   const { truncated, warnings } = await evaluated(t, capped, { body: { max_completion_tokens: 500 } });
   assert.equal(truncated, 1);
-  assert.match(warnings.join(), /1 of 1 replies met the server's own limit/);
+  assert.match(warnings.join(), /1 of 1 completions met the server's own limit/);
 });
 
 test('requests that together fill the cache are sent again with fewer at once', async (t) => {

@@ -20,7 +20,7 @@ test('the policy or an earlier stage can be the judge', async () => {
   assert.notDeepEqual(after[0], after[1]);
 });
 
-test('a local judge gets no special id from a reply, and an empty or overlong prompt is a missing reward', async () => {
+test('a local judge gets no special id from a completion, and an empty or overlong prompt is a missing reward', async () => {
   const contexts = [];
   const generate = async (requests) =>
     requests.map(

@@ -229,7 +229,7 @@ test('a judge is asked only where it can be paid, and is told the outcome', asyn
   );
 });
 
-test('rlr eval --server grades replies, never counts a failure as wrong, and reuses only under a revision', async (t) => {
+test('rlr eval --server grades completions, never counts a failure as wrong, and reuses only under a revision', async (t) => {
   let failing = true;
   const { url, requests } = await mockJudge(t, (_, { prompt, response }) => {
     const [number] = /\d/.exec(prompt);

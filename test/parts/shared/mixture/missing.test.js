@@ -24,7 +24,7 @@ async function assertLeftOut(label, set, methods) {
   for (const { reward, advantage } of unscored) assert.deepEqual([reward, advantage], [null, null], label);
 }
 
-test('no algorithm trains on a reply whose main reward is missing, for its whole group or for it alone', async () => {
+test('no algorithm trains on a completion whose main reward is missing, for its whole group or for it alone', async () => {
   for (const { type } of list('parts').parts.filter(({ seam }) => seam === 'algorithm'))
     await assertLeftOut(type, [`algorithm=${type}`]);
 });

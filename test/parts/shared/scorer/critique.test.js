@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { readAfterCritiques } from '../../../../dist/parts/shared/scorer/critique.js';
 import { critic, replyOf, said } from '../../../support/methods/trained-judges.js';
 
-test('several critiques are averaged, and a reply that leaves no room for one has no score', async () => {
+test('several critiques are averaged, and a completion that leaves no room for one has no score', async () => {
   const model = {
     ...critic,
     generate: async (all, { temperature }) => all.map((_, at) => said('x'.repeat(temperature === 0.5 ? at + 1 : 9))),

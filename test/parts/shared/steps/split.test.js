@@ -31,7 +31,7 @@ test('a marker that is absent, misplaced or broken is refused', () => {
     assert.throws(() => new StepSplitter(settings), { name: 'UserError', message });
 });
 
-test('steps cover the reply and its tokens, and each ends on the token that ends its text', () => {
+test('steps cover the completion and its tokens, and each ends on the token that ends its text', () => {
   const texts = fc.string({ unit: fc.constantFrom('a', ' ', '\n', '.', '。', '😀', '</s>'), maxLength: 20 });
   const splits = fc.constantFrom('lines', 'paragraphs', 'sentences', 'tags');
   const property = fc.property(texts, splits, fc.constantFrom('', '<think>'), (spoken, split, opening) => {
@@ -69,6 +69,6 @@ test('steps cut by entropy begin at uncertain tokens, and need a sampler', () =>
   const splitter = new StepSplitter({ split: 'entropy', uncertain: { quantile: 0.7, per_step: 2 } });
   const cut = splitter.steps(said('abcdefghijklmn', { entropies }), task, byteTokenizer).map(({ text }) => text);
   assert.deepEqual(cut, ['abcdefg', 'hijk', 'lmn']);
-  assert.throws(() => splitter.steps({ text: 'ab', problem }), /needs the sampler's entropies/);
+  assert.throws(() => splitter.steps({ text: 'ab', problem }), /needs the generator's entropies/);
   assert.throws(() => new StepSplitter({ split: 'lines', uncertain: {} }), /needs split: entropy/);
 });

@@ -1,7 +1,7 @@
 // The judge reads the reasoning without the final answer and says where it leads. It never sees the gold answer.
 import { taskOf } from '../../../../data/mix.js';
 import type { Checker, StandIn } from '../../../../data/types.js';
-import { findCue } from '../../rewards/answer-probe.js';
+import { findCue } from '../../rewards/forced-answer.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
 import type { Panel } from '../panel.js';
 import { afterCue, spokenPart } from '../../../../grade/judge-verdicts.js';
@@ -24,8 +24,8 @@ async function usualChecker(): Promise<Checker> {
     import('../../../../grade/choice.js'),
     import('../../../../grade/math.js'),
   ]);
-  return (reply, { answer, choices }, extraction) =>
-    choices ? gradeChoice(reply, answer!, extraction, choices) : gradeMath(reply, answer!, extraction);
+  return (completion, { answer, choices }, extraction) =>
+    choices ? gradeChoice(completion, answer!, extraction, choices) : gradeMath(completion, answer!, extraction);
 }
 
 export async function judgeConsistency(completions: readonly Completion[], panel: Panel): Promise<DetailedScore[]> {

@@ -1,4 +1,4 @@
-// Replies are judged two at a time, and each is paid by how it fared.
+// Completions are judged two at a time, and each is paid by how it fared.
 import { PAIR_CRITERIA } from '../../../../data/judge-prompt.js';
 import { wordScale } from '../../../../grade/judge-verdicts.js';
 import { range } from '../../../../util/collections.js';
@@ -50,7 +50,7 @@ export async function judgePairwise(completions: readonly Completion[], panel: P
   const { against, ranking } = panel.settings;
   if (against === 'solution') return againstSolutions(completions, panel);
   const groups = byGroup(completions).map((players) => {
-    return { players, matches: [] as Match[], failure: 'it has no other reply to be compared with' };
+    return { players, matches: [] as Match[], failure: 'it has no other completion to be compared with' };
   });
 
   // Anchors depend on the matches so far, so there each newcomer waits for a round of its own.

@@ -20,12 +20,15 @@ interface PathCounts {
 const ANSWER_SHARE = 0.8;
 
 /** The number after each cue, where all are there and none is above its limit. */
-function numbersIn<Cue extends string>(reply: Reply, limits: Record<Cue, number>): Record<Cue, number> | undefined {
+function numbersIn<Cue extends string>(
+  completion: Reply,
+  limits: Record<Cue, number>,
+): Record<Cue, number> | undefined {
   const read = Object.entries<number>(limits).map(([cue, most]): [string, number] => {
-    const value = Number(/^[\s*]*(\d+(?:\.\d+)?)[\s*.]*$/.exec(afterCue(spokenPart(reply), cue) ?? '')?.[1]);
+    const value = Number(/^[\s*]*(\d+(?:\.\d+)?)[\s*.]*$/.exec(afterCue(spokenPart(completion), cue) ?? '')?.[1]);
     return [cue, value <= most ? value : NaN];
   });
-  if (reply.cutOff || read.some(([, value]) => Number.isNaN(value))) return undefined;
+  if (completion.cutOff || read.some(([, value]) => Number.isNaN(value))) return undefined;
   return Object.fromEntries(read) as Record<Cue, number>;
 }
 

@@ -1,4 +1,4 @@
-// One verdict on each reply.
+// One verdict on each completion.
 import { transcriptOf } from '../../episode/transcript.js';
 import type { Completion, DetailedScore } from '../../../scores.js';
 import type { Panel, RatedCase } from '../panel.js';

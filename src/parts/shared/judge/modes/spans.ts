@@ -18,9 +18,9 @@ interface Quotation {
   value: number;
 }
 
-function readQuotations(reply: Reply): Quotation[] | undefined {
-  if (reply.cutOff) return undefined;
-  const spoken = spokenPart(reply);
+function readQuotations(completion: Reply): Quotation[] | undefined {
+  if (completion.cutOff) return undefined;
+  const spoken = spokenPart(completion);
   const lines = [...spoken.matchAll(/^[-*\d.) ]{0,8}(helpful|harmful)\**:\** *(\S.*)/gim)];
   if (lines.length === 0) return /^\W*none\W*$/im.test(spoken) ? [] : undefined;
   return lines

@@ -1,4 +1,4 @@
-// A verdict on each step of a reply.
+// A verdict on each step of a completion.
 import type { StandIn } from '../../../../data/types.js';
 import { mean } from '../../../../util/numbers.js';
 import { missing } from '../../rewards/scoring.js';
@@ -29,9 +29,9 @@ const standInVerdicts = (standIn: StandIn, { completion, steps }: Cut): number[]
 };
 
 /** 0 for each step that the last "Steps:" line lists, and 1 for the others. */
-function readList(reply: Reply, count: number): number[] | undefined {
-  const line = afterCue(spokenPart(reply), 'steps');
-  if (line === undefined || reply.cutOff) return undefined;
+function readList(completion: Reply, count: number): number[] | undefined {
+  const line = afterCue(spokenPart(completion), 'steps');
+  if (line === undefined || completion.cutOff) return undefined;
   const values = new Array<number>(count).fill(1);
   if (/^\W*none\b|^\[\]/i.test(line)) return values;
   if (!/\d/.test(line) || /\p{L}/u.test(line.replace(/and|steps?/gi, ''))) return undefined;
@@ -56,7 +56,7 @@ async function inOneCall(cuts: readonly Cut[], panel: Panel): Promise<DetailedSc
       return listed && `Steps: ${listed.join(', ') || 'none'}`;
     },
   }));
-  const readings = await panel.inquire(cases, (reply, index) => readList(reply, cuts[index]!.steps.length));
+  const readings = await panel.inquire(cases, (completion, index) => readList(completion, cuts[index]!.steps.length));
   return readings.map((reading, index) =>
     cuts[index]!.steps.map((_, at) =>
       reading.value ? { value: reading.value[at]!, reason: reading.reason } : panel.fallback(reading),

@@ -174,7 +174,7 @@ test('a prompt holds the gold answer and columns only where it names them', asyn
   );
 });
 
-test('carmo: a group makes one call for criteria and one for each reply, and 4 pays 0.75', async (t) => {
+test('carmo: a group makes one call for criteria and one for each completion, and 4 pays 0.75', async (t) => {
   const answer = ({ question, response }) =>
     response ? 'Score: 4' : question === 'Why?' ? 'Here:\n1. Brief\n2) True\n3. Kind' : 'Hmm';
   const rows = [...inGroup(['a', 'b', 'c']), { text: 'd', prompt: 'How?' }];
@@ -246,7 +246,7 @@ test('pairs are judged in both orders, so a judge that likes the first place dec
   assert.equal(solved.scores[1].lacksGold, true);
 });
 
-test('reasoning-arena: strengths are (0.880, 0, -0.880), and 8 replies cost 18 calls against three anchors each', async (t) => {
+test('reasoning-arena: strengths are (0.880, 0, -0.880), and 8 completions cost 18 calls against three anchors each', async (t) => {
   const matches = [
     [0, 1],
     [1, 2],

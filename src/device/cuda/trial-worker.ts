@@ -1,10 +1,10 @@
-// The process that probe.ts starts. Its argument, if any, names the GPU.
+// The process that trial.ts starts. Its argument, if any, names the GPU.
 import { messageOf } from '../../util/errors.js';
 import { reportFromTrial } from '../trial.js';
 import { checkGeneral } from './check.js';
 import { CudaUnavailable } from './libraries.js';
 import { openCuda } from './open.js';
-import type { CudaFindings } from './probe.js';
+import type { CudaFindings } from './trial.js';
 import { openRuntime } from './runtime.js';
 
 const report = reportFromTrial<CudaFindings>;

@@ -12,7 +12,7 @@ export interface CudaFindings {
   fix: string;
 }
 
-export type CudaProbe = Partial<CudaFindings> & ({ works: true } | { works: false; problem: string; fix: string });
+export type CudaTrial = Partial<CudaFindings> & ({ works: true } | { works: false; problem: string; fix: string });
 
 const GENERAL_FIX = 'Name another NVRTC and cuBLASLt in RLR_CUDA_LIBS, or update the driver.';
 
@@ -23,10 +23,10 @@ export function refusalForAge(gpu: NvidiaGpu | undefined): CudaUnavailable | und
   return new CudaUnavailable(problem, 'Use TensorFlow on it: see docs/gpu.md.');
 }
 
-export function probeCuda(gpu: NvidiaGpu | undefined): CudaProbe {
+export function tryCuda(gpu: NvidiaGpu | undefined): CudaTrial {
   const refusal = refusalForAge(gpu);
   if (refusal) return { works: false, problem: refusal.problem, fix: refusal.fix };
-  const { found, ending } = runTrial<CudaFindings>(new URL('./probe-worker.js', import.meta.url), gpu ? [gpu.id] : []);
+  const { found, ending } = runTrial<CudaFindings>(new URL('./trial-worker.js', import.meta.url), gpu ? [gpu.id] : []);
   const problem = found.problem ?? (ending && `A trial of the CUDA device ${ending}.`);
   return problem ? { ...found, works: false, problem, fix: found.fix ?? GENERAL_FIX } : { ...found, works: true };
 }

@@ -3,7 +3,7 @@ import type { Generation, Tokenizer } from './types.js';
 
 type Ended = Pick<Generation, 'finish' | 'surplus'> & { tokens: readonly number[] };
 
-/** The sampled ids, without a stop id. A reply that a stop string ended has none. */
+/** The sampled ids, without a stop id. A completion that a stop string ended has none. */
 export const spokenTokens = ({ stopIds }: Tokenizer, { tokens, finish }: Ended): readonly number[] =>
   finish === 'stop' && stopIds.includes(tokens.at(-1)!) ? tokens.slice(0, -1) : tokens;
 
@@ -20,20 +20,20 @@ function findOpening(tokenizer: Tokenizer, context: readonly number[]): string {
   return isOpening ? `<think>${/^\s*/.exec(thought)![0]}` : '';
 }
 
-/** The replies of a group share their context. */
+/** The completions of a group share their context. */
 const openings = new WeakMap<readonly number[], string>();
 
 /**
- * The reply with its special tokens, but for stop ids and padding, as far as a stop string lets it go. It starts with
+ * The completion with its special tokens, but for stop ids and padding, as far as a stop string lets it go. It starts with
  * any `<think>` that the prompt left open, without what the prompt has thought since.
  */
-export function replyText(tokenizer: Tokenizer, context: readonly number[], reply: Ended): string {
+export function completionText(tokenizer: Tokenizer, context: readonly number[], completion: Ended): string {
   if (!openings.has(context)) openings.set(context, findOpening(tokenizer, context));
-  const spelled = tokenizer.decode(spokenTokens(tokenizer, reply));
-  return openings.get(context)! + spelled.slice(0, Math.max(0, spelled.length - (reply.surplus ?? 0)));
+  const spelled = tokenizer.decode(spokenTokens(tokenizer, completion));
+  return openings.get(context)! + spelled.slice(0, Math.max(0, spelled.length - (completion.surplus ?? 0)));
 }
 
-/** Where, in a reply's `text`, what its ids spell begins. The text may have an opening before that, and end sooner. */
+/** Where, in a completion's `text`, what its ids spell begins. The text may have an opening before that, and end sooner. */
 export function startOfSpelled(text: string, spelled: string): number {
   const latest = text.endsWith(spelled) ? -1 : /^(<think>\s*)?/.exec(text)![0].length;
   for (let start = 0; start <= latest; start++) if (spelled.startsWith(text.slice(start))) return start;

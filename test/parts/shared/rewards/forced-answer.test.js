@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { AnswerProber, continuationOf } from '../../../../dist/parts/shared/rewards/answer-probe.js';
+import { AnswerForcer, continuationOf } from '../../../../dist/parts/shared/rewards/forced-answer.js';
 
 test('a probe keeps the sampled ids, whatever the text would be encoded as', () => {
   const pieces = ['<end>', 'Q', 'So', 'S', 'o', ' \\boxed', '{', '{-', '7', '}', '\n', 'The answer is \\boxed{', ' 7'];
@@ -14,9 +14,9 @@ test('a probe keeps the sampled ids, whatever the text would be encoded as', () 
   const spell = (ids) => ids.map((id) => (id ? pieces[id] : '')).join('');
   const tokenizer = { endId: 0, stopIds: [0], specialTexts: [], encodeFollowing: greedy, decode: spell };
   function probed(answerCue, own, { contextLength = 99, kept, stop } = {}) {
-    const prober = new AnswerProber({ tokenizer, contextLength }, { answerCue, stepSeparator: '\n' }, { stop });
+    const forcer = new AnswerForcer({ tokenizer, contextLength }, { answerCue, stepSeparator: '\n' }, { stop });
     const rollout = { context: [1], tokens: idsOf(...own, '<end>'), finish: 'stop', problem: { answer: '7' } };
-    const probe = kept === undefined ? prober.instead(rollout) : prober.after(rollout, kept);
+    const probe = kept === undefined ? forcer.instead(rollout) : forcer.after(rollout, kept);
     const spelled = (ids) => ids.map((id) => pieces[id]).join('|');
     return probe && Object.values(continuationOf(rollout, probe)).map(spelled).join(' -> ');
   }

@@ -1,12 +1,12 @@
-// Asks a model how likely the gold answer is after some of a rollout's tokens. A probe begins with the sampled ids
+// Asks a model how likely the gold answer is after some of a rollout's tokens. A forced answer begins with the sampled ids
 // themselves, so on the token forest it is a short branch of its rollout.
 import { taskOf } from '../../../data/mix.js';
 import type { Problem, Task } from '../../../data/types.js';
-import { replyText, spokenTokens } from '../../../model/reply-text.js';
+import { completionText, spokenTokens } from '../../../model/completion-text.js';
 import { tokensWithin } from '../../../model/token-text.js';
 import type { Continuation, ModelHandle, ScoreOptions, Tokenizer } from '../../../model/types.js';
 import { Type } from '../../options.js';
-import type { AnswerProbe, Setting } from '../../seams.js';
+import type { ForcedAnswer, Setting } from '../../seams.js';
 import { requireData } from '../preflight.js';
 import type { Sampled } from './training.js';
 
@@ -21,7 +21,7 @@ export const cueOption = Type.Optional(
 
 export type Trace = Pick<Sampled, 'context' | 'tokens' | 'finish' | 'problem'>;
 
-/** The final answer, or in data that has none the reference reply. */
+/** The final answer, or in data that has none the reference completion. */
 export const goldOf = ({ answer, completion }: Problem): string | undefined =>
   answer?.trim() || completion?.trim() || undefined;
 
@@ -30,40 +30,40 @@ export function requireGold(setting: Setting, part: string): void {
   requireData(setting, goldOf, `${part} needs gold answers`, 'Name their column in dataset.fields.answer.');
 }
 
-/** Where the last cue stands in a reply. A box counts whatever words lead up to it. */
+/** Where the last cue stands in a completion. A box counts whatever words lead up to it. */
 export function findCue(text: string, cue: string): { start: number; end: number } | undefined {
   const mark = cue.endsWith(BOX) ? BOX : cue.trim();
   const start = text.lastIndexOf(mark);
   return start < 0 ? undefined : { start, end: start + mark.length };
 }
 
-export const continuationOf = (rollout: Pick<Trace, 'context' | 'tokens'>, probe: AnswerProbe): Continuation => ({
-  context: [...rollout.context, ...rollout.tokens.slice(0, probe.kept), ...probe.cue],
-  tokens: probe.answer,
+export const continuationOf = (rollout: Pick<Trace, 'context' | 'tokens'>, forced: ForcedAnswer): Continuation => ({
+  context: [...rollout.context, ...rollout.tokens.slice(0, forced.kept), ...forced.cue],
+  tokens: forced.answer,
 });
 
-/** [rollout][probe][token of the answer]: log-probabilities, from one pass that computes each rollout once. */
-export async function readProbes(
+/** [rollout][answer][token of the answer]: log-probabilities, from one pass that computes each rollout once. */
+export async function scoreAnswers(
   model: ModelHandle,
-  probed: readonly { rollout: Pick<Trace, 'context' | 'tokens'>; probes: readonly (AnswerProbe | undefined)[] }[],
+  answered: readonly { rollout: Pick<Trace, 'context' | 'tokens'>; answers: readonly (ForcedAnswer | undefined)[] }[],
   options: ScoreOptions,
 ): Promise<(number[] | undefined)[][]> {
-  const asked = probed
-    .flatMap(({ rollout, probes }) => probes.flatMap((probe, place) => (probe ? { rollout, probe, place } : [])))
+  const asked = answered
+    .flatMap(({ rollout, answers }) => answers.flatMap((forced, place) => (forced ? { rollout, forced, place } : [])))
     .sort((a, b) => a.place - b.place);
   const outputs = await model.score(
-    asked.map(({ rollout, probe }) => continuationOf(rollout, probe)),
+    asked.map(({ rollout, forced }) => continuationOf(rollout, forced)),
     options,
   );
-  const read = new Map(asked.map(({ probe }, at) => [probe, [...outputs[at]!.logProbs]]));
-  return probed.map(({ probes }) => probes.map((probe) => probe && read.get(probe)));
+  const read = new Map(asked.map(({ forced }, at) => [forced, [...outputs[at]!.logProbs]]));
+  return answered.map(({ answers }) => answers.map((forced) => forced && read.get(forced)));
 }
 
-/** Its probes are undefined where a problem has no gold answer, or one that overruns the context. */
-export class AnswerProber {
+/** Its forced answers are undefined where a problem has no gold answer, or one that overruns the context. */
+export class AnswerForcer {
   private readonly tokenizer: Tokenizer;
 
-  /** `cue` stands in for the task's. With `stop`, the end of the reply is scored after the answer. */
+  /** `cue` stands in for the task's. With `stop`, the end of the completion is scored after the answer. */
   constructor(
     private readonly model: Pick<ModelHandle, 'tokenizer' | 'contextLength'>,
     private readonly task: Task,
@@ -80,7 +80,7 @@ export class AnswerProber {
   /** The text that makes the answer come next after the first `kept` tokens. It closes reasoning that is still open. */
   leadAfter(rollout: Trace, kept: number): string {
     const { cue, separator } = this.formOf(rollout.problem);
-    const text = replyText(this.tokenizer, rollout.context, {
+    const text = completionText(this.tokenizer, rollout.context, {
       tokens: rollout.tokens.slice(0, kept),
       finish: 'length',
     });
@@ -90,29 +90,33 @@ export class AnswerProber {
   }
 
   /** After the first `kept` tokens, such as the end of a step. */
-  after(rollout: Trace, kept: number): AnswerProbe | undefined {
-    return this.probe(rollout, kept, this.leadAfter(rollout, kept));
+  after(rollout: Trace, kept: number): ForcedAnswer | undefined {
+    return this.force(rollout, kept, this.leadAfter(rollout, kept));
   }
 
   /**
    * In the place of the rollout's own answer, or after all of it if it gives no cue. `trace` counts the tokens that lead
    * there, the decision to stop included.
    */
-  instead(rollout: Trace): (AnswerProbe & { trace: number }) | undefined {
+  instead(rollout: Trace): (ForcedAnswer & { trace: number }) | undefined {
     const spoken = spokenTokens(this.tokenizer, rollout);
     const text = this.tokenizer.decode(spoken);
     const found = findCue(text, this.formOf(rollout.problem).cue);
     if (!found) {
-      const probe = this.after(rollout, spoken.length);
-      return probe && { ...probe, trace: rollout.tokens.length };
+      const forced = this.after(rollout, spoken.length);
+      return forced && { ...forced, trace: rollout.tokens.length };
     }
     // A token may run from the cue into the answer. It is dropped, and its share of the cue is written out.
     const kept = tokensWithin(this.tokenizer, spoken, found.end);
-    const probe = this.probe(rollout, kept, text.slice(this.tokenizer.decode(spoken.slice(0, kept)).length, found.end));
-    return probe && { ...probe, trace: kept };
+    const forced = this.force(
+      rollout,
+      kept,
+      text.slice(this.tokenizer.decode(spoken.slice(0, kept)).length, found.end),
+    );
+    return forced && { ...forced, trace: kept };
   }
 
-  private probe({ context, problem }: Trace, kept: number, lead: string): AnswerProbe | undefined {
+  private force({ context, problem }: Trace, kept: number, lead: string): ForcedAnswer | undefined {
     const gold = goldOf(problem);
     if (gold === undefined) return undefined;
     const form = this.formOf(problem);

@@ -3,7 +3,7 @@ import { runTrial } from '../trial.js';
 import { environmentFor } from './installation.js';
 import type { Installation } from './installation.js';
 
-export interface Probe {
+export interface Trial {
   /** Absent if it did not load. */
   version?: string;
   gpu: boolean;
@@ -13,10 +13,10 @@ export interface Probe {
   log: string[];
 }
 
-export function probeTensorflow(installation: Installation): Probe {
+export function tryTensorflow(installation: Installation): Trial {
   const env = { ...environmentFor(installation), TF_CPP_MIN_LOG_LEVEL: '0' };
-  const worker = new URL('./probe-worker.js', import.meta.url);
-  const { found, stderr, ending } = runTrial<Probe>(worker, [installation.binding], env);
+  const worker = new URL('./trial-worker.js', import.meta.url);
+  const { found, stderr, ending } = runTrial<Trial>(worker, [installation.binding], env);
   const complaints = stderr.split('\n').filter((line) => /could not|cannot|failed|dlerror/i.test(line));
   const log = [...new Set(complaints.map((line) => line.replace(/^.*?\] /, '')))].slice(0, 8);
   return { gpu: false, ...found, ...(ending && { error: `a trial of it ${ending}` }), log };

@@ -1,11 +1,11 @@
-// The process that probe.ts starts.
+// The process that trial.ts starts.
 import { messageOf } from '../../util/errors.js';
 import { loadTensorflow } from './load.js';
 import { chooseGpu, listGpus } from '../nvidia.js';
 import { reportFromTrial } from '../trial.js';
-import type { Probe } from './probe.js';
+import type { Trial } from './trial.js';
 
-const report = reportFromTrial<Probe>;
+const report = reportFromTrial<Trial>;
 
 try {
   const settings = { card: chooseGpu(listGpus()), threads: 1, precision: 'float32' } as const;
