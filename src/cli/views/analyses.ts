@@ -65,7 +65,7 @@ export function describeEfficiency(rows: readonly Efficiency[]): string[] {
   return [
     ...curves,
     `To reach an accuracy of ${fraction(target)} on ${basename(bench)}`,
-    ...indent(table([['', 'steps', 'tokens', 'replies', 'time', 'runs that did'], ...cells])),
+    ...indent(table([['', 'steps', 'tokens', 'completions', 'time', 'runs that did'], ...cells])),
     '',
   ];
 }

@@ -21,7 +21,7 @@ function ofLabels(metric: Metric, split: string, unit: 'step' | 'reply'): string
     const accuracy = metric(`${unit}_accuracy_${kind}`);
     return accuracy === undefined ? [] : `${fraction(accuracy)} of the ${kind}`;
   });
-  const labels = `${metric(`${unit}_labels`)} ${unit === 'step' ? 'steps' : 'replies'}`;
+  const labels = `${metric(`${unit}_labels`)} ${unit === 'step' ? 'steps' : 'completions'}`;
   return shares.length === 0 ? [] : [`Accuracy on ${labels} of ${split}: ${shares.join(', ')}`];
 }
 

@@ -49,7 +49,7 @@ type Row = [label: string, content: string | Styled[][] | null];
 
 function describeCompletion(sample: Sample): Row[] {
   const largest = scaleOf(sample);
-  if (!sample.turns) return [['reply', colouredCompletion(sample, largest)]];
+  if (!sample.turns) return [['completion', colouredCompletion(sample, largest)]];
   return sample.turns.flatMap((turn, at): Row[] => {
     const { calls, observation, reward, advantage } = turn;
     const speaker = calls.length === 0 ? 'sees' : calls.some(({ failed }) => failed) ? 'failed' : 'result';

@@ -44,7 +44,7 @@ export function efficiencySection({ efficiency }: CompareResult): Content {
     ...(reached ? [reached.step, reached.tokens, reached.replies, reached.seconds].map(whole) : ['never', '', '', '']),
     `${runs.filter(Boolean).length} of ${runs.length}`,
   ]);
-  const headings = ['Bench', '', 'Accuracy', 'Steps', 'Tokens', 'Replies', 'Seconds', 'Runs that reached it'];
+  const headings = ['Bench', '', 'Accuracy', 'Steps', 'Tokens', 'Completions', 'Seconds', 'Runs that reached it'];
   const note = "Where the mean of a subject's runs first reaches the accuracy. All that the policy generated counts.";
   return (
     rows.length > 0 &&
