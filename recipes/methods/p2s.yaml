@@ -13,7 +13,7 @@ about:
     score or than 0, so that it stays the worst without a floor on the others. The lab's model reads no instructions, so
     there the gold chain is the best of those written without being told the answer.
 
-needs: {unit_outcome: true}
+needs: {unit_outcome: true, all_wrong_groups: true}
 rewards:
   - {name: outcome, weight: 0}
   - {type: format, name: declared, weight: 0}

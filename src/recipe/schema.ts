@@ -226,6 +226,9 @@ export const STAGE_SCHEMAS = {
         {
           binary_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is always 0 or 1.' })),
           unit_outcome: Type.Optional(Type.Boolean({ description: 'The main reward is from 0 to 1.' })),
+          all_wrong_groups: Type.Optional(
+            Type.Boolean({ description: 'No filter drops groups with no right rollout.' }),
+          ),
           unit_rewards: OptionalMap(
             Type.Boolean(),
             "By name, other rewards whose scores, or steps' scores, are from 0 to 1.",

@@ -1,5 +1,6 @@
 // Refuses what cannot act in a stage. It follows the parts' reads and writes backwards, from the update to the rewards.
 import type { Reward, Setting, Signal } from '../parts/seams.js';
+import { idleIfUniformGroupsAreDropped } from '../parts/shared/idle.js';
 import { isDerived, outcomeOrder } from '../parts/shared/mixture/formulas.js';
 import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
 import { forEachOption, locateNumber } from '../recipe/controllers.js';
@@ -308,6 +309,12 @@ export async function refuseIdle({ steering: { stage }, rack }: StagePlan): Prom
     if (lack) throw new UserError(`${node.label} needs ${lack}`, originOf(node.spec, 'type'));
   }
   if (stage.type !== 'rl') return;
+  const lost = stage.needs?.all_wrong_groups && idleIfUniformGroupsAreDropped(rack.setting);
+  if (lost) {
+    const origin = originOf(stage.needs!, 'all_wrong_groups');
+    const subject = origin?.method ? `the method "${origin.method}"` : 'this recipe';
+    throw new Idle(`${subject} acts on groups with no right rollout, but ${lost.why}. To ${lost.remedy}`, origin);
+  }
   await new Flow(stage, nodes, rack.setting).check();
   await refuseIdleOptions(stage);
 }

@@ -93,6 +93,7 @@ test('a pair that cannot both act is refused with its reason', async () => {
     [['mrt', 'reverse-curriculum'], /"mrt".*"reverse-curriculum".*both decide where a completion starts/],
     [['mrt'], /both decide what a prompt's probes are/, ['algorithm=remax']],
     [['ar3po'], /"reuse" can do nothing.*do not compare a group's rollouts/, ['algorithm=remax']],
+    [['p2s', 'prime'], /"p2s" acts on groups with no right rollout, but the filter "varied" first drops/],
     [['laconic', 'teacher-forcing-reward'], /"budget" can do nothing.*"returns" replaces the advantages/],
     [['co-reward', 'likelihood-rewards'], /"vote" can do nothing.*"likelihood-rewards" gives it weight 0/],
     [['oreal', 'rorecomp'], /"short-first" can do nothing.*"pairs" first leaves each group one right/],
