@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../recipe.schema.json
 about:
-  title: Qwen2.5-0.5B-Instruct learns GSM8K by GRPO. Not yet run, as its weights could not be had; the settings are untuned.
+  title: Qwen2.5-0.5B-Instruct learns GSM8K by GRPO. The settings are untuned and untested.
 
 model: Qwen/Qwen2.5-0.5B-Instruct
 dataset: gsm8k

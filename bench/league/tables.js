@@ -103,7 +103,7 @@ export function leagueFillings({ methods: results = {}, variants = {}, finals = 
   const verdicts = verdictsOf(current, 'test');
   return {
     seeds: String(TERMS.seeds),
-    budget: TERMS.token_budget.toLocaleString('en-US'),
+    tokens: TERMS.token_budget.toLocaleString('en-US'),
     steps: String(TERMS.most_steps),
     tally: tally(methods, verdicts),
     families: families.map((family) => familySection(family, current, verdicts)),

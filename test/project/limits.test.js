@@ -1,4 +1,4 @@
-// The limits of docs/limits.md: each refusal names its limit, and what lies within them is read.
+// The limits of docs/performance.md: each refusal names its limit, and what lies within them is read.
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
