@@ -39,7 +39,7 @@ async function verdictOn(pair, steps = STEPS.few) {
   const weights = await weightsWith(steps, ...pair);
   for (const lone of pair) {
     if ((await weightsWith(steps, lone)) !== weights) continue;
-    if (isDeepStrictEqual(await recipeWith(lone), await recipeWith(...pair)))
+    if (isDeepStrictEqual(await recipeWith(lone), await recipeWith(lone, ...pair)))
       return ['at work', `(${lone} includes the other)`];
     return steps === STEPS.few ? verdictOn(pair, STEPS.more) : ['idle', `as with ${lone} alone`];
   }

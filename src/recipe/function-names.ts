@@ -40,12 +40,12 @@ export function hasDefaultName(entry: Tree): boolean {
 }
 
 /** Changes the list. A name that means something else already, or that two would share, gets the file's in front. */
-export async function nameFunctions(rewards: unknown): Promise<void> {
+export function nameFunctions(rewards: unknown): void {
   if (!Array.isArray(rewards)) return;
   const unnamed = rewards.filter(isUnnamedFunction);
   if (unnamed.length === 0) return;
   const others = rewards.filter(isRecord).filter((entry) => !isUnnamedFunction(entry));
-  const types = (await builtInTypes('reward')).filter((type) => !unnamed.some((entry) => entry.type === type));
+  const types = builtInTypes('reward').filter((type) => !unnamed.some((entry) => entry.type === type));
   const taken = new Set([...FORMULA_WORDS, ...types, ...others.map(({ name }) => name)]);
   const wanted = unnamed.map(functionOf);
   const free = wanted.map((name) => !taken.has(name) && wanted.indexOf(name) === wanted.lastIndexOf(name));

@@ -145,7 +145,7 @@ export async function resolveStage(
     const hint = suggest(typeof type === 'string' ? type : '', Object.keys(STAGE_SCHEMAS));
     throw new UserError(`unknown kind of stage ${JSON.stringify(type)}.${hint}`, originOf(written, 'type'));
   }
-  await nameFunctions(written.rewards);
+  nameFunctions(written.rewards);
   await routeOptions(written);
   await liftControllers(written);
   const preset = await presetOf(written, place);

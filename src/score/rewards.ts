@@ -51,7 +51,7 @@ async function fromFlags(texts: readonly string[]): Promise<Rewards> {
   const rewards: RewardSpec[] = [];
   const origins = texts.map((text) => ({ file: `--reward ${text}`, folder: process.cwd() }));
   const specs = texts.map((text, at) => parseReward(text, origins[at]!, texts));
-  await nameFunctions(specs);
+  nameFunctions(specs);
   for (const [at, spec] of specs.entries()) {
     const origin = origins[at];
     // With no steps, a schedule stays at its first value.

@@ -7,7 +7,7 @@ import type { Node } from './flow.js';
 const HOOKS_THAT_ROLL_OUT = ['allocate', 'start', 'generate', 'continue', 'rollOut'] as const;
 
 function decisionsOf({ seam, part }: Node): readonly string[] {
-  const allocates = seam === 'rollout' && (part as RolloutStep).allocate;
+  const allocates = seam === 'rollout' && (part as RolloutStep).allocate !== undefined;
   return [...(part.decides ?? []), ...(allocates ? ['how many rollouts a prompt gets'] : [])];
 }
 
@@ -16,7 +16,7 @@ function clashOf(earlier: Node, later: Node): string | undefined {
   if (shared) return `both decide ${shared}`;
   if (earlier.seam !== 'rollout' || later.seam !== 'rollout') return undefined;
   const has = ({ part }: Node, hooks: readonly (keyof RolloutStep)[]) =>
-    hooks.some((hook) => (part as RolloutStep)[hook]);
+    hooks.some((hook) => (part as RolloutStep)[hook] !== undefined);
   const whole = [earlier, later].find((node) => has(node, ['rollOut']));
   if (whole && has(whole === later ? earlier : later, HOOKS_THAT_ROLL_OUT))
     return `"${whole.spec.name ?? whole.spec.type}" makes all the rollouts itself`;

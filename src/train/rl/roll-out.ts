@@ -42,7 +42,7 @@ async function planSlots(
   seed: number,
   context: SamplingContext,
 ) {
-  const sizes = await steps.find((step) => step.allocate)?.allocate!(prompts, context);
+  const sizes = await steps.find((step) => step.allocate !== undefined)?.allocate!(prompts, context);
   let slots = prompts.flatMap(({ problem, group, context: ids }, at) =>
     range(sizes?.[at] ?? context.rollout.group).map((sample) =>
       asSample({ problem, group, context: ids }, sample, seed, context.step),
@@ -74,7 +74,7 @@ export async function rollOut(
   seed: number,
   context: SamplingContext,
 ): Promise<Rollout[]> {
-  const whole = await steps.find((step) => step.rollOut)?.rollOut!(prompts, context.rollout, context);
+  const whole = await steps.find((step) => step.rollOut !== undefined)?.rollOut!(prompts, context.rollout, context);
   if (whole) return settled(whole);
 
   const slots = await planSlots(prompts, steps, seed, context);
