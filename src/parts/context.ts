@@ -14,7 +14,7 @@ export interface StepContext extends RewardContext {
   /** With `updates.round`: this round's first step, whose policy samples the batch, and its length. */
   round?: { firstStep: number; steps: number };
   /** Adds a number to this step's metrics. Of several, as with `rollout.retries`, the last counts unless `merge` is given. */
-  log(name: string, value: number, merge?: 'sum' | 'max'): void;
+  log(name: string, value: number, merge?: 'add' | 'max'): void;
 }
 
 /** For the parts that need rewards while they sample. */

@@ -131,7 +131,7 @@ class StageLoop {
       memo: memoOf(() => store, run),
       log(name, value, merge) {
         const earlier = merge && logged[name];
-        logged[name] = earlier === undefined ? value : merge === 'sum' ? earlier + value : Math.max(earlier, value);
+        logged[name] = earlier === undefined ? value : merge === 'add' ? earlier + value : Math.max(earlier, value);
       },
     });
 

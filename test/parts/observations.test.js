@@ -101,7 +101,7 @@ for (const spec of [
 ])
   check('advantage', spec, async (part, group, context) => {
     const examples = await examplesFrom({ estimator: part }, group, context);
-    await part.learn?.(lessonOf([examples], { lr: 1 }), context);
+    await part.learn?.(lessonOf({ prompts: examples }, [examples], { lr: 1 }), context);
     return { tokens: [examples.map(({ advantages }) => advantages)] };
   });
 
@@ -133,7 +133,7 @@ for (const spec of [
     // Some act only from their second batch on.
     await run();
     const kept = await run();
-    await part.learn?.(lessonOf([kept], { lr: 1 }), context);
+    await part.learn?.(lessonOf({ prompts: kept }, [kept], { lr: 1 }), context);
     // A replay has a new number, so a rollout is known by its first token.
     const factors = part.weigh ? kept.map(({ weight }) => weight) : [];
     return {

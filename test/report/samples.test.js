@@ -77,7 +77,7 @@ test('a step agrees with the metrics that training recorded', async () => {
 
 test('the terminal gets the reasons as harmless text, and the count', async () => {
   const { stdout } = await rlr.run('samples', 'run', '--where', 'odd is missing', '--limit', '1');
-  assert.match(stdout, /prompt │ \d\+\d\?\n {2}completion {2}│ /);
+  assert.match(stdout, /prompt {5}│ \d\+\d\?\n {2}completion │ /);
   assert.ok(stdout.includes('missing  (bell \\x07\\x1b[2J)'));
   assert.match(stdout, /60 of 1,200 rollouts of run matched/);
 });

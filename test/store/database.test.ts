@@ -8,7 +8,7 @@ import { openDatabase } from '../../src/store/database.js';
 import { root } from '../support/needs.js';
 import { scratch } from '../support/scratch.js';
 
-const RELEASED = join(root, 'test/store/released');
+const RELEASED = join(root, 'test/fixtures/released');
 
 /** Every table and index, without comments or layout. */
 function schemaOf(file) {

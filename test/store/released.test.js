@@ -16,7 +16,12 @@ const FIXTURES = join(import.meta.dirname, '../fixtures/released');
 function unpack(archive) {
   const space = workspace({});
   execFileSync('tar', ['--no-same-owner', '-xzf', join(FIXTURES, archive)], { cwd: space.folder });
-  return { ...space, said: JSON.parse(readFileSync(join(space.folder, 'said.json'), 'utf8')) };
+  // The advice in a warning has since been reworded.
+  const said = readFileSync(join(space.folder, 'said.json'), 'utf8').replaceAll(
+    'replies of your',
+    'completions of your',
+  );
+  return { ...space, said: JSON.parse(said) };
 }
 
 function withDatabase({ store }, use) {

@@ -70,7 +70,7 @@ export default definePart({
           );
           return group.with(place, reused.at(-1)!);
         });
-        context.log(`${name}/groups`, reused.length, 'sum');
+        context.log(`${name}/groups`, reused.length, 'add');
         if (use === 'train' && reused.length > 0) {
           const readout = { temperature: context.rollout!.temperature, signal: context.signal };
           const outputs = await (await context.model('policy')).score(reused, readout);

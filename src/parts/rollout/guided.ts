@@ -87,9 +87,9 @@ export default definePart({
 
         const { right: solved } = await rightAndWrong(retries, threshold, context);
         const hopeless = (group: number): boolean => tried.every((one) => one.group !== group || wrong.includes(one));
-        context.log('guided/retries', retries.length, 'sum');
-        context.log('guided/solved', solved.length, 'sum');
-        context.log('guided/rescued', [...new Set(solved.map(({ group }) => group))].filter(hopeless).length, 'sum');
+        context.log('guided/retries', retries.length, 'add');
+        context.log('guided/solved', solved.length, 'add');
+        context.log('guided/rescued', [...new Set(solved.map(({ group }) => group))].filter(hopeless).length, 'add');
         return retries;
       },
     };

@@ -38,7 +38,7 @@ export default definePart({
         return { ...rollout, sample: next(group) + sample, parent: sample };
       });
       for (const kind of ['call', 'turn'])
-        context.log(`purified/${kind}s`, repairs.filter((repair) => repair === kind).length, 'sum');
+        context.log(`purified/${kind}s`, repairs.filter((repair) => repair === kind).length, 'add');
       return adopted(rewritten, 'rewrite', context);
     },
   }),

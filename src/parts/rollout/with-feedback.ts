@@ -112,7 +112,7 @@ export default definePart({
           latest = await generate(again, context);
           retries.push(...latest);
         }
-        for (const [name, count] of Object.entries(tally)) context.log(`feedback/${name}`, count, 'sum');
+        for (const [name, count] of Object.entries(tally)) context.log(`feedback/${name}`, count, 'add');
         return retries;
       },
     };

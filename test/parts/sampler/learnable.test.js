@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { remember } from '../../../dist/parts/shared/history.js';
 import { make } from '../../support/methods/weak-rewards.js';
 
 test('only prompts that were solved once, with at most one soft constraint, stay in use', async () => {
@@ -17,9 +18,8 @@ test('only prompts that were solved once, with at most one soft constraint, stay
   assert.deepEqual(new Set(sampler.pick(6, problems)), new Set([0, 1]));
   observe([0, 0]);
   assert.deepEqual(sampler.pick(4, problems), [1, 1, 1, 1]);
-  // As older checkpoints hold it.
-  sampler.state = { drawn: 0, failures: { 0: -1, 1: 3 } };
-  assert.deepEqual(sampler.pick(4, problems), [0, 0, 0, 0]);
-  sampler.state = { drawn: 0, failures: { 0: 3, 1: 3 } };
+  // Once all have retired, all are asked again.
+  sampler.state = { drawn: 0, history: {} };
+  for (const index of [0, 1]) remember(sampler.state.history, index, { failures: 3, chances: 0 });
   assert.deepEqual(new Set(sampler.pick(16, problems)), new Set([0, 1]));
 });

@@ -116,7 +116,7 @@ test('a reward model learns its pairs, and is measured beside the longer complet
   assert.ok(byRun[0].value > byRun[1].value + 1);
   assert.deepEqual(byFolder, byRun);
   const [long] = await scoresOf({ source: rm.run }, [{ prompt: '?', text: 'x'.repeat(200) }]);
-  assert.deepEqual(long, { value: null, reason: "the prompt and the reply do not fit the scorer's context" });
+  assert.deepEqual(long, { value: null, reason: "the prompt and the completion do not fit the scorer's context" });
 });
 
 test('a PRM scores the steps that a row came in, or that the splitter finds', async () => {
