@@ -16,11 +16,8 @@ const FIXTURES = join(import.meta.dirname, '../fixtures/released');
 function unpack(archive) {
   const space = workspace({});
   execFileSync('tar', ['--no-same-owner', '-xzf', join(FIXTURES, archive)], { cwd: space.folder });
-  // The advice in a warning has since been reworded.
-  const said = readFileSync(join(space.folder, 'said.json'), 'utf8').replaceAll(
-    'replies of your',
-    'completions of your',
-  );
+  // The warnings have since been reworded.
+  const said = readFileSync(join(space.folder, 'said.json'), 'utf8').replace(/\breplies\b/g, 'completions');
   return { ...space, said: JSON.parse(said) };
 }
 
