@@ -242,7 +242,9 @@ test('imports at once add a run once', async () => {
 
 test('a read-only store of the first release is imported, and stays as it was', needsReadOnly(), async () => {
   const old = workspace({});
-  execFileSync('tar', ['--no-same-owner', '-xzf', join(root, 'test/fixtures/released/0.2.0.tar.gz')], { cwd: old.folder });
+  execFileSync('tar', ['--no-same-owner', '-xzf', join(root, 'test/fixtures/released/0.2.0.tar.gz')], {
+    cwd: old.folder,
+  });
   const [bytes, store] = [readFileSync(join(old.store, 'rlr.db')), newStore()];
   const { status, stderr } = runReadOnly(old, old.store, 'import', old.store, '--store', store);
   assert.equal(status, 0, stderr);
