@@ -19,7 +19,7 @@ interface PartModule<S extends Seam> {
 }
 
 /** The file of each type, among the library's parts and the lab's. */
-function filesOf(seam: Seam): Map<string, URL> {
+function listFiles(seam: Seam): Map<string, URL> {
   const folders = ['./', '../lab/parts/'].map((root) => new URL(`${root}${seam}/`, import.meta.url)).filter(existsSync);
   const files = folders.flatMap((folder) =>
     readdirSync(folder)
@@ -28,6 +28,9 @@ function filesOf(seam: Seam): Map<string, URL> {
   );
   return new Map(files);
 }
+
+const listed: Partial<Record<Seam, Map<string, URL>>> = {};
+const filesOf = (seam: Seam): Map<string, URL> => (listed[seam] ??= listFiles(seam));
 
 export const builtInTypes = (seam: Seam): string[] => [...filesOf(seam).keys()].sort();
 

@@ -42,7 +42,8 @@ export const isDemo = (name: string): boolean => demoPaths().map(stemOf).include
 
 /** A built-in name wins; write `./lab` for a file of that name. */
 export function locate(kind: Kind, reference: string, folder: string, namedAt?: Place): string {
-  const builtIn = builtInPaths(kind).find((path) => stemOf(path) === reference);
+  const isName = stemOf(reference) === reference;
+  const builtIn = isName && builtInPaths(kind).find((path) => stemOf(path) === reference);
   if (builtIn) return builtIn;
   const path = resolve(folder, reference);
   if (existsSync(path) && !statSync(path).isDirectory()) return path;

@@ -2,6 +2,7 @@ import type { Alias, Document, Node } from 'yaml';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from '../util/libraries/yaml.js';
+import { packagePath } from '../util/paths.js';
 import { assign, originOf } from './origins.js';
 import type { Origin } from './origins.js';
 
@@ -34,16 +35,22 @@ function aliasTargets(document: Document): Map<Alias, Node | undefined> {
   return targets;
 }
 
+function documentOf(text: string) {
+  const lineCounter = new LineCounter();
+  const plain = withoutTabIndents(withPlainSpaces(text.replace(/\r\n?/g, '\n')));
+  // For `uniqueKeys`, the library compares each key with every other.
+  return { document: parseDocument(plain, { lineCounter, prettyErrors: false, uniqueKeys: false }), lineCounter };
+}
+
+// A file of demos is read again for each option that a recipe extends.
+const SHIPPED = packagePath('recipes');
+const shipped = new Map<string, ReturnType<typeof documentOf>>();
+
 /** Parses YAML into plain data whose every key knows its line. Text from a flag has no lines worth naming. */
 export function parseYaml(text: string, source: Origin, numberLines = true): unknown {
   if (text.length > LONGEST_TEXT) throw new UserError(`a recipe may have at most ${LONGEST_TEXT} characters.`, source);
-  const lineCounter = new LineCounter();
-  const document = parseDocument(withoutTabIndents(withPlainSpaces(text.replace(/\r\n?/g, '\n'))), {
-    lineCounter,
-    prettyErrors: false,
-    // The library compares each key with every other.
-    uniqueKeys: false,
-  });
+  const { document, lineCounter } = shipped.get(text) ?? documentOf(text);
+  if (source.file.startsWith(SHIPPED)) shipped.set(text, { document, lineCounter });
   const originAt = (offset = 0): Origin =>
     numberLines ? { ...source, line: lineCounter.linePos(offset).line } : source;
   const [error] = [...document.errors, ...document.warnings];

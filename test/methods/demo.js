@@ -12,7 +12,7 @@ import { scratch } from '../support/scratch.js';
 import { sharedCache } from '../support/stage-cache.js';
 
 process.env.RLR_CACHE = sharedCache;
-const engine = { store: scratch(), threads: 1 };
+const engine = { store: scratch(), threads: 1, device: 'cpu' };
 const SMALL = { rl: ['rollout.prompts=4'], sft: [] };
 const runs = new Map();
 
