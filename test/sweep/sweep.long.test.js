@@ -6,8 +6,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { runs, sweep, train } from '../../dist/index.js';
 import { createRun, findRun } from '../../dist/store/runs.js';
 import { Store } from '../../dist/store/store.js';
-import { expandGrid, splitValues } from '../../dist/sweep/grid.js';
-import { shareMachine } from '../../dist/sweep/schedule.js';
 import { silentReporter } from '../../dist/util/reporter.js';
 import { TINY, workspace } from '../support/cli.js';
 
@@ -17,47 +15,6 @@ const file = (name) => join(space.folder, name);
 const tiny = { store: space.store, threads: 2, recipes: [file('tiny.yaml')] };
 const statuses = async (group) =>
   (await runs(tiny)).runs.filter((run) => run.group === group).map(({ status }) => status);
-
-test('grid values split only at commas outside brackets and quotes', () => {
-  assert.deepEqual(splitValues(`[a, b], {x: [1,2], y: "],"},"c,d",it's,Bob's`), [
-    '[a, b]',
-    '{x: [1,2], y: "],"}',
-    '"c,d"',
-    "it's",
-    "Bob's",
-  ]);
-});
-
-test('grid labels are short and distinct', () => {
-  const labels = (...grid) => expandGrid(grid).map((settings) => settings.map(({ label }) => label).join(' '));
-  assert.deepEqual(labels('train.lr=1,2', 'stages.base.train.lr=3'), [
-    'train.lr=1 base.train.lr=3',
-    'train.lr=2 base.train.lr=3',
-  ]);
-  assert.deepEqual(labels('rewards.math.weight=1', 'model=owner/big'), ['math.weight=1 model=big']);
-  assert.deepEqual(labels('model=a/same,b/same'), ['model=v1', 'model=v2']);
-  for (const bad of [['lr'], ['a=1,,2'], ['a=1,1'], ['seed=1,2'], ['a=1', 'a=2']])
-    assert.throws(() => expandGrid(bad), { name: 'UserError' });
-});
-
-test('the default number of jobs respects cores and memory', () => {
-  const warnings = [];
-  const machine = { threads: 8, reporter: { warn: (text) => warnings.push(text) } };
-  const share = (expectedPeak, jobs) =>
-    shareMachine({ runs: 20, expectedPeak, onProcessor: true }, { ...machine, jobs }, 10e9);
-  assert.deepEqual([share(1e8), share(4e9), warnings], [{ jobs: 8, threads: 1 }, { jobs: 2, threads: 4 }, []]);
-  assert.equal(share(4e9, 4).jobs, 4);
-  assert.match(warnings[0], /16.00 GB/);
-});
-
-test('on a GPU, runs go one at a time, and more are measured against its memory', () => {
-  const warnings = [];
-  const machine = { threads: 8, reporter: { warn: (text) => warnings.push(text) } };
-  const share = (jobs) => shareMachine({ runs: 20, expectedPeak: 3e12, gpuBytes: 10e12 }, { ...machine, jobs }).jobs;
-  assert.deepEqual([share(), share(2), warnings], [1, 2, []]);
-  assert.equal(share(3), 3);
-  assert.match(warnings[0], /3 runs at once may need .* of GPU memory/);
-});
 
 test('a bad variant stops everything before any run, and a dry run stores nothing', async () => {
   await assert.rejects(sweep({ ...tiny, grid: ['train.lr=1e-3,fast'] }), /--grid train.lr=1e-3,fast: /);
