@@ -9,7 +9,7 @@ import { gradeExact, gradeF1 } from '../grade/text.js';
 import { noAnswer } from '../grade/types.js';
 import type { Extraction, Verdict } from '../grade/types.js';
 import { questionOf } from './chat.js';
-import type { CheckerName } from './spec.js';
+import type { CheckerName } from './checker-names.js';
 import { isCommon, isMostly, isStray } from './stray.js';
 import { checkTests } from './tests.js';
 import { toleranceOf } from './types.js';

@@ -5,7 +5,7 @@ import { NO_PUZZLE, puzzleOf } from '../grade/expression.js';
 import { goldProblem } from '../grade/math.js';
 import { namedLetter } from '../grade/options.js';
 import { CHECKERS, listsOptions } from './checkers.js';
-import type { CheckerName } from './spec.js';
+import type { CheckerName } from './checker-names.js';
 import { hasTests, suiteOf } from './tests.js';
 import type { Problem } from './types.js';
 

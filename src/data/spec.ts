@@ -3,6 +3,7 @@ import type { Static } from '@sinclair/typebox';
 import { sandboxOption } from '../code/settings.js';
 import { Choice, Options, Path, Type } from '../util/schema.js';
 import { PUBLIC_BENCHES, PUBLIC_DATASETS } from './catalog.js';
+import { CHECKER_NAMES } from './checker-names.js';
 import { GENERATED, GENERATED_BENCHES } from './generated.js';
 import type { Levels } from './generated.js';
 import { judgingSchema } from './judging-spec.js';
@@ -21,21 +22,6 @@ export const BENCH_NAMES: readonly string[] = [
   ...GENERATED_BENCHES,
   ...GENERATED_BENCHES.map(validationOf),
 ];
-
-export const CHECKER_NAMES = [
-  'math',
-  'exact',
-  'choice',
-  'f1',
-  'qa',
-  'constraints',
-  'expression',
-  'calls',
-  'tests',
-  'environment',
-  'none',
-] as const;
-export type CheckerName = (typeof CHECKER_NAMES)[number];
 
 const text = (description: string) => Type.Optional(Type.String({ minLength: 1, description }));
 

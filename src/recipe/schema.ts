@@ -1,26 +1,17 @@
 // The keys of a recipe that are not parts. The top level describes the last stage, and `stages` the earlier ones.
 import type { Static, TProperties } from '@sinclair/typebox';
-import { BENCH_NAMES, datasetSchema } from '../data/spec.js';
+import { datasetSchema } from '../data/spec.js';
 import { loraSchema, modelSchema } from '../model/spec.js';
-import { rolloutSettings, stopOption } from '../parts/common.js';
+import { rolloutSettings } from '../parts/common.js';
 import type { ControllerSettings, RolloutSettings } from '../parts/common.js';
-import {
-  Choice,
-  Count,
-  NonNegative,
-  OptionalCount,
-  OptionalMap,
-  Options,
-  Path,
-  Type,
-  Whole,
-} from '../parts/options.js';
+import { Choice, Count, NonNegative, OptionalCount, OptionalMap, Options, Type, Whole } from '../parts/options.js';
 import type { PartSpec } from '../parts/registry.js';
 import type { Seam } from '../parts/seams.js';
 import type { EpisodeSettings } from '../parts/shared/episode/settings.js';
 import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
 import { updateOptions } from '../parts/shared/preset.js';
 import { BYTES_PATTERN } from '../util/bytes.js';
+import { evalSchema } from './eval-keys.js';
 import { prmKeys, rewardModelKeys } from './scorer-keys.js';
 
 export const NAME_PATTERN = '^[A-Za-z_][A-Za-z0-9_-]*$';
@@ -136,36 +127,6 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
     { default: {}, description: 'Length, learning rate, checkpoints and memory.' },
   );
 }
-
-const evalSettingsSchema = {
-  samples: OptionalCount("Completions to each problem; by default the bench's.", 4096),
-  limit: OptionalCount('Use only the first this many problems.'),
-  max_tokens: OptionalCount("The longest completion; by default the bench's."),
-  temperature: Type.Optional(
-    Type.Number({ minimum: 0, maximum: 100, description: "0 is greedy; by default the bench's." }),
-  ),
-  stop: stopOption(
-    "Strings that end a completion, besides a bench's own; by default `rollout.stop`. With `[]`, none does.",
-  ),
-};
-
-const evalSchema = Options(
-  {
-    bench: Type.Array(Path([...BENCH_NAMES, 'validation', 'test']), {
-      default: [],
-      description:
-        "Built-in benches, files, or the dataset's own `validation` and `test`. By default, those that `dataset` holds out.",
-    }),
-    every: Whole(0, 'Steps between evaluations, besides those before the first and after the last.'),
-    keep_best: Type.Optional(
-      Type.Boolean({
-        description: 'Also keep a checkpoint of the step that does best on validation; by default, true.',
-      }),
-    ),
-    ...evalSettingsSchema,
-  },
-  { default: {}, description: 'Evaluation during the last stage.' },
-);
 
 function stageSchema<Name extends string, Keys extends TProperties>(type: Name, keys: Keys) {
   return Options({

@@ -38,6 +38,11 @@ export interface EvalSummary {
   /** Falls back to the last expression of a completion. */
   lenient_accuracy: number;
   lenient_interval: Interval;
+  /** On a recipe's held-out data: the mean of its own rewards, as it mixes them. */
+  reward?: number;
+  reward_interval?: Interval;
+  /** The same for each of those rewards, by name and unweighted. */
+  rewards?: Record<string, { mean: number; interval: Interval }>;
   /** Under the checker `qa`, whose accuracy is exact match: the mean F1 of the answers' words. */
   f1?: number;
   wrong: number;

@@ -1,42 +1,29 @@
 // The loop of any stage: step, record, checkpoint, evaluate.
-import { basename } from 'node:path';
 import { FREE_THE_GPU, ModelTooLarge, OutOfMemory } from '../device/out-of-memory.js';
-import { runBench } from '../eval/run-bench.js';
-import { lacksOwnStops } from '../eval/stops.js';
 import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
 import { Outage } from '../parts/shared/episode/outage.js';
 import type { LocalModel } from '../policy/local-model.js';
 import { bestStep } from '../store/best.js';
 import { listCheckpoints, restoreCheckpoint, saveCheckpoint } from '../store/checkpoints.js';
-import { attachEvaluation, readEvaluations } from '../store/evaluations.js';
+import { readEvaluations } from '../store/evaluations.js';
 import { memoOf } from '../store/memo.js';
 import { pruneCheckpoints } from '../store/prune.js';
 import { requireRun, setInputs, setWeights } from '../store/runs.js';
-import type { Run } from '../store/runs.js';
 import { dropStepsAfter, readSteps, recordStep } from '../store/steps.js';
 import type { StepRecord } from '../store/steps.js';
-import type { Store } from '../store/store.js';
 import { breathe } from '../util/breathe.js';
 import { Interrupted, messageOf, RunError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
-import type { Supervision } from '../util/reporter.js';
+import { evaluateStep } from './evaluation.js';
 import { requireLearning, wasRefused } from './learned.js';
 import { StageModels } from './models.js';
 import { learningRate } from './schedule.js';
+import type { Session } from './session.js';
 import { StageLength } from './stage-length.js';
 import type { StagePlan } from './stage-plan.js';
 
 const REFUSED_STEPS_TO_STOP = 3;
-
-export interface Session extends Supervision {
-  store: Store;
-  run: Run;
-  /** The folders of the earlier stages that have finished, by name. */
-  finished: ReadonlyMap<string, string>;
-  /** The folder of this stage's checkpoints. */
-  checkpoints: string;
-}
 
 function progressDetails({ metrics, seconds }: StepRecord): Record<string, string> {
   const shown: Record<string, number> =
@@ -204,31 +191,10 @@ class StageLoop {
   }
 
   private async evaluateIfDue(): Promise<void> {
-    const { stage, benches, source, device, agent } = this.plan;
-    const { store, run, reporter } = this.session;
-    const periodic = stage.eval.every > 0 && this.step % stage.eval.every === 0;
+    const { every } = this.plan.stage.eval;
+    const periodic = every > 0 && this.step % every === 0;
     if (!this.isLast || !(periodic || this.step === 0 || this.step === this.length.total)) return;
-    const earlier = readEvaluations(store, run);
-    for (const planned of benches) {
-      // A run's curve is measured in one way from end to end.
-      const first = earlier.find(({ summary }) => summary.bench === planned.name);
-      const bench = first && lacksOwnStops(first) ? { ...planned, ownStops: undefined } : planned;
-      const candidate = {
-        model: this.policy,
-        weightsSha256: await this.policy.weightsSha256(),
-        config: source.config,
-        device: device.description,
-        surroundings: agent && {
-          agent,
-          files: this.plan.inputs.files!,
-          unshared: this.plan.inputs.unshared,
-          model: (name: string) => this.models.get(name),
-        },
-      };
-      const { id, summary } = await runBench(store, candidate, bench, this.session);
-      attachEvaluation(store, run, this.step, id);
-      reporter.info(`Step ${this.step}: accuracy ${summary.accuracy.toFixed(3)} on ${basename(bench.name)}.`);
-    }
+    await evaluateStep(this.plan, this.session, this.models, this.policy, this.step);
     if (this.bestStep() === this.step && !(await this.save())) this.prune();
   }
 }
