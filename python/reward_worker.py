@@ -1,56 +1,13 @@
-"""Runs a user's reward function for rlr.
-
-Requests and replies are lines of JSON on descriptor 3, which leaves stdout and stderr to the user.
-The messages are described in src/parts/shared/external/protocol.ts. Needs only Python 3.8's standard library.
-"""
+"""Runs a user's reward function for rlr. Its replies are described in src/parts/shared/external/protocol.ts."""
 
 import asyncio
-import inspect
-import json
 import math
-import os
-import socket
 import sys
-import traceback
 from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 
 from rlr_calling import advice_on, call_function, form_of
-from rlr_imports import own_imports
-from rlr_loading import load
-
-CHANNEL = 3
-
-
-def describe(error, path, package=()):
-    """The error, and the deepest line of the user's own code that it passed through."""
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    message = str(error)
-    if isinstance(error, SyntaxError) and error.filename and os.path.isfile(error.filename):
-        places.append((error.filename, error.lineno))
-        message = error.msg
-    fault = {"message": f"{type(error).__name__}: {message}" if message else type(error).__name__}
-    for file, line in places:
-        is_own = any(
-            file.startswith(os.path.join(folder, "")) and "site-packages" not in file[len(folder) :]
-            for folder in (os.path.dirname(path), *package)
-        )
-        if is_own and os.path.dirname(file) != os.path.dirname(__file__):
-            fault.update(file=file, line=line)
-    return fault
-
-
-def own_functions(module):
-    return [
-        name
-        for name, value in vars(module).items()
-        if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
-    ]
-
-
-def plain(value):
-    """NumPy's and PyTorch's arrays and scalars as Python's own."""
-    return value.tolist() if hasattr(value, "tolist") else value
+from rlr_serving import Worker, own_functions, plain
 
 
 def as_step(item):
@@ -126,42 +83,24 @@ def call(function, form, request, loop):
 
 
 def main(path, name=None):
-    os.set_inheritable(CHANNEL, False)
-    channel = socket.socket(fileno=CHANNEL)
-    channel.setblocking(True)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-
-    def send(message):
-        channel.sendall(json.dumps(message).encode() + b"\n")
-
     # One loop for the worker's life: clients that the user keeps between calls are tied to it.
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
-    sys.argv = [path]
-    # A process that multiprocessing spawns imports this file again.
-    sys.path.append(os.path.dirname(__file__))
-    try:
-        module, package = load(path)
-    except BaseException as error:  # noqa: BLE001 - a user's code may also call exit()
-        return send({"fault": describe(error, path)})
-    functions = own_functions(module)
+    worker = Worker(path)
     if name is None:
-        name = functions[0] if len(functions) == 1 else "reward" if hasattr(module, "reward") else "compute_score"
-    function = getattr(module, name, None)
-    if not callable(function):
-        return send({"functions": functions})
-    send({"ready": True, "imports": own_imports(module, package)})
+        functions = own_functions(worker.module)
+        usual = "reward" if hasattr(worker.module, "reward") else "compute_score"
+        name = functions[0] if len(functions) == 1 else usual
+    function = worker.function(name)
 
-    for line in channel.makefile("rb"):
-        request = json.loads(line)
+    for request in worker.requests():
         form = form_of(function, name, request["arguments"])
         try:
             reply = call(function, form, request, loop)
         except BaseException as error:  # noqa: BLE001 - a user's code may also call exit()
-            reply = {"fault": describe(error, path, package)}
+            reply = worker.fault(error)
             reply["fault"]["message"] += advice_on(function, form, request["arguments"], reply["fault"]["message"])
-        send(reply)
+        worker.send(reply)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ export const LAYERS = [
   ['checkpoint', 'inference'],
   ['families'],
   ['nn'],
-  ['code', 'grade', 'model'],
+  ['code', 'grade', 'model', 'worker'],
   ['device', 'inputs'],
   ['util'],
 ];

@@ -41,3 +41,5 @@ export async function within<T>(seconds: number, work: () => T | Promise<T>, lat
     clearTimeout(timer);
   }
 }
+
+export const timedOut = (seconds: number): string => `timed out after ${seconds} s`;

@@ -1,5 +1,5 @@
-import { join, parse } from 'node:path';
-import { packagePath } from '../../util/paths.js';
+import { parse } from 'node:path';
+import { pythonRuntime } from '../../worker/python.js';
 import { Choice, definePart, Options, Path, Type } from '../define.js';
 import type { FunctionCompletion, RewardContext } from '../scores.js';
 import { batchingOptions } from '../shared/external/options.js';
@@ -48,11 +48,6 @@ function trainerState({ step, totalSteps }: RewardContext): Record<string, numbe
   return { global_step: Math.max(0, step - 1), max_steps: totalSteps ?? (step === 0 ? 1 : null) };
 }
 
-function activePython(): string {
-  const { VIRTUAL_ENV } = process.env;
-  return VIRTUAL_ENV ? join(VIRTUAL_ENV, 'bin', 'python') : 'python3';
-}
-
 export default definePart({
   seam: 'reward',
   type: 'python',
@@ -77,9 +72,7 @@ export default definePart({
     const { createProcessReward } = await import('../shared/external/process-reward.js');
     return createProcessReward(
       {
-        command: options.python ?? activePython(),
-        args: ['-u', packagePath('python', 'reward_worker.py')],
-        advice: 'Activate your virtualenv, or set "python" on this reward to the path of its interpreter.',
+        ...pythonRuntime('reward_worker.py', options.python, 'this reward'),
         request: (batch, context) => ({
           arguments: trlArguments(batch, options.chat === 'always'),
           sources: batch.map((completion) => dataSource(completion, context)),

@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { groupBy, range } from '../../../util/collections.js';
 import { Interrupted, UserError } from '../../../util/errors.js';
 import { excerpt } from '../../../util/text.js';
+import type { Failure } from '../../../worker/pool.js';
 import { missing } from '../rewards/scoring.js';
 import type { Completion, DetailedScore, FunctionCompletion } from '../../scores.js';
 import type { Batching } from './options.js';
@@ -11,12 +12,6 @@ import { readScore } from './protocol.js';
 /** Narrowing down a failure stops after this many time-outs or crashes with no success between them. */
 const COSTLY_FAILURES_IN_A_ROW = 3;
 const LONGEST_REASON = 500;
-
-export interface Failure {
-  failure: string;
-  /** What it costs to look for the row at fault. `futile` where no row can be, as when a server is down. */
-  retry: 'cheap' | 'costly' | 'futile';
-}
 
 export type CallResult = { scores: unknown[] } | { notList: string; advice?: string } | Failure;
 

@@ -3,8 +3,8 @@ import { UserError } from '../../../util/errors.js';
 import { lost, networkCause, refused, retrying, statusWithin } from '../../../util/retry.js';
 import { secretMask } from '../../../util/secrets.js';
 import { excerpt } from '../../../util/text.js';
-import { timedOut } from '../rewards/time-limit.js';
-import type { Failure } from './batches.js';
+import { timedOut } from '../../../util/waiting.js';
+import type { Failure } from '../../../worker/pool.js';
 import { resolveHeaders } from './headers.js';
 import type { Access } from './headers.js';
 

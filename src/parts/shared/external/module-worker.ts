@@ -6,8 +6,9 @@ import { isRecord } from '../../../util/collections.js';
 import { messageOf } from '../../../util/errors.js';
 import { provideOwnName } from '../../../util/own-name.js';
 import { packagePath } from '../../../util/paths.js';
+import { CHANNEL, describeFault, type Fault, type Greeting } from '../../../worker/protocol.js';
 import type { FunctionCompletion, FunctionContext, RewardFunction } from '../../scores.js';
-import { CHANNEL, describeFault, readScore, shown, type Fault, type Greeting, type Reply } from './protocol.js';
+import { readScore, shown, type Reply } from './protocol.js';
 
 const [file, name] = process.argv.splice(2) as [string, string?];
 const channel = new Socket({ fd: CHANNEL });

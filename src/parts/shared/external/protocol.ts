@@ -1,29 +1,12 @@
-// A worker and rlr exchange lines of JSON on one descriptor. The worker greets once, then answers each request.
-import { basename } from 'node:path';
+// What a user's reward answers, and how that is read.
 import { isRecord } from '../../../util/collections.js';
-import { describePlace } from '../../../util/errors.js';
 import { mean } from '../../../util/numbers.js';
 import { excerpt } from '../../../util/text.js';
+import type { Fault } from '../../../worker/protocol.js';
 import type { DetailedScore } from '../../scores.js';
-
-export const CHANNEL = 3;
-
-/** An error in the user's code. */
-export interface Fault {
-  message: string;
-  file?: string;
-  line?: number;
-}
-
-/** `functions` says that the one asked for is not there, and lists those that are. */
-export type Greeting = { ready: true; imports?: string[] } | { functions: string[] } | { fault: Fault };
 
 /** `notList` shows what came back in place of a list, and `advice` follows the error about it. */
 export type Reply = { scores: unknown[] } | { notList: string; advice?: string } | { fault: Fault };
-
-export function describeFault({ message, file, line }: Fault): string {
-  return file === undefined ? message : `${describePlace({ file: basename(file), line })}: ${message}`;
-}
 
 export function shown(value: unknown): string {
   try {

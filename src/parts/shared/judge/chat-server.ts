@@ -8,7 +8,7 @@ import { LONGEST_PAUSE_MS, lost, mayPass, networkCause, refused, retrying } from
 import type { Setback } from '../../../util/retry.js';
 import { excerpt } from '../../../util/text.js';
 import { resolveAddress, shownAddress } from '../external/endpoint.js';
-import { timedOut } from '../rewards/time-limit.js';
+import { timedOut } from '../../../util/waiting.js';
 import { bodyOf, limitFieldOf, readCompletion } from './chat-protocol.js';
 import type { ServerSettings } from './options.js';
 import { isCrowded, readOverrun } from './overrun.js';

@@ -1,6 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import { isRecord } from '../../../util/collections.js';
 import { messageOf } from '../../../util/errors.js';
+import { timedOut } from '../../../util/waiting.js';
 import { Type } from '../../options.js';
 import type { DetailedScore } from '../../scores.js';
 import { missing } from './scoring.js';
@@ -11,8 +12,6 @@ const LONGEST_SECONDS = 86_400;
 export function timeoutOption(seconds: number, description: string) {
   return Type.Number({ exclusiveMinimum: 0, maximum: LONGEST_SECONDS, default: seconds, description });
 }
-
-export const timedOut = (seconds: number): string => `timed out after ${seconds} s`;
 
 /** Makes a runner for synchronous scoring that V8 stops at the limit, even inside a regular expression. */
 export function timeLimit(seconds: number): (work: () => DetailedScore) => DetailedScore {

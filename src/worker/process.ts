@@ -2,8 +2,8 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hideSecrets } from '../../../util/secrets.js';
-import { printable } from '../../../util/terminal-text.js';
+import { hideSecrets } from '../util/secrets.js';
+import { printable } from '../util/terminal-text.js';
 import { CHANNEL } from './protocol.js';
 
 /** How long a worker that was asked to leave has for its exit handlers, and its last output to arrive. */
