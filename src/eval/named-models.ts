@@ -1,14 +1,14 @@
-// Models that a part names and no stage trains: a finished run, a folder or a Hugging Face id.
-import { existsSync } from 'node:fs';
+// Opens the models that store/model-names.ts finds.
 import { LocalModel } from '../policy/local-model.js';
-import { openModelSource } from '../checkpoint/source.js';
+import { openFolder, openModelSource } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
-import type { ModelSpec } from '../model/spec.js';
-import { listCheckpoints } from '../store/checkpoints.js';
-import { namedRun } from '../store/needs.js';
-import { requireRun } from '../store/runs.js';
+import type { ChatSetting, ModelSpec } from '../model/spec.js';
+import { findSubject } from '../store/groups.js';
+import { locateModel, resolveModel, runNamedIn, runNameOf, splitName } from '../store/model-names.js';
+import type { Location, NamedModel, OpenedModel } from '../store/model-names.js';
 import type { Run } from '../store/runs.js';
 import { withStore } from '../store/store.js';
+import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
@@ -23,32 +23,66 @@ export interface NamingOptions extends EngineOptions {
   pinned?: Run['pinned'];
 }
 
-async function locate(name: string, options: NamingOptions): Promise<ModelSpec> {
-  if (existsSync(name) || name.includes('/')) return { source: name, chat: true };
-  const { run, step } = await withStore(
-    options,
-    'read',
-    (store) => namedRun(store, name, options.pinned) ?? { run: requireRun(store, name), step: undefined },
-  );
-  const checkpoint = listCheckpoints(run.folder).findLast((one) => step === undefined || one.step === step);
-  if (step !== undefined && !checkpoint)
-    throw new UserError(`the run "${run.name}" has no checkpoint at step ${step}.`);
-  if ((step === undefined && run.status !== 'finished') || !checkpoint)
+async function openLocation({ spec, seed = 0, near, begunBy }: Location, supervision: Supervision) {
+  const source = await (near
+    ? openFolder(spec.source!, spec.chat, supervision, near)
+    : openModelSource(spec, seed, supervision));
+  if (begunBy && (await source.fingerprint()) !== begunBy.inputs[begunBy.recipe.name]!.model)
+    throw new UserError(`${begunBy.recipe.model.source} has changed since "${begunBy.name}" began from it.`);
+  return source;
+}
+
+/** By default, with the `chat` setting of its run. */
+export async function openModel(
+  store: Store,
+  named: NamedModel,
+  supervision: Supervision,
+  chat?: ChatSetting,
+): Promise<OpenedModel> {
+  const { spec, ...rest } = locateModel(store, named);
+  return { ...(await openLocation({ ...rest, spec: { ...spec, chat: chat ?? spec.chat } }, supervision)), named };
+}
+
+/** A recipe that names a run and no step means its result. */
+function resolveInRecipe(store: Store, name: string, { pinned }: NamingOptions): NamedModel {
+  const run = runNamedIn(store, name);
+  const isLast = run && (splitName(store, name).at ?? run.recipe.name) === run.recipe.name;
+  if (isLast && run.status !== 'finished' && !Object.hasOwn(pinned ?? {}, name)) {
     throw new UserError(
-      `the run "${name}" has not finished. Finish it, or name one of its checkpoints, as ${name}@<step>.`,
+      `the run "${run.name}" has not finished. Finish it, or name one of its checkpoints, as ${run.name}@<step>.`,
     );
-  return { source: checkpoint.folder, chat: run.recipe.model.chat };
+  }
+  return resolveModel(store, name, pinned);
+}
+
+/** A recipe's `model`, unless that is an earlier stage. A bare word that names no run is asked of the hub, as `gpt2` is. */
+export function openRecipeModel(spec: ModelSpec, seed: number, options: NamingOptions): Promise<OpenedModel> {
+  const [name, supervision] = [runNameOf(spec), supervise(options)];
+  if (name === undefined || spec.shape) return openModelSource(spec, seed, supervision);
+  return withStore(options, 'read', (store) =>
+    name.includes('@') || findSubject(store, name)
+      ? openModel(store, resolveInRecipe(store, name, options), supervision, spec.chat)
+      : openModelSource(spec, seed, supervision),
+  );
 }
 
 /** A scorer's prompts are rendered as they were in its training. */
-export async function openAsTrained(spec: ModelSpec, supervision: Supervision): Promise<ModelSource> {
-  const source = await openModelSource(spec, 0, supervision);
+async function asTrained(location: Location, supervision: Supervision): Promise<ModelSource> {
+  const { spec } = location;
+  const source = await openLocation(location, supervision);
   const chat = source.scoring?.scorer.chat ?? spec.chat;
-  return chat === spec.chat ? source : openModelSource({ ...spec, chat }, 0, supervision);
+  return chat === spec.chat ? source : openLocation({ ...location, spec: { ...spec, chat } }, supervision);
 }
 
-export const openNamedModel = async (name: string, options: NamingOptions): Promise<ModelSource> =>
-  openAsTrained(await locate(name, options), supervise(options));
+export const openAsTrained = (spec: ModelSpec, supervision: Supervision): Promise<ModelSource> =>
+  asTrained({ spec }, supervision);
+
+/** A model that a part names, and that no stage trains. */
+export const openNamedModel = (name: string, options: NamingOptions): Promise<OpenedModel> =>
+  withStore(options, 'read', async (store) => {
+    const named = resolveInRecipe(store, name, options);
+    return { ...(await asTrained(locateModel(store, named), supervise(options))), named };
+  });
 
 /** Each is loaded when it is first asked for. */
 export abstract class ModelsByName {

@@ -36,7 +36,10 @@ export const shapeSchema = Options(
 export const modelSchema = Options(
   {
     source: Type.Optional(
-      Path('model', { description: 'A Hugging Face id, a folder, or the name of an earlier stage.' }),
+      Path('model', {
+        description:
+          'A Hugging Face id, a folder, an earlier stage, or a run: `run`, `run@40`, `run@best` or `run@<stage>`.',
+      }),
     ),
     revision: Type.Optional(
       Type.String({ minLength: 1, description: 'A branch, tag or commit on the hub; `main` by default.' }),

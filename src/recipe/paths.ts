@@ -29,7 +29,7 @@ export function existingPath(written: string, origin: Origin | undefined, names:
 function resolveModel(written: string, origin: Origin | undefined, stages: readonly string[]): string {
   if (stages.includes(written)) return written;
   if (/^[./~]/.test(written) || existsSync(absolute(written, origin))) return existingPath(written, origin);
-  const stage = written.includes('/') ? undefined : nearest(written, stages);
+  const stage = /[/@]/.test(written) ? undefined : nearest(written, stages);
   if (stage) throw new UserError(`no earlier stage is named "${written}". Did you mean "${stage}"?`, origin);
   return written;
 }

@@ -7,9 +7,8 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { baseFoldersOf } from '../checkpoint/base-folders.js';
-import type { ModelSource } from '../checkpoint/source.js';
 import { stringsOf } from '../inputs/named.js';
-import type { Recipe } from '../recipe/schema.js';
+import type { Recipe, Stage } from '../recipe/schema.js';
 import { groupBy } from '../util/collections.js';
 import { DiskError } from '../util/disk.js';
 import { codeOf } from '../util/errors.js';
@@ -18,8 +17,10 @@ import { isLocked, tryLock } from '../util/lock.js';
 import type { Lock } from '../util/lock.js';
 import { isWithin, realPath } from '../util/real-path.js';
 import { listCheckpoints } from './checkpoints.js';
+import { runNamedIn, splitName } from './model-names.js';
+import type { OpenedModel } from './model-names.js';
 import { ancestorsOf, pathsIn } from './places.js';
-import { findRun, listRuns } from './runs.js';
+import { listRuns } from './runs.js';
 import type { Run } from './runs.js';
 import { DATABASE_FILE, LOCK_FILE, withStore } from './store.js';
 import type { Store, StoreOptions } from './store.js';
@@ -42,44 +43,29 @@ interface Note {
   run?: Pick<Run, 'name' | 'folder' | 'createdAt'>;
 }
 
-/** A model's name as a run, or as `run@step`. Without a step, the run's last is meant. */
-export function namedRun(
-  store: Store,
-  name: string,
-  pinned: Run['pinned'] = {},
-): { run: Run; step?: number } | undefined {
-  const whole = findRun(store, name);
-  if (whole) return { run: whole, step: listCheckpoints(whole.folder).find(({ step }) => step === pinned[name])?.step };
-  const [, stem, step] = /^(.+)@(\d+)$/s.exec(name) ?? [];
-  const run = stem === undefined ? undefined : findRun(store, stem);
-  return run && { run, step: Number(step) };
-}
-
-/** Of the models that parts have opened by name, for `Run.pinned`. */
+/** For `Run.pinned`: the step that each name of a run's model meant. Any but a checkpoint's is 0. */
 export function stepsOfNamedRuns(
-  store: Store,
-  stages: readonly { outside: ReadonlyMap<string, ModelSource> }[],
+  _store: Store,
+  stages: readonly { stage: Stage; source: OpenedModel; outside: ReadonlyMap<string, OpenedModel> }[],
 ): Run['pinned'] {
-  const models = stages.flatMap(({ outside }) => [...outside]);
-  const steps = models.flatMap(([name, { origin }]) => {
-    const run = namedRun(store, name)?.run;
-    const checkpoint = run && listCheckpoints(run.folder).find(({ folder }) => folder === origin?.name);
-    return checkpoint ? [[name, checkpoint.step] as const] : [];
+  const models = stages.flatMap(({ stage, source, outside }, at) => {
+    const isTrainedHere = stages.slice(0, at).some((one) => one.stage.name === stage.model.source);
+    return isTrainedHere ? [...outside] : [[stage.model.source!, source] as const, ...outside];
   });
-  return Object.fromEntries(steps);
+  return Object.fromEntries(models.flatMap(([name, { named }]) => (named?.run ? [[name, named.step ?? 0]] : [])));
 }
 
-/** Where no step is on record, any at which that run has ever finished may be the one. */
-function checkpointsNamed(store: Store, names: readonly string[], pinned?: Run['pinned']): string[] {
+/** Where no step is on record, any that the name has ever meant, or soon may, could be the one. */
+function checkpointsNamed(store: Store, names: readonly string[], pinned: Run['pinned'] = {}): string[] {
   return names.flatMap((name) => {
-    const { run, step } = namedRun(store, name, pinned) ?? {};
+    const run = runNamedIn(store, name);
     if (!run) return [];
-    const ends = [...(run.inputs[run.recipe.name]?.extendedFrom ?? []), run.recipe.train.steps];
+    const { at = run.recipe.name } = splitName(store, name);
     const kept = listCheckpoints(run.folder);
-    const meant = kept.filter((one) =>
-      step === undefined ? ends.includes(one.step) || one === kept.at(-1) : one.step === step,
-    );
-    return [run.folder, ...meant.map(({ folder }) => folder)];
+    const ends = [...(run.inputs[run.recipe.name]?.extendedFrom ?? []), run.recipe.train.steps, kept.at(-1)?.step];
+    const unpinned = at === 'best' ? kept.map(({ step }) => step) : at === run.recipe.name ? ends : [Number(at)];
+    const steps = Object.hasOwn(pinned, name) ? [pinned[name]] : unpinned;
+    return [run.folder, ...kept.filter(({ step }) => steps.includes(step)).map(({ folder }) => folder)];
   });
 }
 

@@ -1,5 +1,4 @@
 // Opens and checks everything that a run will need, for every stage, before any training starts.
-import { openModelSource } from '../checkpoint/source.js';
 import { checksCalls, withNativeCalls } from '../data/calls.js';
 import { sourcesOf } from '../data/spec.js';
 import { openDevice } from '../device/open.js';
@@ -7,6 +6,7 @@ import type { Device, Precision } from '../device/types.js';
 import { requireCheckableStages } from '../eval/checkable.js';
 import type { EngineOptions } from '../eval/engine.js';
 import { agentSpecOf } from '../eval/episodes.js';
+import { openRecipeModel } from '../eval/named-models.js';
 import { blueprintOf } from '../families/catalog.js';
 import { resolveLora } from '../nn/lora.js';
 import type { Agent } from '../parts/shared/episode/agent.js';
@@ -15,6 +15,8 @@ import { placeAt } from '../recipe/origins.js';
 import type { ResolvedStage } from '../recipe/resolve.js';
 import { trainsScorer } from '../recipe/schema.js';
 import type { Stage } from '../recipe/schema.js';
+import { rootOf } from '../store/model-names.js';
+import type { OpenedModel } from '../store/model-names.js';
 import { atPlace, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import { dpoTrainer } from './dpo.js';
@@ -59,19 +61,23 @@ async function planStage(
   const supervision = supervise(options);
   const at = <T>(path: string[], work: () => T | Promise<T>): Promise<T> => atPlace(placeAt(stage, path), work);
   const parent = earlier.find((plan) => plan.stage.name === stage.model.source);
-  const start = await at(['model', 'source'], () =>
+  const root = rootOf(
+    stage,
+    earlier.map((plan) => plan.stage),
+  );
+  const start = await at<OpenedModel>(['model', 'source'], () =>
     parent?.stage.model.chat === stage.model.chat
       ? parent.source
-      : openModelSource({ ...rootOf(stage, earlier).model, chat: stage.model.chat }, stage.seed, supervision),
+      : openRecipeModel({ ...root.model, chat: stage.model.chat }, stage.seed, options),
   );
   const source = await at(['model', 'source'], () =>
     withHeads({ ...start, scoring: (parent?.source ?? start).scoring }, stage),
   );
   // The stored recipe names the very commit, so that a resume gets the same reference model.
-  if (!parent && source.origin?.revision) stage.model.revision = source.origin.revision;
+  if (!parent && !start.named && source.origin?.revision) stage.model.revision = source.origin.revision;
   const lora = await at(['lora'], () => {
     if (!stage.lora) return undefined;
-    if (stage.model.shape)
+    if (!parent && !source.origin)
       throw new UserError('lora needs trained weights to adapt, but this model is new from a shape.');
     return resolveLora(stage.lora, blueprintOf(source.config), parent ? parent.lora : source.adapter?.settings);
   });
@@ -109,12 +115,6 @@ async function planStage(
     trainer,
   };
   return { ...plan, inputs: await identifyInputs(plan, files, parent) };
-}
-
-/** The first stage of the chain that this one's model comes down. */
-function rootOf(stage: Stage, earlier: readonly StagePlan[]): Stage {
-  const index = earlier.findIndex((plan) => plan.stage.name === stage.model.source);
-  return index < 0 ? stage : rootOf(earlier[index]!.stage, earlier.slice(0, index));
 }
 
 /** The parts hold processes and connections, so they are closed however `use` ends. */

@@ -6,7 +6,7 @@ import type { DeviceOptions } from '../../device/open.js';
 import { mergeSnapshot } from '../../store/import/import.js';
 import { withSnapshot, withWorkingCopy } from '../../store/import/snapshot.js';
 import { hasMemo } from '../../store/memo.js';
-import { namedRun } from '../../store/needs.js';
+import { runNamedIn } from '../../store/model-names.js';
 import { withStore } from '../../store/store.js';
 import { DiskError } from '../../util/disk.js';
 import { RunError, UserError } from '../../util/errors.js';
@@ -72,7 +72,7 @@ async function seedStores(store: string, slots: readonly Slot[], tickets: readon
     memo: hasMemo(own),
     needed: slots.map(({ run, variant }) => {
       const named = Object.values(variant.inputs).flatMap(({ code }) => Object.keys(code));
-      return [run, ...named].flatMap((name) => namedRun(own, name)?.run.name ?? []);
+      return [run, ...named].flatMap((name) => runNamedIn(own, name)?.name ?? []);
     }),
   }));
   if (!memo && needed.every((runs) => runs.length === 0)) return;
