@@ -76,6 +76,12 @@ export function dropOtherModel(model: Tree, key: string): void {
   if (key === 'source' || key === 'shape') delete model.revision;
 }
 
+/** A stage's length is in steps or in epochs, so setting one of them drops the other. */
+export function dropOtherLength(train: Tree, key: string): void {
+  if (key === 'steps') delete train.epochs;
+  if (key === 'epochs') delete train.steps;
+}
+
 export function refuseRepeatedNames(list: readonly unknown[], key: string): void {
   const names = list.map((entry) =>
     isRecord(entry) && entry.remove !== true && !isUnnamedFunction(entry) ? nameOf(entry) : undefined,
@@ -107,11 +113,21 @@ export class Merger {
         (key === 'rollout' || !changesType(under, value, slotOf(key)?.defaultType))
       ) {
         if (key === 'model') for (const inner of Object.keys(value)) if (value[inner]) dropOtherModel(under, inner);
+        if (key === 'train') this.settleLength(under, value, at);
         this.merge(under, value, `${at}.`);
       } else {
         this.overwrite(base, key, value, origin, at);
       }
     }
+  }
+
+  private settleLength(under: Tree, train: Tree, path: string): void {
+    const key = ['steps', 'epochs'].find((one) => train[one]);
+    if (!key) return;
+    const [other, later] = [key === 'steps' ? 'epochs' : 'steps', originOf(train, key)];
+    const earlier = under[other] && later?.method ? otherMethodIn(under, other, later.method) : undefined;
+    if (earlier) this.conflicts.push({ path: `${path}.${key}`, earlier, later: later! });
+    dropOtherLength(under, key);
   }
 
   private mergeList(base: unknown[], layer: unknown[], key: string, path: string): void {

@@ -2,7 +2,15 @@
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';
-import { dropOtherModel, indexOfName, mergesByName, nameOf, replacements, usedRemovals } from './merge.js';
+import {
+  dropOtherLength,
+  dropOtherModel,
+  indexOfName,
+  mergesByName,
+  nameOf,
+  replacements,
+  usedRemovals,
+} from './merge.js';
 import { assign, stamped } from './origins.js';
 import type { Key, Origin, Tree } from './origins.js';
 import { DEEPEST, parseYaml } from './parse.js';
@@ -64,6 +72,7 @@ export function applyOverride(recipe: Tree, override: string): string {
     const held: unknown = (container as Tree)[key];
     path.push(Array.isArray(container) && isRecord(held) ? String(nameOf(held)) : step);
     if (steps[depth - 1] === 'model' && value !== null) dropOtherModel(container as Tree, step);
+    if (steps[depth - 1] === 'train' && value !== null) dropOtherLength(container as Tree, step);
     if (depth === steps.length - 1) {
       if (step === 'remove' && 'type' in container) usedRemovals.add(container);
       assign(container, key, Array.isArray(container) ? withNameOf(held, value, origin) : value, origin);

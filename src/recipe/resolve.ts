@@ -164,13 +164,20 @@ export async function resolveStage(
   await placeControllers(tree, schema);
   // The file's own keys are gone by now, but a misspelling may have meant one of them.
   const fileKeys = Object.fromEntries(Object.keys(isLast ? FILE_KEYS : {}).map((key) => [key, {}]));
-  const givesRate = isRecord(tree.train) && tree.train.lr !== undefined;
+  const given = isRecord(tree.train) ? { ...tree.train } : {};
   validate({ ...schema, properties: { ...schema.properties, ...fileKeys } }, tree, '', place);
   checkDataset((tree as Stage).dataset, originOf(tree, 'dataset') ?? place);
   resolvePaths(schema, tree, earlier);
   // LoRA learns best at about ten times the rate of full fine-tuning (Schulman et al. 2025, LoRA Without Regret).
   const { train } = tree as Pick<Stage, 'train'>;
-  if (tree.lora && !givesRate) train.lr = Number((10 * train.lr).toPrecision(6));
+  if (tree.lora && given.lr === undefined) train.lr = Number((10 * train.lr).toPrecision(6));
+  // Planning counts them, once it knows the data.
+  if (train.epochs !== undefined && given.steps === undefined) delete (train as Tree).steps;
+  if (train.warmup > 1 && !Number.isInteger(train.warmup))
+    throw new UserError(
+      `train.warmup is a whole number of steps, or below 1 a share of them, but is ${train.warmup}.`,
+      originOf(train, 'warmup'),
+    );
 
   const files: string[] = [];
   for (const [key, value] of Object.entries(tree)) {

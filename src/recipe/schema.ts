@@ -95,13 +95,19 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
   return Options(
     {
       steps: Count(steps, 'Batches to train on.'),
+      epochs: Type.Optional(
+        Type.Number({
+          exclusiveMinimum: 0,
+          description: 'Passes over the usable problems, in place of `steps`. It may be a fraction.',
+        }),
+      ),
       ...extra,
       lr: NonNegative(lr, 'The peak learning rate.'),
       schedule: Choice(['constant', 'cosine', 'linear'], {
         default: 'constant',
         description: 'How the rate falls after the warm-up.',
       }),
-      warmup: Whole(0, 'Steps over which the rate rises to its peak.'),
+      warmup: NonNegative(0, 'Steps over which the rate rises to its peak. Below 1, their share of all steps.'),
       min_lr: NonNegative(0, 'The rate that a falling schedule heads for.'),
       checkpoint_every: Whole(50, 'Steps between checkpoints; 0 saves only at the end.'),
       keep_checkpoints: Count(2, 'How many of the latest checkpoints to keep.'),

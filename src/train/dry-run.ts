@@ -27,6 +27,7 @@ import { withPlans } from './plan.js';
 import type { StagePlan } from './stage-plan.js';
 import { checkNewRun } from './preflight.js';
 import { cacheFolders } from './stage-cache.js';
+import { problemsPerStep } from './stage-length.js';
 
 interface PartSummary {
   name: string;
@@ -82,7 +83,7 @@ const describeOverlap = ({ bench, count, examples }: Overlap): DryRun['dataset']
 });
 
 function describeParts({ stage, task: { parts = [] }, problems }: StagePlan): PartSummary[] {
-  const drawn = stage.train.steps * (stage.type === 'rl' ? stage.rollout.prompts : stage.train.batch);
+  const drawn = stage.train.steps * problemsPerStep(stage);
   const rewards = stage.type === 'rl' ? stage.rewards : [];
   return parts.map(({ name, weight, task }, at) => {
     const { start, length: usable } = problems.parts![at]!;

@@ -8,6 +8,7 @@ import type { PartModels } from './part-models.js';
 import type { StagePlan } from './stage-plan.js';
 import { describeLeftOut, requireSomeProblems } from './problems.js';
 import { compares } from './scorer/replies.js';
+import { countSteps } from './stage-length.js';
 import { refuseUnpaid } from './unpaid.js';
 
 type Opened = Pick<StagePlan, 'stage' | 'task' | 'problems' | 'source' | 'agent' | 'rack'>;
@@ -17,6 +18,7 @@ export async function preflight(
   earlier: readonly StagePlan[],
   named: PartModels,
 ): Promise<void> {
+  countSteps(stage, problems);
   await rack.preflight({
     task,
     problems,

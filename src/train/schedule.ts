@@ -1,7 +1,13 @@
 import type { TrainSettings } from '../recipe/schema.js';
 
+/** A share is rounded up, as in transformers. */
+export const warmupSteps = ({ warmup, steps }: Pick<TrainSettings, 'warmup' | 'steps'>): number =>
+  warmup < 1 ? Math.ceil(steps * warmup) : warmup;
+
 /** `step` counts from 1. The rate is never 0: the last step stops just short of `min_lr`. */
-export function learningRate({ lr, warmup, schedule, steps, min_lr: floor }: TrainSettings, step: number): number {
+export function learningRate(train: TrainSettings, step: number): number {
+  const { lr, schedule, steps, min_lr: floor } = train;
+  const warmup = warmupSteps(train);
   if (step <= warmup) return (lr * step) / warmup;
   if (schedule === 'constant') return lr;
   const progress = (step - warmup - 1) / (steps - warmup);

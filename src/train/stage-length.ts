@@ -1,6 +1,37 @@
-// How many steps a stage has: `train.steps`, or fewer where `train.token_budget` runs out first.
+// How many steps a stage has: `train.steps` or its epochs' worth, or fewer where `train.token_budget` runs out first.
+import type { ProblemList } from '../data/types.js';
+import { placeAt } from '../recipe/origins.js';
 import type { Stage } from '../recipe/schema.js';
 import type { StepRecord } from '../store/steps.js';
+import { UserError } from '../util/errors.js';
+import { sum } from '../util/numbers.js';
+
+export const problemsPerStep = (stage: Stage): number =>
+  stage.type === 'rl' ? stage.rollout.prompts : stage.train.batch;
+
+/** The usable problems that can be drawn. */
+export const epochSize = ({ parts, length }: ProblemList): number =>
+  parts ? sum(parts.map((part) => (part.weight > 0 ? part.length : 0))) : length;
+
+/** Fills in `train.steps` from `train.epochs`. A resolved recipe has both, so they may stand together if they agree. */
+export function countSteps(stage: Stage, problems: ProblemList): void {
+  const { epochs, steps: given } = stage.train as Partial<Stage['train']>;
+  if (epochs === undefined) return;
+  const place = placeAt(stage, ['train', 'epochs']);
+  const batchKey = stage.type === 'rl' ? 'rollout.prompts' : 'train.batch';
+  if (stage.controllers.some(({ sets }) => sets.includes(batchKey)))
+    throw new UserError(`train.epochs cannot be counted while ${batchKey} changes. Give train.steps instead.`, place);
+  const [size, batch] = [epochSize(problems), problemsPerStep(stage)];
+  // Batches run on across the end of an epoch. The rounding keeps 0.07 x 100 from being more than 7.
+  const steps = Math.max(1, Math.ceil(Number(((epochs * size) / batch).toPrecision(12))));
+  if (!Number.isSafeInteger(steps)) throw new UserError(`${epochs} epochs are too many steps to count.`, place);
+  if (given !== undefined && given !== steps && size > 0)
+    throw new UserError(
+      `train.steps is ${given}, but train.epochs comes to ${steps} steps (${epochs} x ${size} problems, ${batch} a step). Give only one of them.`,
+      place,
+    );
+  stage.train.steps = steps;
+}
 
 export const tokenBudgetOf = (stage: Stage): number | undefined =>
   stage.type === 'rl' ? stage.train.token_budget : undefined;
