@@ -5,6 +5,7 @@ export const CHECKER_NAMES = [
   'choice',
   'f1',
   'qa',
+  'json',
   'constraints',
   'expression',
   'calls',

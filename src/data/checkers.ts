@@ -3,6 +3,7 @@ import { gradeCalls, OPEN } from '../grade/calls.js';
 import { gradeChoice } from '../grade/choice.js';
 import { gradeConstraints } from '../grade/constraints.js';
 import { checkExpression } from '../grade/expression.js';
+import { gradeJson, jsonGoldOf } from '../grade/json.js';
 import { goldProblem, gradeMath } from '../grade/math.js';
 import { gradeQa } from '../grade/qa.js';
 import { gradeExact, gradeF1 } from '../grade/text.js';
@@ -39,6 +40,7 @@ export const CHECKERS = {
   exact: againstAnyAlias(gradeExact),
   f1: againstAnyAlias(gradeF1),
   qa: againstAnyAlias(gradeQa),
+  json: againstAnyAlias(gradeJson),
   choice: (completion, { answer, choices }, extraction) => gradeChoice(completion, answer ?? '', extraction, choices),
   constraints: (completion, { columns }, extraction) => gradeConstraints(completion, columns, extraction),
   expression: checkExpression,
@@ -66,6 +68,9 @@ function areLettered(answers: readonly string[]): boolean {
   return !isCommon(answers, (answer) => !letter.test(answer), STRAY_AMONG_LETTERS);
 }
 
+/** `[1, 2]` is as likely an interval, and `{}` a set. */
+const holdsJsonObjects = (answer: string): boolean => /"\s*:/.test(answer) && jsonGoldOf(answer) !== undefined;
+
 /** `problems` stand for the whole file. */
 export function chooseChecker(problems: readonly Problem[]): CheckerName {
   if (isCommon(problems, ({ columns }) => columns.instruction_id_list)) return 'constraints';
@@ -74,6 +79,7 @@ export function chooseChecker(problems: readonly Problem[]): CheckerName {
   // A reference that needs no call is a `<response>`.
   const references = answers.filter((answer) => answer.includes(OPEN) || answer.endsWith('</response>'));
   if (!isStray(references.length, answers.length) && references.some((one) => one.includes(OPEN))) return 'calls';
+  if (isMostly(answers, holdsJsonObjects)) return 'json';
   if (areLettered(answers) || isMostly(problems, ({ choices }) => choices)) return 'choice';
   return answers.filter(looksMathematical).length >= answers.length / 2 ? 'math' : 'exact';
 }

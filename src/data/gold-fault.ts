@@ -2,6 +2,7 @@
 import { callsIn, OPEN, UNREADABLE_REFERENCE } from '../grade/calls.js';
 import { constraintsProblem } from '../grade/constraints.js';
 import { NO_PUZZLE, puzzleOf } from '../grade/expression.js';
+import { jsonGoldOf, NO_JSON_GOLD } from '../grade/json.js';
 import { goldProblem } from '../grade/math.js';
 import { namedLetter } from '../grade/options.js';
 import { CHECKERS, listsOptions } from './checkers.js';
@@ -54,6 +55,7 @@ export function goldFaultFinder(checker: CheckerName): (problem: Problem) => str
       return 'it has tests and no answer: set dataset.checker to tests to run them';
     if (answer === null) return 'the answer is empty or missing';
     if (checker === 'calls') return callsIn(answer) ? null : UNREADABLE_REFERENCE;
+    if (checker === 'json') return jsonGoldOf(answer) ? null : NO_JSON_GOLD;
     if (SPREADSHEET_ERROR.test(answer)) return `the answer is the spreadsheet error ${answer}`;
     if (checker === 'choice')
       return namedLetter(answer, choices) ? null : `the answer ${quoted(answer)} names no option`;

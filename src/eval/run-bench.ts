@@ -84,13 +84,20 @@ async function grade(
   { success, ...reply }: BenchCompletion,
   signal?: AbortSignal,
 ): Promise<EvalSample> {
-  const graded = ({ correct, extracted, reason }: Verdict, lenient = correct): EvalSample => ({
-    ...{ problem, sample, problemId, ...reply, extracted, reason },
-    correct: correct ? 1 : 0,
-    lenientCorrect: lenient ? 1 : 0,
+  const graded = (strict: Verdict, lenient = strict): EvalSample => ({
+    ...{ problem, sample, problemId, ...reply, extracted: strict.extracted, reason: strict.reason },
+    correct: strict.correct ? 1 : 0,
+    lenientCorrect: lenient.correct ? 1 : 0,
+    // With aliases, the two readings may be of different golds.
+    checks: strict.checks?.map((one, at) => {
+      const loose = lenient.checks?.[at];
+      return { ...one, lenient: one.passed || (loose?.name === one.name && loose.passed) };
+    }),
   });
-  if (reply.finish === 'too-long')
-    return graded({ correct: false, extracted: null, reason: "the prompt is beyond the model's context" });
+  if (reply.finish === 'too-long') {
+    const checks = check.later ? undefined : check('', problems[problem]!, 'strict').checks;
+    return graded({ correct: false, extracted: null, reason: "the prompt is beyond the model's context", checks });
+  }
   if (success !== undefined)
     return graded({ correct: success, extracted: success ? 'success' : 'failure', reason: 'the environment says so' });
   const verdict = (extraction: Extraction): Verdict | Promise<Verdict> =>
@@ -98,7 +105,7 @@ async function grade(
     check(reply.text, problems[problem]!, extraction);
   const strict = await verdict('strict');
   if (strict.missing) throw new UserError(`row ${problemId} cannot be graded, as ${strict.reason}.`);
-  return graded(strict, strict.correct || (await verdict('lenient')).correct);
+  return graded(strict, strict.correct ? strict : await verdict('lenient'));
 }
 
 /**

@@ -5,6 +5,7 @@ import { answerF1 } from '../grade/qa.js';
 import type { EvalSample, EvalSummary } from '../store/evaluations.js';
 import { groupBy } from '../util/collections.js';
 import { mean, sum } from '../util/numbers.js';
+import { summariseChecks } from './checks.js';
 import { distinctOf, meanOverSamples, scoresOf } from './distinct.js';
 import type { Copies } from './distinct.js';
 import { accuracyInterval, passAtK, passCounts } from './estimates.js';
@@ -87,6 +88,14 @@ export function summarise(bench: Bench, samples: readonly EvalSample[]): EvalSum
     );
   };
   const copies = bench.problems.length - unseen.length - seen.length;
+  const checks = summariseChecks(unseen, byProblem);
+  const ifeval = checks &&
+    bench.checker === 'constraints' && {
+      prompt_level_strict_acc: accuracyOn(unseen).accuracy,
+      inst_level_strict_acc: checks.accuracy,
+      prompt_level_loose_acc: mean(lenient),
+      inst_level_loose_acc: checks.lenient_accuracy,
+    };
   return {
     bench: bench.name,
     samples: bench.samples,
@@ -96,6 +105,8 @@ export function summarise(bench: Bench, samples: readonly EvalSample[]): EvalSum
     lenient_accuracy: mean(lenient),
     lenient_interval: accuracyInterval(lenient, bench.samples),
     ...(bench.checker === 'qa' && { f1: perSample((sample) => f1Of(sample, bench)) }),
+    ...(checks && { checks }),
+    ...(ifeval && { ifeval }),
     wrong: share('wrong'),
     unextractable: share('unextractable'),
     truncated: share('length'),

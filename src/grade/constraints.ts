@@ -5,7 +5,7 @@ import type { Extraction, Verdict } from './types.js';
 
 export interface ConstraintsVerdict extends Verdict {
   /** One for each of the row's instructions, in order. Empty when they cannot be read. */
-  followed: boolean[];
+  checks: NonNullable<Verdict['checks']>;
 }
 
 /** Why a row's instructions cannot be checked, or null when they can. */
@@ -28,19 +28,24 @@ export function gradeConstraints(
   extraction: Extraction,
 ): ConstraintsVerdict {
   const instructions = readInstructions(columns);
-  if (typeof instructions === 'string') return { correct: false, extracted: null, reason: instructions, followed: [] };
+  if (typeof instructions === 'string') return { correct: false, extracted: null, reason: instructions, checks: [] };
   const visible = stripReasoning(completion);
   if (!visible?.trim()) {
     const reason = visible === null ? 'the reasoning was never closed' : 'the completion is empty';
-    return { correct: false, extracted: null, reason, followed: instructions.map(() => false) };
+    return {
+      correct: false,
+      extracted: null,
+      reason,
+      checks: instructions.map(({ id }) => ({ name: id, passed: false })),
+    };
   }
   const readings = (extraction === 'lenient' ? looseReadings(visible) : [visible]).filter((text) => text.trim());
-  const followed = instructions.map(({ check }) => readings.some((text) => check(text)));
-  const broken = instructions.filter((_, index) => !followed[index]).map(({ id }) => id);
+  const checks = instructions.map(({ id, check }) => ({ name: id, passed: readings.some((text) => check(text)) }));
+  const broken = checks.flatMap(({ name, passed }) => (passed ? [] : name));
   return {
     correct: broken.length === 0,
-    extracted: `${followed.length - broken.length} of ${followed.length} followed`,
+    extracted: `${checks.length - broken.length} of ${checks.length} followed`,
     reason: broken.length === 0 ? 'follows every instruction' : `breaks ${broken.join(', ')}`,
-    followed,
+    checks,
   };
 }

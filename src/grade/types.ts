@@ -7,6 +7,8 @@ export interface Verdict {
   extracted: string | null;
   /** A few words for people: why this verdict. */
   reason: string;
+  /** From a checker that makes several. Their names depend on the row alone, and may repeat. */
+  checks?: { name: string; passed: boolean }[];
   /** The row cannot be graded, whatever the completion. So `correct` says nothing. */
   missing?: true;
 }

@@ -22,6 +22,13 @@ export interface EvalSettings {
 
 export type Interval = [low: number, high: number];
 
+export interface CheckAccuracy {
+  /** In one sample of each problem. */
+  count: number;
+  accuracy: number;
+  lenient_accuracy: number;
+}
+
 /** Shares are fractions of all samples: accuracy, wrong, unextractable, truncated and too_long add up to 1. */
 export interface EvalSummary {
   bench: string;
@@ -45,6 +52,10 @@ export interface EvalSummary {
   rewards?: Record<string, { mean: number; interval: Interval }>;
   /** Under the checker `qa`, whose accuracy is exact match: the mean F1 of the answers' words. */
   f1?: number;
+  /** Over all of a checker's named checks, and by name: the fields of `json`, or the instructions of `constraints`. */
+  checks?: CheckAccuracy & { by_name: Record<string, CheckAccuracy> };
+  /** Under the checker `constraints`: the official figures, by lm-eval's names. */
+  ifeval?: Record<`${'prompt' | 'inst'}_level_${'strict' | 'loose'}_acc`, number>;
   wrong: number;
   unextractable: number;
   truncated: number;
@@ -81,6 +92,7 @@ export interface EvalSample {
   text: string;
   /** Of an episode, as JSON. */
   turns?: string | null;
+  checks?: { name: string; passed: boolean; lenient: boolean }[];
 }
 
 export interface Evaluation {
@@ -112,19 +124,23 @@ export function openEvaluation(store: Store, evaluation: NewEvaluation): number 
 
 /** Two processes may fill one evaluation at once; they draw the same samples, so the first of each stands. */
 export function recordSamples(store: Store, evaluation: number, samples: readonly EvalSample[]): void {
-  const insert = store.sql(`INSERT OR IGNORE INTO eval_samples VALUES
-    (?, @problem, @sample, @problemId, @correct, @lenientCorrect, @finish, @length, @extracted, @reason, @text, @turns)`);
-  store.transaction(() => samples.forEach((sample) => insert.run(evaluation, { turns: null, ...sample })));
+  const insert = store.sql(`INSERT OR IGNORE INTO eval_samples VALUES (?, @problem, @sample, @problemId, @correct,
+    @lenientCorrect, @finish, @length, @extracted, @reason, @text, @turns, @checks, NULL, NULL, NULL)`);
+  store.transaction(() => {
+    for (const { checks, ...sample } of samples)
+      insert.run(evaluation, { turns: null, ...sample, checks: checks ? JSON.stringify(checks) : null });
+  });
 }
 
 /** By problem, then by sample. */
 export function readSamples(store: Store, evaluation: number): EvalSample[] {
   return store
-    .sql<EvalSample>(
+    .sql<Omit<EvalSample, 'checks'> & { checks: string | null }>(
       `SELECT problem, sample, problem_id AS problemId, correct, lenient_correct AS lenientCorrect, finish,
-      length, extracted, reason, text, turns FROM eval_samples WHERE evaluation_id = ? ORDER BY problem, sample`,
+      length, extracted, reason, text, turns, checks FROM eval_samples WHERE evaluation_id = ? ORDER BY problem, sample`,
     )
-    .all(evaluation);
+    .all(evaluation)
+    .map(({ checks, ...row }) => ({ ...row, ...(checks && { checks: JSON.parse(checks) as EvalSample['checks'] }) }));
 }
 
 export function completeEvaluation(store: Store, evaluation: number, summary: EvalSummary): void {

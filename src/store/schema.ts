@@ -143,6 +143,11 @@ export const MIGRATIONS: readonly string[] = [
 
   ALTER TABLE evaluations ADD COLUMN problems TEXT;
 
+  ALTER TABLE eval_samples ADD COLUMN checks TEXT;   -- JSON: [{name, passed, lenient}]
+  ALTER TABLE eval_samples ADD COLUMN tokens BLOB;
+  ALTER TABLE eval_samples ADD COLUMN reward REAL;   -- NULL when missing
+  ALTER TABLE eval_samples ADD COLUMN scores TEXT;   -- JSON: {name: {value, reason}}; NULL until rewards have scored it
+
   ALTER TABLE rollouts ADD COLUMN origin TEXT;       -- see parts/batch.ts; NULL in a run of 0.2.0, as is measured
   ALTER TABLE rollouts ADD COLUMN trained INTEGER;   -- in a run of 0.2.0, whether it has an advantage
   ALTER TABLE rollouts ADD COLUMN measured INTEGER;

@@ -37,7 +37,7 @@ function compare(promptsFile, responsesFile) {
   const theirs = peerVerdicts(rows);
   const table = {};
   for (const mode of ['strict', 'lenient']) {
-    const ours = rows.map((row) => gradeConstraints(row.reply, row, mode).followed);
+    const ours = rows.map((row) => gradeConstraints(row.reply, row, mode).checks.map(({ passed }) => passed));
     rows.forEach((row, index) =>
       row.instruction_id_list.forEach((id, position) => {
         for (const key of [id, 'all']) {

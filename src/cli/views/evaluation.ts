@@ -19,6 +19,36 @@ export const allSeen = ({ bench, seen }: Pick<EvalSummary, 'bench' | 'seen'>): s
   ...indent([`trained on  ${withInterval(seen!.accuracy, seen!.interval)}`]),
 ];
 
+const MOST_CHECKS = 40;
+
+function checkRows({ checks, ifeval }: EvalSummary): string[][] {
+  if (!checks) return [];
+  if (!ifeval) return [['fields', `${fraction(checks.accuracy)}, lenient ${fraction(checks.lenient_accuracy)}`]];
+  const both = (level: 'prompt' | 'inst'): string =>
+    `strict ${fraction(ifeval[`${level}_level_strict_acc`])}, loose ${fraction(ifeval[`${level}_level_loose_acc`])}`;
+  return [
+    ['prompt-level', both('prompt')],
+    ['instruction-level', both('inst')],
+  ];
+}
+
+function checkTable({ checks, ifeval }: EvalSummary): string[] {
+  if (!checks) return [];
+  const all = Object.entries(checks.by_name);
+  const commonest = all.toSorted(([, a], [, b]) => b.count - a.count).slice(0, MOST_CHECKS);
+  const rows = all
+    .filter((entry) => commonest.includes(entry))
+    .map(([name, one]) => [name, String(one.count), fraction(one.accuracy), fraction(one.lenient_accuracy)]);
+  return [
+    '',
+    ...table([
+      ifeval ? ['instruction', 'count', 'strict', 'loose'] : ['field', 'count', 'accuracy', 'lenient'],
+      ...rows,
+    ]),
+    ...(all.length > rows.length ? [`--json has ${all.length - rows.length} more.`] : []),
+  ];
+}
+
 function describeBench(result: EvaluateResult['results'][number]): string[] {
   if (result.problems === 0) return allSeen(result);
   const { temperature, max_tokens: maxTokens, stop } = result.settings;
@@ -41,6 +71,7 @@ function describeBench(result: EvaluateResult['results'][number]): string[] {
     ['accuracy', withInterval(result.accuracy, result.interval)],
     ...(result.f1 === undefined ? [] : [['F1', `${fraction(result.f1)}  (accuracy is exact match)`]]),
     ['lenient', withInterval(result.lenient_accuracy, result.lenient_interval)],
+    ...checkRows(result),
     ...(result.samples > 1 ? repeatedSampling : []),
     ...(result.swap_consistency === undefined
       ? []
@@ -65,7 +96,7 @@ function describeBench(result: EvaluateResult['results'][number]): string[] {
   return [
     '',
     `${result.bench}: ${result.problems} problems${samples}, temperature ${temperature}, up to ${maxTokens} tokens${describeStops(stop)}`,
-    ...indent([...table(rows), ...breakdowns]),
+    ...indent([...table(rows), ...checkTable(result), ...breakdowns]),
   ];
 }
 

@@ -19,9 +19,9 @@ export default definePart({
     const { gradeConstraints } = await import('../../grade/constraints.js');
     const reward = scoreEach(({ text, problem }) => {
       const verdict = gradeConstraints(text, problem.columns, extract);
-      if (verdict.followed.length === 0) return missing(verdict.reason);
+      if (verdict.checks.length === 0) return missing(verdict.reason);
       const score = fromVerdict(verdict);
-      return credit === 'each' ? { ...score, value: mean(verdict.followed.map(Number)) } : score;
+      return credit === 'each' ? { ...score, value: mean(verdict.checks.map(({ passed }) => Number(passed))) } : score;
     });
     return { ...reward, range: credit === 'each' ? [0, 1] : undefined };
   },

@@ -33,7 +33,8 @@ export default definePart({
     if ([schema, file, column].filter((given) => given !== undefined).length > 1) {
       throw new UserError(`the reward "${name}" takes only one of schema, file and column.`);
     }
-    const { compileSchema, findJson } = await import('../shared/rewards/json.js');
+    const { compileSchema } = await import('../shared/rewards/json.js');
+    const { findJson } = await import('../../grade/json.js');
     const { stripReasoning } = await import('../../grade/math.js');
     let fixed: ValidateFunction;
     try {
@@ -62,7 +63,7 @@ export default definePart({
       if (typeof validate === 'string') return missing(validate);
       const visible = stripReasoning(text);
       if (visible === null) return UNCLOSED_REASONING;
-      const json = findJson(visible, extract);
+      const json = findJson(visible, extract === 'strict');
       if (!json) return { value: 0, extracted: null, reason: 'the completion is not JSON' };
       return limited(() => {
         const fault = validate(json.value) ? undefined : validate.errors![0]!;
