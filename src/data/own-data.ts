@@ -6,6 +6,7 @@ import { selected, some, visit } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
 import { nearest, suggest } from '../util/suggest.js';
+import { benchBehind } from './catalog.js';
 import { choicesOf } from './choices.js';
 import { detectLayout, hasColumn, isImplicit, sampleOf } from './layout.js';
 import { valueAt } from './names.js';
@@ -151,9 +152,10 @@ export function readingThatFits(rows: List<Row>, like: Reading): Reading {
 
 export async function loadLike(
   file: string,
-  like: Reading,
+  spec: Reading & { source?: string },
   supervision: Supervision,
 ): Promise<{ set: ProblemSet; reading: Reading }> {
+  const like = { ...spec, template: spec.template ?? benchBehind(spec.source ?? '')?.template };
   const rows = await heldOutRows(await openRows(file, supervision, like), 'test', supervision.signal);
   const reading = readingThatFits(rows, like);
   if (reading.template !== like.template) {
