@@ -6,7 +6,7 @@ export const LAYERS = [
   ['export'],
   ['sweep', 'score', 'report', 'mpi'],
   ['train'],
-  ['eval'],
+  ['eval', 'track'],
   ['store'],
   ['recipe'],
   ['parts'],

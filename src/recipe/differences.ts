@@ -37,10 +37,11 @@ function withDefaults(schema: object, value: unknown): unknown {
   return { ...given, ...Object.fromEntries(inner.filter(([, one]) => one !== undefined)) };
 }
 
-/** As it trains today: a key that is newer than it has its default, as in a resume. `needs` can only refuse a recipe. */
+/** As it trains today: a key that is newer than it has its default, as in a resume. `needs` and `track` change nothing. */
 const asTrained = (stage: Stage): Tree => ({
   ...(withDefaults(STAGE_SCHEMAS[stage.type], stage) as Tree),
   needs: null,
+  track: null,
 });
 
 function differencesAt(path: readonly string[], values: unknown[]): RecipeDifference[] {

@@ -11,6 +11,7 @@ import { partSchema } from './resolve-part.js';
 import { FILE_KEYS, PART_SLOTS, STAGE_SCHEMAS } from './schema.js';
 import type { PartSlot } from './schema.js';
 import { DURATION_PATTERN } from './short-forms.js';
+import { trackSchema } from './track-keys.js';
 
 const MODULE_PATH = { type: 'string', pattern: '\\.[cm]?[jt]s$', description: 'The path of a part of your own.' };
 const TEXTS = { type: ['string', 'array', 'null'], items: { type: 'string' } };
@@ -149,6 +150,7 @@ export function editorSchema(): Tree {
       about: FILE_KEYS.about,
       extends: { ...FILE_KEYS.extends, ...TEXTS },
       with: { ...FILE_KEYS.with, ...TEXTS },
+      track: trackSchema,
       stages: { ...FILE_KEYS.stages, type: ['array', 'null'], items: { type: 'object', ...earlierStage } },
       ...keys,
     }),

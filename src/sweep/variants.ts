@@ -53,8 +53,9 @@ export interface Control {
   changes: string[];
 }
 
-/** Of a recipe as it loads, whatever its seed. */
-export const fingerprintOf = ({ recipe }: LoadedRecipe): string => hashValue({ ...recipe, seed: null });
+/** Of a recipe as it loads, whatever its seed and its trackers. */
+export const fingerprintOf = ({ recipe }: LoadedRecipe): string =>
+  hashValue({ ...recipe, seed: null, track: undefined });
 
 /** A mistake in a grid's value is reported at the flag that the user typed, and any other names the grid's point. */
 async function blamingGrid<T>(settings: readonly Setting[], work: () => Promise<T>): Promise<T> {
