@@ -94,6 +94,7 @@ struct Targets {
 struct Truncation {
   int topK;  // 0 keeps all; 1 is greedy
   double topP;
+  double minP;  // 0 keeps all
 };
 
 struct AdamStep {

@@ -1,4 +1,4 @@
-// Top-k and top-p, sorting only the ids that can matter.
+// Top-k, top-p and min-p, sorting only the ids that can matter.
 #include <algorithm>
 #include <cmath>
 
@@ -11,11 +11,16 @@ int sampleTruncated(const Softmax& softmax, Truncation truncation, const float* 
   const auto probability = [&](int id) {
     return std::exp(double(logits[id] - row.peak) * softmax.inverseTemperature - row.logSum);
   };
+  const auto natsBelowPeak = [&](int id) { return double(row.peak - logits[id]) * softmax.inverseTemperature; };
   const auto massOf = [&](int count) {
     double mass = 0;
     for (int index = 0; index < count; index++) mass += probability(candidates[index]);
     return mass;
   };
+
+  // Min-p keeps the ids within so many nats of the peak. Top-p after top-k needs the mass of all k.
+  const double reach = -std::log(truncation.minP);
+  const bool needsAllK = truncation.topK > 0 && truncation.topP < 1;
 
   // Widen a window below the peak until it holds all that the truncation could keep.
   int count = 0;
@@ -25,6 +30,7 @@ int sampleTruncated(const Softmax& softmax, Truncation truncation, const float* 
     for (int id = 0; id < softmax.vocabulary; id++) {
       if (logits[id] >= floor) candidates[count++] = id;
     }
+    if (nats > reach && !needsAllK) break;
     if (truncation.topK > 0 ? count >= truncation.topK : massOf(count) >= truncation.topP) break;
   }
   if (count == 0) return 0;  // No logit is a number; the caller sees that in the log-probability.
@@ -33,12 +39,12 @@ int sampleTruncated(const Softmax& softmax, Truncation truncation, const float* 
   std::partial_sort(candidates, candidates + kept, candidates + count,
                     [&](int a, int b) { return logits[a] > logits[b] || (logits[a] == logits[b] && a < b); });
 
-  // Top-p applies to what top-k left, as in transformers and vLLM.
+  // Top-p applies to what top-k left, and min-p comes last, as in transformers.
   const double wanted = truncation.topP * (truncation.topK > 0 ? massOf(kept) : 1.0);
   double mass = 0;
   for (int index = 0; index < kept; index++) {
     mass += probability(candidates[index]);
-    if (mass >= wanted) kept = index + 1;
+    if (mass >= wanted || (index + 1 < kept && natsBelowPeak(candidates[index + 1]) > reach)) kept = index + 1;
   }
 
   double remaining = uniform * mass;

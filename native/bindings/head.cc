@@ -41,13 +41,16 @@ void logProbsBackward(Arguments& in) {
 
 void sample(Arguments& in) {
   const Softmax softmax = readSoftmax(in);
-  const Truncation truncation{in.integer("topK", 0, Arguments::kLargestSize), in.number("topP")};
+  Truncation truncation{in.integer("topK", 0, Arguments::kLargestSize), in.number("topP"), 0};
   Arguments::check(truncation.topP > 0 && truncation.topP <= 1, "topP must be above 0 and at most 1");
   const float* logits = in.array("logits", softmax.rows, softmax.width);
   const double* uniforms = in.array<double>("uniforms", softmax.rows);
   int32_t* ids = in.array<int32_t>("ids", softmax.rows);
   float* results = in.array("logProbs", softmax.rows);
-  in.kernels().sample(softmax, truncation, logits, uniforms, ids, results, readStatistics(in, softmax));
+  RowStatistics* statistics = readStatistics(in, softmax);
+  truncation.minP = in.number("minP");
+  Arguments::check(truncation.minP >= 0 && truncation.minP <= 1, "minP must be from 0 to 1");
+  in.kernels().sample(softmax, truncation, logits, uniforms, ids, results, statistics);
 }
 
 void topIdsOfRows(Arguments& in) {

@@ -1,5 +1,5 @@
-// Top-k and top-p with no sort: a radix search among the ids near the peak. A block takes a row. Probabilities are
-// added as whole numbers, so that atomics give the same sums in any order.
+// Top-k, top-p and min-p with no sort: a radix search among the ids near the peak. A block takes a row. Probabilities
+// are added as whole numbers, so that atomics give the same sums in any order.
 #include "softmax.h"
 
 constexpr int kSearchThreads = 512, kDigitBits = 6, kDigits = 1 << kDigitBits, kIdBits = 28;
@@ -33,8 +33,9 @@ class Search {
   Distribution distribution;
   Amount all;
 
-  // Widens a window below the peak until it holds `count` ids and `mass`. `candidates` has room for the vocabulary.
-  DEVICE Search(const Logits& row, int* candidates, Amount wanted)
+  // Widens a window below the peak until it holds `count` ids and `mass`, or is `widest` nats deep. `candidates` has
+  // room for the vocabulary.
+  DEVICE Search(const Logits& row, int* candidates, Amount wanted, float widest = infinity())
       : distribution(row.distribution()), row_(row), candidates_(candidates), tallies_(*sharedMemory<Tallies>()) {
     if (threadIdx.x == 0) tallies_.found = {};
     float ceiling = infinity();
@@ -44,7 +45,7 @@ class Search {
       gather(floor, ceiling);
       syncBlock();
       all = tallies_.found;
-      if (nats == infinity() || (all.count >= wanted.count && all.mass >= wanted.mass)) return;
+      if (nats >= widest || (all.count >= wanted.count && all.mass >= wanted.mass)) return;
       ceiling = floor;
     }
   }
@@ -100,6 +101,19 @@ class Search {
     return result;
   }
 
+  // Of the ids within so many nats of the peak.
+  DEVICE Unsigned64 massWithin(float nats) const {
+    const float floor = distribution.peak - nats / row_.coldness;
+    syncBlock();
+    if (threadIdx.x == 0) tallies_.digits[0] = {};
+    syncBlock();
+    forCandidates([&](int, float logit) {
+      if (logit >= floor) tallies_.digits[0].add(massOf(logit));
+    });
+    syncBlock();
+    return tallies_.digits[0].mass;
+  }
+
  private:
   DEVICE Unsigned64 massOf(float logit) const {
     return fmaxf(0.0f, fastExp(distribution.logProb(logit, row_.coldness))) * kWholeMass;
@@ -122,21 +136,23 @@ class Search {
 
 DEVICE Unsigned64 within(Unsigned64 target, Unsigned64 most) { return target < 1 ? 1 : target < most ? target : most; }
 
-// Top-p applies to what top-k left, as in transformers and vLLM. The draw walks the ids from the most probable down.
-// A row whose uniform is below 0 is idle.
+// Top-p applies to what top-k left, and min-p comes last, as in transformers: it keeps the ids within `reach` nats of
+// the peak. The draw walks the ids from the most probable down. A row whose uniform is below 0 is idle.
 KERNEL(sampleTruncated, kSearchThreads, sizeof(Tallies))
 (const float* logits, const Stretch* stretches, int pitch, int vocabulary, float coldness, int topK, double topP,
- int* candidates, const double* uniforms, Sample* samples) {
+ float reach, int* candidates, const double* uniforms, Sample* samples) {
   awaitInputs();
   if (uniforms[blockIdx.x] < 0) return;
   const Logits row(logits, stretches, pitch, vocabulary, coldness, blockIdx.x);
   const Amount wanted = {topK > 0 ? 0 : Unsigned64(topP * kWholeMass), unsigned(topK)};
-  const Search search(row, candidates + size_t(blockIdx.x) * vocabulary, wanted);
+  const Search search(row, candidates + size_t(blockIdx.x) * vocabulary, wanted,
+                      topK > 0 && topP < 1 ? infinity() : reach);
   int id = 0;
   // With no mass, no logit is a number. The caller sees that in the log-probability.
   if (Unsigned64 mass = search.all.mass) {
     if (topK > 0) mass = search.cut(true, within(topK, search.all.count)).kept.mass;
     if (topP < 1) mass = search.cut(false, within(topK > 0 ? topP * mass : wanted.mass, mass)).kept.mass;
+    if (reach < infinity()) mass = within(search.massWithin(reach), mass);
     id = Search::idOf(search.cut(false, within(uniforms[blockIdx.x] * mass + 1, mass)).key);
   }
   const Distribution& distribution = search.distribution;

@@ -91,7 +91,7 @@ int sampleWhole(const Softmax& softmax, const float* logits, float peak, const f
 
 void sample(Softmax softmax, Truncation truncation, const float* logits, const double* uniforms, int32_t* ids,
             float* results, RowStatistics* statistics) {
-  const bool truncated = truncation.topK > 0 || truncation.topP < 1;
+  const bool truncated = truncation.topK > 0 || truncation.topP < 1 || truncation.minP > 0;
   reserveTaskScratch(softmax.vocabulary);
   forRows(softmax.rows, softmax.width, [&](size_t row) {
     const float* line = logits + row * softmax.width;

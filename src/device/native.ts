@@ -67,7 +67,7 @@ export interface Kernels {
   sample(
     ...call: [
       ...SoftmaxPlan, topK: number, topP: number, logits: Floats, uniforms: Float64Array, ids: Int32Array,
-      logProbs: Floats, statistics: Floats,
+      logProbs: Floats, statistics: Floats, minP: number,
     ]
   ): void;
   sumOfSquares(x: Floats): number;

@@ -102,10 +102,16 @@ export interface HeadValues {
   entropies: Float32Array;
 }
 
-export interface Draw {
+/** Applied in this order, as in transformers. */
+export interface Truncation {
   /** 0 keeps every id. */
   topK: number;
   topP: number;
+  /** Keeps the ids that are at least this share as probable as the likeliest. */
+  minP?: number;
+}
+
+export interface Draw extends Truncation {
   /** One in [0, 1) for each row. */
   uniforms: Float64Array;
 }
@@ -121,17 +127,15 @@ export interface Head {
   backward(gradients: HeadValues): Tensor;
   /** [row][count]: the most probable ids, in falling order. */
   topIds(count: number): Promise<Int32Array>;
-  /** The log-probabilities are those before top-k and top-p. */
+  /** The log-probabilities are those before any truncation. */
   sample(draw: Draw): Promise<Sampled>;
 }
 
-export interface DecoderPlan {
+export interface DecoderPlan extends Truncation {
   /** The most completions at once. */
   replies: number;
   /** No position reaches this. */
   positions: number;
-  topK: number;
-  topP: number;
   /**
    * Runs the model on one token for each completion, synchronously, and returns the head on all the rows. It releases all else
    * that it made (the decoder releases the head; the head does not need its input for sampling). It is recorded and

@@ -45,7 +45,7 @@ export class Generator {
   ) {
     const endings = endingsOf(model.tokenizer, options);
     this.replies = requests.map((request, index) => new Reply(index, request, endings, options));
-    const order = dictionaryOrder(this.replies.map(({ prefix }) => prefix));
+    const order = options.inOrder ? [...requests.keys()] : dictionaryOrder(this.replies.map(({ prefix }) => prefix));
     this.waiting = order.map((index) => this.replies[index]!).reverse();
   }
 
@@ -118,6 +118,7 @@ export class Generator {
     this.running = this.running.filter((completion, row) => {
       const step = completion.accept(steps, row, this.cache.forest);
       if (step > 0) ended.push([completion, step]);
+      else this.options.onTokens?.(completion.generation.tokens.slice(completion.turnStart), completion.index);
       return step === 0;
     });
     const { dialogue } = this.options;

@@ -1,6 +1,6 @@
 // Runs the model for the completions that are under way: one step, or a burst of them on the device's decoder.
 import { inPass } from '../device/pass.js';
-import type { Decoder, Head, Sampled, Softmax, Tensor } from '../device/types.js';
+import type { Decoder, Head, Sampled, Softmax, Tensor, Truncation } from '../device/types.js';
 import type { Sampling } from '../model/types.js';
 import type { Transformer } from '../nn/transformer.js';
 import { uniformAt } from '../util/random.js';
@@ -32,21 +32,21 @@ interface Ahead {
 export class Stepper {
   private readonly transformer: Transformer;
   private readonly softmax: Softmax;
-  private readonly truncation: { topK: number; topP: number };
+  private readonly truncation: Truncation;
   private decoder?: Decoder;
   private readonly ahead = new WeakMap<Branch, Ahead>();
 
   /** No burst has more rows than `bounds.replies`, or reaches `bounds.positions`. */
   constructor(
     private readonly cache: PrefixCache,
-    { temperature, topK, topP }: Sampling,
+    { temperature, topK, topP, minP }: Sampling,
     vocabulary: number,
     private readonly bounds: { replies: number; positions: number },
   ) {
     this.transformer = cache.transformer;
     const greedy = temperature === 0;
     this.softmax = { temperature: greedy ? 1 : temperature, vocabulary };
-    this.truncation = { topK: greedy ? 1 : topK, topP };
+    this.truncation = { topK: greedy ? 1 : topK, topP, minP };
   }
 
   /** `prefill` says whether anything is pending besides one token for each row. */

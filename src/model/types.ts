@@ -72,6 +72,8 @@ export interface Sampling {
   /** 0 keeps every token. */
   topK: number;
   topP: number;
+  /** Keeps the tokens that are at least this share as probable as the likeliest. */
+  minP?: number;
 }
 
 export interface GenerationRequest {
@@ -105,7 +107,7 @@ export type Finish = 'stop' | 'length';
 export interface Generation {
   /** Includes the stop id, if one was sampled. Tokens that a `Dialogue` gave have 0 in the next two. */
   tokens: number[];
-  /** Of each token, after temperature and before top-k and top-p: the distribution that training scores. */
+  /** Of each token, after temperature and before top-k, top-p and min-p: the distribution that training scores. */
   logProbs: number[];
   entropies: number[];
   finish: Finish;
@@ -122,6 +124,10 @@ export interface GenerateOptions extends Sampling {
   stops?: readonly string[];
   dialogue?: Dialogue;
   signal?: AbortSignal;
+  /** Starts the requests in their own order, and not with like prompts together, so that they end nearly in order. */
+  inOrder?: boolean;
+  /** Called with a completion's current turn so far, as it grows. Only a model in this process calls it. */
+  onTokens?: (turn: readonly number[], request: number) => void;
   /** Called as each completion ends, in no fixed order. */
   onFinish?: (generation: Generation, request: number) => void;
 }

@@ -40,11 +40,13 @@ export class SharedPasses implements Passes {
   ) {}
 
   async generate(requests: readonly Types.GenerationRequest[], options: Types.GenerateOptions) {
-    const { temperature, topK, topP, ignoreStop, stops, dialogue, onFinish, signal } = options;
-    const sampling = plain<Omit<Types.GenerateOptions, 'dialogue' | 'onFinish' | 'signal'>>({
+    const { temperature, topK, topP, minP, ignoreStop, stops, inOrder, dialogue, onFinish, signal } = options;
+    const sampling = plain<Omit<Types.GenerateOptions, 'dialogue' | 'onTokens' | 'onFinish' | 'signal'>>({
       temperature,
       topK,
       topP,
+      minP,
+      inOrder,
       ignoreStop,
       stops,
     });

@@ -25,6 +25,13 @@ export const rolloutSettings = Options({
   }),
   top_k: Whole(0, 'Sample only from this many ids; 0 keeps all.', 1 << 24),
   top_p: Positive(1, 'Sample only from the ids that hold this mass.', 1),
+  min_p: Type.Optional(
+    Type.Number({
+      minimum: 0,
+      maximum: 1,
+      description: 'Sample only from the ids that are at least this share as probable as the likeliest.',
+    }),
+  ),
   stop: stopOption(
     'Strings that end a completion, or a turn, in evaluations too. Its text keeps a closing tag, bracket or code fence, and no other.',
   ),

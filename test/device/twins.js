@@ -99,13 +99,14 @@ export function head(logits, width, vocabulary, temperature, targetsByRow) {
 }
 
 /** Each id's chance of being drawn. */
-export function truncated(logits, temperature, topK, topP) {
+export function truncated(logits, temperature, topK, topP, minP = 0) {
   const probabilities = logSoftmax([...logits].map((logit) => logit / temperature)).map(Math.exp);
   const mass = (ids) => ids.reduce((total, id) => total + probabilities[id], 0);
   const top = range(logits.length)
     .sort((a, b) => logits[b] - logits[a])
     .slice(0, topK || undefined);
-  const kept = topP === 1 ? top : top.filter((_, rank) => mass(top.slice(0, rank)) < topP * mass(top));
+  const nucleus = topP === 1 ? top : top.filter((_, rank) => mass(top.slice(0, rank)) < topP * mass(top));
+  const kept = nucleus.filter((id) => probabilities[id] >= minP * probabilities[top[0]]);
   return probabilities.map((probability, id) => (kept.includes(id) ? probability / mass(kept) : 0));
 }
 

@@ -307,9 +307,9 @@ export class CpuDevice implements Types.Device {
         kernels.topIds(...plan, count, logits.data, ids);
         return Promise.resolve(ids);
       },
-      sample({ topK, topP, uniforms }) {
+      sample({ topK, topP, minP = 0, uniforms }) {
         const [ids, logProbs] = [new Int32Array(logits.rows), new Float32Array(logits.rows)];
-        kernels.sample(...plan, topK, topP, logits.data, uniforms, ids, logProbs, statistics);
+        kernels.sample(...plan, topK, topP, logits.data, uniforms, ids, logProbs, statistics, minP);
         return Promise.resolve({ ids, logProbs, entropies: entropiesIn(statistics) });
       },
     };

@@ -102,13 +102,13 @@ export class Head implements Types.Head, Held {
   }
 
   /** Leaves a `Sample` for each row on the GPU. */
-  draw({ topK, topP }: Omit<Draw, 'uniforms'>, uniforms: Pointer, samples: Pointer): void {
+  draw({ topK, topP, minP = 0 }: Omit<Draw, 'uniforms'>, uniforms: Pointer, samples: Pointer): void {
     const { gpu, kernels } = this.context;
     const { vocabulary } = this.softmax;
-    if (topK === 1 || (topK === 0 && topP >= 1))
+    if (topK === 1 || (topK === 0 && topP >= 1 && minP === 0))
       return kernels.launch('sampleWhole', this.rows, ...this.distribution, topK === 1, uniforms, samples);
     const candidates = gpu.allocate(4 * this.rows * vocabulary);
-    const truncation = [Math.min(topK, vocabulary), topP];
+    const truncation = [Math.min(topK, vocabulary), topP, -Math.log(minP)];
     kernels.launch('sampleTruncated', this.rows, ...this.distribution, ...truncation, candidates, uniforms, samples);
     gpu.free(candidates);
   }

@@ -87,11 +87,11 @@ function drawColumns(ops: Ops, weights: Handle, uniforms: Handle): Handle {
 
 /** Walks the ids in the order of the native kernel, so that the same uniforms give the same ids. */
 function drawIds(ops: Ops, logits: Handle, probabilities: Handle, softmax: Softmax, draw: Draw): Handle {
-  const { topK, topP } = draw;
+  const { topK, topP, minP = 0 } = draw;
   const ranked = (count: number): Handle => ops.topColumns(usable(ops, logits, softmax), count);
   if (topK === 1) return ops.cast(ranked(1), 'float32');
   const uniforms = ops.floats([draw.uniforms.length, 1], Float32Array.from(draw.uniforms));
-  if (topK === 0 && topP >= 1) return drawColumns(ops, probabilities, uniforms);
+  if (topK === 0 && topP >= 1 && minP === 0) return drawColumns(ops, probabilities, uniforms);
 
   const order = ranked(Math.min(topK || Infinity, softmax.vocabulary));
   let weights = ops.pick(probabilities, order);
@@ -99,6 +99,8 @@ function drawIds(ops: Ops, logits: Handle, probabilities: Handle, softmax: Softm
     const wanted = ops.mul(ops.reduce('Sum', weights), topP);
     weights = ops.mul(weights, ops.compare('Less', ops.sumsBefore(weights), wanted));
   }
+  if (minP > 0)
+    weights = ops.mul(weights, ops.compare('LessEqual', ops.mul(ops.reduce('Max', weights), minP), weights));
   return ops.pick(ops.cast(order, 'float32'), ops.cast(drawColumns(ops, weights, uniforms), 'int64'));
 }
 

@@ -283,14 +283,19 @@ for (const set of addon().instructionSets) {
       assert.equal(gradient[width - 1], 0);
     });
 
-    test('sampling draws each id as often as it should, with and without top-k and top-p', () => {
+    test('sampling draws each id as often as it should, with and without top-k, top-p and min-p', () => {
       const [draws, width, vocabulary] = [1000, 301, 299];
       const row = randomFloats(width, 3, 3).fill(99, vocabulary);
       const logits = new Float32Array(draws * width).map((_, at) => row[at % width]);
       const evenlySpread = Float64Array.from(range(draws), (draw) => (draw + 0.5) / draws);
-      for (const [topK, topP] of [
+      for (const [topK, topP, minP = 0] of [
         [0, 1],
         [1, 1],
+        [0, 1, 0.05],
+        [0, 1, 1],
+        [0, 0.8, 0.3],
+        [250, 0.9, 0.2],
+        [7, 1, 1e-7],
         [7, 1],
         [0, 0.8],
         [250, 0.9999],
@@ -309,15 +314,16 @@ for (const set of addon().instructionSets) {
           ids,
           logProbs,
           dirty(3 * draws),
+          minP,
         );
-        const expected = twin.truncated(row.slice(0, vocabulary), 1.5, topK, topP);
+        const expected = twin.truncated(row.slice(0, vocabulary), 1.5, topK, topP, minP);
         const counts = new Float64Array(vocabulary);
         for (const id of ids) counts[id]++;
         assertClose(
           counts,
           expected.map((probability) => probability * draws),
           1.001,
-          `top ${topK} ${topP}`,
+          `top ${topK} ${topP} ${minP}`,
         );
         assert.ok(ids.every((id) => expected[id] > 0));
         assertClose(logProbs, twin.head(row, width, vocabulary, 1.5, [[...ids]]).slice(0, -1), 5e-6);

@@ -326,22 +326,27 @@ check(
       );
 
     const random = new Random('draws');
-    for (const [topK, topP] of [
+    for (const [topK, topP, minP] of [
       [0, 1],
       [1, 1],
+      [0, 1, 0.02],
+      [0, 1, 1],
+      [0, 0.9, 0.3],
+      [300, 0.95, 0.1],
+      [3, 1, 1e-7],
       [40, 1],
       [0, 0.9],
       [300, 0.5],
       [5000, 1e-9],
     ]) {
       const uniforms = Float64Array.from(range(rows), (row) => [0, 1 - 2 ** -53][row] ?? random.uniform());
-      const { ids, logProbs } = await head.sample({ topK, topP, uniforms });
+      const { ids, logProbs } = await head.sample({ topK, topP, minP, uniforms });
       lines.forEach((line, row) => {
-        const chances = twin.truncated(line, 0.7, topK, topP);
-        const order = topK === 0 && topP === 1 ? range(vocabulary) : ranked[row];
+        const chances = twin.truncated(line, 0.7, topK, topP, minP);
+        const order = topK === 0 && topP === 1 && !minP ? range(vocabulary) : ranked[row];
         const before = order.slice(0, order.indexOf(ids[row])).reduce((total, id) => total + chances[id], 0);
         const within = uniforms[row] > before - 1e-6 && uniforms[row] < before + chances[ids[row]] + 1e-6;
-        assert.ok(chances[ids[row]] > 0 && within, `top-k ${topK}, top-p ${topP}, row ${row}`);
+        assert.ok(chances[ids[row]] > 0 && within, `top-k ${topK}, top-p ${topP}, min-p ${minP}, row ${row}`);
         assertClose(logProbs[row], twin.logSoftmax(line.map((logit) => logit / 0.7))[ids[row]], 1e-5);
       });
     }

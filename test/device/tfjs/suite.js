@@ -153,9 +153,14 @@ export function deviceSuite(open, needed = {}) {
     );
     const identity = new Float32Array(rows * rows).map((_, at) => Number(at % (rows + 1) === 0));
     const uniforms = new Float64Array(rows).map((_, row) => [0, 1 - 2 ** -53][row] ?? random.uniform());
-    for (const [topK, topP] of [
+    for (const [topK, topP, minP] of [
       [0, 1],
       [1, 1],
+      [0, 1, 0.02],
+      [0, 1, 1],
+      [0, 0.9, 0.3],
+      [300, 0.95, 0.1],
+      [3, 1, 1e-7],
       [40, 1],
       [0, 0.9],
       [300, 0.5],
@@ -167,11 +172,11 @@ export function deviceSuite(open, needed = {}) {
         const weight = device.createParameter(columns, rows, 'projection');
         device.write(weight, 'value', (values) => transpose(logits, rows, columns, values));
         const head = device.head(x, weight, { temperature: 0.7, vocabulary });
-        const drawn = await head.sample({ topK, topP, uniforms });
+        const drawn = await head.sample({ topK, topP, minP, uniforms });
         device.release(head, x, weight);
         return drawn;
       });
-      assert.deepEqual(own.ids, native.ids, `top-k ${topK}, top-p ${topP}`);
+      assert.deepEqual(own.ids, native.ids, `top-k ${topK}, top-p ${topP}, min-p ${minP}`);
       assertClose(logProbsOf([own]), logProbsOf([native]), 2e-5);
     }
   });

@@ -8,11 +8,11 @@ import { roleOf } from './slots.js';
 
 export type SampleSettings = Pick<
   RolloutSettings,
-  'temperature' | 'top_k' | 'top_p' | 'max_tokens' | 'stop' | 'ignore_stop'
+  'temperature' | 'top_k' | 'top_p' | 'min_p' | 'max_tokens' | 'stop' | 'ignore_stop'
 >;
 
 /** From the whole distribution, until the model stops. */
-export const PLAIN_SAMPLING = { top_k: 0, top_p: 1, ignore_stop: false };
+export const PLAIN_SAMPLING = { top_k: 0, top_p: 1, min_p: 0, ignore_stop: false };
 
 /** Tokens that no loss may touch. */
 export function givenPrefix(tokens: readonly number[]): Prefix {
@@ -37,7 +37,7 @@ type Circumstances = Pick<StepContext, 'step' | 'signal'> & Partial<Pick<StepCon
 async function playEpisodes(
   policy: ModelHandle,
   slots: readonly Slot[],
-  { temperature, top_k: topK, top_p: topP, max_tokens: limit, stop: stops }: SampleSettings,
+  { temperature, top_k: topK, top_p: topP, min_p: minP, max_tokens: limit, stop: stops }: SampleSettings,
   { agent, model, step, signal }: Circumstances,
 ): Promise<Rollout[]> {
   if (slots.some(({ prefix }) => prefix?.tokens.length))
@@ -45,7 +45,7 @@ async function playEpisodes(
   const rollouts = new Array<Rollout>(slots.length);
   const openings = slots.map(({ problem, seed, maxTokens = limit }) => ({ problem, seed, maxTokens }));
   await agent!.play(policy, openings, {
-    ...{ temperature, topK, topP, stops, signal, training: true, model: model! },
+    ...{ temperature, topK, topP, minP, stops, signal, training: true, model: model! },
     onEnd(index, played) {
       const { problem, group, sample, parent, role = roleOf('try') } = slots[index]!;
       if (!played)
@@ -67,7 +67,7 @@ export async function sampleRollouts(
   if (slots.length === 0) return [];
   if (circumstances.agent) return playEpisodes(model, slots, settings, circumstances);
   const { step, signal } = circumstances;
-  const { temperature, top_k: topK, top_p: topP, stop: stops, ignore_stop: ignoreStop } = settings;
+  const { temperature, top_k: topK, top_p: topP, min_p: minP, stop: stops, ignore_stop: ignoreStop } = settings;
   const generations = await model.generate(
     slots.map(({ context, seed, prefix = NO_PREFIX, maxTokens = settings.max_tokens }) => ({
       context: prefix.tokens.length > 0 ? [...context, ...prefix.tokens] : context,
@@ -75,7 +75,7 @@ export async function sampleRollouts(
       seed,
       begun: prefix.tokens.length,
     })),
-    { temperature, topK, topP, stops, ignoreStop, signal },
+    { temperature, topK, topP, minP, stops, ignoreStop, signal },
   );
   return slots.map(({ problem, context, group, sample, parent, role = roleOf('try'), prefix = NO_PREFIX }, index) => {
     const { finish, surplus, ...fresh } = generations[index]!;
