@@ -10,6 +10,8 @@ export interface CommonFlags extends StoreOptions {
 
 export type EngineFlags = CommonFlags & DeviceOptions;
 
+export const MODEL_NAMES = 'a Hugging Face id, a folder, run, run@<step>, run@best or run@<stage>';
+
 export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, at least 1.');
   return Number(text);

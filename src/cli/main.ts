@@ -7,6 +7,7 @@ import { compareCommand } from './compare.js';
 import { doctorCommand } from './doctor.js';
 import { evalCommand } from './eval.js';
 import { exportCommand } from './export.js';
+import { generateCommand } from './generate.js';
 import { importCommand } from './import.js';
 import { initCommand } from './init.js';
 import { linkTensorflowCommand } from './link-tensorflow.js';
@@ -41,6 +42,7 @@ export function buildProgram(): Command {
     showCommand,
     samplesCommand,
     reportCommand,
+    generateCommand,
     exportCommand,
     scoreCommand,
     listCommand,

@@ -5,6 +5,15 @@ import { changedFiles } from '../inputs/named.js';
 import type { NamedFiles } from '../inputs/named.js';
 import type { Stage } from '../recipe/schema.js';
 
+/** What all of a stage's prompts have in common. */
+export interface Framing {
+  system?: string;
+  /** For the chat template, such as the rows' `tools`. */
+  variables?: Record<string, unknown>;
+  /** Its rows' tools were written out in the system message, for the checker `calls`. */
+  writesCalls?: true;
+}
+
 /** What a stage was given, besides its recipe. A resume checks the hashes and reuses the limits. */
 export interface StageInputs {
   data: string;
@@ -19,6 +28,7 @@ export interface StageInputs {
   stamp?: string;
   /** Where it asks a server that has no `revision`: a random word, which keeps its results from other runs. */
   unshared?: string;
+  framing?: Framing;
   device: string;
   limits: Limits;
   /** By model: the limits that were lowered when the GPU ran out of memory. */

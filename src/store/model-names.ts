@@ -18,8 +18,6 @@ import { findRun, requireRun } from './runs.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
 
-export const MODEL_NAMES = 'a Hugging Face id, a folder, run, run@<step>, run@best or run@<stage>';
-
 /** A model of a run. Its weights may be gone: `locateModel` says so. */
 export interface RunModel {
   run: Run;

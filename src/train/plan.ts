@@ -20,6 +20,7 @@ import type { OpenedModel } from '../store/model-names.js';
 import { atPlace, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import { dpoTrainer } from './dpo.js';
+import { framingOf } from './framing.js';
 import { openData } from './held-out.js';
 import type { StageData } from './held-out.js';
 import { identifyInputs } from './inputs.js';
@@ -146,11 +147,11 @@ export async function withPlans<T>(
       racks.push(new PartRack({ seed, steered: new Set(), warn: (message) => supervision.reporter.warn(message) }));
       const { task } = data[at]!;
       const writesOut = asksForCalls || sourcesOf(dataset).some(({ checker }) => checker === 'calls');
-      const own = {
-        ...data[at]!,
-        task: type === 'sft' && checksCalls(task) && !writesOut ? withNativeCalls(task) : task,
-      };
-      plans.push(await planStage(resolved, own, plans, devices.get(train.precision)!, racks.at(-1)!, options));
+      const isNative = type === 'sft' && checksCalls(task) && !writesOut;
+      const own = { ...data[at]!, task: isNative ? withNativeCalls(task) : task };
+      const plan = await planStage(resolved, own, plans, devices.get(train.precision)!, racks.at(-1)!, options);
+      const framing = framingOf(own.task, isNative);
+      plans.push(framing ? { ...plan, inputs: { ...plan.inputs, framing } } : plan);
     }
     requireCheckableStages(plans);
     noteRanks(plans);
