@@ -21,6 +21,7 @@ import { scoreCommand } from './score.js';
 import { samplesCommand } from './samples.js';
 import { showCommand } from './show.js';
 import { sweepCommand } from './sweep.js';
+import { trackCommand } from './track.js';
 import { trainCommand } from './train.js';
 
 export const EXIT = { failure: 1, mistake: 2, interrupted: 130 };
@@ -42,6 +43,7 @@ export function buildProgram(): Command {
     showCommand,
     samplesCommand,
     reportCommand,
+    trackCommand,
     generateCommand,
     exportCommand,
     scoreCommand,

@@ -118,7 +118,7 @@ export function modelCard(subject: Subject, format: Format, dtype: Dtype, weight
     ? `trained from ${from} with rlr ${plain(String(training.run.environment.rlr))}. ` +
       `This is step ${training.checkpoint.step} of ${training.run.recipe.train.steps}`
     : `based on ${from} and exported by rlr ${VERSION}`;
-  const recipe = training && stringify(redact(training.run.recipe), { aliasDuplicateObjects: false });
+  const recipe = training && stringify(redact({ ...training.run.recipe, track: undefined }), { aliasDuplicateObjects: false });
   const scorer = subject.source.scoring?.scorer;
   const paragraphs = [
     `---\n${stringify(metadata)}---`,

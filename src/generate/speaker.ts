@@ -10,7 +10,7 @@ import type { Problem } from '../data/types.js';
 import { completionText } from '../model/completion-text.js';
 import type { Finish, GenerateOptions, Message, Sampling, Tokenizer } from '../model/types.js';
 import { episodeSettings } from '../parts/shared/episode/settings.js';
-import type { Opening, Played, PlayOptions, Turn } from '../parts/shared/episode/types.js';
+import type { Opening, Played, Turn } from '../parts/shared/episode/types.js';
 import type { LocalModel } from '../policy/local-model.js';
 import type { Demand } from '../policy/memory.js';
 import type { Recipe } from '../recipe/schema.js';
@@ -51,7 +51,7 @@ export interface Completion {
   turns?: Turn[];
 }
 
-type Listeners = Pick<GenerateOptions, 'onTokens' | 'signal'> & Pick<PlayOptions, 'onTurn'>;
+type Listeners = Pick<GenerateOptions, 'onTokens' | 'signal'>;
 
 const RANGES: [key: keyof SpeakingOptions | 'samples', what: string, holds: (value: number) => boolean][] = [
   ['samples', 'a whole number, at least 1', (value) => Number.isInteger(value) && value >= 1],
@@ -152,8 +152,8 @@ export class Speaker {
   /** As an `sft` stage reads it: text, or the messages of an episode that went through the chat template. */
   replyOf({ text, token_ids: ids, turns }: Completion): string | Message[] {
     if (!turns || turns.length < 2) return text;
-    const { source, surroundings } = this;
-    if (surroundings!.agent.protocolFor(source.tokenizer).kind === 'tags') {
+    const { source } = this;
+    if (!source.tokenizer.stopIds.includes(ids[turns[0]!.end - 1]!)) {
       const shown = (at: number): string => source.tokenizer.decode(ids.slice(turns[at]!.end, turns[at + 1]?.start));
       return turns.map((turn, at) => turn.text + shown(at)).join('');
     }

@@ -11,7 +11,7 @@ import { namesPythonModule, splitExport } from '../util/user-module.js';
 import { originOf } from './origins.js';
 import type { Origin, Tree } from './origins.js';
 
-const absolute = (path: string, origin: Origin | undefined): string =>
+export const absolute = (path: string, origin: Origin | undefined): string =>
   path.startsWith('~/') ? join(homedir(), path.slice(2)) : resolve(origin?.folder ?? '', path);
 
 export function existingPath(written: string, origin: Origin | undefined, names: readonly string[] = []): string {

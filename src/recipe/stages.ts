@@ -10,6 +10,7 @@ import { dropRemovals, resolveStage } from './resolve.js';
 import type { ResolvedStage } from './resolve.js';
 import { partsOf } from './schema.js';
 import type { Recipe, Stage } from './schema.js';
+import { takeTrackers } from './track-keys.js';
 import { inheritWording } from './trained-judges.js';
 
 export interface ResolvedRecipe {
@@ -82,6 +83,7 @@ function needs(stage: Stage, name: string): boolean {
 
 /** `ownModel` is the recipe's model before any method changed it. */
 export async function resolveStages(tree: Tree, place: Place, ownModel?: unknown): Promise<ResolvedRecipe> {
+  const trackers = takeTrackers(tree);
   const earlier = takeEarlierStages(tree);
   copySettings(earlier, tree);
   inherit(earlier, tree, ownModel);
@@ -114,5 +116,6 @@ export async function resolveStages(tree: Tree, place: Place, ownModel?: unknown
     else if (isBesideModel(originOf(earlier, index)))
       warnings.push(`No later stage names the stage ${name}, so it is not trained. To start from it: model: ${name}`);
   }
-  return { stages, warnings, recipe: { ...last.stage, stages: stages.slice(0, -1).map(({ stage }) => stage) } };
+  const recipe = { ...last.stage, stages: stages.slice(0, -1).map(({ stage }) => stage), ...trackers };
+  return { stages, warnings, recipe };
 }
