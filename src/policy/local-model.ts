@@ -266,6 +266,15 @@ export class LocalModel implements Types.ModelHandle {
     this.updates = updates;
   }
 
+  /** As if it had never been updated. */
+  resetOptimizer(): void {
+    if (this.updates === 0) return;
+    for (const parameter of this.parameters)
+      for (const slot of ['firstMoment', 'secondMoment'] as const)
+        this.device.write(parameter, slot, (values) => values.fill(0));
+    this.updates = 0;
+  }
+
   dispose(): void {
     this.passes.dispose();
     const { base, own } = this.assembly;

@@ -22,6 +22,9 @@ export type Kind = 'recipe' | 'method';
 const FOLDERS = { recipe: packagePath('recipes'), method: packagePath('recipes', 'methods') };
 const DEMOS = packagePath('recipes', 'demos');
 
+/** Stands in a file's place. */
+export const RECIPE_OBJECT = 'recipe object';
+
 export const stemOf = (path: string): string => basename(path).replace(/\.(ya?ml|json)$/i, '');
 
 const parseFile = (source: Origin): unknown => parseYaml(readText(source.file, 4 * LONGEST_TEXT), source);
@@ -71,6 +74,28 @@ export function readLayer(kind: Kind, path: string, named = path): { layer: Tree
   if (source.folder === DEMOS) delete whole.options;
   const layer = option ? options[option]! : whole;
   if (option && !layer.extends) assign(layer, 'extends', stemOf(file), originOf(options, option));
+  return spellOut(layer);
+}
+
+/** A recipe that a program gives. Its paths are relative to the current folder. */
+export function layerFrom(recipe: object): Tree {
+  const source = { file: RECIPE_OBJECT, folder: process.cwd() };
+  const text = JSON.stringify(recipe, (key, value: unknown) => {
+    const isMap = isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null);
+    const isScalar = ['string', 'boolean', 'undefined'].includes(typeof value) || value === null;
+    if (isMap || isScalar || Array.isArray(value) || Number.isFinite(value)) return value;
+    const hint =
+      typeof value === 'function'
+        ? ' Name a function by its file, as in {type: module, source: "./rewards.ts:mine"}.'
+        : '';
+    throw new UserError(`"${key}" is not plain data, which a run could store.${hint}`, source);
+  });
+  const layer = parseYaml(text, source, false);
+  if (!isRecord(layer)) throw new UserError('a recipe is a name, a path or a map of keys.', source);
+  return spellOut(layer).layer;
+}
+
+function spellOut(layer: Tree): { layer: Tree; about?: About } {
   const { about } = layer;
   if (about !== undefined) validate(aboutSchema, about, 'about', originOf(layer, 'about'));
   delete layer.about;

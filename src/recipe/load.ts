@@ -1,6 +1,7 @@
 // Layers apply in the order: algorithm preset, `extends`, the recipe, methods, `--set`.
 import { describePlace, UserError } from '../util/errors.js';
-import { locate, placeOf, readLayer, stemOf } from './library.js';
+import { withValue } from './changes.js';
+import { layerFrom, locate, placeOf, readLayer, RECIPE_OBJECT, stemOf } from './library.js';
 import type { Kind } from './library.js';
 import { Merger, replacements } from './merge.js';
 import { copyOf, originOf, stamped } from './origins.js';
@@ -22,6 +23,11 @@ export interface RecipeRequest {
   with?: readonly string[];
   /** Each as `key.path=value`. */
   set?: readonly string[];
+}
+
+export interface RecipeInput extends Omit<RecipeRequest, 'recipe'> {
+  /** A path, a built-in name, or an object with the keys of a recipe file. */
+  recipe: string | object;
 }
 
 export interface LoadedRecipe extends ResolvedRecipe {
@@ -49,8 +55,8 @@ function readChain(
   methods: Set<string>,
   below: readonly string[] = [],
   read = { files: 0 },
+  layer = readLayer(kind, path, below[0]).layer,
 ): Tree {
-  const { layer } = readLayer(kind, path, below[0]);
   const place = originOf(layer, 'extends');
   const merged: Tree = {};
   for (const base of takeReferences(layer, 'extends', kind)) {
@@ -73,10 +79,13 @@ function methodsIn(tree: object): string[] {
   );
 }
 
-export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> {
-  const path = locate('recipe', request.recipe, process.cwd());
+export async function loadRecipe(request: RecipeInput): Promise<LoadedRecipe> {
+  const { recipe } = request;
+  if (!recipe) throw new UserError('give a recipe: a built-in name, a path or an object.');
+  const isNamed = typeof recipe === 'string';
+  const path = isNamed ? locate('recipe', recipe, process.cwd()) : RECIPE_OBJECT;
   const methods = new Set<string>();
-  const tree = readChain('recipe', path, methods);
+  const tree = readChain('recipe', path, methods, [], undefined, isNamed ? undefined : layerFrom(recipe));
   for (const method of request.with ?? [])
     methods.add(locate('method', method, process.cwd(), { file: `--with ${method}` }));
 
@@ -113,19 +122,20 @@ export async function loadRecipe(request: RecipeRequest): Promise<LoadedRecipe> 
       later,
     );
   }
-  const resolved = await resolveStages(tree, placeOf(path), ownModel);
+  const resolved = await resolveStages(tree, isNamed ? placeOf(path) : { file: path }, ownModel);
   withoutSecrets(resolved.recipe, (warning) => resolved.warnings.push(warning));
-  return { ...resolved, undone, label: [path, ...methods].map(stemOf).join('+') };
+  return { ...resolved, undone, label: [isNamed ? path : 'recipe', ...methods].map(stemOf).join('+') };
 }
 
-/** Checks a stored run's recipe again, since the files that it names may be gone. */
-export async function reloadRecipe(recipe: Recipe, run: string): Promise<LoadedRecipe> {
-  const origin = { file: `the recipe of ${run}`, folder: process.cwd() };
-  const tree = stamped(withSecrets(recipe), origin) as unknown as Tree;
+/** Checks a stored run's recipe again, since the files that it names may be gone. Its `changes` are left out. */
+export async function reloadRecipe(recipe: Recipe, run: string, set: readonly string[] = []): Promise<LoadedRecipe> {
+  const origin = { file: `the recipe of ${run}`, folder: process.cwd(), stored: true };
+  const tree = stamped(withSecrets(withValue(recipe, 'changes', null)), origin) as unknown as Tree;
   // Its lists are complete, so the preset must add nothing to them.
   for (const stage of [tree, ...(tree.stages as Tree[])]) {
     delete stage.replace;
     for (const value of Object.values(stage)) if (typeof value === 'object' && value !== null) replacements.add(value);
   }
+  for (const override of set) applyOverride(tree, override);
   return { ...(await resolveStages(tree, origin)), label: run };
 }

@@ -12,6 +12,8 @@ export interface Origin extends Place {
   method?: string;
   /** The option of a demo's file that it belongs to, if any. */
   option?: string;
+  /** It comes from the recipe of a run that is being resumed. */
+  stored?: boolean;
 }
 
 const origins = new WeakMap<object, Map<string, Origin>>();

@@ -8,6 +8,7 @@ import type { Place } from '../util/errors.js';
 import { canonicalJson } from '../util/hash.js';
 import { nearest, suggest } from '../util/suggest.js';
 import { expandAlgorithm } from './algorithm-options.js';
+import { checkChanges } from './changes.js';
 import { refuseConflicts } from './conflicts.js';
 import { liftControllers, placeControllers } from './controllers.js';
 import { checkDataset } from './datasets.js';
@@ -205,6 +206,7 @@ export async function resolveStage(
       `two stages are named "${stage.name}". Give one a name of its own.`,
       originOf(tree, 'name') ?? place,
     );
+  checkChanges(stage);
   await refuseConflicts(stage, tree);
   return { stage, files };
 }

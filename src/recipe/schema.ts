@@ -11,8 +11,11 @@ import type { EpisodeSettings } from '../parts/shared/episode/settings.js';
 import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
 import { updateOptions } from '../parts/shared/preset.js';
 import { BYTES_PATTERN } from '../util/bytes.js';
+import { changesSchema } from './change-keys.js';
 import { evalSchema } from './eval-keys.js';
 import { prmKeys, rewardModelKeys } from './scorer-keys.js';
+import { trackSchema } from './track-keys.js';
+import type { TrackerSpec } from './track-keys.js';
 
 export const NAME_PATTERN = '^[A-Za-z_][A-Za-z0-9_-]*$';
 
@@ -101,6 +104,7 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
           description: 'Passes over the usable problems, in place of `steps`. It may be a fraction.',
         }),
       ),
+      patience: OptionalCount('Stop after this many evaluations on validation that are no better than the best.'),
       ...extra,
       lr: NonNegative(lr, 'The peak learning rate.'),
       schedule: Choice(['constant', 'cosine', 'linear'], {
@@ -111,6 +115,7 @@ function trainSchema<Extra extends TProperties>(steps: number, lr: number, extra
       min_lr: NonNegative(0, 'The rate that a falling schedule heads for.'),
       checkpoint_every: Whole(50, 'Steps between checkpoints; 0 saves only at the end.'),
       keep_checkpoints: Count(2, 'How many of the latest checkpoints to keep.'),
+      keep_optimizers: OptionalCount("How many of the latest checkpoints keep the optimizer's state; by default 1."),
       precision: Choice(['mixed', 'float32'], {
         default: 'mixed',
         description:
@@ -156,6 +161,7 @@ function stageSchema<Name extends string, Keys extends TProperties>(type: Name, 
     optimizer: slot<PartSpec>('optimizer'),
     controllers: slots<ControllerSpec>('controllers', 0),
     eval: evalSchema,
+    changes: changesSchema,
     replace: Type.Optional(
       Type.Array(Type.String(), {
         description: 'Keys whose value takes the place of what lies under it instead of merging, such as `[rewards]`.',
@@ -256,6 +262,7 @@ export const FILE_KEYS = {
   extends: { description: 'The recipe that this one changes: a path or a built-in name, or a list of them.' },
   with: { description: 'Methods to lay over this recipe: built-in names or paths.' },
   stages: { description: 'Earlier stages, in the order that they run. Each takes the same keys as the last.' },
+  track: trackSchema,
 };
 
 export type About = Static<typeof aboutSchema>;
@@ -269,11 +276,12 @@ export type Stage = RlStage | SftStage | DpoStage | ScorerStage;
 export type TrainSettings = Stage['train'];
 
 /** Fully resolved: every layer applied, every default filled in and every path absolute. */
-export type Recipe = Stage & { stages: Stage[] };
+export type Recipe = Stage & { stages: Stage[]; track?: TrackerSpec[] };
 
 /** Every stage in the order that they run. */
 export function stagesOf(recipe: Recipe): Stage[] {
   const { stages, ...last } = recipe;
+  delete last.track;
   return [...stages, last];
 }
 
@@ -283,6 +291,10 @@ export const partsOf = (stage: Stage): { seam: Seam; path: string; spec: PartSpe
     const specs = [(stage as Record<string, unknown>)[key] ?? []].flat() as PartSpec[];
     return specs.map((spec) => ({ seam, path: list ? `${key}.${spec.name}` : key, spec }));
   });
+
+/** A share is rounded up, as in transformers. */
+export const warmupSteps = ({ warmup, steps }: Pick<TrainSettings, 'warmup' | 'steps'>): number =>
+  warmup < 1 ? Math.ceil(steps * warmup) : warmup;
 
 export const trainsScorer = (stage: Stage): stage is ScorerStage =>
   stage.type === 'reward-model' || stage.type === 'prm';

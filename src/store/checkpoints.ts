@@ -1,6 +1,6 @@
-// A checkpoint is a Hugging Face model or a PEFT adapter, plus the optimizer's moments and rlr's own state.
+// A checkpoint is a Hugging Face model or a PEFT adapter, plus rlr's own state and, in the latest, the optimizer's.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { STATE_FILE } from '../checkpoint/files.js';
 import { learnerFolder } from '../checkpoint/identity.js';
 import { metadataOf } from '../checkpoint/safetensors.js';
@@ -10,6 +10,7 @@ import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
 import { sum } from '../util/numbers.js';
 import { publishFolder } from '../util/publish.js';
 import { withoutVariables, withVariables } from '../util/secrets.js';
+import { LOCK_FILE } from './store.js';
 
 const FORMAT = 1;
 const OPTIMIZER_FILE = 'optimizer.safetensors';
@@ -45,6 +46,13 @@ export function listCheckpoints(folder: string): Checkpoint[] {
   return names
     .map((name) => ({ folder: join(folder, name), step: Number(name.slice('step-'.length)) }))
     .sort((a, b) => a.step - b.step);
+}
+
+/** Those that it has: the policy's, and each learner's. */
+export function optimizerFiles({ folder }: Checkpoint): string[] {
+  const learners = join(folder, 'learners');
+  const folders = [folder, ...(existsSync(learners) ? readdirSync(learners) : []).map((name) => join(learners, name))];
+  return folders.map((own) => join(own, OPTIMIZER_FILE)).filter((file) => existsSync(file));
 }
 
 /** Saves the models as they are when it is called, or nothing. */
@@ -112,33 +120,64 @@ export async function requireSavedWeights(
   throw new UserError(`its weights are not the ones that were saved. ${remedy}`, { file: checkpoint.folder });
 }
 
+/** An earlier stage is shared through the cache, so only a run's last may go on without its optimizer. */
+const isOfLastStage = ({ folder }: Checkpoint): boolean => existsSync(join(dirname(folder), LOCK_FILE));
+
+/** What to delete, and what a resume does then. */
+function wayBack(checkpoint: Checkpoint): string {
+  const { folder } = checkpoint;
+  const earlier = listCheckpoints(dirname(folder)).at(-2);
+  if (!earlier) return `${folder} to start this stage again`;
+  const way = `${folder} to go on from step ${earlier.step}`;
+  if (optimizerFiles(earlier).length > 0) return way;
+  return isOfLastStage(checkpoint) ? `${way} with --fresh-optimizer` : `${dirname(folder)} to start this stage again`;
+}
+
 /** Says how to go on from a file of the checkpoint that is missing or damaged. Other errors pass unchanged. */
-function withRemedy({ folder }: Checkpoint, error: unknown): unknown {
+function withRemedy(checkpoint: Checkpoint, error: unknown): unknown {
   const missing = codeOf(error) === 'ENOENT' ? (error as NodeJS.ErrnoException).path : undefined;
   const place = error instanceof UserError ? error.place : { file: missing ?? '' };
   const problem = error instanceof UserError ? error.problem : 'this file is missing.';
-  if (!place?.file.startsWith(folder) || /newer version|elete this checkpoint/.test(problem)) return error;
-  const earlier = listCheckpoints(dirname(folder)).at(-2);
-  const fallback = earlier ? `go on from step ${earlier.step}` : 'start this stage again';
-  if (place.file === join(folder, OPTIMIZER_FILE)) {
+  if (!place?.file.startsWith(checkpoint.folder) || /newer version|elete this checkpoint/.test(problem)) return error;
+  if (basename(place.file) === OPTIMIZER_FILE) {
     const fault = problem.replace(/^its weights are not[^:]*: (.*? is damaged\.).*/s, '$1');
-    const remedy = `The weights are whole, and a new run can start from them. Or put it back, or move ${folder} elsewhere`;
-    return new UserError(`${fault} ${remedy} to ${fallback}.`, place);
+    const fresh = isOfLastStage(checkpoint)
+      ? 'rlr resume --fresh-optimizer goes on from them'
+      : 'a new run can start from them';
+    const remedy = `The weights are whole, and ${fresh}. Or put it back, or move away ${wayBack(checkpoint)}.`;
+    return new UserError(`${fault} ${remedy}`, place);
   }
   const opening = problem.replace(/ If not, put the file back\.$/, '');
-  return new UserError(`${opening} Put it back, or delete ${folder} to ${fallback}.`, place);
+  return new UserError(`${opening} Put it back, or delete ${wayBack(checkpoint)}.`, place);
+}
+
+/** Refuses a checkpoint that was once an older one, before anything is put on record. */
+export function requireOptimizers(checkpoint: Checkpoint): void {
+  try {
+    const { updates, learners = {} } = readState(checkpoint);
+    for (const [name, model] of Object.entries({ policy: { updates }, ...learners })) {
+      const file = join(savedModelFolder(checkpoint.folder, name), OPTIMIZER_FILE);
+      if (model.updates > 0 && !existsSync(file))
+        throw new UserError('this file is missing. Only the latest checkpoint keeps it (train.keep_optimizers).', {
+          file,
+        });
+    }
+  } catch (error) {
+    throw withRemedy(checkpoint, error);
+  }
 }
 
 /** `load` reads the models from `checkpoint`. This checks them, and gives them their optimizers back. */
 export async function restoreCheckpoint(
   checkpoint: Checkpoint,
   load: () => Promise<ReadonlyMap<string, LocalModel>>,
+  freshOptimizer = false,
 ): Promise<CheckpointState['parts']> {
   try {
     const state = readState(checkpoint);
     for (const [name, model] of await load()) {
       const { updates, weights_sha256: sha256 } = await requireSavedWeights(checkpoint, model, name, state);
-      if (updates === 0) continue;
+      if (updates === 0 || freshOptimizer) continue;
       const file = join(savedModelFolder(checkpoint.folder, name), OPTIMIZER_FILE);
       const owner = metadataOf(file, OWNER_KEY);
       if (owner && (owner.weights_sha256 !== sha256 || owner.updates !== updates))

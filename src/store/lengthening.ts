@@ -2,12 +2,16 @@
 // had added by then are set aside, and the next lengthening takes them back.
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { RATE_KEYS } from '../recipe/change-keys.js';
+import type { Change } from '../recipe/change-keys.js';
+import { changesBetween, withChanges, withoutChanges } from '../recipe/changes.js';
 import { stagesOf } from '../recipe/schema.js';
+import type { Recipe } from '../recipe/schema.js';
 import { listCheckpoints } from './checkpoints.js';
 import { changedInputs } from './inputs.js';
 import { needsOf, whoNeeds } from './needs.js';
-import { removeUnneeded, surplusOf } from './prune.js';
-import { rewriteRun, setInputs, setStatus, setWeights, withLength } from './runs.js';
+import { dropOptimizers, removeUnneeded, surplusOf } from './prune.js';
+import { rewriteRun, setInputs, setStatus, setWeights } from './runs.js';
 import type { Finish, Run, SetAside } from './runs.js';
 import { STEP_TABLES } from './schema.js';
 import { settle } from './settle.js';
@@ -39,26 +43,40 @@ function discardAside(store: Store, run: Run): void {
 function finishOf(store: Store, run: Run): Finish | undefined {
   const { status, folder, recipe, weightsSha256, inputs } = run;
   if (status !== 'finished') return run.finish;
-  const isWhole = weightsSha256 !== null && listCheckpoints(folder).at(-1)?.step === lastStep(store, run);
-  return isWhole ? { steps: recipe.train.steps, weightsSha256, inputs } : undefined;
+  const steps = lastStep(store, run);
+  const isWhole = weightsSha256 !== null && listCheckpoints(folder).at(-1)?.step === steps;
+  return isWhole ? { steps, changes: recipe.changes?.length ?? 0, weightsSha256, inputs } : undefined;
 }
 
-/** Steps that were set aside count unless the run is to be shorter than they were meant for, or they had other inputs. */
-function takesBack(run: Run, steps: number, inputs: Run['inputs']): boolean {
+/**
+ * Steps that were set aside count unless the run is to be shorter than they were meant for, or they had other inputs or
+ * another learning rate, which may be why they failed.
+ */
+function takesBack(run: Run, wanted: Recipe, inputs: Run['inputs']): boolean {
   const { status, setAside: aside, recipe } = run;
   if (status !== 'finished' || !aside || checkpointsAside(run).length === 0) return false;
+  const { steps, schedule } = wanted.train;
   const isShapedAlike =
-    steps >= aside.steps ||
-    (steps >= aside.saved && recipe.train.schedule === 'constant' && recipe.controllers.length === 0);
+    steps >= aside.steps || (steps >= aside.saved && schedule === 'constant' && recipe.controllers.length === 0);
+  const differences = changesBetween(withChanges(recipe, aside.changes), wanted, aside.saved);
   const hadInputs = (these: Run['inputs']): boolean =>
     changedInputs(stagesOf(recipe), aside.inputs, these).length === 0;
-  return isShapedAlike && (hadInputs(run.inputs) || hadInputs(inputs));
+  return (
+    isShapedAlike &&
+    !differences.some(({ key }) => RATE_KEYS.includes(key)) &&
+    (hadInputs(run.inputs) || hadInputs(inputs))
+  );
 }
 
-/** Puts on record that a run goes on, to `steps` in all. */
-export function beginAgain(store: Store, run: Run, steps: number, inputs: Run['inputs']): void {
+/** Puts on record that a run goes on, with `changes` from its latest checkpoint. */
+export function beginAgain(store: Store, run: Run, changes: readonly Change[], inputs: Run['inputs']): void {
   const finish = finishOf(store, run);
-  const goesOn = finish !== undefined && takesBack(run, steps, inputs);
+  let recipe = withChanges(run.recipe, changes);
+  const goesOn = finish !== undefined && takesBack(run, recipe, inputs);
+  if (goesOn) {
+    const asItWent = withChanges(run.recipe, run.setAside!.changes);
+    recipe = withChanges(asItWent, changesBetween(asItWent, recipe, run.setAside!.saved));
+  }
   if (!goesOn) discardAside(store, run);
   store.transaction(() => {
     settle(store, [run]);
@@ -69,7 +87,7 @@ export function beginAgain(store: Store, run: Run, steps: number, inputs: Run['i
       );
       for (const { step, id, weights } of run.setAside!.evaluations) attach.run(run.id, step, id, weights);
     }
-    rewriteRun(store, { ...run, recipe: withLength(run.recipe, steps), finish, setAside: undefined });
+    rewriteRun(store, { ...run, recipe, finish, setAside: undefined });
     setInputs(store, run, inputs);
     setStatus(store, run, 'running');
   });
@@ -80,7 +98,8 @@ export function beginAgain(store: Store, run: Run, steps: number, inputs: Run['i
 
 /** Makes it the finished run again, unless another run stands on one of its later checkpoints. Returns which does. */
 export function restoreFinish(store: Store, run: Run): string | undefined {
-  const { steps, weightsSha256, inputs } = run.finish!;
+  const { steps, changes: count, weightsSha256, inputs } = run.finish!;
+  const [recipe, changes] = [withoutChanges(run.recipe, count), run.recipe.changes?.slice(count) ?? []];
   const later = listCheckpoints(run.folder).filter(({ step }) => step > steps);
   const needs = needsOf(store, [run.folder]);
   const user = later.map(({ folder }) => whoNeeds(needs, folder)).find(Boolean);
@@ -100,8 +119,10 @@ export function restoreFinish(store: Store, run: Run): string | undefined {
       moveRows(store, run, run.recipe.name, ASIDE_STAGE, steps);
       dropStepsAfter(store, run, run.recipe.name, steps);
       const setAside =
-        later.length > 0 ? { steps: run.recipe.train.steps, saved, inputs: run.inputs, evaluations } : undefined;
-      rewriteRun(store, { ...run, recipe: withLength(run.recipe, steps), finish: undefined, setAside });
+        later.length > 0
+          ? { steps: run.recipe.train.steps, saved, changes, inputs: run.inputs, evaluations }
+          : undefined;
+      rewriteRun(store, { ...run, recipe, finish: undefined, setAside });
       setInputs(store, run, inputs);
       setWeights(store, run, weightsSha256);
       setStatus(store, run, 'finished');
@@ -121,4 +142,5 @@ export function endLengthening(store: Store, run: Run): void {
     setStatus(store, run, 'finished');
   });
   removeUnneeded(store, surplusOf(store, run));
+  dropOptimizers(run.folder, run.recipe.train.keep_optimizers);
 }

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { retractFolder } from '../util/publish.js';
 import { bestStep } from './best.js';
-import { listCheckpoints } from './checkpoints.js';
+import { listCheckpoints, optimizerFiles } from './checkpoints.js';
 import { readEvaluations } from './evaluations.js';
 import { needsOf, whoNeeds } from './needs.js';
 import type { Run } from './runs.js';
@@ -33,6 +33,17 @@ export function pruneCheckpoints(store: Store, folder: string, keep: number, bes
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
     if (/^step-\d+\.incomplete$/.test(name)) rmSync(join(folder, name), { recursive: true });
   }
+}
+
+/**
+ * Leaves the optimizer's state to the last `keep`, and to the step `finish`, which may become the latest again. Call it
+ * only once the latest is safely on the disk.
+ */
+export function dropOptimizers(folder: string, keep = 1, finish = 0): void {
+  const checkpoints = listCheckpoints(folder);
+  const kept = [checkpoints, checkpoints.filter(({ step }) => step <= finish)].flatMap((some) => some.slice(-keep));
+  for (const old of checkpoints.filter((one) => !kept.includes(one)))
+    for (const file of optimizerFiles(old)) rmSync(file, { force: true });
 }
 
 /** The checkpoints of its earlier stages, once they have all finished. */

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Change } from '../recipe/change-keys.js';
 import type { Recipe } from '../recipe/schema.js';
 import { withoutSecrets } from '../recipe/secrets.js';
 import { UserError } from '../util/errors.js';
@@ -27,7 +28,10 @@ export interface NewRun {
 
 /** While a finished run is being lengthened: all that makes it the finished run again. */
 export interface Finish extends Pick<NewRun, 'inputs'> {
+  /** Its last step. */
   steps: number;
+  /** How many its recipe had. */
+  changes: number;
   weightsSha256: string;
 }
 
@@ -36,6 +40,7 @@ export interface SetAside extends Pick<NewRun, 'inputs'> {
   /** The length that it was to reach, and its latest checkpoint. */
   steps: number;
   saved: number;
+  changes: Change[];
   evaluations: { step: number; id: number; weights: string }[];
 }
 

@@ -11,7 +11,7 @@ import { blueprintOf, countParameters } from '../families/catalog.js';
 import { sizeOf } from '../nn/parameters.js';
 import { memoryBudget } from '../policy/memory.js';
 import { loadRecipe } from '../recipe/load.js';
-import type { RecipeRequest } from '../recipe/load.js';
+import type { RecipeInput } from '../recipe/load.js';
 import type { Recipe } from '../recipe/schema.js';
 import { withoutSecrets } from '../recipe/secrets.js';
 import { requireFreeName } from '../store/runs.js';
@@ -131,7 +131,7 @@ async function checkWeights(source: ModelSource): Promise<void> {
   for (const tensor of tensors) read(tensor, buffer.subarray(0, sizeOf(tensor)));
 }
 
-export async function dryRun(options: RecipeRequest & EngineOptions & { name?: string }): Promise<DryRun> {
+export async function dryRun(options: RecipeInput & EngineOptions & { name?: string }): Promise<DryRun> {
   const loaded = await loadRecipe(options);
   if (loaded.undone) throw loaded.undone;
   return withPlans(loaded, options, async (plans) => {

@@ -4,11 +4,13 @@ import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
 import { Outage } from '../parts/shared/episode/outage.js';
 import type { LocalModel } from '../policy/local-model.js';
+import { asOf, resetsOptimizer } from '../recipe/changes.js';
 import { bestStep } from '../store/best.js';
 import { listCheckpoints, restoreCheckpoint, saveCheckpoint } from '../store/checkpoints.js';
 import { readEvaluations } from '../store/evaluations.js';
 import { memoOf } from '../store/memo.js';
-import { pruneCheckpoints } from '../store/prune.js';
+import { earlyStop, isPeriodic } from '../store/patience.js';
+import { dropOptimizers, pruneCheckpoints } from '../store/prune.js';
 import { requireRun, setInputs, setWeights } from '../store/runs.js';
 import { dropStepsAfter, readSteps, recordStep } from '../store/steps.js';
 import type { StepRecord } from '../store/steps.js';
@@ -39,6 +41,7 @@ class StageLoop {
   private savedStep: number;
   private committed: Record<string, unknown>;
   private committedChanges: number;
+  private evaluatedStep?: number;
   private refusedInARow: number;
   private readonly policy: LocalModel;
   private readonly isLast: boolean;
@@ -80,14 +83,19 @@ class StageLoop {
     this.prune();
 
     const activity = reporter.start(name, train.steps, 'steps', this.step);
+    let last: StepRecord | undefined;
     try {
-      while (this.step < this.length.total) {
+      while (!this.isOver()) {
         await breathe(signal);
         const record = await this.takeStep();
         activity.update(record.step, progressDetails(record));
-        if (this.step === this.length.total) break;
+        if (this.step === this.length.total) {
+          last = record;
+          break;
+        }
         if (train.checkpoint_every > 0 && this.step % train.checkpoint_every === 0) await this.save();
         await this.evaluateIfDue();
+        await this.tell(record);
       }
     } catch (error) {
       await this.saveAfter(error);
@@ -95,8 +103,34 @@ class StageLoop {
     } finally {
       activity.finish();
     }
-    if (await this.save()) await this.evaluateIfDue();
+    await this.save();
+    await this.evaluateIfDue(true);
+    if (last) await this.tell(last);
     requireLearning(readSteps(store, run, name), this.plan.stage, run);
+  }
+
+  private isOver(): boolean {
+    const { stage, inputs } = this.plan;
+    const { store, run } = this.session;
+    if (this.step >= this.length.total) return true;
+    const isPatient = asOf(stage, this.step + 1).train.patience === undefined;
+    return !isPatient && earlyStop(stage, inputs.validation, readEvaluations(store, run), this.step) !== undefined;
+  }
+
+  private async tell(record: StepRecord): Promise<void> {
+    const { store, run, onStep } = this.session;
+    if (!onStep) return;
+    const evaluations = this.evaluatedStep === record.step ? readEvaluations(store, run) : [];
+    const evals = evaluations.filter(({ step }) => step === record.step).map(({ summary }) => summary);
+    const where = { run: run.name, stage: this.plan.stage.name, total_steps: this.length.total };
+    let stops = false;
+    try {
+      await onStep({ ...where, ...structuredClone(record), evals, stop: () => void (stops = true) });
+    } catch (error) {
+      await this.save();
+      throw error;
+    }
+    if (stops && !(this.isLast && this.isOver())) throw new Interrupted();
   }
 
   private async takeStep(): Promise<StepRecord> {
@@ -104,10 +138,13 @@ class StageLoop {
     const { store, run, signal } = this.session;
     const step = this.step + 1;
     const started = performance.now();
-    const totalSteps = this.length.total;
+    const { steps } = asOf(stage, step).train;
+    const totalSteps = steps === stage.train.steps ? this.length.total : steps;
+    if (resetsOptimizer(stage, this.step)) for (const model of this.learning.values()) model.resetOptimizer();
     const logged = await steering.advance(step, totalSteps);
     const before = this.generated();
-    const lr = learningRate({ ...steering.stage.train, steps: totalSteps }, step);
+    const { train } = asOf({ ...steering.stage, changes: stage.changes }, step);
+    const lr = learningRate({ ...train, steps: totalSteps }, step);
     const { metrics, experience, picked } = await trainer.step(problems, lr, {
       step,
       totalSteps,
@@ -186,15 +223,17 @@ class StageLoop {
   }
 
   private prune(): void {
-    const { store, checkpoints } = this.session;
-    pruneCheckpoints(store, checkpoints, this.plan.stage.train.keep_checkpoints, this.bestStep());
+    const { store, run, checkpoints } = this.session;
+    const { train } = this.plan.stage;
+    pruneCheckpoints(store, checkpoints, train.keep_checkpoints, this.bestStep());
+    dropOptimizers(checkpoints, train.keep_optimizers, this.isLast ? run.finish?.steps : 0);
   }
 
-  private async evaluateIfDue(): Promise<void> {
-    const { every } = this.plan.stage.eval;
-    const periodic = every > 0 && this.step % every === 0;
-    if (!this.isLast || !(periodic || this.step === 0 || this.step === this.length.total)) return;
+  private async evaluateIfDue(isEnd = false): Promise<void> {
+    const isDue = isEnd || this.step === 0 || isPeriodic(this.plan.stage, this.step);
+    if (!this.isLast || !isDue || this.evaluatedStep === this.step) return;
     await evaluateStep(this.plan, this.session, this.models, this.policy, this.step);
+    this.evaluatedStep = this.step;
     if (this.bestStep() === this.step && !(await this.save())) this.prune();
   }
 }
@@ -229,7 +268,10 @@ export async function runStage(
     recordShrinking(plan, session, model, changes),
   );
   try {
-    if (checkpoint) plan.rack.restore(await restoreCheckpoint(checkpoint, () => models.learning()));
+    if (checkpoint) {
+      const isFresh = resetsOptimizer(plan.stage, checkpoint.step);
+      plan.rack.restore(await restoreCheckpoint(checkpoint, () => models.learning(), isFresh));
+    }
     const learning = await models.learning();
     await new StageLoop(plan, session, models, learning, checkpoint?.step ?? 0).run();
     await finish?.(learning.get('policy')!);

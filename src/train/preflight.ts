@@ -45,6 +45,42 @@ export async function announce(plans: StagePlan[], { reporter }: Supervision): P
   }
 }
 
+function refusePatience({ stage }: StagePlan, why: string): never {
+  throw new UserError(`train.patience can do nothing here: ${why}`, placeAt(stage, ['train', 'patience']));
+}
+
+export function requirePatienceActs(plan: StagePlan): void {
+  const { stage, task, inputs } = plan;
+  if (stage.train.patience === undefined) return;
+  if (trainsScorer(stage))
+    refusePatience(plan, `a ${stage.type} stage has no evaluations, only the metrics validation/*. Remove it.`);
+  if (inputs.validation!.length === 0)
+    refusePatience(
+      plan,
+      task.validation.length === 0
+        ? 'there is no validation data. Hold some out, as with --set dataset.validation=200.'
+        : "the run is not evaluated on its validation data. Add it, as with --set 'eval.bench=[validation]'.",
+    );
+  if (stage.eval.every === 0)
+    refusePatience(
+      plan,
+      'the run is evaluated only before and after training. Set eval.every, as with --set eval.every=20.',
+    );
+}
+
+function checkPatience(plan: StagePlan, isLast: boolean): void {
+  const { patience, steps } = plan.stage.train;
+  if (patience === undefined) return;
+  if (!isLast) refusePatience(plan, 'only the last stage is evaluated. Remove it from this one.');
+  requirePatienceActs(plan);
+  const count = Math.floor((steps - 1) / plan.stage.eval.every);
+  if (count < patience)
+    refusePatience(
+      plan,
+      `it is ${patience}, but ${steps} steps have only ${count} evaluations before their end. Lower it, or eval.every.`,
+    );
+}
+
 /** What a run must pass to begin, in a dry run too. A run that has begun may go on, whatever is idle in it. */
 export async function checkNewRun(
   plans: StagePlan[],
@@ -54,6 +90,7 @@ export async function checkNewRun(
   await announce(plans, supervision);
   for (const plan of plans) {
     const { stage } = plan;
+    checkPatience(plan, plan === plans.at(-1));
     if (trainsScorer(stage) && stage.eval.bench.length > 0)
       throw new UserError(
         `eval.bench can do nothing in a ${stage.type} stage, which writes no completions and is measured on the dataset's ` +

@@ -1,8 +1,5 @@
+import { warmupSteps } from '../recipe/schema.js';
 import type { TrainSettings } from '../recipe/schema.js';
-
-/** A share is rounded up, as in transformers. */
-export const warmupSteps = ({ warmup, steps }: Pick<TrainSettings, 'warmup' | 'steps'>): number =>
-  warmup < 1 ? Math.ceil(steps * warmup) : warmup;
 
 /** `step` counts from 1. The rate is never 0: the last step stops just short of `min_lr`. */
 export function learningRate(train: TrainSettings, step: number): number {

@@ -18,6 +18,8 @@ export function countSteps(stage: Stage, problems: ProblemList): void {
   const { epochs, steps: given } = stage.train as Partial<Stage['train']>;
   if (epochs === undefined) return;
   const place = placeAt(stage, ['train', 'epochs']);
+  // A run keeps its length, even if it is forced on over other data.
+  if (given !== undefined && (place?.stored ?? placeAt(stage, ['train', 'steps'])?.stored)) return;
   const batchKey = stage.type === 'rl' ? 'rollout.prompts' : 'train.batch';
   if (stage.controllers.some(({ sets }) => sets.includes(batchKey)))
     throw new UserError(`train.epochs cannot be counted while ${batchKey} changes. Give train.steps instead.`, place);

@@ -5,8 +5,9 @@ import type { Dialect } from '../data/read/dialect.js';
 import { withDialect } from '../data/spec.js';
 import type { EngineOptions } from '../eval/engine.js';
 import { currentSummary } from '../eval/results.js';
-import { loadRecipe, reloadRecipe } from '../recipe/load.js';
-import type { RecipeRequest } from '../recipe/load.js';
+import { withChanges } from '../recipe/changes.js';
+import { loadRecipe } from '../recipe/load.js';
+import type { RecipeInput } from '../recipe/load.js';
 import type { Recipe, Stage } from '../recipe/schema.js';
 import { listCheckpoints } from '../store/checkpoints.js';
 import { beginAgain, endLengthening, restoreFinish } from '../store/lengthening.js';
@@ -14,30 +15,34 @@ import { recordNeeds, stepsOfNamedRuns, whileStarting } from '../store/needs.js'
 import { removeStages } from '../store/prune.js';
 import { checkRunName, createRun, lockRun, requireRun, setInputs, setStatus } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
+import { lastStep } from '../store/steps.js';
 import { withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
 import type { RunSummary } from '../store/summary.js';
+import { tracked } from '../track/live.js';
 import { DiskError } from '../util/disk.js';
 import { Interrupted, messageOf, UserError } from '../util/errors.js';
 import { publishSharedFolder } from '../util/publish.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
-import { lengthened, warnOfSchedules } from './extend.js';
+import { announceChanges, checkedChanges, commandFor, loadChanged } from './changing.js';
+import type { ChangeRequest } from './changing.js';
 import { inputsOf, reconcile, requireInputs } from './inputs.js';
 import { runStage } from './loop.js';
 import { withPlans } from './plan.js';
 import type { StagePlan } from './stage-plan.js';
 import { announce, checkNewRun } from './preflight.js';
 import { heldOutBy, recordProblems } from './record.js';
+import type { Watching } from './session.js';
 import { cacheFolders, checkpointsFor, ensureCached } from './stage-cache.js';
 
-interface RunOptions extends EngineOptions {
+interface RunOptions extends EngineOptions, Pick<Watching, 'onStep'> {
   /** Gets the run's name before it trains. */
   onStart?: (run: string) => void;
 }
 
-export interface TrainOptions extends RecipeRequest, RunOptions {
+export interface TrainOptions extends RecipeInput, RunOptions {
   /** By default, the recipe's name and a number. */
   name?: string;
   /** Runs that differ only in their seed share a group. */
@@ -46,15 +51,13 @@ export interface TrainOptions extends RecipeRequest, RunOptions {
   expects?: Run['inputs'];
 }
 
-export interface ResumeOptions extends RunOptions, Dialect {
+export interface ResumeOptions extends RunOptions, Dialect, ChangeRequest {
   run: string;
   /** Go on although the data, the starting model or the user's code has changed. */
   force?: boolean;
-  /** Lengthens the last stage, finished or not, to this many steps in all. */
-  steps?: number;
 }
 
-async function runStages(store: Store, run: Run, plans: StagePlan[], supervision: Supervision): Promise<void> {
+async function runStages(store: Store, run: Run, plans: StagePlan[], supervision: Watching): Promise<void> {
   const folders = cacheFolders(plans, run);
   const finished = new Map<string, string>();
   const session = { ...supervision, store, run, finished };
@@ -88,13 +91,13 @@ function fallBack(store: Store, name: string, interrupted: boolean, { reporter }
   const kept = ` Steps up to ${saved} are set aside. Once the cause is mended, go on from there with:`;
   reporter.info(
     `The run ${name} is still finished, at step ${run.finish.steps}.${saved > run.finish.steps ? kept : ' Try again with:'} ` +
-      `rlr resume ${name} --steps ${run.recipe.train.steps}`,
+      commandFor(requireRun(store, name), run.recipe),
   );
   return true;
 }
 
 /** A run that is interrupted is not an error: it is returned with that status. */
-async function carryOut(store: Store, run: Run, plans: StagePlan[], supervision: Supervision): Promise<RunSummary> {
+async function carryOut(store: Store, run: Run, plans: StagePlan[], supervision: Watching): Promise<RunSummary> {
   try {
     recordNeeds(store, run);
     await recordProblems(store, run, plans, supervision);
@@ -126,7 +129,7 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
   if (options.name !== undefined) checkRunName(options.name);
   const loaded = await loadRecipe(options);
   if (loaded.undone && !options.expects) throw loaded.undone;
-  const supervision = supervise(options);
+  const supervision = { ...supervise(options), onStep: options.onStep };
   const start = async (plans: StagePlan[]): Promise<RunSummary> => {
     if (options.expects) requireInputs(plans, options.expects);
     // A sweep has judged what is idle in its runs.
@@ -144,7 +147,8 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
       const { run, lock } = createRun(store, { name: options.name, stem: loaded.label }, { ...description, pinned });
       supervision.reporter.info(`Run ${run.name}, on ${plans.at(-1)!.device.description}.`);
       options.onStart?.(run.name);
-      return carryOut(store, run, plans, supervision).finally(() => lock.release());
+      const work = () => carryOut(store, run, plans, supervision);
+      return tracked(options, run, supervision.reporter, work).finally(() => lock.release());
     });
   };
   return whileStarting(options, [loaded.recipe], () => withPlans(loaded, options, start));
@@ -157,38 +161,41 @@ function readAs(run: Run, dialect: Dialect): Run {
 }
 
 export function resume(options: ResumeOptions): Promise<RunSummary> {
-  const supervision = supervise(options);
+  const supervision = { ...supervise(options), onStep: options.onStep };
   return withStore(options, 'read', async (store) => {
     const lock = lockRun(requireRun(store, options.run));
     try {
       const run = readAs(requireRun(store, options.run), options);
-      if (run.finish && options.steps === run.finish.steps) {
+      if (run.finish && options.steps === run.finish.steps && !options.set?.length) {
         const user = restoreFinish(store, run);
         if (user)
           throw new UserError(`${user} reads a later checkpoint of "${run.name}", which therefore has to stay.`);
         return await currentSummary(store, requireRun(store, run.name));
       }
-      const longer = lengthened(run, options.steps);
-      if (run.status === 'finished' && !longer) {
-        supervision.reporter.info(
-          `The run ${run.name} has already finished. To train it further, give --steps${run.setAside ? ` ${run.setAside.steps}` : ''}.`,
-        );
-        return await currentSummary(store, run);
-      }
+      const asFinished = (): Promise<RunSummary> => {
+        const further = run.setAside ? commandFor(run, withChanges(run.recipe, run.setAside.changes)) : '--steps.';
+        supervision.reporter.info(`The run ${run.name} has already finished. To train it further, give ${further}`);
+        return currentSummary(store, run);
+      };
+      const asksNothing = !options.set?.length && (options.steps ?? run.recipe.train.steps) === run.recipe.train.steps;
+      if (run.status === 'finished' && asksNothing) return await asFinished();
+      const { before, loaded } = await loadChanged(run, options);
       const planning = { ...options, pinned: run.pinned, heldBefore: heldOutBy(store, run) };
-      return await withPlans(await reloadRecipe(longer ?? run.recipe, run.name), planning, async (plans) => {
+      return await withPlans(loaded, planning, async (plans) => {
         reconcile(run, plans, options.force ?? false, supervision);
-        await announce(plans, supervision);
         const { stage, inputs } = plans.at(-1)!;
+        const changes = checkedChanges(store, run, [before, loaded.recipe], plans.at(-1)!, options);
+        if (run.status === 'finished' && changes.length === 0) return asFinished();
+        await announce(plans, supervision);
         inputs.extendedFrom = run.inputs[stage.name]!.extendedFrom;
-        if (longer) {
-          inputs.extendedFrom = [...(inputs.extendedFrom ?? []), run.recipe.train.steps];
-          warnOfSchedules(run, stage, supervision.reporter);
-        }
+        if (run.status === 'finished') inputs.extendedFrom = [...(inputs.extendedFrom ?? []), lastStep(store, run)];
         const pinned = stepsOfNamedRuns(store, plans);
-        beginAgain(store, { ...run, pinned }, stage.train.steps, inputsOf(plans));
+        beginAgain(store, { ...run, pinned }, changes, inputsOf(plans));
+        const begun = requireRun(store, run.name);
+        stage.changes = begun.recipe.changes;
+        announceChanges(run.recipe, begun.recipe, supervision.reporter);
         options.onStart?.(run.name);
-        return carryOut(store, requireRun(store, run.name), plans, supervision);
+        return tracked(options, begun, supervision.reporter, () => carryOut(store, begun, plans, supervision));
       });
     } finally {
       lock.release();

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { learningRate, warmupSteps } from '../../dist/train/schedule.js';
+import { warmupSteps } from '../../dist/recipe/schema.js';
+import { learningRate } from '../../dist/train/schedule.js';
 import { needsPeers, peerPython, root } from '../support/needs.js';
 import { assertClose } from '../support/numbers.js';
 
