@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { UserError } from '../util/errors.js';
 import { firstItems, toArray } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
+import { ownBenchName, recordedTemplate } from './asking.js';
 import { benchBehind, isPublicBench, isPublicDataset, PUBLIC_BENCHES, PUBLIC_DATASETS } from './catalog.js';
 import type { Settings } from './catalog.js';
 import { allGenerated, findGenerated, GENERATED_BENCHES } from './generated.js';
@@ -27,11 +28,6 @@ function facetsOf(problems: readonly Problem[]): string[] {
     const { size } = new Set(problems.map(({ columns }) => textOf(columns[name])));
     return size > 1 && size <= MOST_FACET_VALUES;
   });
-}
-
-/** The system message is part of how problems are asked, so it is recorded with the template. */
-function recordedTemplate({ template = '{prompt}', system }: Reading): string {
-  return system === undefined ? template : `[system] ${system}\n[user] ${template}`;
 }
 
 function benchOf(
@@ -68,8 +64,7 @@ async function loadFileBench(
     const task = await (await import('./task.js')).loadSource(spec, supervision, true);
     return { ...benchFromTask({ ...task, test: task.train }, 'test', spec), name, rejected: task.rejected };
   }
-  const model = like && { ...like, template: like.template ?? benchBehind(like.source)?.template };
-  const { set, reading } = await loadLike(name, { ...model, ...dialect }, supervision);
+  const { set, reading } = await loadLike(name, { ...like, ...dialect }, supervision);
   return toBench(name, set, { ...FOR_OWN_DATA, template: recordedTemplate(reading) });
 }
 
@@ -116,8 +111,8 @@ export function benchFromTask(task: Task, split: HeldOutSplit, spec: SourceSpec)
   }
   if (task.bench) return task.bench(split);
   const builtIn = benchBehind(source);
-  const name = isPublicDataset(source) && split === 'test' ? PUBLIC_DATASETS[source].bench : `${task.name}:${split}`;
-  const template = recordedTemplate({ system: spec.system, template: spec.template ?? builtIn?.template });
+  const name = ownBenchName(task.name, spec, split);
+  const template = recordedTemplate(spec);
   const facets = builtIn?.facets ?? [...(judging ? [ORDER_COLUMN] : []), ...facetsOf(problems)];
   return benchOf(name, problems, { ...task, rejected: [] }, { ...(builtIn ?? FOR_OWN_DATA), template, facets });
 }

@@ -56,7 +56,8 @@ export function forEachPart(names: readonly string[], dataset: DatasetSpec | und
 
 /** A dataset's own split is stored as `<dataset>:<split>`, and opened by the split alone. A part's keeps its name. */
 export function nameToOpen(stored: string, dataset: DatasetSpec): string {
-  if (dataset.mix || BENCH_NAMES.includes(stored)) return stored;
+  const isAnother = /^(hf:\/\/|reasoning-gym:)/.test(stored) && stored.replace(/:\w+$/, '') !== dataset.source;
+  if (dataset.mix || isAnother || BENCH_NAMES.includes(stored)) return stored;
   return /:(validation|test)$/.exec(stored)?.[1] ?? stored;
 }
 
