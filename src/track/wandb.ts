@@ -12,7 +12,7 @@ const EXIT_CODES = { finished: 0, failed: 1, interrupted: 255 };
 
 const FIND = `query RunResumeStatus($project: String, $entity: String, $name: String!) {
   model(name: $project, entityName: $entity) {
-    bucket(name: $name, missingOk: true) { summaryMetrics historyLineCount }
+    bucket(name: $name, missingOk: true) { summaryMetrics }
   }
 }`;
 const UPSERT = `mutation UpsertBucket($name: String, $project: String, $entity: String, $config: JSONString,
@@ -24,13 +24,13 @@ const UPSERT = `mutation UpsertBucket($name: String, $project: String, $entity: 
 }`;
 
 interface Found {
-  model: { bucket: { summaryMetrics: string | null; historyLineCount: number | null } | null } | null;
+  model: { bucket: { summaryMetrics: string | null } | null } | null;
 }
 interface Upserted {
   upsertBucket: { bucket: { project: { name: string; entity: { name: string } } } };
 }
 /** The latest value of each metric. `_rlr` is what has been sent: by series, a stage's last step or those evaluated. */
-type Summary = Record<string, unknown> & { _rlr?: Record<string, number[]> };
+type Summary = Record<string, unknown> & { _step?: number; _rlr?: Record<string, number[]> };
 
 /** W&B's own step must rise from line to line, so `m` has each metric plotted against `step`, its first entry. */
 function configOf({ recipe }: TrackedRun, summary: Summary): string {
@@ -68,7 +68,7 @@ export async function openWandb(run: TrackedRun, spec: TrackerSpec<'wandb'>, del
   const found = (await graphql<Found>(FIND)).model?.bucket;
   const summary = (jsonIn(found?.summaryMetrics ?? '') ?? {}) as Summary;
   const sent = (summary._rlr ??= {});
-  let [lines, config] = [found?.historyLineCount ?? 0, configOf(run, summary)];
+  let config = configOf(run, summary);
   let upserted: Upserted;
   try {
     upserted = await graphql<Upserted>(UPSERT, { config, ...(!found && labelsOf(run)) });
@@ -92,23 +92,23 @@ export async function openWandb(run: TrackedRun, spec: TrackerSpec<'wandb'>, del
       // A run that sends nothing for some minutes is shown as crashed.
       if (rows.length === 0) return stream({});
       for (const some of chunks(rows, LINES_AT_ONCE)) {
+        // The summary says where to go on. If it lags behind the curves, the same lines go to the same places again.
+        const offset = (summary._step ?? -1) + 1;
         const content = some.map((row, at) => {
-          const { series, step, time, values } = row;
-          const clock = { _step: lines + at, _timestamp: time / 1000, _runtime: (time - run.began) / 1000 };
-          const line = { ...Object.fromEntries(values), step, ...clock };
-          const earlier = sent[series] ?? [];
-          if (earlier.every((other) => other < step)) Object.assign(summary, line);
+          const { series, step, time } = row;
+          const [values, earlier] = [Object.fromEntries(row.values), sent[series] ?? []];
+          const clock = { step, _timestamp: time / 1000, _runtime: (time - run.began) / 1000 };
+          if (earlier.every((other) => other < step)) Object.assign(summary, values, !isEvaluation(row) && clock);
           sent[series] = isEvaluation(row) ? [...earlier, step] : [step];
-          return JSON.stringify(line);
+          return JSON.stringify({ ...values, ...clock, _step: (summary._step = offset + at) });
         });
         const withNewNames = configOf(run, summary);
         if (withNewNames !== config) await graphql(UPSERT, { config: (config = withNewNames) });
         const files = {
-          'wandb-history.jsonl': { offset: lines, content },
+          'wandb-history.jsonl': { offset, content },
           'wandb-summary.json': { offset: 0, content: [JSON.stringify(summary)] },
         };
         await stream({ files });
-        lines += some.length;
       }
     },
     end: (status) => stream({ complete: true, exitcode: EXIT_CODES[status] }),

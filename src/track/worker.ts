@@ -16,7 +16,7 @@ const tell = (news: News): void => void process.send!(news, () => {});
 
 async function follow({ run, ...where }: Order, spec: TrackerSpec): Promise<void> {
   const sender = new Sender(new Store(where, 'read'), run, spec);
-  for (;;) {
+  for (let round = 1; ; round++) {
     const ends = ending.signal.aborted;
     const result = await sender.sync(ends, { retries: 2, withinMs: 5000 });
     // A refusal, as of a wrong key, would only be repeated.
@@ -24,7 +24,9 @@ async function follow({ run, ...where }: Order, spec: TrackerSpec): Promise<void
     if (isLast) sender.close();
     tell({ type: spec.type, isLast, ...result });
     if (isLast) return;
-    const pause = mayPass(result) ? Math.max(result.waitMs, AFTER_FAILURE_MS) : EVERY_MS[spec.type];
+    // The first points show sooner.
+    const usual = Math.min(1000 * round, EVERY_MS[spec.type]);
+    const pause = mayPass(result) ? Math.max(result.waitMs, AFTER_FAILURE_MS) : usual;
     await sleep(pause, undefined, { signal: ending.signal }).catch(() => {});
   }
 }

@@ -20,7 +20,8 @@ export function wandbStandIn() {
       const owner = { id: 'p', name: project, entity: { id: 'e', name: entity } };
       return [200, { data: { upsertBucket: { bucket: { id: path, name, project: owner } } } }];
     }
-    if (!query.includes('historyLineCount')) return [200, { data: { viewer: { id: 'u', entity: 'me' } } }];
+    if (query.includes('createRunFiles')) return [200, { data: { createRunFiles: { uploadHeaders: [], files: [] } } }];
+    if (!query.includes('bucket(')) return [200, { data: { viewer: { id: 'u', entity: 'me' } } }];
     const run = runs.get(pathOf(variables));
     const bucket = run && {
       id: pathOf(variables),
@@ -29,6 +30,8 @@ export function wandbStandIn() {
       summaryMetrics: JSON.stringify(run.summary),
       historyLineCount: run.history.length,
       historyTail: JSON.stringify(run.history.slice(-1).map((row) => JSON.stringify(row))),
+      eventsLineCount: 0,
+      logLineCount: 0,
       eventsTail: '[]',
       wandbConfig: '{"t": {}}',
     };

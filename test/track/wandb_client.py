@@ -1,4 +1,4 @@
-"""Logs the rows on stdin with the real W&B client, to the server in WANDB_BASE_URL: wandb_client.py <run id>."""
+"""Logs the runs on stdin, [{init, rows}], with the real W&B client to the server in WANDB_BASE_URL."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import sys
 
 import wandb
 
-given = json.load(sys.stdin)
 # Nothing of this machine is collected, and the client has no address but the test's own.
 settings = wandb.Settings(
     x_disable_stats=True,
@@ -19,8 +18,9 @@ settings = wandb.Settings(
     console="off",
     init_timeout=60,
 )
-with wandb.init(id=sys.argv[1], resume="allow", settings=settings, **given["init"]) as run:
-    for row in given["rows"]:
-        for name in row.keys() - {"step"}:
+for given in json.load(sys.stdin):
+    with wandb.init(resume="allow", settings=settings, **given["init"]) as run:
+        for name in {name for row in given["rows"] for name in row} - {"step"}:
             run.define_metric(name, step_metric="step")
-        run.log(row)
+        for row in given["rows"]:
+            run.log(row)
