@@ -4,7 +4,7 @@ import { dirname, join, relative, resolve, sep } from 'node:path';
 export const LAYERS = [
   ['cli', 'lab'],
   ['export'],
-  ['sweep', 'score', 'report', 'mpi'],
+  ['sweep', 'score', 'report', 'mpi', 'generate'],
   ['train'],
   ['eval', 'track'],
   ['store'],

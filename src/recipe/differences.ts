@@ -1,5 +1,6 @@
 import { isRecord } from '../util/collections.js';
 import { canonicalJson } from '../util/hash.js';
+import { decisiveChanges } from './changes.js';
 import { hasDefaultName } from './function-names.js';
 import type { Tree } from './origins.js';
 import { STAGE_SCHEMAS } from './schema.js';
@@ -41,6 +42,7 @@ function withDefaults(schema: object, value: unknown): unknown {
 const asTrained = (stage: Stage): Tree => ({
   ...(withDefaults(STAGE_SCHEMAS[stage.type], stage) as Tree),
   needs: null,
+  changes: decisiveChanges(stage),
   track: null,
 });
 

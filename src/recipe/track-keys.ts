@@ -1,5 +1,4 @@
 // The `track` key of a recipe. It belongs to the run and to no stage, and decides nothing of the training.
-import { resolve } from 'node:path';
 import type { Static } from '@sinclair/typebox';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
@@ -8,6 +7,7 @@ import { Options, Type } from '../util/schema.js';
 import { suggest } from '../util/suggest.js';
 import { originOf } from './origins.js';
 import type { Tree } from './origins.js';
+import { absolute } from './paths.js';
 import { validate } from './validate.js';
 
 const Text = (description: string) => Type.Optional(Type.String({ minLength: 1, description }));
@@ -60,7 +60,7 @@ export function takeTrackers(tree: Tree): { track?: TrackerSpec[] } {
     if (seen.has(type)) throw new UserError(`track names ${type} twice.`, place);
     seen.add(type);
     validate(TRACKER_SCHEMAS[type], spec, `track.${type}`, place);
-    if (typeof spec.folder === 'string') spec.folder = resolve(originOf(spec, 'folder')?.folder ?? '', spec.folder);
+    if (typeof spec.folder === 'string') spec.folder = absolute(spec.folder, originOf(spec, 'folder'));
     if (typeof spec.uri === 'string' && !(/^https?:\/\/[^@?#]+$/.test(spec.uri) && URL.canParse(spec.uri)))
       throw new UserError(
         'track.mlflow.uri must be an address such as http://localhost:5000, with no password or query. ' +

@@ -68,11 +68,10 @@ function startSending(order: Order, reporter: Reporter): () => Promise<void> {
 /** Sends the run to the trackers of its recipe while `work` trains it and puts its status on record. */
 export function tracked<T>(
   { store, workingCopy }: StoreOptions,
-  { name, recipe }: Run,
+  { name, recipe: { track } }: Run,
   reporter: Reporter,
   work: () => Promise<T>,
 ): Promise<T> {
-  const { track } = recipe as { track?: TrackerSpec[] };
   if (!track) return work();
   const end = startSending({ store, workingCopy, run: name, trackers: track }, reporter);
   return work().finally(end);

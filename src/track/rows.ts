@@ -27,17 +27,17 @@ export function describeRun(run: Run): TrackedRun {
     return isNamed ? shown(Object.fromEntries([...names].map((name, at) => [name, value[at]]))) : value.map(shown);
   };
   // One tracker is not told of another.
-  const recipe: Record<string, unknown> = { ...run.recipe };
+  const recipe = { ...run.recipe };
   delete recipe.track;
   const { name, group, project, createdAt } = run;
   const about = { id: idOf(run), name, group, project, began: Date.parse(createdAt) };
   return { ...about, recipe: shown(withoutSecrets(recipe)) as TrackedRun['recipe'] };
 }
 
-/** Results share a curve only if they can be compared, so any but the recipe's own are marked by their settings. */
-function seriesOf(run: Run, { summary, settings }: Evaluation, isOwn: boolean): string {
+/** Results share a curve only if they can be compared, so a trial's is marked by its settings. */
+function seriesOf(run: Run, { summary, settings, trial }: Evaluation & { trial?: true }): string {
   const bench = inProject(run, summary.bench);
-  return `eval/${isAbsolute(bench) ? basename(bench) : bench}${isOwn ? '' : `-${hashValue(settings).slice(0, 4)}`}`;
+  return `eval/${isAbsolute(bench) ? basename(bench) : bench}${trial ? `-${hashValue(settings).slice(0, 4)}` : ''}`;
 }
 
 function figuresOf(summary: EvalSummary): [string, unknown][] {
@@ -105,7 +105,7 @@ export class RowReader {
     const rows: Row[] = [];
     for (const evaluation of readEvaluations(this.store, this.run)) {
       const { step, summary } = evaluation;
-      const series = mask(seriesOf(this.run, evaluation, true));
+      const series = mask(seriesOf(this.run, evaluation));
       const steps = this.evaluated.get(series) ?? [];
       if (steps.includes(step)) continue;
       if (steps.some((later) => later > step)) return undefined;

@@ -30,8 +30,7 @@ export interface Delivery {
   error: string | null;
 }
 
-function trackersOf({ name, recipe }: Run, types: readonly TrackerType[]): TrackerSpec[] {
-  const { track = [] } = recipe as { track?: TrackerSpec[] };
+function trackersOf({ name, recipe: { track = [] } }: Run, types: readonly TrackerType[]): TrackerSpec[] {
   if (types.length > 0) return types.map((type) => track.find((spec) => spec.type === type) ?? { type });
   if (track.length > 0) return track;
   throw new UserError(`the recipe of "${name}" names no tracker. Add --to tensorboard, --to wandb or --to mlflow.`);

@@ -28,7 +28,7 @@ export async function storedRun(t, set = []) {
       const key = `${step} ${limit}`;
       const id = openEvaluation(store, { key, bench, weightsSha256: key, settings, device: 'cpu' });
       completeEvaluation(store, id, { bench, ...settings, accuracy: step / 16, pass_at_k: {}, ...figures });
-      attachEvaluation(store, run, step, id);
+      attachEvaluation(store, run, step, id, limit !== undefined);
     },
   };
 }
