@@ -3,6 +3,8 @@ import { isAbsolute } from 'node:path';
 import { sourcesOf } from '../data/spec.js';
 import type { Scorer } from '../model/scorer.js';
 import { OWN_BASE } from '../checkpoint/files.js';
+import { HABIT_KEYS } from '../recipe/change-keys.js';
+import { describeChange } from '../recipe/changes.js';
 import { stagesOf } from '../recipe/schema.js';
 import { stringify } from '../util/libraries/yaml.js';
 import { printable } from '../util/terminal-text.js';
@@ -119,11 +121,15 @@ export function modelCard(subject: Subject, format: Format, dtype: Dtype, weight
       `This is step ${training.checkpoint.step} of ${training.run.recipe.train.steps}`
     : `based on ${from} and exported by rlr ${VERSION}`;
   const recipe = training && stringify(redact({ ...training.run.recipe, track: undefined }), { aliasDuplicateObjects: false });
+  const changes = (training?.run.recipe.changes ?? [])
+    .filter(({ step, key }) => step < training!.checkpoint.step && !HABIT_KEYS.includes(key))
+    .map(describeChange);
   const scorer = subject.source.scoring?.scorer;
   const paragraphs = [
     `---\n${stringify(metadata)}---`,
     `# ${plain(name)}`,
     `${what}, ${history}. Before any rounding, rlr's hash of the weights is \`${weightsSha256}\`.`,
+    ...(changes.length > 0 ? [`Changed while it trained: ${plain(changes.join('; '))}.`] : []),
     '## Use',
     ...usage(subject, format, base),
     ...(scorer ? [scorerInput(scorer)] : []),

@@ -22,7 +22,13 @@ export const WAITING_FOR_STAGE = 'Waiting for another run that is training the s
 /** `keys` are those of the stages before it. A change here strands the stages of runs that are resumed. */
 function keyOf({ stage, inputs, lora }: StagePlan, keys: ReadonlyMap<string, string>, version: string): string {
   // Names, paths and saving habits decide nothing; the hashes in `inputs` stand for the data and the model.
-  const train = { ...stage.train, checkpoint_every: null, keep_checkpoints: null, memory: null };
+  const train = {
+    ...stage.train,
+    checkpoint_every: null,
+    keep_checkpoints: null,
+    keep_optimizers: undefined,
+    memory: null,
+  };
   const decisions = { ...stage, name: null, eval: null, dataset: null, model: stage.model.chat, train };
   const settings = canonicalJson(inputs.files ? withoutPaths(decisions, inputs.files) : decisions);
   const named = [...keys].filter(([name]) => stage.model.source === name || settings.includes(JSON.stringify(name)));
