@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 from rlr_calling import advice_on, call_function, form_of
 from rlr_serving import Worker, own_functions, plain
+from rlr_snapshot import restored
 
 
 def as_step(item):
@@ -70,6 +71,8 @@ def call(function, form, request, loop):
         "log_extra": lambda column, values: extras.setdefault(column, []).extend(plain(values)),
         "log_metric": lambda name, value: metrics.setdefault(str(name), []).append(plain(value)),
     }
+    if "environments" in request:
+        arguments["environments"] = restored(request["environments"])
     result = plain(call_function(function, form, arguments, request["sources"], loop))
     if isinstance(result, (str, bytes, Mapping, set)) or not isinstance(result, Iterable):
         return {"notList": repr(result)[:80], "advice": advice_on(function, form, arguments, "")}

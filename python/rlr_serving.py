@@ -6,6 +6,7 @@ The messages are described in src/worker/protocol.ts.
 
 import inspect
 import json
+import math
 import os
 import socket
 import sys
@@ -42,6 +43,23 @@ def own_functions(module):
         for name, value in vars(module).items()
         if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
     ]
+
+
+def chosen(module, name, fits=callable):
+    """The module's member of that name, or with no name the only one of its own that fits."""
+    own = [key for key, one in vars(module).items() if fits(one) and getattr(one, "__module__", 0) == module.__name__]
+    if name is None and len(own) == 1:
+        name = own[0]
+    if name is None or not hasattr(module, name):
+        fault = "put the name of what to use after the file, with a colon" if name is None else f'it has no "{name}"'
+        raise LookupError(f"{fault}. It defines {', '.join(own) or 'nothing that fits'}.")
+    return getattr(module, name)
+
+
+def finite(reward):
+    if not hasattr(reward, "__float__") or not math.isfinite(reward):
+        raise ValueError(f"its reward is {repr(reward)[:80]}, not a finite number")
+    return float(reward)
 
 
 def plain(value):

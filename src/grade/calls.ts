@@ -4,6 +4,7 @@ import { canonicalJson } from '../util/hash.js';
 import { sum } from '../util/numbers.js';
 import { countShared } from './overlap.js';
 import type { Verdict } from './types.js';
+import { typedValue, xmlCallIn } from './xml-calls.js';
 
 export const [OPEN, CLOSE] = ['<tool_call>', '</tool_call>'];
 
@@ -40,8 +41,21 @@ export function toCall(value: unknown): Call | undefined {
 const afterThought = (text: string): string =>
   text.trimStart().startsWith('<think>') ? text.slice(Math.max(0, text.indexOf('</think>'))) : text;
 
-/** Of all the blocks, each with one call or one on each line. Undefined if any cannot be read. */
-export function callsIn(text: string): Call[] | undefined {
+/** A reference's values have the types of the tool's schema, so a value is text where the reference's is. */
+function fromXml(block: string, reference: readonly Call[]): Call | undefined {
+  const call = xmlCallIn(block);
+  if (!call) return undefined;
+  const entries = call.entries.map(([key, text]) => {
+    const wanted = reference.filter(({ name }) => name === call.name).map(({ parameters }) => parameters[key]);
+    const isText = wanted.includes(text) || (wanted.length > 0 && wanted.every((one) => typeof one === 'string'));
+    const value = isText ? text : typedValue(text, {});
+    return [key, isRecord(value) || Array.isArray(value) ? (parsed(text) ?? text) : value] as const;
+  });
+  return { name: call.name, parameters: Object.fromEntries(entries) };
+}
+
+/** Of all the blocks, each with one call, in JSON or XML, or one on each line. Undefined if any cannot be read. */
+export function callsIn(text: string, reference: readonly Call[] = []): Call[] | undefined {
   // Llama 3 writes a call as its whole turn.
   const whole = toCall(parsed(text.replace(/^<\|python_tag\|>/, '')));
   if (whole) return [whole];
@@ -51,7 +65,8 @@ export function callsIn(text: string): Call[] | undefined {
     .flatMap((rest) => {
       if (!rest.includes(CLOSE)) return undefined;
       const block = rest.slice(0, rest.indexOf(CLOSE)).trim();
-      return toCall(parsed(block)) ?? block.split('\n').map((line) => toCall(parsed(line)));
+      const one = toCall(parsed(block)) ?? fromXml(block, reference);
+      return one ?? block.split('\n').map((line) => toCall(parsed(line)));
     });
   return calls.every((call) => call !== undefined) ? calls : undefined;
 }
@@ -94,7 +109,8 @@ export const UNREADABLE_REFERENCE = 'a reference call is not JSON with a name an
 
 /** Right if it makes just the reference's calls, in any order. */
 export function gradeCalls(completion: string, gold: string): CallsVerdict {
-  const [made, reference = []] = [callsIn(completion), callsIn(gold)];
+  const reference = callsIn(gold) ?? [];
+  const made = callsIn(completion, reference);
   const nearness = reference.length === 0 ? null : nearnessOf(made ?? [], reference);
   if (!made) return { correct: false, nearness, extracted: null, reason: 'a call cannot be read' };
   const [given, wanted] = [made, reference].map((calls) => calls.map(canonicalJson).sort().join('\n'));

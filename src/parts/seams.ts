@@ -58,12 +58,15 @@ export interface RolloutStep extends Part {
 
 export interface Tool extends Part {
   functions: readonly ToolFunction[];
+  /** It was written for TRL, so its episodes are laid out as there: see `Turn`. */
+  likeTrl?: boolean;
 }
 
-export interface Environment extends Part {
+export interface Environment extends Partial<Tool> {
   /** Texts that end a turn, besides the end of a completion and of a tool call. */
   stops?: readonly string[];
-  reset(context: EpisodeContext): Episode | Promise<Episode>;
+  /** Null where it has no room until others have closed. The episode is then begun again later. */
+  reset(context: EpisodeContext): Episode | null | Promise<Episode | null>;
 }
 
 export interface Reward extends Part {

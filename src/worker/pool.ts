@@ -11,7 +11,7 @@ import { WorkerProcess } from './process.js';
 import { describeFault, type Fault, type Greeting } from './protocol.js';
 
 /** Loading may import a large library or a model, so it has at least this long whatever the time-out. */
-const SECONDS_TO_LOAD = 300;
+export const SECONDS_TO_LOAD = 300;
 
 export interface Runtime {
   /** The worker's command line, which the user's file and function name follow. */
@@ -71,7 +71,8 @@ export class WorkerPool {
     await Promise.all([...this.all].map((worker) => worker.close()));
   }
 
-  private async start(signal?: AbortSignal): Promise<WorkerProcess> {
+  /** A new worker, for the caller alone. It is closed with the pool. */
+  async start(signal?: AbortSignal): Promise<WorkerProcess> {
     if (this.closed) throw new Interrupted();
     const { file, name } = splitExport(this.source);
     const { command, args, advice = '', wanted } = this.runtime;

@@ -29,6 +29,8 @@ export class WorkerProcess {
   private readonly closed: Promise<unknown>;
   private ending: Heard<never> | undefined;
   private listener: ((heard: Heard<unknown>) => void) | undefined;
+  /** Lines that came while no one listened. */
+  private readonly unheard: Heard<unknown>[] = [];
   private killed = false;
 
   constructor(command: string, args: readonly string[]) {
@@ -92,6 +94,7 @@ export class WorkerProcess {
       this.listener = settle;
       signal?.addEventListener('abort', abort);
       if (signal?.aborted) abort();
+      else if (this.unheard.length > 0) settle(this.unheard.shift()!);
       else if (this.ending) settle(this.ending);
     });
   }
@@ -108,7 +111,9 @@ export class WorkerProcess {
 
   private receive(line: string): void {
     try {
-      this.listener?.({ kind: 'message', message: JSON.parse(line) });
+      const heard = { kind: 'message', message: JSON.parse(line) as unknown } as const;
+      if (this.listener) this.listener(heard);
+      else this.unheard.push(heard);
     } catch {
       this.end({ kind: 'ended', how: `wrote to descriptor ${CHANNEL}, which is rlr's` });
     }

@@ -1,6 +1,13 @@
 import { join } from 'node:path';
 import { packagePath } from '../util/paths.js';
+import { Path, Type } from '../util/schema.js';
 import type { Runtime } from './pool.js';
+
+export const pythonOption = Type.Optional(
+  Path(['python', 'python3'], {
+    description: "The interpreter's path. Unless this is set: the active virtualenv's, or else `python3`.",
+  }),
+);
 
 function activePython(): string {
   const { VIRTUAL_ENV } = process.env;

@@ -1,7 +1,8 @@
 import { parse } from 'node:path';
-import { pythonRuntime } from '../../worker/python.js';
-import { Choice, definePart, Options, Path, Type } from '../define.js';
+import { pythonOption, pythonRuntime } from '../../worker/python.js';
+import { Choice, definePart, Options, Path } from '../define.js';
 import type { FunctionCompletion, RewardContext } from '../scores.js';
+import { trlMessages } from '../shared/episode/transcript.js';
 import { batchingOptions } from '../shared/external/options.js';
 import { stepOptions } from '../shared/external/steps.js';
 import { sourceOf } from '../shared/rewards/source.js';
@@ -27,20 +28,27 @@ function trlArguments(batch: readonly FunctionCompletion[], alwaysChat: boolean)
     answer === null ? columns : { answer, ...columns },
   );
   const names = [...new Set(rows.flatMap(Object.keys))].filter((name) => !WITHHELD_COLUMNS.includes(name));
-  const prompts = batch.map(({ problem: { prompt } }) =>
-    alwaysChat && typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt,
+  const prompts = batch.map(({ problem: { prompt }, turns }) =>
+    (alwaysChat || turns?.[0]?.likeTrl) && typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt,
   );
   return {
     ...Object.fromEntries(names.map((name) => [name, rows.map((row) => row[name] ?? null)])),
     prompts,
-    completions: batch.map(({ text }, index) =>
-      typeof prompts[index] === 'string' ? text : [{ role: 'assistant', content: text }],
-    ),
+    completions: batch.map(({ text, turns }, index) => {
+      if (turns?.[0]?.likeTrl) return trlMessages(turns);
+      return typeof prompts[index] === 'string' ? text : [{ role: 'assistant', content: text }];
+    }),
     parsed_gold: batch.map(({ problem }) => problem.answer),
     completion_ids: batch.map(({ tokens }) => tokens ?? null),
     ...(batch.some(({ turns }) => turns) && { completion_turns: batch.map(({ turns }) => turns ?? null) }),
     ...(batch[0]?.steps && { completion_steps: batch.map(({ steps }) => steps) }),
   };
+}
+
+/** As the `trl` environment left them. */
+function environmentsOf(batch: readonly FunctionCompletion[]): unknown[] | undefined {
+  const ended = batch.map(({ turns }) => (turns?.[0]?.likeTrl && turns.at(-1)!.info?.environment) ?? null);
+  return ended.some(Boolean) ? ended : undefined;
 }
 
 /** TRL counts the steps that are done. Outside training, a schedule sees the start of a run. */
@@ -56,11 +64,7 @@ export default definePart({
     source: Path('python', {
       description: 'The file or module, and its function: `rewards.py:units`, `pkg.rewards:units`.',
     }),
-    python: Type.Optional(
-      Path(['python', 'python3'], {
-        description: "The interpreter's path. Unless this is set: the active virtualenv's, or else `python3`.",
-      }),
-    ),
+    python: pythonOption,
     chat: Choice(['auto', 'always'], {
       default: 'auto',
       description: 'When prompts and completions are lists of messages: `auto` where the prompt is one, as in TRL.',
@@ -75,6 +79,7 @@ export default definePart({
         ...pythonRuntime('reward_worker.py', options.python, 'this reward'),
         request: (batch, context) => ({
           arguments: trlArguments(batch, options.chat === 'always'),
+          environments: environmentsOf(batch),
           sources: batch.map((completion) => dataSource(completion, context)),
           state: trainerState(context),
           split: options.split !== undefined,

@@ -1,8 +1,11 @@
 import { isRecord } from '../../util/collections.js';
 import { Interrupted, messageOf, UserError } from '../../util/errors.js';
+import { splitExport } from '../../util/user-module.js';
 import { untilAborted, within } from '../../util/waiting.js';
+import { pythonOption } from '../../worker/python.js';
 import { definePart, Options, Path } from '../define.js';
-import { loadExport, ownContext, settingsOption } from '../shared/episode/own-code.js';
+import { failedCall, loadExport, ownContext, settingsOption } from '../shared/episode/own-code.js';
+import { PythonHost, type Declaration } from '../shared/episode/python-host.js';
 import type { EpisodeContext, ToolFunction } from '../shared/episode/types.js';
 import { timeoutOption } from '../shared/rewards/time-limit.js';
 
@@ -36,13 +39,21 @@ function functionsOf({ file, name, value }: Awaited<ReturnType<typeof loadExport
 export default definePart({
   seam: 'tool',
   type: 'functions',
-  summary: 'Offers the functions that your JavaScript or TypeScript module exports. They run in this process.',
+  summary:
+    "Offers your own functions: those that a JavaScript or TypeScript module exports, or Python's, as TRL's `tools`.",
   options: Options({
     source: Path('export', { description: 'The file; or one of its exports, as `tools.ts:weather`.' }),
     options: settingsOption,
+    python: pythonOption,
     timeout: timeoutOption(60, 'Seconds to wait for a call, which then fails.'),
   }),
-  async create({ source, options = {}, timeout }, context) {
+  async create({ source, options = {}, python, timeout }, context) {
+    if (splitExport(source).file.endsWith('.py')) {
+      if (Object.keys(options).length > 0) throw new UserError('a Python function is given no options. Remove them.');
+      const [host, tools] = await PythonHost.open<Declaration[]>('tools', { source, python, timeout });
+      const functions = host.functions(tools, (message) => context.warn(message));
+      return { functions, likeTrl: true, close: () => host.close() };
+    }
     const warned = new Set<string>();
     const functions = functionsOf(await loadExport(source)).map(([name, own]): ToolFunction => ({
       name,
@@ -59,9 +70,7 @@ export default definePart({
           return typeof result === 'string' ? result : (JSON.stringify(result) ?? '');
         } catch (error) {
           if (error instanceof Interrupted || error instanceof UserError) throw error;
-          // It may be the policy's mistake or the function's, so the first is shown to the user too.
-          if (!warned.has(name))
-            context.warn(`A call to ${name} failed: ${messageOf(error)}. The metric failed_calls keeps count.`);
+          if (!warned.has(name)) context.warn(failedCall(name, messageOf(error)));
           warned.add(name);
           return { text: `Error: ${messageOf(error)}`, failed: true };
         }

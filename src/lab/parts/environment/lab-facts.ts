@@ -16,7 +16,7 @@ export default definePart({
       async reset(context) {
         const target = chainOf(context.problem, context.seed)?.at(-1);
         if (!target) throw new UserError('the environment lab-facts plays only the tasks lab-facts and lab-routing.');
-        const episode = await plain.reset(context);
+        const episode = (await plain.reset(context))!;
         return {
           step: async (text, calls) => ({
             ...(await episode.step(text, calls)),

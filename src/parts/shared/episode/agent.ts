@@ -25,13 +25,15 @@ export interface AgentSpec {
 
 export class Agent implements Player {
   private readonly toolbox: Toolbox;
+  /** For episodes that have tools of their own. */
+  private readonly toolboxes = new WeakMap<object, Toolbox>();
 
   private constructor(
     readonly spec: AgentSpec,
     private readonly environment: Environment,
     private readonly tools: readonly Tool[],
   ) {
-    this.toolbox = new Toolbox(tools);
+    this.toolbox = new Toolbox([...tools, environment]);
   }
 
   /** Whoever `create`s the parts closes them. */
@@ -46,9 +48,15 @@ export class Agent implements Player {
     return [...new Set([this.environment, ...this.tools].flatMap(({ models = [] }) => models))];
   }
 
-  private protocolFor(tokenizer: Tokenizer): Protocol {
-    const [{ functions }, settings, { chat }] = [this.toolbox, this.spec.environment, tokenizer];
-    const suitsChat = chat !== undefined && (chat.takesTools || functions.length === 0);
+  private toolboxOf({ functions }: Episode): Toolbox {
+    if (!functions) return this.toolbox;
+    if (!this.toolboxes.has(functions)) this.toolboxes.set(functions, new Toolbox([...this.tools, { functions }]));
+    return this.toolboxes.get(functions)!;
+  }
+
+  private protocolFor(tokenizer: Tokenizer, { functions } = this.toolbox): Protocol {
+    const [settings, { chat }] = [this.spec.environment, tokenizer];
+    const suitsChat = chat !== undefined && (chat.takesTools || this.toolbox.functions.length === 0);
     const usesChat = settings.protocol === 'auto' ? suitsChat : settings.protocol === 'chat';
     return (usesChat ? chatProtocol : tagProtocol)(tokenizer, functions, settings);
   }
@@ -66,16 +74,24 @@ export class Agent implements Player {
 
   async play(model: ModelHandle, openings: readonly Opening[], options: PlayOptions): Promise<void> {
     const { open_episodes: most } = this.spec.environment;
-    for (let first = 0; first < openings.length; first += most) {
-      const onEnd: PlayOptions['onEnd'] = (index, ...rest) => options.onEnd(first + index, ...rest);
-      await this.playTogether(model, openings.slice(first, first + most), { ...options, onEnd });
+    const waiting = [...openings.keys()];
+    for (let size = most; waiting.length > 0;) {
+      const wave = waiting.splice(0, size);
+      const onEnd: PlayOptions['onEnd'] = (at, ...rest) => options.onEnd(wave[at]!, ...rest);
+      const own = wave.map((index) => openings[index]!);
+      const refused = await this.playTogether(model, own, { ...options, onEnd });
+      if (refused.length === wave.length) throw new UserError('the environment has no room for even one episode.');
+      waiting.unshift(...refused.map((at) => wave[at]!));
+      size = Math.min(most, 2 * (wave.length - refused.length));
     }
   }
 
-  private async playTogether(model: ModelHandle, openings: readonly Opening[], options: PlayOptions): Promise<void> {
+  /** Resolves to the indices of the openings for which the environment had no room. */
+  private async playTogether(model: ModelHandle, openings: readonly Opening[], options: PlayOptions) {
     const { tokenizer, contextLength } = model;
-    const [settings, protocol] = [this.spec.environment, this.protocolFor(tokenizer)];
-    const table: Table = { tokenizer, protocol, settings, toolbox: this.toolbox };
+    const settings = this.spec.environment;
+    const likeTrl = [this.environment, ...this.tools].some((part) => part.likeTrl);
+    const refused: number[] = [];
     // Once one episode fails, the others' tools are told to stop, and nothing more is started.
     const failure = new AbortController();
     const signal = AbortSignal.any([failure.signal, ...(options.signal ? [options.signal] : [])]);
@@ -89,27 +105,32 @@ export class Agent implements Player {
     const begin = async ({ problem: given, seed, maxTokens }: Opening, index: number) => {
       const situation = { problem: given, seed: deriveSeed(seed, 'episode'), signal, ...lent(options) };
       const episode = await this.environment.reset(situation);
+      if (!episode) return void refused.push(index);
       open.add(episode);
       if (failure.signal.aborted) await close(episode);
       const added = episode.observation && asText(secretMask()(episode.observation), tokenizer);
-      const problem = added ? { ...given, prompt: withOpening(given.prompt, added) } : given;
+      const problem = added ? { ...given, prompt: withOpening(given.prompt, added, likeTrl) } : given;
+      const toolbox = this.toolboxOf(episode);
+      const protocol = this.protocolFor(tokenizer, toolbox);
+      const table: Table = { tokenizer, protocol, settings, toolbox, likeTrl };
       const context = protocol.encode(problem.prompt);
       const request = { context, seed, maxTokens: Math.min(maxTokens, contextLength - context.length) };
       return { index, problem, added, episode, request, play: new Play(table, episode, situation, context) };
     };
 
     try {
-      const begun = await Promise.all(openings.map((opening, index) => inTurn(() => begin(opening, index))));
+      const tried = await Promise.all(openings.map((opening, index) => inTurn(() => begin(opening, index))));
+      const begun = tried.filter((game) => game !== undefined);
       for (const { index, request } of begun) if (request.maxTokens < 1) options.onEnd(index, null);
       const games = begun.filter(({ request }) => request.maxTokens >= 1);
-      if (games.length === 0) return;
+      if (games.length === 0) return refused;
       const { temperature, topK, topP, stops } = options;
       await model.generate(
         games.map(({ request }) => request),
         {
           ...{ temperature, topK, topP, stops, signal },
           dialogue: {
-            stops: [...protocol.stops, ...(this.environment.stops ?? [])],
+            stops: [...this.protocolFor(tokenizer).stops, ...(this.environment.stops ?? [])],
             turnTokens: settings.turn_tokens,
             respond: (at, turn) =>
               inTurn(async () => {
@@ -124,6 +145,7 @@ export class Agent implements Player {
           },
         },
       );
+      return refused;
     } finally {
       failure.abort();
       await Promise.allSettled([...open].map(close));

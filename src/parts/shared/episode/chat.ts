@@ -1,4 +1,5 @@
-// An episode as messages of the model's own chat template, with calls in JSON.
+// An episode as messages of the model's own chat template, with calls in JSON or XML.
+import { typedValue, xmlCallIn } from '../../../grade/xml-calls.js';
 import { asMessages, withResultsFromUser } from '../../../model/as-content.js';
 import { MARK, QUESTION } from '../../../model/chat.js';
 import { promptText } from '../../../model/prompt.js';
@@ -18,11 +19,19 @@ function requestFrom(call: Record<string, unknown> | null): CallRequest {
   return typeof call?.name === 'string' ? { name: call.name, arguments: parsed } : { name: '', arguments: null };
 }
 
-/** In `<tool_call>` tags, as Hermes and Qwen write them, or as a whole turn, as Llama 3 does. A thought calls nothing. */
-function callsIn(turn: string, tokenizer: Tokenizer): CallRequest[] {
+function requestIn(block: string, tools: readonly ToolFunction[]): CallRequest {
+  const call = xmlCallIn(block);
+  if (!call) return requestFrom(objectIn(block));
+  const schemas = tools.find(({ name }) => name === call.name)?.parameters.properties ?? {};
+  const entries = call.entries.map(([key, text]) => [key, typedValue(text, schemas[key])] as const);
+  return { name: call.name, arguments: Object.fromEntries(entries) };
+}
+
+/** In `<tool_call>` tags, as Qwen and GLM write them, or as a whole turn, as Llama 3 does. A thought calls nothing. */
+function callsIn(turn: string, tokenizer: Tokenizer, tools: readonly ToolFunction[]): CallRequest[] {
   const spoken = withoutReasoning(turn);
   const blocks = spoken.split('</tool_call>').slice(0, -1);
-  if (blocks.length > 0) return blocks.map((block) => requestFrom(objectIn(block.split('<tool_call>').at(-1)!)));
+  if (blocks.length > 0) return blocks.map((block) => requestIn(block.split('<tool_call>').at(-1)!, tools));
   // A special token may announce it, such as Llama's <|python_tag|>.
   const whole = objectIn(withoutSpecials(spoken, tokenizer));
   return whole && 'name' in whole && ('arguments' in whole || 'parameters' in whole) ? [requestFrom(whole)] : [];
@@ -50,7 +59,7 @@ export function chatProtocol(
     fences: ['tool_response', 'tool_call'],
     render,
     encode: (prompt) => tokenizer.encodeStart(render(prompt)),
-    callsIn: (turn) => (tools.length > 0 ? callsIn(turn, tokenizer) : []),
+    callsIn: (turn) => (tools.length > 0 ? callsIn(turn, tokenizer, tools) : []),
     between(observations, closed) {
       // Templates rewrite earlier turns, so only what follows a stand-in for the turn is taken from this one.
       const text = chat.render([QUESTION, { role: 'assistant', content: MARK }, ...messagesOf(observations, chat)]);

@@ -12,6 +12,10 @@ export const settingsOption = OptionalMap(
   'Anything of your own. Your code gets it as `context.options`.',
 );
 
+/** A failure may be the policy's mistake or the function's, so each tool's first is shown to the user too. */
+export const failedCall = (name: string, cause: string): string =>
+  `A call to ${name} failed: ${cause}. The metric failed_calls keeps count.`;
+
 const copies = new WeakMap<EpisodeContext, Problem>();
 
 /** An episode's functions and environment share one copy of its problem, so what they change reaches no other episode. */

@@ -17,6 +17,7 @@ export interface Table {
   protocol: Protocol;
   toolbox: Toolbox;
   settings: EpisodeSettings;
+  likeTrl: boolean;
 }
 
 export class Play {
@@ -55,7 +56,13 @@ export class Play {
   }
 
   /** The ids to show before the next turn, or null where the episode is over. */
-  async respond({ tokens, finish, surplus, room }: EndedTurn): Promise<number[] | null> {
+  async respond(turn: EndedTurn): Promise<number[] | null> {
+    const given = await this.answer(turn);
+    if (given === null) Object.assign(this.turns.at(-1)!, await this.episode.end?.());
+    return given;
+  }
+
+  private async answer({ tokens, finish, surplus, room }: EndedTurn): Promise<number[] | null> {
     const { tokenizer, protocol, toolbox, settings } = this.table;
     const closed = finish === 'stop' && tokenizer.stopIds.includes(tokens.at(-1)!);
     const text = completionText(tokenizer, this.before, { tokens, finish, surplus });
@@ -80,6 +87,7 @@ export class Play {
     const [start, end] = [this.length, this.length + tokens.length];
     this.turns.push({
       ...{ start, end, text, reward, ...notes },
+      ...(this.table.likeTrl && { likeTrl: true }),
       calls: calls.map((call, at) => ({ ...call, text: observations[at]!.text })),
       observation: observations.map((one) => one.text).join('\n'),
     });

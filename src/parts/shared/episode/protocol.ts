@@ -42,14 +42,14 @@ export function withEnding(prompt: Prompt, ending: string): Prompt {
 }
 
 /** With an environment's first observation. */
-export const withOpening = (prompt: Prompt, opening?: string): Prompt =>
-  opening ? withEnding(prompt, `\n${opening}`) : prompt;
+export function withOpening(prompt: Prompt, opening?: string, likeTrl = false): Prompt {
+  const last = typeof prompt === 'string' ? prompt : prompt.at(-1)!.content;
+  return opening ? withEnding(prompt, likeTrl || last === '' ? opening : `\n${opening}`) : prompt;
+}
 
 /** As OpenAI's API and chat templates take it. */
-export const declarationOf = ({ name, description, parameters }: ToolFunction): object => ({
-  type: 'function',
-  function: { name, description, parameters },
-});
+export const declarationOf = ({ name, description, parameters, declaration }: ToolFunction): object =>
+  declaration ?? { type: 'function', function: { name, description, parameters } };
 
 /** The parameters of a function that takes one text. */
 export const oneText = (name: string, description: string): ToolFunction['parameters'] => ({

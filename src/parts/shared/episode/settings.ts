@@ -17,7 +17,7 @@ export const episodeSettings = Options({
   protocol: Choice(['auto', 'chat', 'tags'], {
     default: 'auto',
     description:
-      "`chat` makes turns messages of the model's chat template, with calls in JSON. `tags` keeps an episode in one " +
+      "`chat` makes turns messages of the model's chat template, with calls in JSON or XML. `tags` keeps an episode in one " +
       'completion, with calls as `<name>...</name>`. `auto` is `chat` where there is a template, unless it takes no tools.',
   }),
   frame: Type.String({

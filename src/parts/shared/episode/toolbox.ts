@@ -11,7 +11,7 @@ export class Toolbox {
   private readonly ajv = new Ajv({ strict: false, logger: false });
   private readonly checks = new WeakMap<object, ValidateFunction>();
 
-  constructor(private readonly tools: readonly Tool[]) {
+  constructor(private readonly tools: readonly Partial<Tool>[]) {
     const names = new Set<string>();
     for (const tool of this.functions) {
       const { name } = tool;
@@ -24,7 +24,7 @@ export class Toolbox {
 
   /** Read afresh, as a controller may have made a tool anew. */
   get functions(): ToolFunction[] {
-    return this.tools.flatMap(({ functions }) => functions);
+    return this.tools.flatMap(({ functions = [] }) => functions);
   }
 
   private checkOf({ name, parameters }: ToolFunction): ValidateFunction {

@@ -1,7 +1,9 @@
-// An episode as a judge reads it: what the policy wrote, with what it was shown after each turn.
+// An episode as a judge or a reward function reads it: what the policy wrote, with what it was shown after each turn.
 import { defuse } from '../../../data/judge-prompt.js';
+import { OPEN } from '../../../grade/calls.js';
 import type { Completion } from '../../scores.js';
 import { turnEnds } from '../steps/split.js';
+import type { Turn } from './types.js';
 
 const TAG = 'observation';
 
@@ -17,3 +19,18 @@ export function transcriptOf({ text, turns }: Pick<Completion, 'text' | 'turns'>
   });
   return parts.join('');
 }
+
+/** As TRL gives an episode to a reward function. A thought stays in its turn's content. */
+export const trlMessages = (turns: readonly Turn[]): object[] =>
+  turns.flatMap(({ text, calls }) => {
+    if (calls.length === 0) return { role: 'assistant', content: text };
+    const start = [OPEN, `<${calls[0]!.name}>`].map((tag) => text.indexOf(tag)).find((at) => at >= 0);
+    const made = calls.map(({ name, arguments: given }) => ({
+      type: 'function',
+      function: { name, arguments: given ?? {} },
+    }));
+    return [
+      { role: 'assistant', content: text.slice(0, start ?? 0).trim(), tool_calls: made },
+      ...calls.map(({ name, text: content }) => ({ role: 'tool', name, content })),
+    ];
+  });

@@ -33,6 +33,8 @@ export interface ToolFunction {
   description: string;
   /** A JSON schema, which the arguments have passed. Between tags, plain text fills a lone required string. */
   parameters: { type: 'object'; properties: Record<string, object>; required?: string[] };
+  /** What the chat template is given, where that is not just the three above. */
+  declaration?: object;
   call(args: Record<string, unknown>, context: EpisodeContext): Eventually<string | ToolResult>;
 }
 
@@ -59,11 +61,17 @@ export interface Reaction {
   info?: Info;
 }
 
+export type Ending = Pick<Reaction, 'reward' | 'success' | 'info'>;
+
 export interface Episode {
   /** Added to the prompt. */
   observation?: string;
+  /** Its own tools, where they are not all of the environment's. */
+  functions?: readonly ToolFunction[];
   /** Called on every turn, after any tools that the turn called. */
   step(text: string, calls: readonly ToolCall[]): Eventually<Reaction>;
+  /** Called after the last turn, whose record it adds to. */
+  end?(): Eventually<Ending>;
   /** Called once, however the episode ends. */
   close?(): Eventually<void>;
 }
@@ -80,6 +88,8 @@ export interface Turn extends Pick<Reaction, 'success' | 'warning' | 'action' | 
   reward: number | null;
   /** On an evaluated episode's first turn: the environment's first observation, as a bench's prompts are not stored. */
   opening?: string;
+  /** As in TRL, the first observation follows the prompt at once, and Python rewards get each turn as a message. */
+  likeTrl?: true;
 }
 
 export interface Played extends Omit<Generation, 'given' | 'surplus'> {

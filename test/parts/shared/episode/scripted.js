@@ -36,6 +36,18 @@ export function scripted(lines, tokenizer = byteTokenizer) {
   return { tokenizer, contextLength: 4096, generate };
 }
 
+/** Plays one episode of each row of columns. */
+export async function episodesOf(agent, rows, lines, { tokenizer, prompt = 'Q?', maxTokens = 2000 } = {}) {
+  const results = [];
+  const openings = rows.map((columns, seed) => ({
+    problem: { id: 'p', prompt, answer: null, columns },
+    seed,
+    maxTokens,
+  }));
+  await agent.play(scripted(lines, tokenizer), openings, { training: true, onEnd: (at, one) => (results[at] = one) });
+  return results;
+}
+
 /** Resolves to the first of `count` episodes. */
 export async function played(spec, lines, { tokenizer, prompt = 'Q?', maxTokens = 1000, count = 1, signal } = {}) {
   const results = [];
