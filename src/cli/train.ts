@@ -19,7 +19,7 @@ export function trainCommand(): Command {
     .addOption(setFlag())
     .option('--name <run>', "the run's name (default: the recipe's, with a number)")
     .option('--group <group>', 'put the run in a group, with others that differ only in seed')
-    .option('--dry-run', 'check the recipe, the data and the memory, and train nothing')
+    .option('--dry-run', 'check the recipe and the data, estimate memory, disk and time, and train nothing')
     .addOption(
       new Option(
         '--full',
@@ -34,7 +34,7 @@ export function trainCommand(): Command {
             import('../train/dry-run.js'),
             import('./views/dry-run.js'),
           ]);
-          print(flags, await dryRun(options), (result) => describeDryRun(result, flags.full));
+          print(flags, await dryRun({ ...options, timed: true }), (result) => describeDryRun(result, flags.full));
         } else {
           const { train } = await import('../train/train.js');
           printTraining(flags, await train(options));

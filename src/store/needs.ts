@@ -45,7 +45,6 @@ interface Note {
 
 /** For `Run.pinned`: the step that each name of a run's model meant. Any but a checkpoint's is 0. */
 export function stepsOfNamedRuns(
-  _store: Store,
   stages: readonly { stage: Stage; source: OpenedModel; outside: ReadonlyMap<string, OpenedModel> }[],
 ): Run['pinned'] {
   const models = stages.flatMap(({ stage, source, outside }, at) => {

@@ -1,6 +1,6 @@
 // `rlr train --dry-run`: all the checks of a real run, and what it would do, without training or storing anything.
 import { accessSync, constants, existsSync } from 'node:fs';
-import { dirname, join, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { isIntact } from '../checkpoint/damage.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { inspectTask } from '../data/inspect.js';
@@ -20,14 +20,19 @@ import type { Store } from '../store/store.js';
 import { DiskError } from '../util/disk.js';
 import { firstItems } from '../util/lazy-list.js';
 import { greatest, sum } from '../util/numbers.js';
+import { nearestExisting } from '../util/real-path.js';
 import { supervise } from '../util/reporter.js';
+import { estimateDisk } from './estimate/disk.js';
+import type { DiskEstimate } from './estimate/disk.js';
+import { estimateTime } from './estimate/time.js';
+import type { TimeEstimate } from './estimate/time.js';
 import { firstExample } from './first-example.js';
 import type { FirstExample } from './first-example.js';
 import { withPlans } from './plan.js';
 import type { StagePlan } from './stage-plan.js';
 import { checkNewRun } from './preflight.js';
 import { cacheFolders } from './stage-cache.js';
-import { problemsPerStep } from './stage-length.js';
+import { epochSize, problemsPerStep } from './stage-length.js';
 
 interface PartSummary {
   name: string;
@@ -73,7 +78,22 @@ export interface DryRun {
   model: { parameters: number; context: number; device: string };
   /** In bytes. The peak is that of the hungriest stage, if every completion runs to its limit. */
   memory: { expected_peak: number; budget: number; micro_batch: number; recompute: boolean };
-  stages: { name: string; type: string; steps: number; cached: boolean }[];
+  disk: DiskEstimate;
+  /** `epochs` are the passes over its problems, retries aside. `seconds` is null for a stage that was not timed. */
+  stages: {
+    name: string;
+    type: string;
+    steps: number;
+    epochs: number;
+    cached: boolean;
+    seconds: TimeEstimate | null;
+  }[];
+}
+
+export interface DryRunOptions extends RecipeInput, EngineOptions {
+  name?: string;
+  /** Measure the device for a moment, to estimate each stage's time. The command line does. */
+  timed?: boolean;
 }
 
 const describeOverlap = ({ bench, count, examples }: Overlap): DryRun['dataset']['overlaps'][number] => ({
@@ -107,8 +127,7 @@ function describeParts({ stage, task: { parts = [] }, problems }: StagePlan): Pa
 
 /** What creating the run would find of its store and its name. */
 function checkStore(store: Store, name: string | undefined): void {
-  let folder = store.folder;
-  while (!existsSync(folder)) folder = dirname(folder);
+  const folder = nearestExisting(store.folder);
   const database = join(store.folder, DATABASE_FILE);
   // The slash makes a file in a folder's place an error.
   for (const path of [folder + sep, ...(existsSync(database) ? [database] : [])]) {
@@ -131,12 +150,15 @@ async function checkWeights(source: ModelSource): Promise<void> {
   for (const tensor of tensors) read(tensor, buffer.subarray(0, sizeOf(tensor)));
 }
 
-export async function dryRun(options: RecipeInput & EngineOptions & { name?: string }): Promise<DryRun> {
+export async function dryRun(options: DryRunOptions): Promise<DryRun> {
   const loaded = await loadRecipe(options);
   if (loaded.undone) throw loaded.undone;
   return withPlans(loaded, options, async (plans) => {
     await checkNewRun(plans, supervise(options));
-    await withStore(options, 'read', (store) => checkStore(store, options.name));
+    const store = await withStore(options, 'read', (opened) => {
+      checkStore(opened, options.name);
+      return opened.folder;
+    });
     const sources = plans.flatMap(({ source, outside }) => [source, ...outside.values()]);
     for (const one of new Map(sources.map((source) => [source.openWeights, source])).values()) await checkWeights(one);
     const { stage, task, problems, source, device, memory } = plans.at(-1)!;
@@ -149,6 +171,9 @@ export async function dryRun(options: RecipeInput & EngineOptions & { name?: str
     const folders = cacheFolders(plans);
     const isCached = (name: string): boolean => folders.has(name) && isIntact(folders.get(name)!);
     const toRun = plans.filter((plan) => !isCached(plan.stage.name));
+    const disk = estimateDisk(plans, toRun, { ...supervise(options), store, refuses: true });
+    const times = new Map<StagePlan, TimeEstimate | null>();
+    for (const plan of options.timed ? toRun : []) times.set(plan, await estimateTime(plan, plans));
     return {
       recipe: withoutSecrets(loaded.recipe),
       dataset: {
@@ -186,11 +211,14 @@ export async function dryRun(options: RecipeInput & EngineOptions & { name?: str
         micro_batch: memory.limits.microBatch,
         recompute: memory.limits.recompute,
       },
-      stages: plans.map(({ stage: { name, type, train } }) => ({
-        name,
-        type,
-        steps: train.steps,
-        cached: isCached(name),
+      disk,
+      stages: plans.map((plan) => ({
+        name: plan.stage.name,
+        type: plan.stage.type,
+        steps: plan.stage.train.steps,
+        epochs: (plan.stage.train.steps * problemsPerStep(plan.stage)) / epochSize(plan.problems),
+        cached: isCached(plan.stage.name),
+        seconds: times.get(plan) ?? null,
       })),
     };
   });

@@ -60,7 +60,7 @@ function refuseRewrapping({ prompt, [ORIGIN]: origin }: Problem, { chat }: Token
 }
 
 /** In tokens, with the longest completion that the stage takes from the data. Undefined if the problem has none to give. */
-function lengthsOf(
+export function lengthsOf(
   stage: Stage,
   problem: Problem,
   task: Task,

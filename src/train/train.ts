@@ -28,6 +28,7 @@ import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
 import { announceChanges, checkedChanges, commandFor, loadChanged } from './changing.js';
 import type { ChangeRequest } from './changing.js';
+import { estimateDisk } from './estimate/disk.js';
 import { inputsOf, reconcile, requireInputs } from './inputs.js';
 import { runStage } from './loop.js';
 import { withPlans } from './plan.js';
@@ -143,7 +144,10 @@ export async function train(options: TrainOptions): Promise<RunSummary> {
     };
     const description = { group: options.group ?? null, recipe: loaded.recipe, inputs: inputsOf(plans), environment };
     return withStore(options, 'write', async (store) => {
-      const pinned = stepsOfNamedRuns(store, plans);
+      const folders = cacheFolders(plans);
+      const toRun = plans.filter(({ stage }) => !existsSync(folders.get(stage.name) ?? ''));
+      estimateDisk(plans, toRun, { ...supervision, store: store.folder, refuses: false });
+      const pinned = stepsOfNamedRuns(plans);
       const { run, lock } = createRun(store, { name: options.name, stem: loaded.label }, { ...description, pinned });
       supervision.reporter.info(`Run ${run.name}, on ${plans.at(-1)!.device.description}.`);
       options.onStart?.(run.name);
@@ -189,7 +193,7 @@ export function resume(options: ResumeOptions): Promise<RunSummary> {
         await announce(plans, supervision);
         inputs.extendedFrom = run.inputs[stage.name]!.extendedFrom;
         if (run.status === 'finished') inputs.extendedFrom = [...(inputs.extendedFrom ?? []), lastStep(store, run)];
-        const pinned = stepsOfNamedRuns(store, plans);
+        const pinned = stepsOfNamedRuns(plans);
         beginAgain(store, { ...run, pinned }, changes, inputsOf(plans));
         const begun = requireRun(store, run.name);
         stage.changes = begun.recipe.changes;

@@ -4,7 +4,7 @@ import type { DryRun } from '../../train/dry-run.js';
 import { formatBytes } from '../../util/bytes.js';
 import { stringify } from '../../util/libraries/yaml.js';
 import { excerpt } from '../../util/text.js';
-import { indent, percent, table } from '../output.js';
+import { duration, indent, percent, table } from '../output.js';
 
 const LISTED = 3;
 /** Of the first example, whose every part shows both its ends: lines in all and in a stretch, and characters in a line. */
@@ -94,7 +94,35 @@ function describeTraining({ recipe }: DryRun): string[] {
     training,
     `Rewards: ${rewards.map(({ name, weight }) => (typeof weight === 'number' && weight !== 1 ? `${name} x ${weight}` : name)).join(', ')}`,
     `Sampling: ${rollout.prompts} prompts x ${rollout.group} completions of up to ${rollout.max_tokens} tokens; ` +
-      `temperature ${rollout.temperature}, top_k ${rollout.top_k}, top_p ${rollout.top_p}`,
+      `temperature ${rollout.temperature}, top_k ${rollout.top_k}, top_p ${rollout.top_p}` +
+      (rollout.min_p ? `, min_p ${rollout.min_p}` : ''),
+  ];
+}
+
+function describeStage({ name, steps, epochs, cached }: DryRun['stages'][number]): string {
+  return `${name} (${cached ? 'cached' : `${steps} steps, ${Number(epochs.toPrecision(3))} epochs`})`;
+}
+
+function describeDisk({ disk: { checkpoints, cache, database, free } }: DryRun): string {
+  return (
+    `Disk: checkpoints up to ${formatBytes(checkpoints.peak)}, of which ${formatBytes(checkpoints.kept)} stay; ` +
+    `${cache > 0 ? `stage cache ${formatBytes(cache)}; ` : ''}database up to ${formatBytes(database)}` +
+    (Number.isFinite(free) ? `; ${formatBytes(free)} free` : '')
+  );
+}
+
+function describeTime({ stages }: DryRun): string[] {
+  const timed = stages.flatMap(({ name, seconds }) => (seconds ? { name, ...seconds } : []));
+  if (timed.length === 0) return [];
+  const rough = (seconds: number): string => duration(Math.max(1, Number(seconds.toPrecision(2))));
+  const spans = timed.map(({ name, short, long }) => `${name} ${[...new Set([short, long].map(rough))].join(' to ')}`);
+  const isOpen = timed.some(({ short, long }) => short < long);
+  return [
+    `Time: roughly ${spans.join(', ')}`,
+    ...indent([
+      "at this device's speed just now, without rewards, tools, retries or saving",
+      ...(isOpen ? ["completions' lengths are unknown: a range is from a quarter of max_tokens to all of it"] : []),
+    ]),
   ];
 }
 
@@ -110,9 +138,11 @@ export function describeDryRun(result: DryRun, full = false): string[] {
     '',
     `Model: ${(model.parameters / 1e6).toFixed(1)}M parameters, context ${model.context}, on ${model.device}`,
     ...describeTraining(result),
-    `Stages: ${stages.map(({ name, steps, cached }) => `${name} (${cached ? 'cached' : `${steps} steps`})`).join(', ')}`,
+    `Stages: ${stages.map(describeStage).join(', ')}`,
     `Memory: expected peak ${formatBytes(memory.expected_peak)} of a budget of ${formatBytes(memory.budget)}; ` +
       `micro-batches of ${memory.micro_batch} tokens${memory.recompute ? ', with recomputation' : ''}`,
+    describeDisk(result),
+    ...describeTime(result),
     ...(full ? [] : ['', 'Add --full for the resolved recipe and the whole example.']),
   ];
 }
