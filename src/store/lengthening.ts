@@ -2,7 +2,7 @@
 // had added by then are set aside, and the next lengthening takes them back.
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { RATE_KEYS } from '../recipe/change-keys.js';
+import { FRESH_OPTIMIZER, RATE_KEYS } from '../recipe/change-keys.js';
 import type { Change } from '../recipe/change-keys.js';
 import { changesBetween, withChanges, withoutChanges } from '../recipe/changes.js';
 import { stagesOf } from '../recipe/schema.js';
@@ -74,8 +74,13 @@ export function beginAgain(store: Store, run: Run, changes: readonly Change[], i
   let recipe = withChanges(run.recipe, changes);
   const goesOn = finish !== undefined && takesBack(run, recipe, inputs);
   if (goesOn) {
-    const asItWent = withChanges(run.recipe, run.setAside!.changes);
-    recipe = withChanges(asItWent, changesBetween(asItWent, recipe, run.setAside!.saved));
+    const { changes: made, saved: step } = run.setAside!;
+    const asItWent = withChanges(run.recipe, made);
+    const reset = changes.filter(({ key }) => key === FRESH_OPTIMIZER && !made.some((one) => one.key === key));
+    recipe = withChanges(asItWent, [
+      ...changesBetween(asItWent, recipe, step),
+      ...reset.map((one) => ({ ...one, step })),
+    ]);
   }
   if (!goesOn) discardAside(store, run);
   store.transaction(() => {

@@ -216,6 +216,8 @@ test('each damaged file of a checkpoint is named, with the way back to the one b
   assert.equal(code, 2);
   assert.match(stderr, /step-000010.model\.safetensors: not a whole safetensors file/);
   rmSync(latest, { recursive: true });
+  await assert.rejects(resume(inProcess(space)), /Only the latest checkpoint keeps it.*--fresh-optimizer/);
+  for (const name of checkpointsIn(space)) rmSync(join(space.store, 'run', name), { recursive: true });
   await assertEndsWell(space);
 });
 
