@@ -5,7 +5,7 @@ import type { Supervision } from '../util/reporter.js';
 import { readingFiles } from './dialect.js';
 import { commaSeparated, engineCommand, finiteNumber, nonNegativeNumber, stopFlag, wholeNumber } from './flags.js';
 import type { CommonFlags } from './flags.js';
-import { print } from './output.js';
+import { print, storeFlag } from './output.js';
 import { onAllRanks } from './ranks.js';
 import { describeEvaluation } from './views/evaluation.js';
 
@@ -53,6 +53,11 @@ async function evaluateSubject(subject: string | undefined, flags: Flags & Super
   const { evaluate } = await import('../eval/evaluate.js');
   const result = await evaluate({ ...flags, subject });
   print(flags, result, describeEvaluation);
+  const trials = result.results.flatMap(({ id, trial }) => (trial ? id : []));
+  if (trials.length > 0)
+    flags.reporter.info(
+      `\nThis is kept as a trial, apart from the run's own results. To remove it: rlr rm --eval ${trials.join()}${storeFlag(flags)}`,
+    );
   const foreign = result.results.find(({ bench }) => !/^lab\b|\//.test(bench));
   if (!result.from_scratch || !foreign) return;
   flags.reporter.info(
@@ -63,14 +68,17 @@ async function evaluateSubject(subject: string | undefined, flags: Flags & Super
 
 export function evalCommand(): Command {
   return readingFiles(engineCommand('eval', 'evaluate a run, a model or a scorer on benchmarks'))
-    .argument('[subject]', 'a run, a Hugging Face id or a folder (default: the latest run)')
+    .argument(
+      '[subject]',
+      'a Hugging Face id, a folder, run, run@<step>, run@best or run@<stage> (default: the latest run)',
+    )
     .option(
       '--bench <names>',
       "built-in benches or files, separated by commas (default: the run's own)",
       commaSeparated,
     )
     .option('--samples <n>', 'completions to each problem', wholeNumber)
-    .option('--limit <n>', 'use only the first n problems', wholeNumber)
+    .option('--limit <n>', 'use only a fixed sample of n problems', wholeNumber)
     .option('--max-tokens <n>', 'the longest completion', wholeNumber)
     .option(
       '--temperature <t>',
@@ -78,7 +86,10 @@ export function evalCommand(): Command {
       nonNegativeNumber,
     )
     .addOption(stopFlag())
-    .option('--recipe <recipe>', "evaluate a model, by default this recipe's own, with its data, benches and tools")
+    .option(
+      '--recipe <recipe>',
+      "evaluate a model, by default this recipe's own, with its data, benches, tools and rewards",
+    )
     .option('--scorer <scorer>', 'test a run, model or reward on the files of --bench, or rerank with it')
     .option('--best-of <n>', "pick the best of n completions by --scorer (default: by the run's rewards)", wholeNumber)
     .option('--threshold <score>', 'a step that scores less is called wrong (default: 0.5)', finiteNumber)

@@ -1,5 +1,6 @@
 // Benches: held-out problems with the settings that they are always asked under.
 import { resolve } from 'node:path';
+import { noAnswer } from '../grade/types.js';
 import { UserError } from '../util/errors.js';
 import { firstItems, toArray } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
@@ -33,20 +34,18 @@ function facetsOf(problems: readonly Problem[]): string[] {
 function benchOf(
   name: string,
   problems: Problem[],
-  { name: file, check, checker, rejected }: Pick<Task, 'name' | 'check' | 'checker' | 'rejected'>,
+  { check: given, checker, rejected }: Pick<Task, 'check' | 'checker' | 'rejected'>,
   { template, temperature, maxTokens, samples, facets = facetsOf(problems) }: Asking,
 ): Bench {
-  if (check) return { name, problems, rejected, check, checker, template, temperature, maxTokens, samples, facets };
-  const advice =
-    'Name a column "answer", or set dataset.fields.answer in the recipe. If an environment decides success, set dataset.checker to environment.';
-  throw new UserError(`a bench needs answers to check completions against, and this has none. ${advice}`, { file });
+  const check = given ?? (() => noAnswer('nothing checks answers'));
+  return { name, problems, rejected, check, checker, template, temperature, maxTokens, samples, facets };
 }
 
 async function toBench(name: string, set: ProblemSet, asking: Asking): Promise<Bench> {
   const check = (await import('./checkers.js')).CHECKERS[set.checker];
   const problems = toArray(set.entries).map(({ problem }) => problem);
   if (set.checker === 'tests') await (await import('./tests.js')).requireRunnable(problems[0]!);
-  return benchOf(name, problems, { ...set, name, check }, asking);
+  return benchOf(name, problems, { ...set, check }, asking);
 }
 
 async function loadFileBench(

@@ -1,7 +1,7 @@
 import { benchFromTask, loadBench } from '../data/bench.js';
 import type { Dialect } from '../data/read/dialect.js';
 import { describeRejection } from '../data/rejection.js';
-import { BENCH_NAMES, DATASET_NAMES, holdsOut, soleSource } from '../data/spec.js';
+import { BENCH_NAMES, DATASET_NAMES, holdsOut, soleSource, sourcesOf } from '../data/spec.js';
 import type { DatasetSpec } from '../data/spec.js';
 import { loadSource } from '../data/task.js';
 import type { Bench, Task } from '../data/types.js';
@@ -12,6 +12,7 @@ import { UserError } from '../util/errors.js';
 import { mean } from '../util/numbers.js';
 import type { Supervision } from '../util/reporter.js';
 import { suggest } from '../util/suggest.js';
+import { drawn, inBenchOrder, sampleOf } from './sample.js';
 import { ownStopsOf, stopsOf } from './stops.js';
 
 /** Each replaces a bench's own setting. */
@@ -23,6 +24,9 @@ export interface BenchOverrides extends Dialect {
   /** These are added to the bench's own stop strings. An empty list turns those off. */
   stop?: readonly string[];
 }
+
+/** With `first`, a limit takes the first problems, as it did in version 0.2.0. */
+export type Asking = BenchOverrides & { first?: boolean };
 
 const MEASURED_PROMPTS = 100;
 const SPLITS = ['validation', 'test'] as const;
@@ -42,6 +46,16 @@ export function benchNamesOf({ eval: { bench }, dataset }: Stage): string[] {
   return Object.entries(dataset.mix).flatMap(([name, spec]) =>
     SPLITS.filter((split) => spec[split]).map((split) => `${name}:${split}`),
   );
+}
+
+/** Those of `validation` and `test` that it has, a built-in dataset's included. */
+export const heldOutSplits = (dataset: DatasetSpec): Split[] =>
+  SPLITS.filter((split) => sourcesOf(dataset).some((spec) => holdsOut(spec, split)));
+
+/** What `rlr eval` and `rlr compare` take where no bench is named. */
+export function benchesByDefault(stage: Stage): string[] {
+  const own = benchNamesOf(stage);
+  return own.length > 0 ? own : ['test'];
 }
 
 /** In a mix, `validation` and `test` stand for a bench of each part that holds such problems out. */
@@ -88,11 +102,12 @@ async function ownBench(
 
 export function withOverrides(
   bench: Bench,
-  { limit, samples = bench.samples, maxTokens = bench.maxTokens, temperature, stop }: BenchOverrides,
+  { limit, samples = bench.samples, maxTokens = bench.maxTokens, temperature, stop, first }: Asking,
 ): Bench {
   temperature ??= bench.temperature === 0 && samples > 1 ? TEMPERATURE_FOR_SEVERAL_SAMPLES : bench.temperature;
   const whole = limit === undefined || limit > bench.problems.length;
-  const asked = { ...bench, problems: bench.problems.slice(0, limit), whole, samples, maxTokens, temperature };
+  const problems = first ? bench.problems.slice(0, limit) : sampleOf(bench, limit);
+  const asked = { ...bench, problems, whole, samples, maxTokens, temperature };
   if (stop?.length) return { ...asked, stop: [...new Set(stop)].sort() };
   return stop && bench.ownStops ? { ...asked, stop: [], ownStops: undefined } : asked;
 }
@@ -100,7 +115,7 @@ export function withOverrides(
 /** `own` is the run's dataset, if there is a run: `validation` and `test` name its held-out problems. */
 export async function openBench(
   name: string,
-  overrides: BenchOverrides,
+  overrides: Asking,
   supervision: Supervision,
   own?: OwnData,
 ): Promise<Bench> {
@@ -110,8 +125,13 @@ export async function openBench(
   let bench =
     (own && (await ownBench(name, own, supervision))) ??
     (await loadBench(name, supervision, own && soleSource(own.dataset), overrides));
-  if (bench.checker === 'tests')
-    bench = await (await import('../data/tests.js')).withoutUngradable(bench, overrides.limit, supervision.signal);
+  if (bench.checker === 'tests') {
+    // Only as many are tried as the limit needs, in the order that it takes them.
+    const { withoutUngradable } = await import('../data/tests.js');
+    const queue = { ...bench, problems: overrides.first ? bench.problems : drawn(bench).flat() };
+    const { problems, rejected } = await withoutUngradable(queue, overrides.limit, supervision.signal);
+    bench = { ...bench, problems: inBenchOrder(bench, problems), rejected };
+  }
   const [first] = bench.rejected;
   if (first) {
     const example = describeRejection(first);

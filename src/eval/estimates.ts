@@ -1,6 +1,7 @@
 import type { Interval } from '../store/evaluations.js';
 import { range } from '../util/collections.js';
 import { mean, variance } from '../util/numbers.js';
+import { tQuantile } from './statistics.js';
 
 const Z_95 = 1.959963984540054;
 
@@ -16,6 +17,13 @@ export function accuracyInterval(perProblem: readonly number[], samples: number)
   const centre = (accuracy + pull / 2) / (1 + pull);
   const reach = Math.sqrt(pull * accuracy * (1 - accuracy) + pull ** 2 / 4) / (1 + pull);
   return [accuracy === 0 ? 0 : centre - reach, accuracy === 1 ? 1 : centre + reach];
+}
+
+/** Student's 95% interval for the mean of per-problem scores on any scale. */
+export function meanInterval(perProblem: readonly number[]): Interval {
+  const { length } = perProblem;
+  const reach = length > 1 ? tQuantile(0.975, length - 1) * Math.sqrt(variance(perProblem) / length) : NaN;
+  return [mean(perProblem) - reach, mean(perProblem) + reach];
 }
 
 /** The unbiased chance that k of the samples hold a right one: 1 - C(wrong, k) / C(samples, k). */

@@ -1,13 +1,15 @@
 // Evaluates a model in this process: any model, or a run's weights at one step.
 import type { Bench } from '../data/types.js';
-import { openFolder } from '../checkpoint/source.js';
-import type { ModelSource } from '../checkpoint/source.js';
 import type { Recipe } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
-import { listCheckpoints, requireSavedWeights } from '../store/checkpoints.js';
-import type { Checkpoint } from '../store/checkpoints.js';
-import { attachEvaluation } from '../store/evaluations.js';
+import { kindOf } from '../store/best.js';
+import { requireSavedWeights } from '../store/checkpoints.js';
+import { attachEvaluation, isOwn, readEvaluations } from '../store/evaluations.js';
 import type { Evaluation } from '../store/evaluations.js';
+import { withMetric } from '../store/headline.js';
+import { nameEvaluation } from '../store/model-evaluations.js';
+import { labelOf } from '../store/model-names.js';
+import type { NamedModel, OpenedModel } from '../store/model-names.js';
 import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
@@ -16,9 +18,12 @@ import { demandOf } from './benches.js';
 import { loadFrozen } from './engine.js';
 import type { EngineOptions } from './engine.js';
 import { withSurroundings } from './episodes.js';
+import { openModel } from './named-models.js';
+import { outdatedAmong } from './outdated.js';
+import { folderFinder, withRecipeRewards } from './recipe-rewards.js';
+import type { RecipeOrigin } from './recipe-rewards.js';
 import { runBench } from './run-bench.js';
 import { markBenches } from './seen.js';
-import { openStartingModel, stageFolder } from './starting-model.js';
 
 /** Its trunk could still write, but what it wrote would say nothing of it. */
 export const scorerAsPolicy = (name: string): UserError =>
@@ -26,68 +31,81 @@ export const scorerAsPolicy = (name: string): UserError =>
     `${name} is a scorer, and writes no completions. Test it with: rlr eval --scorer ${name} --bench <file>`,
   );
 
-export async function evaluateSource(
+export interface ModelRequest extends RecipeOrigin {
+  /** For a model with no run. */
+  chat?: Recipe['model']['chat'];
+  /** The benches and their settings are the recipe's, with no flag to change them. */
+  asRecipe?: boolean;
+  /** Leaves the recipe's rewards out. */
+  unscored?: boolean;
+}
+
+async function evaluateSource(
   store: Store,
-  source: ModelSource,
+  source: OpenedModel,
   benches: Bench[],
   options: EngineOptions,
-  { run, checkpoint, recipe = run?.recipe }: { run?: Run; checkpoint?: Checkpoint; recipe?: Recipe },
+  request: ModelRequest,
 ): Promise<Evaluation[]> {
-  const marked = await markBenches(
-    store,
-    benches,
-    { run, step: checkpoint?.step, folder: source.origin?.name },
-    supervise(options),
-  );
+  const [{ run, recipe, unscored }, supervision] = [request, supervise(options)];
+  const own = source.named?.run ? source.named : undefined;
+  const marked = await markBenches(store, benches, { ...own, folder: source.origin?.name }, supervision);
   const demands = benches.map((bench) => demandOf(bench, source));
   const { model, device } = await loadFrozen(source, demands, options, run?.recipe.train);
   try {
-    if (checkpoint) await requireSavedWeights(checkpoint, model);
-    const candidate = {
-      model,
-      weightsSha256: await model.weightsSha256(),
-      config: source.config,
-      device: device.description,
-    };
-    const folderOf = (name: string): string | undefined => {
-      const meant = name === 'reference' ? recipe?.model.source : name;
-      return (run && meant && stageFolder(run, meant)) || meant;
-    };
+    if (own?.checkpoint) await requireSavedWeights(own.checkpoint, model);
+    const weightsSha256 = await model.weightsSha256();
+    const candidate = { model, weightsSha256, config: source.config, device: device.description };
     const naming = { ...options, pinned: run?.pinned };
-    return await withSurroundings(recipe, folderOf, naming, async (surroundings) => {
-      const evaluations: Evaluation[] = [];
-      for (const bench of marked)
-        evaluations.push(await runBench(store, { ...candidate, surroundings }, bench, supervise(options)));
-      return evaluations;
-    });
+    return await withSurroundings(recipe, folderFinder(request), naming, (surroundings) =>
+      withRecipeRewards(store, request, options, async (rewardsFor) => {
+        const evaluations: Evaluation[] = [];
+        for (const bench of marked) {
+          const rewards = unscored ? undefined : await rewardsFor(bench);
+          const made = await runBench(store, { ...candidate, surroundings }, bench, supervision, rewards);
+          evaluations.push({ ...made, summary: withMetric(made.summary, recipe?.eval.metric) });
+        }
+        return evaluations;
+      }),
+    );
   } finally {
     model.dispose();
   }
 }
 
-/** Evaluates a run's checkpoint, by default its latest, and records the results with the run. */
-export async function evaluateRun(
-  store: Store,
-  run: Run,
-  benches: Bench[],
-  options: EngineOptions,
-  checkpoint = listCheckpoints(run.folder).at(-1),
-) {
-  if (trainsScorer(run.recipe)) throw scorerAsPolicy(run.name);
-  if (!checkpoint)
-    throw new UserError(
-      `the run "${run.name}" has no checkpoint yet.${run.status === 'running' ? '' : ` Continue it with: rlr resume ${run.name}`}`,
-    );
-  const source = await openFolder(checkpoint.folder, run.recipe.model.chat, supervise(options));
-  const evaluations = await evaluateSource(store, source, benches, options, { run, checkpoint });
-  for (const { id } of evaluations) attachEvaluation(store, run, checkpoint.step, id);
-  return { checkpoint, source, evaluations };
+/** It is the run's own if it is like one that is, or else is what the recipe asks for on a bench that has none. */
+async function isTrial(store: Store, run: Run, made: Evaluation, asRecipe = false): Promise<boolean> {
+  const own = readEvaluations(store, run, true).filter((one) => isOwn(one) && one.summary.bench === made.summary.bench);
+  const isLike = ({ summary, settings }: Evaluation): boolean =>
+    kindOf(summary.bench, settings) === kindOf(made.summary.bench, made.settings) &&
+    (summary.rewards_sha256 === made.summary.rewards_sha256 || summary.rewards_sha256 === undefined);
+  if (own.some(isLike)) return false;
+  return !asRecipe || (await outdatedAmong(run, own)).length < own.length;
 }
 
-/** Likewise, for the weights that its last stage began with, as step 0. */
-export async function evaluateStart(store: Store, run: Run, benches: Bench[], options: EngineOptions) {
-  const source = await openStartingModel(run, supervise(options));
-  const evaluations = await evaluateSource(store, source, benches, options, { run });
-  for (const { id } of evaluations) attachEvaluation(store, run, 0, id);
-  return evaluations;
+/** Records the results with the model's run, or else under its name. By default a run's model gets its own recipe. */
+export async function evaluateModel(
+  store: Store,
+  model: NamedModel | OpenedModel,
+  benches: Bench[],
+  options: EngineOptions,
+  request: ModelRequest = {},
+): Promise<{ source: OpenedModel; evaluations: (Evaluation & { trial?: true })[] }> {
+  const named = 'tokenizer' in model ? (model.named ?? { source: model.origin!.name }) : model;
+  const name = named.run && named.step ? named.run.name : labelOf(named);
+  if (named.run && named.step && trainsScorer(named.stage)) throw scorerAsPolicy(name);
+  const source = 'tokenizer' in model ? model : await openModel(store, model, supervise(options), request.chat);
+  if (source.scoring) throw scorerAsPolicy(name);
+  const { run = named.run, recipe = run?.recipe } = request;
+  const evaluations = await evaluateSource(store, source, benches, options, { ...request, run, recipe });
+  for (const evaluation of evaluations) {
+    if (!named.run || named.step === undefined) {
+      nameEvaluation(store, name, evaluation.id, recipe?.dataset);
+      continue;
+    }
+    const trial = await isTrial(store, named.run, evaluation, request.asRecipe);
+    attachEvaluation(store, named.run, named.step, evaluation.id, trial);
+    if (trial) Object.assign(evaluation, { trial });
+  }
+  return { source, evaluations };
 }

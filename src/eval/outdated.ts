@@ -1,6 +1,7 @@
 // Whether a stored evaluation still speaks for the files that it was made from.
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
+import type { DatasetSpec } from '../data/spec.js';
 import type { Bench } from '../data/types.js';
 import { stampOf } from '../inputs/content.js';
 import { stringsOf } from '../inputs/named.js';
@@ -14,7 +15,7 @@ import { nameToOpen, openBench } from './benches.js';
 import { agentFilesOf, agentSpecOf } from './episodes.js';
 import { settingsOf } from './run-bench.js';
 
-type Result = Pick<Evaluation, 'settings' | 'summary'>;
+type Result = Pick<Evaluation, 'settings' | 'summary'> & { dataset?: DatasetSpec };
 
 const datasetFilesOf = ({ dataset }: Stage): string[] =>
   [...stringsOf(dataset)].flatMap(([key, text]) =>
@@ -28,21 +29,25 @@ export const problemFilesOf = (stage: Stage): string[] => [
 ];
 
 /** Undefined where the whole bench was asked, so that rows which were added to it count. */
-export function limitOf({ recipe, inputs }: Run, { settings, summary }: Result): number | undefined {
-  const isOfTraining = inputs[recipe.name]!.benches?.includes(settings.problems_sha256);
-  const isWhole = summary.whole_bench ?? (isOfTraining && recipe.eval.limit !== settings.problems);
+export function limitOf(run: Run | undefined, { settings, summary }: Result): number | undefined {
+  const isOfTraining = run?.inputs[run.recipe.name]!.benches?.includes(settings.problems_sha256);
+  const isWhole = summary.whole_bench ?? (isOfTraining && run!.recipe.eval.limit !== settings.problems);
   return isWhole ? undefined : settings.problems;
 }
 
-/** The bench of an evaluation, as it is now. Undefined if it cannot be read. */
-export async function reopenBench(run: Run, result: Result): Promise<Bench | undefined> {
-  const { dataset } = run.recipe;
-  const name = nameToOpen(result.summary.bench, dataset);
-  return openBench(name, { limit: limitOf(run, result) }, supervise({}), { dataset }).catch(unlessFailed);
+/** Version 0.2.0 took a limit's first problems, and wrote no version. */
+export const tookFirst = ({ summary }: Result): boolean => summary.rlr === undefined;
+
+/** The bench of a run's or a model's evaluation, as it is now. Undefined if it cannot be read. */
+export async function reopenBench(run: Run | undefined, result: Result): Promise<Bench | undefined> {
+  const dataset = result.dataset ?? run?.recipe.dataset;
+  const name = dataset ? nameToOpen(result.summary.bench, dataset) : result.summary.bench;
+  const asking = { limit: limitOf(run, result), first: tookFirst(result) };
+  return openBench(name, asking, supervise({}), dataset && { dataset }).catch(unlessFailed);
 }
 
 /** Undefined if it no longer has the problems that the result is of. */
-export async function benchAsItWas(run: Run, result: Result): Promise<Bench | undefined> {
+export async function benchAsItWas(run: Run | undefined, result: Result): Promise<Bench | undefined> {
   const bench = await reopenBench(run, result);
   return bench && settingsOf(bench).problems_sha256 === result.settings.problems_sha256 ? bench : undefined;
 }
@@ -67,7 +72,7 @@ export async function outdatedAmong<T extends Result>(run: Run, results: readonl
   const today = new Map<string, string | undefined>();
   const outdated: T[] = [];
   for (const result of results.filter((one) => mayHaveChanged(run, one, online))) {
-    const key = `${result.summary.bench} ${limitOf(run, result)}`;
+    const key = `${result.summary.bench} ${limitOf(run, result)} ${tookFirst(result)}`;
     if (!today.has(key)) {
       const bench = await reopenBench(run, result);
       today.set(key, bench && settingsOf(bench).problems_sha256);

@@ -16,11 +16,11 @@ export interface ServedOptions {
 }
 
 export interface EvaluateOptions extends EngineOptions, BenchOverrides, ServedOptions {
-  /** A run, a Hugging Face id or a folder; by default, the latest run that has a checkpoint. Or the `server`'s model. */
+  /** Any name of a model; by default, the latest run that has a checkpoint. Or the `server`'s model. */
   subject?: string;
   /** Built-in names or files. By default a run's own benches, with the settings of its recipe. */
   bench?: readonly string[];
-  /** For a model: the recipe whose data, benches, environment and tools it gets, and by default whose model it is. */
+  /** The recipe whose data, benches, environment, tools and rewards the model gets, and by default whose model it is. */
   recipe?: string;
 }
 
@@ -35,6 +35,6 @@ export interface EvaluateResult {
   weights_sha256: string;
   /** For a model behind a server: its address, and the label that the results are stored under. */
   server?: { url: string; revision: string };
-  /** `id` is the row of the store's table `evaluations`. */
-  results: (EvalSummary & { id: number; settings: EvalSettings })[];
+  /** `id` is the row of the store's table `evaluations`. A `trial` is not one of the run's own. */
+  results: (EvalSummary & { id: number; settings: EvalSettings; trial?: true })[];
 }

@@ -1,5 +1,4 @@
 // A run's stored results, as they are to be shown today.
-import { GENERATED } from '../data/generated.js';
 import { readEvaluations, readSamples } from '../store/evaluations.js';
 import { readRowKeys } from '../store/problems.js';
 import type { Run } from '../store/runs.js';
@@ -10,6 +9,7 @@ import { groupBy } from '../util/collections.js';
 import { hashValue } from '../util/hash.js';
 import { supervise } from '../util/reporter.js';
 import { benchAsItWas, outdatedAmong } from './outdated.js';
+import { isGenerated } from './sample.js';
 import { seenAmong, seenByRun } from './seen.js';
 import { summarise } from './summarise.js';
 
@@ -18,9 +18,7 @@ type Results = ReturnType<typeof readEvaluations>;
 /** Version 0.2.0 counted the problems that a run had trained on. Such results are worked out again from their samples. */
 export async function readResults(store: Store, run: Run): Promise<Results> {
   const results = readEvaluations(store, run);
-  const old = results.filter(
-    ({ id, summary }) => !GENERATED.has(summary.bench.replace(/[:@].*/s, '')) && !readRowKeys(store, id),
-  );
+  const old = results.filter(({ id, summary }) => !isGenerated(summary.bench) && !readRowKeys(store, id));
   const replaced = new Set<Results[number]>();
   for (const alike of groupBy(old, ({ summary, settings }) => summary.bench + settings.problems_sha256).values()) {
     const bench = await benchAsItWas(run, alike[0]!);
@@ -41,10 +39,10 @@ export async function readResults(store: Store, run: Run): Promise<Results> {
 }
 
 /** With its results marked where their bench has been edited since. */
-export async function currentSummary(store: Store, run: Run): Promise<RunSummary> {
+export async function currentSummary(store: Store, run: Run, steps?: RunSummary['steps']): Promise<RunSummary> {
   const results = await readResults(store, run);
   const outdated = new Set(await outdatedAmong(run, results));
-  const summary = summariseRun(store, run, results);
+  const summary = summariseRun(store, run, results, steps);
   results.forEach((result, at) => outdated.has(result) && (summary.evals[at]!.outdated = true));
   return summary;
 }

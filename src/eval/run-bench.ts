@@ -6,7 +6,7 @@ import type { TransformerConfig } from '../families/config.js';
 import { completionText } from '../model/completion-text.js';
 import type { Generation, ModelHandle } from '../model/types.js';
 import { completeEvaluation, openEvaluation, readSamples, recordSamples } from '../store/evaluations.js';
-import type { EvalSample, EvalSettings, Evaluation, NewEvaluation } from '../store/evaluations.js';
+import type { EvalSettings, Evaluation, NewEvaluation, NewSample } from '../store/evaluations.js';
 import { recordRows } from '../store/problems.js';
 import type { Store } from '../store/store.js';
 import { range } from '../util/collections.js';
@@ -18,6 +18,8 @@ import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
 import { fingerprintOf, ownFilesOf } from './episodes.js';
 import type { Surroundings } from './episodes.js';
+import type { HeldOutRewards } from './held-out-rewards.js';
+import { whyUnscored } from './scorable.js';
 import { summarise } from './summarise.js';
 
 const SAVE_EVERY_MS = 1000;
@@ -63,7 +65,9 @@ export interface Slot {
   seed: number;
 }
 
-export type BenchCompletion = Pick<EvalSample, 'text' | 'finish' | 'length' | 'turns'> & { success?: boolean };
+export type BenchCompletion = Pick<NewSample, 'text' | 'finish' | 'length' | 'turns' | 'tokens'> & {
+  success?: boolean;
+};
 export const TOO_LONG: BenchCompletion = { text: '', finish: 'too-long', length: 0 };
 
 /** Whatever answers a bench's problems. */
@@ -83,8 +87,8 @@ async function grade(
   { problem, sample, problemId }: Slot,
   { success, ...reply }: BenchCompletion,
   signal?: AbortSignal,
-): Promise<EvalSample> {
-  const graded = (strict: Verdict, lenient = strict): EvalSample => ({
+): Promise<NewSample> {
+  const graded = (strict: Verdict, lenient = strict): NewSample => ({
     ...{ problem, sample, problemId, ...reply, extracted: strict.extracted, reason: strict.reason },
     correct: strict.correct ? 1 : 0,
     lenientCorrect: lenient.correct ? 1 : 0,
@@ -117,11 +121,19 @@ export async function fillEvaluation(
   respondent: Respondent,
   bench: Bench,
   { reporter, signal }: Supervision,
+  rewards?: HeldOutRewards,
 ): Promise<Evaluation> {
   const { weightsSha256, device } = respondent;
   const key = bench.seen ? hashValue([respondent.key, bench.seen]) : respondent.key;
   const settings = settingsOf(bench);
-  const id = openEvaluation(store, { key, bench: bench.name, weightsSha256, settings, device });
+  const id = openEvaluation(store, {
+    key,
+    bench: bench.name,
+    weightsSha256,
+    settings,
+    device,
+    rewards: rewards?.sha256,
+  });
   recordRows(store, id, bench.problems);
 
   const total = bench.problems.length * bench.samples;
@@ -134,11 +146,11 @@ export async function fillEvaluation(
       return { problem, sample, problemId, seed: deriveSeed('evaluation', problemId, sample) };
     });
 
-  const unsaved: EvalSample[] = [];
+  const unsaved: NewSample[] = [];
   let done = total - slots.length;
   let savedAt = performance.now();
   const activity = slots.length > 0 ? reporter.start(`eval ${bench.name}`, total, 'samples', done) : undefined;
-  const keep = (sample: EvalSample): void => {
+  const keep = (sample: NewSample): void => {
     unsaved.push(sample);
     activity?.update(++done);
     if (performance.now() - savedAt < SAVE_EVERY_MS) return;
@@ -162,6 +174,7 @@ export async function fillEvaluation(
   }
 
   if (failures.length > 0) throw failures[0];
+  await rewards?.score(store, id, bench);
 
   const samples = readSamples(store, id);
   const tooLong = new Set(samples.filter(({ finish }) => finish === 'too-long').map(({ problem }) => problem)).size;
@@ -172,6 +185,10 @@ export async function fillEvaluation(
   }
   const summary = summarise(bench, samples);
   summary.rlr = VERSION;
+  if (rewards) summary.rewards_sha256 = rewards.sha256;
+  // Without its main reward, a recipe has no mixture.
+  if (rewards && (await whyUnscored(rewards.setting.stage, bench.name)))
+    for (const key of ['reward', 'reward_interval', 'reward_missing'] as const) delete summary[key];
   if (bench.whole) summary.whole_bench = true;
   if (bench.ownStops) summary.bench_stop = respondent.ownStops ?? [];
   if (respondent.filesSha256) summary.files_sha256 = respondent.filesSha256;
@@ -193,9 +210,9 @@ function playSlots(
         model: (name) => surroundings!.model(name),
         onEnd(index, played, opening) {
           if (!played) return onCompletion(slots[index]!, TOO_LONG);
-          const { text, finish, written, turns, success } = played;
+          const { text, finish, written, turns, success, tokens } = played;
           const stored = JSON.stringify(turns.with(0, { ...turns[0]!, opening }));
-          onCompletion(slots[index]!, { text, finish, length: sum(written), turns: stored, success });
+          onCompletion(slots[index]!, { text, finish, length: sum(written), turns: stored, success, tokens });
         },
       },
     );
@@ -207,6 +224,7 @@ export async function runBench(
   candidate: Candidate,
   bench: Bench,
   supervision: Supervision,
+  rewards?: HeldOutRewards,
 ): Promise<Evaluation> {
   const { model, weightsSha256, config, device, surroundings } = candidate;
   const { tokenizer, contextLength } = model;
@@ -242,12 +260,13 @@ export async function runBench(
       });
       const onFinish = (generation: Generation, request: number): void => {
         const text = completionText(tokenizer, requests[request]!.context, generation);
-        onCompletion(askable[request]!, { text, finish: generation.finish, length: generation.tokens.length });
+        const { finish, tokens } = generation;
+        onCompletion(askable[request]!, { text, finish, length: tokens.length, tokens });
       };
       const { signal } = supervision;
       await model.generate(requests, { temperature: bench.temperature, topK: 0, topP: 1, stops, signal, onFinish });
     },
   };
   if (surroundings) respondent.answer = playSlots(candidate, bench, supervision.signal);
-  return fillEvaluation(store, respondent, bench, supervision);
+  return fillEvaluation(store, respondent, bench, supervision, rewards);
 }

@@ -10,15 +10,17 @@ import { loadTask } from '../data/task.js';
 import type { Bench, Problem, ProblemList, Task } from '../data/types.js';
 import { stagesOf } from '../recipe/schema.js';
 import type { Stage } from '../recipe/schema.js';
+import { parentOf } from '../store/model-names.js';
 import { findWeights, readAsked, readProblems, readTrained } from '../store/problems.js';
 import { findRun } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import { DATABASE_FILE, withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
-import { unlessFailed, UserError } from '../util/errors.js';
+import { unlessFailed, unlessRefused, UserError } from '../util/errors.js';
 import { visit } from '../util/lazy-list.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
+import { isGenerated } from './sample.js';
 
 /** What a run may have trained on, in full, since a match by a part of a prompt has no key. */
 interface Texts {
@@ -94,9 +96,21 @@ function textsOf(store: Store, run: Run, step: number, keys: Float64Array[], sig
 }
 
 /** All but what the steps of its last stage have on record. `strict` refuses a run of which that cannot be known. */
-export async function inheritedBy(store: Store, run: Run, step: number, supervision: Supervision, strict = false) {
+export async function inheritedBy(
+  store: Store,
+  run: Run,
+  step: number,
+  supervision: Supervision,
+  strict = false,
+): Promise<Seen> {
   const recorded = readProblems(store, run, 'inherited');
-  const ofModel = await seenByModel(store, run.recipe.model.source ?? '', supervision, run);
+  // The run that it started from may have been removed by force.
+  const parent = await Promise.resolve()
+    .then(() => parentOf(store, run))
+    .catch(unlessRefused);
+  const ofModel: Seen = await (parent && parent.run.createdAt < run.createdAt
+    ? seenByRun(store, parent.run, supervision, parent.step ?? 0)
+    : seenByModel(store, run.recipe.model.source ?? '', supervision, run));
   if (recorded.length > 0) return [...recorded, ...ofModel.filter((one) => 'read' in one)];
   const { seen, lost } = await reread(run, step, supervision.signal);
   if (lost.length > 0) {
@@ -216,9 +230,7 @@ export async function markBenches(
   { run, step = 0, folder = '' }: { run?: Run; step?: number; folder?: string },
   supervision: Supervision,
 ): Promise<Bench[]> {
-  const hasOwnSplit = benches.some(
-    ({ name }) => /:(validation|test)$/.test(name) && !GENERATED.has(name.replace(/[:@].*/s, '')),
-  );
+  const hasOwnSplit = benches.some(({ name }) => /:(validation|test)$/.test(name) && !isGenerated(name));
   const seen = await (run
     ? seenByRun(store, run, supervision, step, hasOwnSplit)
     : seenByModel(store, folder, supervision));

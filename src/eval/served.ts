@@ -2,6 +2,8 @@
 import type { Bench } from '../data/types.js';
 import { endByStops, isKept } from '../model/stop-strings.js';
 import { ChatServer } from '../parts/shared/judge/chat-server.js';
+import type { Recipe } from '../recipe/schema.js';
+import { withMetric } from '../store/headline.js';
 import { withStore } from '../store/store.js';
 import { isRecord } from '../util/collections.js';
 import { Interrupted, RunError, UserError } from '../util/errors.js';
@@ -10,6 +12,7 @@ import { jsonIn } from '../util/json.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
 import { VERSION } from '../util/version.js';
+import { withRecipeRewards } from './recipe-rewards.js';
 import type { EvaluateOptions, EvaluateResult, ServedOptions } from './request.js';
 import { fillEvaluation, settingsOf, TOO_LONG } from './run-bench.js';
 import type { Respondent } from './run-bench.js';
@@ -67,7 +70,11 @@ function answering(server: ChatServer, bench: Bench, { signal, reporter }: Super
   };
 }
 
-export async function evaluateServed(options: EvaluateOptions, benches: readonly Bench[]): Promise<EvaluateResult> {
+export async function evaluateServed(
+  options: EvaluateOptions,
+  benches: readonly Bench[],
+  recipe?: Recipe,
+): Promise<EvaluateResult> {
   const { subject: model, keyEnv, workers = 8, revision = new Date().toISOString() } = options;
   const supervision = supervise(options);
   const body = readBody(options.body);
@@ -76,19 +83,25 @@ export async function evaluateServed(options: EvaluateOptions, benches: readonly
   const url = server.address;
   const results: EvaluateResult['results'] = [];
   try {
-    await withStore(options, 'write', async (store) => {
-      for (const bench of benches) {
-        const respondent = {
-          key: hashValue([VERSION, server.url.href, model, revision, body, bench.name, settingsOf(bench)]),
-          weightsSha256: '',
-          device: [url, model, revision].filter(Boolean).join(' '),
-          context: "the server's context",
-          answer: answering(server, bench, supervision),
-        };
-        const evaluation = await fillEvaluation(store, respondent, bench, supervision);
-        results.push({ ...evaluation.summary, id: evaluation.id, settings: evaluation.settings });
-      }
-    });
+    await withStore(options, 'write', (store) =>
+      withRecipeRewards(store, { recipe }, options, async (rewardsFor) => {
+        for (const bench of benches) {
+          const respondent = {
+            key: hashValue([VERSION, server.url.href, model, revision, body, bench.name, settingsOf(bench)]),
+            weightsSha256: '',
+            device: [url, model, revision].filter(Boolean).join(' '),
+            context: "the server's context",
+            answer: answering(server, bench, supervision),
+          };
+          const evaluation = await fillEvaluation(store, respondent, bench, supervision, await rewardsFor(bench));
+          results.push({
+            ...withMetric(evaluation.summary, recipe?.eval.metric),
+            id: evaluation.id,
+            settings: evaluation.settings,
+          });
+        }
+      }),
+    );
   } catch (error) {
     if (error instanceof RunError || error instanceof Interrupted)
       supervision.reporter.info(`The completions so far are stored. To go on from them, give --revision ${revision}`);

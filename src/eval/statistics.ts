@@ -4,10 +4,13 @@ import type { Interval } from '../store/evaluations.js';
 import { UserError } from '../util/errors.js';
 import { mean, sum, variance } from '../util/numbers.js';
 
-// jstat ships no types.
-const { studentt } = createRequire(import.meta.url)('jstat') as {
-  studentt: { inv(probability: number, degrees: number): number };
-};
+const load = createRequire(import.meta.url);
+
+export function tQuantile(probability: number, degrees: number): number {
+  // jstat ships no types, and most commands never need it.
+  const { studentt } = load('jstat') as { studentt: { inv: typeof tQuantile } };
+  return studentt.inv(probability, degrees);
+}
 
 /** [seed][problem]: the share of that run's samples of that problem that were right. */
 export type Scores = readonly (readonly number[])[];
@@ -115,9 +118,7 @@ function fromSeeds(sides: readonly Side[], coefficients: readonly number[]): Sou
 
 /** Half the interval's width: each source's own t margin, added in quadrature. */
 function margin(sources: readonly Source[], falseAlarmRate: number): number {
-  return Math.sqrt(
-    sum(sources.map((source) => studentt.inv(falseAlarmRate / 2, source.degrees) ** 2 * source.variance)),
-  );
+  return Math.sqrt(sum(sources.map((source) => tQuantile(falseAlarmRate / 2, source.degrees) ** 2 * source.variance)));
 }
 
 /** The false-alarm rate at which the interval just reaches zero. */

@@ -2,13 +2,21 @@ import { copyKeysOf } from '../data/identity.js';
 import { ORDER_COLUMN } from '../data/judging-spec.js';
 import type { Bench } from '../data/types.js';
 import { answerF1 } from '../grade/qa.js';
-import type { EvalSample, EvalSummary } from '../store/evaluations.js';
+import type { EvalSample, EvalSummary, Interval } from '../store/evaluations.js';
 import { groupBy } from '../util/collections.js';
 import { mean, sum } from '../util/numbers.js';
 import { summariseChecks } from './checks.js';
 import { distinctOf, meanOverSamples, scoresOf } from './distinct.js';
 import type { Copies } from './distinct.js';
 import { accuracyInterval, passAtK, passCounts } from './estimates.js';
+import { summariseRewards } from './mean-rewards.js';
+
+const NO_ACCURACY = { accuracy: NaN, interval: [NaN, NaN] as Interval };
+const UNCHECKED = {
+  ...NO_ACCURACY,
+  ...{ lenient_accuracy: NaN, lenient_interval: NO_ACCURACY.interval },
+  ...{ wrong: NaN, unextractable: NaN, majority: NaN, pass_at_k: {}, breakdown: {} },
+};
 
 /** The chance that the most frequent answer is right, a tie being broken at random. */
 function majorityVote(samples: readonly EvalSample[], bench: Bench): number {
@@ -96,12 +104,13 @@ export function summarise(bench: Bench, samples: readonly EvalSample[]): EvalSum
       prompt_level_loose_acc: mean(lenient),
       inst_level_loose_acc: checks.lenient_accuracy,
     };
-  return {
+  const summary: EvalSummary = {
     bench: bench.name,
     samples: bench.samples,
     ...accuracyOn(unseen),
     ...(copies > 0 && { copies }),
     ...(seen.length > 0 && { seen: accuracyOn(seen) }),
+    ...(samples.some(({ scores }) => scores) && summariseRewards(unseen, byProblem)),
     lenient_accuracy: mean(lenient),
     lenient_interval: accuracyInterval(lenient, bench.samples),
     ...(bench.checker === 'qa' && { f1: perSample((sample) => f1Of(sample, bench)) }),
@@ -120,4 +129,9 @@ export function summarise(bench: Bench, samples: readonly EvalSample[]): EvalSum
       byProblem.length > 1 && { swap_consistency: swapConsistency(byProblem) }),
     breakdown: Object.fromEntries(bench.facets.map((column) => [column, breakdownBy(column)])),
   };
+  if (bench.checker !== 'none') return summary;
+  // An environment may give verdicts where no checker does, but need not at every step.
+  const hasVerdicts = samples.some(({ extracted }) => extracted !== null);
+  const unchecked = { ...UNCHECKED, ...(summary.seen && { seen: { ...summary.seen, ...NO_ACCURACY } }) };
+  return { ...summary, ...(!hasVerdicts && unchecked), metric: 'reward' };
 }

@@ -11,7 +11,7 @@ export interface PartContext {
 }
 
 /** As a method, so that a definition with its own options still fits `PartDefinition`. */
-type Blinding<Options> = { changes(options: Options): Partial<Options> | undefined }['changes'];
+type Changes<Options> = { changes(options: Options): Partial<Options> | undefined }['changes'];
 
 /** Of a resolved stage, the keys that a part may be at odds with. */
 export interface StageKeys {
@@ -37,7 +37,12 @@ export interface PartDefinition<S extends Seam = Seam, Schema extends TObject = 
    * gold answer, a reference solution or a better model. True says that of this part. A function gives the options to
    * change so that it holds, or undefined where none would do.
    */
-  blind?: true | Blinding<Static<Schema>>;
+  blind?: true | Changes<Static<Schema>>;
+  /**
+   * Of a reward. Held-out data is scored in a way that means the same at every step. False says that it cannot do so,
+   * since it reads the policy, ranks a group or keeps state. A function gives the options to change, or else undefined.
+   */
+  onHeldOut?: false | Changes<Static<Schema>>;
   /** Of a loss that teaches nothing by itself, so that a control run needs another beside it. */
   regulariser?: true;
   /** Refuses the recipe as it is loaded. `at` is the key at fault: one of the part's own, or a path in the stage. */

@@ -6,6 +6,7 @@ import { codeOf, UserError } from '../util/errors.js';
 import type { Lock } from '../util/lock.js';
 import { retractFolder } from '../util/publish.js';
 import { listCheckpoints } from './checkpoints.js';
+import { isOwn, readEvaluations, reopening, withCompletions } from './evaluations.js';
 import { needsOf, releaseNeeds, whoNeeds } from './needs.js';
 import { checkRunName, findRun, listRuns, lockRun, requireRun, setStatus } from './runs.js';
 import type { Run } from './runs.js';
@@ -65,6 +66,19 @@ function removeCheckpoints({ folder }: Run): void {
   }
 }
 
+/** Those that no run and no model has, with the scores that comparisons gave their completions by other rewards. */
+function removeUnshared(store: Store, evaluations: readonly number[]): void {
+  const unshared = ['run_evaluations', 'model_evaluations']
+    .map((table) => `NOT EXISTS (SELECT 1 FROM ${table} WHERE evaluation_id = evaluations.id)`)
+    .join(' AND ');
+  const remove = store.sql(`DELETE FROM evaluations WHERE id = ? AND ${unshared}`);
+  const removeScores = store.sql(`DELETE FROM evaluations WHERE id = ? AND summary IS NULL AND ${unshared}`);
+  for (const id of evaluations.filter((one) => store.sql('SELECT 1 FROM evaluations WHERE id = ?').get(one))) {
+    const alike = withCompletions(store, reopening(store, id, '').key);
+    if (remove.run(id).changes > 0) for (const other of alike) removeScores.run(other.id);
+  }
+}
+
 /** In small transactions, so that live runs can write between them and the log stays small. */
 function removeRows(store: Store, run: Run): void {
   setStatus(store, run, 'failed', `It was partly removed. Finish with: rlr rm ${run.name}`);
@@ -77,8 +91,9 @@ function removeRows(store: Store, run: Run): void {
     const own = store.sql<number>('SELECT evaluation_id FROM run_evaluations WHERE run_id = ? AND step > 0');
     const evaluations = [...own.pluck().all(run.id), ...(run.setAside?.evaluations ?? []).map(({ id }) => id)];
     store.sql('DELETE FROM runs WHERE id = ?').run(run.id);
-    const unshared = 'NOT EXISTS (SELECT 1 FROM run_evaluations WHERE evaluation_id = evaluations.id)';
-    for (const id of evaluations) store.sql(`DELETE FROM evaluations WHERE id = ? AND ${unshared}`).run(id);
+    for (const { name } of run.recipe.stages)
+      store.sql('DELETE FROM model_evaluations WHERE name = ?').run(`${run.name}@${name}`);
+    removeUnshared(store, [...new Set(evaluations)]);
   });
 }
 
@@ -91,6 +106,41 @@ function removeFolder({ folder }: Run): string[] {
   if (lstatSync(folder).isSymbolicLink()) rmSync(folder);
   else rmdirSync(folder);
   return [];
+}
+
+export interface RemoveTrialsOptions extends StoreOptions {
+  /** All their trials go. */
+  runs?: readonly string[];
+  /** The ids of single trials, or of evaluations of models. */
+  evaluations?: readonly number[];
+}
+
+/** If any is unknown or a run's own, none is removed. Returns their ids. */
+export function removeTrials(options: RemoveTrialsOptions): Promise<{ removed_evaluations: number[] }> {
+  return withStore(options, 'read', (store) => {
+    const { runs: names = [], evaluations: ids = [] } = options;
+    const chosen = names.map((name) => requireRun(store, name).id);
+    const all = listRuns(store).flatMap((run) => readEvaluations(store, run, true).map((one) => ({ ...one, run })));
+    for (const id of ids) {
+      if (!store.sql('SELECT 1 FROM evaluations WHERE id = ?').get(id))
+        throw new UserError(`no evaluation has the id ${id}. \`rlr show <run>\` lists a run's trials.`);
+      const uses = all.filter((one) => one.id === id);
+      const isNamed = store.sql('SELECT 1 FROM model_evaluations WHERE evaluation_id = ?').get(id);
+      if (uses.length > 0 && uses.every(isOwn) && !isNamed)
+        throw new UserError(`the evaluation ${id} is one of ${uses[0]!.run.name}'s own, and goes only with that run.`);
+    }
+    const trials = all.filter(({ id, run, trial }) => trial && (ids.includes(id) || chosen.includes(run.id)));
+    const removed = [...new Set([...ids, ...trials.map(({ id }) => id)])];
+    if (removed.length === 0) return { removed_evaluations: [] };
+    store.transaction(() => {
+      for (const { run, id } of trials)
+        for (const table of ['run_evaluations', 'trials'])
+          store.sql(`DELETE FROM ${table} WHERE run_id = ? AND evaluation_id = ?`).run(run.id, id);
+      for (const id of ids) store.sql('DELETE FROM model_evaluations WHERE evaluation_id = ?').run(id);
+      removeUnshared(store, removed);
+    });
+    return { removed_evaluations: removed };
+  });
 }
 
 /** If any of the runs is unknown, alive or needed, none is removed. */

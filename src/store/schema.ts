@@ -148,6 +148,26 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE eval_samples ADD COLUMN reward REAL;   -- NULL when missing
   ALTER TABLE eval_samples ADD COLUMN scores TEXT;   -- JSON: {name: {value, reason}}; NULL until rewards have scored it
 
+  -- Of a run's evaluations, those on another bench, with other settings or by other rewards than its own.
+  CREATE TABLE trials (
+    run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    evaluation_id INTEGER NOT NULL REFERENCES evaluations ON DELETE CASCADE,
+    PRIMARY KEY (run_id, evaluation_id)
+  );
+
+  -- Training began with an evaluation of each kind that it made.
+  WITH attached AS (SELECT * FROM run_evaluations JOIN evaluations ON id = evaluation_id)
+  INSERT OR IGNORE INTO trials SELECT run_id, id FROM attached
+    WHERE run_id IN (SELECT run_id FROM attached WHERE step = 0)
+    AND (run_id, bench, settings) NOT IN (SELECT run_id, bench, settings FROM attached WHERE step = 0);
+
+  CREATE TABLE model_evaluations (
+    name TEXT NOT NULL,         -- a Hugging Face id, an absolute folder, or run@stage
+    evaluation_id INTEGER NOT NULL REFERENCES evaluations ON DELETE CASCADE,
+    dataset TEXT,               -- JSON: that of the recipe that it was evaluated with
+    PRIMARY KEY (name, evaluation_id)
+  );
+
   ALTER TABLE rollouts ADD COLUMN origin TEXT;       -- see parts/batch.ts; NULL in a run of 0.2.0, as is measured
   ALTER TABLE rollouts ADD COLUMN trained INTEGER;   -- in a run of 0.2.0, whether it has an advantage
   ALTER TABLE rollouts ADD COLUMN measured INTEGER;

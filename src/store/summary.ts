@@ -2,8 +2,10 @@
 import { basename } from 'node:path';
 import { bestStep } from './best.js';
 import { listCheckpoints } from './checkpoints.js';
-import { readEvaluations } from './evaluations.js';
+import { isOwn, readEvaluations } from './evaluations.js';
 import type { EvalSettings, EvalSummary } from './evaluations.js';
+import { latestResult } from './headline.js';
+import type { LatestResult } from './headline.js';
 import { listRuns } from './runs.js';
 import type { Run, RunStatus } from './runs.js';
 import { lastStep, readSteps } from './steps.js';
@@ -19,27 +21,32 @@ export interface RunSummary {
   weights_sha256: string | null;
   /** The folder of the latest checkpoint. */
   checkpoint: string | null;
-  /** The folder of the checkpoint that did best on validation. */
+  /** Of the start and the steps that have checkpoints, the one that did best on validation. */
+  best_step: number | null;
+  /** Its folder. Step 0 has none. */
   best_checkpoint: string | null;
   /** Of the last stage. */
   steps: StepRecord[];
-  /** A result is `outdated` if its bench has been edited since. */
-  evals: (EvalSummary & { step: number; settings: EvalSettings; outdated?: true })[];
+  /** A result is `outdated` if its bench has been edited since. A `trial` is not the run's own, and `rlr rm` takes its `id`. */
+  evals: (EvalSummary & { step: number; settings: EvalSettings; outdated?: true; trial?: true; id?: number })[];
 }
 
-export interface RunListing {
+/** With the latest of its own evaluations. */
+export interface RunListing extends LatestResult {
   run: string;
   group: string | null;
   status: RunStatus;
   step: number;
   total_steps: number;
   created_at: string;
-  /** From the latest evaluation. */
-  bench: string | null;
-  accuracy: number | null;
 }
 
-export function summariseRun(store: Store, run: Run, evaluations = readEvaluations(store, run)): RunSummary {
+export function summariseRun(
+  store: Store,
+  run: Run,
+  evaluations = readEvaluations(store, run),
+  steps = readSteps(store, run),
+): RunSummary {
   const checkpoints = listCheckpoints(run.folder);
   const best = bestStep(
     evaluations,
@@ -53,30 +60,32 @@ export function summariseRun(store: Store, run: Run, evaluations = readEvaluatio
     error: run.error,
     weights_sha256: run.weightsSha256,
     checkpoint: checkpoints.at(-1)?.folder ?? null,
+    best_step: best ?? null,
     best_checkpoint: checkpoints.find(({ step }) => step === best)?.folder ?? null,
-    steps: readSteps(store, run),
-    evals: evaluations.map(({ step, summary, settings }) => ({ step, ...summary, settings })),
+    steps,
+    evals: evaluations.map(({ step, summary, settings, trial, id }) => ({
+      step,
+      ...summary,
+      settings,
+      ...(trial && { trial, id }),
+    })),
   };
 }
 
 /** Every run of a store, oldest first. */
 export function runs(options: StoreOptions = {}): Promise<{ runs: RunListing[] }> {
   return withStore(options, 'read', (store) => ({
-    runs: listRuns(store).map((run) => {
-      const latest = readEvaluations(store, run).at(-1)?.summary;
-      return {
-        run: run.name,
-        group: run.group,
-        status: run.status,
-        step: lastStep(store, run),
-        total_steps: run.recipe.train.steps,
-        created_at: run.createdAt,
-        bench: latest?.bench ?? null,
-        accuracy: latest?.accuracy ?? null,
-      };
-    }),
+    runs: listRuns(store).map((run) => ({
+      run: run.name,
+      group: run.group,
+      status: run.status,
+      step: lastStep(store, run),
+      total_steps: run.recipe.train.steps,
+      created_at: run.createdAt,
+      ...latestResult(readEvaluations(store, run).findLast(isOwn)),
+    })),
   }));
 }
 
-export const benchLabel = ({ bench, outdated }: RunSummary['evals'][number]): string =>
-  basename(bench) + (outdated ? ' (before an edit)' : '');
+export const benchLabel = ({ bench, outdated, trial, id }: RunSummary['evals'][number]): string =>
+  basename(bench) + (outdated ? ' (before an edit)' : '') + (trial ? ` (trial ${id})` : '');

@@ -1,7 +1,9 @@
 // `rlr sweep`: every variant at every seed. Running it again does only what is left.
 import type { EngineOptions } from '../eval/engine.js';
 import { outdatedAmong } from '../eval/outdated.js';
-import { readEvaluations } from '../store/evaluations.js';
+import { isOwn, readEvaluations } from '../store/evaluations.js';
+import { latestResult } from '../store/headline.js';
+import type { LatestResult } from '../store/headline.js';
 import { whileStarting } from '../store/needs.js';
 import { findRun } from '../store/runs.js';
 import type { RunStatus } from '../store/runs.js';
@@ -31,7 +33,8 @@ export interface SweepOptions extends VariantRequest, EngineOptions, SlurmOption
   on?: 'local' | 'slurm';
 }
 
-export interface SweptRun {
+/** A finished one has the latest of its own evaluations. */
+export interface SweptRun extends LatestResult {
   run: string;
   group: string;
   seed: number;
@@ -39,9 +42,6 @@ export interface SweptRun {
   action: Slot['action'];
   status: RunStatus | 'pending';
   error: string | null;
-  /** From a finished run's latest evaluation. */
-  bench: string | null;
-  accuracy: number | null;
   /** Its latest job on Slurm. */
   job?: SlurmJob;
 }
@@ -118,13 +118,10 @@ async function describeSlot(
     job?.ended === false && ({ status: job.state === 'PENDING' ? 'pending' : 'running', error: null } as const);
   // A run can fail before it is stored, or by a crash that it could not record.
   const { status = 'pending', error = null } = queued || ((outcome?.status === 'failed' ? outcome : stored) ?? {});
-  const results = status === 'finished' ? readEvaluations(store, stored!) : [];
+  const results = status === 'finished' ? readEvaluations(store, stored!).filter(isOwn) : [];
   const outdated = await outdatedAmong(stored!, results);
-  const latest = results.findLast(
-    (result) => result.step === results.at(-1)!.step && !outdated.includes(result),
-  )?.summary;
-  const [bench, accuracy] = [latest?.bench ?? null, latest?.accuracy ?? null];
-  return { run, group: variant.group, seed, action, status, error, bench, accuracy, ...(job && { job }) };
+  const latest = results.findLast((result) => result.step === results.at(-1)!.step && !outdated.includes(result));
+  return { run, group: variant.group, seed, action, status, error, ...latestResult(latest), ...(job && { job }) };
 }
 
 /** A run that fails or is interrupted is no error here: it is returned with that status. */

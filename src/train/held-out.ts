@@ -11,8 +11,10 @@ import type { SourceSpec } from '../data/spec.js';
 import { loadTask } from '../data/task.js';
 import { ORIGIN } from '../data/types.js';
 import type { Bench, MixPart, ProblemList, Task } from '../data/types.js';
-import { benchNamesOf, openBench, overridesOf, withOverrides } from '../eval/benches.js';
-import { placeAt } from '../recipe/origins.js';
+import { benchNamesOf, forEachPart, heldOutSplits, openBench, overridesOf, withOverrides } from '../eval/benches.js';
+import { isGenerated } from '../eval/sample.js';
+import { requireScorable, whyUnscored } from '../eval/scorable.js';
+import { originOf, placeAt } from '../recipe/origins.js';
 import type { Stage } from '../recipe/schema.js';
 import { trainsScorer } from '../recipe/schema.js';
 import { atPlace, UserError } from '../util/errors.js';
@@ -50,13 +52,20 @@ function sourcesIn({ dataset }: Stage, task: Task): { spec: SourceSpec; task: Ta
 function nameMarkedBenches(stage: Stage, whole: Task): void {
   const marked = SPLITS.flatMap((split) =>
     sourcesIn(stage, whole)
-      .filter(({ spec, task }) => task.check && task[split].length > 0 && !holdsOut(spec, split))
+      .filter(({ spec, task }) => task[split].length > 0 && !holdsOut(spec, split))
       .filter(() => stage.eval.bench.length === 0 || stage.eval.bench.includes(split))
       .map(({ part }) => (part ? `${part.name}:${split}` : split)),
   );
   if (marked.length === 0) return;
   const named = benchNamesOf(stage).filter((name) => !whole.parts || !SPLITS.some((split) => split === name));
   stage.eval.bench = [...new Set([...named, ...marked])];
+}
+
+/** The stored recipe gets their names too, since an empty list there leaves a built-in dataset's splits out. */
+function nameBuiltInBenches(stage: Stage): void {
+  const named = benchNamesOf(stage);
+  const all = new Set([...forEachPart(heldOutSplits(stage.dataset), stage.dataset), ...named]);
+  if (all.size > named.length) stage.eval.bench = [...all];
 }
 
 async function openStage(stage: Stage, isLast: boolean, supervision: Supervision): Promise<StageData> {
@@ -68,20 +77,28 @@ async function openStage(stage: Stage, isLast: boolean, supervision: Supervision
       return { name, problems: own[split], lineage: lineageOf(spec, own) };
     }),
   );
-  // Held-out pairs with no answers are no bench. They are for a stage that scores them itself.
-  const hasPairs = stage.type === 'dpo' || stage.dataset.judging !== undefined || !!task.train.at(0)?.preference;
-  const pairsOnly = hasPairs && !task.check && stage.eval.bench.length === 0;
-  if (pairsOnly || trainsScorer(stage)) return { task, benches: [], heldOut };
+  if (!isLast || trainsScorer(stage)) return { task, benches: [], heldOut };
+  const isNamed = stage.eval.bench.length > 0;
+  nameMarkedBenches(stage, task);
+  if (!originOf(stage.eval, 'bench')) nameBuiltInBenches(stage);
 
-  if (isLast) nameMarkedBenches(stage, task);
   const benches: Bench[] = [];
   for (const name of benchNamesOf(stage)) {
     const own = { dataset: stage.dataset, task };
     const bench = await at(['eval', 'bench'], () => openBench(name, {}, supervision, own));
+    const why = !isNamed && bench.checker === 'none' ? await whyUnscored(stage, bench.name) : undefined;
+    if (why) {
+      // Other kinds of stage measure their held-out rows themselves, or hold them out for a later run.
+      if (stage.type === 'rl')
+        supervision.reporter.warn(`${bench.name} is not evaluated: it has no answers, and ${why}.`);
+      stage.eval.bench = stage.eval.bench.filter((other) => other !== name);
+      continue;
+    }
+    await at(['eval', isNamed ? 'bench' : 'metric'], () => requireScorable(bench, stage));
     benches.push(withOverrides(bench, overridesOf(stage)));
     const owners = task.parts?.map((part) => `${part.name}:`) ?? [''];
     if (owners.some((owner) => SPLITS.some((split) => name === owner + split))) continue;
-    const lineage = GENERATED.has(name.replace(/[:@].*/s, '')) ? 'generated' : undefined;
+    const lineage = isGenerated(name) ? 'generated' : undefined;
     heldOut.push({ name: `the bench ${basename(bench.name)}`, problems: bench.problems, lineage, bench: true });
   }
   return { task, benches, heldOut };

@@ -1,9 +1,9 @@
-import { basename } from 'node:path';
 import type { SweepResult, SweptRun } from '../../sweep/sweep.js';
 import { formatBytes } from '../../util/bytes.js';
 import { Interrupted, RunError } from '../../util/errors.js';
 import type { CommonFlags } from '../flags.js';
-import { fraction, print, storeFlag, table } from '../output.js';
+import { print, storeFlag, table } from '../output.js';
+import { describeLatest, headingOf } from './headline.js';
 
 const STILL_ON_SLURM = 'The jobs go on. Run the command again to follow them and import their runs, or with --cancel.';
 
@@ -57,16 +57,16 @@ function nextStep({ groups, runs }: SweepResult, flags: CommonFlags): string[] {
 }
 
 function describeOutcome(result: SweepResult, flags: CommonFlags): string[] {
-  const rows = byGroup(result).map(({ group, run, action, status, bench, accuracy, job }) => [
+  const rows = byGroup(result).map(({ group, run, action, status, job, ...latest }) => [
     group,
     run,
     action === 'skip' ? `already ${status}` : status,
-    accuracy === null ? '-' : `${fraction(accuracy)} on ${basename(bench!)}`,
+    describeLatest(latest, result.runs),
     ...(result.sbatch ? [job?.id ?? '-'] : []),
   ]);
   return [
     ...describeGroups(result),
-    ...table([['group', 'run', 'status', 'accuracy', ...(result.sbatch ? ['job'] : [])], ...rows]),
+    ...table([['group', 'run', 'status', headingOf(result.runs), ...(result.sbatch ? ['job'] : [])], ...rows]),
     ...(result.runs.some(isOnSlurm) ? ['', STILL_ON_SLURM] : nextStep(result, flags)),
   ];
 }

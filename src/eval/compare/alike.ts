@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { Bench } from '../../data/types.js';
 import { readEvaluations } from '../../store/evaluations.js';
 import type { EvalSettings, Evaluation } from '../../store/evaluations.js';
+import { modelAt } from '../../store/model-names.js';
 import type { Run } from '../../store/runs.js';
 import type { Store } from '../../store/store.js';
 import { UserError } from '../../util/errors.js';
@@ -12,7 +13,7 @@ import { VERSION } from '../../util/version.js';
 import { benchNamesOf, forEachPart, nameToOpen, openBench } from '../benches.js';
 import type { BenchOverrides } from '../benches.js';
 import type { EngineOptions } from '../engine.js';
-import { evaluateRun, evaluateStart } from '../evaluate-model.js';
+import { evaluateModel } from '../evaluate-model.js';
 import { limitOf, outdatedAmong, playedAsNow } from '../outdated.js';
 import { settingsOf } from '../run-bench.js';
 import { lacksOwnStops, stopsOf } from '../stops.js';
@@ -120,9 +121,8 @@ function findPrecedent(store: Store, bench: string, members: readonly Member[]):
   return { run: members[0]!.run };
 }
 
-async function evaluateMember(store: Store, { run, weights }: Member, benches: Bench[], options: Options) {
-  if (weights === 'start') return evaluateStart(store, run, benches, options);
-  return (await evaluateRun(store, run, benches, options, weights)).evaluations;
+async function evaluateMember(store: Store, { run, step }: Member, benches: Bench[], options: Options) {
+  return (await evaluateModel(store, modelAt(store, run, step), benches, options)).evaluations;
 }
 
 /** Takes from a member its results on a bench that has been edited since, or with tools that have been. */

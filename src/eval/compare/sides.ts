@@ -7,12 +7,12 @@ import { readEvaluations } from '../../store/evaluations.js';
 import type { Evaluation } from '../../store/evaluations.js';
 import { findSubject, resolveSubject } from '../../store/groups.js';
 import { changedInputs } from '../../store/inputs.js';
+import { hasStartingModel } from '../../store/model-names.js';
 import type { Run } from '../../store/runs.js';
 import { lastStep } from '../../store/steps.js';
 import type { Store } from '../../store/store.js';
 import { groupBy } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
-import { hasStartingModel } from '../starting-model.js';
 
 /** A run at one step. */
 export interface Member {

@@ -39,6 +39,7 @@ export default definePart({
       }),
     ),
   }),
+  onHeldOut: false,
   create({ measure, spread_scale: scale, debias, model: scorer, cue, stop, steps }, { name }) {
     const splitter = steps && new ReasoningSplitter(steps, cue);
     return {

@@ -15,6 +15,7 @@ export default definePart({
     tokens: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: 'The budget.' })),
     share: Positive(0.75, "Without `tokens`, the budget is this share of the first batch's mean length."),
   }),
+  onHeldOut: ({ tokens }) => (tokens === undefined ? undefined : {}),
   create({ tokens, share }, { name }) {
     const reward: Reward & { state: { firstLength: number | null } } = {
       range: [-Infinity, 1],

@@ -34,6 +34,7 @@ export default definePart({
     }),
     cue: cueOption,
   }),
+  onHeldOut: false,
   create: ({ cuts, cue }, { name }) => ({
     range: [0, Math.LN2],
     singleTurn: true,

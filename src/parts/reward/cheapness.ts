@@ -35,6 +35,7 @@ export default definePart({
       description: 'The share of them below `low`, and above `high`.',
     }),
   }),
+  onHeldOut: false,
   create({ of, power, window, tail }, { name }) {
     const reward: Reward & { state: { amounts: number[] } } = {
       range: [0, 1],

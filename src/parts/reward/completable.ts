@@ -15,6 +15,7 @@ export default definePart({
   options: Options({
     count: Count(8, 'Continuations of each.', 1024),
   }),
+  onHeldOut: false,
   create: ({ count }, { name, seed }) => ({
     range: [0, 1],
     singleTurn: true,

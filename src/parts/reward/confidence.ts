@@ -11,6 +11,7 @@ export default definePart({
     'of completions at the floor as `<name>/floored`.',
   formula: 'max(floor, exp(mean log p))',
   options: Options({ floor: Share(0, 'The least score.') }),
+  onHeldOut: false,
   create: ({ floor }, { name }) => ({
     range: [0, 1],
     score(completions, context) {

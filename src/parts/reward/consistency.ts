@@ -40,6 +40,7 @@ export default definePart({
     samples: Type.Integer({ minimum: 2, maximum: 1024, default: 4, description: 'Endings for each completion.' }),
     extract: extractOption("How the task's checker reads an answer. All endings without one count as one answer."),
   }),
+  onHeldOut: false,
   create: ({ keep, samples, extract }, { name, seed }) => ({
     range: [1, samples],
     singleTurn: true,

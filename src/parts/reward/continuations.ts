@@ -31,6 +31,7 @@ export default definePart({
     model: Type.String({ default: 'policy', description: '`policy`, `reference` or the name of an earlier stage.' }),
     ...reasoningOptions,
   }),
+  onHeldOut: false,
   create({ count, forced, measure, model: writer, ...splitting }, { name, seed }) {
     const splitter = new ReasoningSplitter(splitting, forced?.cue);
     return {

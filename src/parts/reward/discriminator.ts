@@ -64,6 +64,7 @@ export default definePart({
     smoothing: Share(0.1, 'Moves labels this far toward 0.5.'),
     lr_scale: lrScaleOption(2),
   }),
+  onHeldOut: false,
   create({ corruptions, smoothing, lr_scale: lrScale }, part) {
     const { name, seed } = part;
     return {

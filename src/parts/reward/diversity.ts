@@ -50,6 +50,7 @@ export default definePart({
     measure: Choice(['text', 'equations'], { default: 'text', description: 'What is compared.' }),
     characters: Count(1000, 'How much of each completion is read, from its start.'),
   }),
+  onHeldOut: false,
   create: ({ measure, characters }) => ({
     range: [0, 1],
     async score(completions, { signal }) {

@@ -52,6 +52,7 @@ export default definePart({
     grad_clip: NonNegative(10, "Its gradient's largest norm; 0 for no limit."),
     success_threshold: successOption,
   }),
+  onHeldOut: false,
   create({ beta, lr_scale: lrScale, grad_clip: clip, success_threshold: threshold }, part) {
     const { name } = part;
     return {

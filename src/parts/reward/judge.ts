@@ -122,6 +122,8 @@ export default definePart({
   summary: 'Asks a language model, here or behind a server, for a verdict on each completion, pair, item or step.',
   formula: 'the verdict, from 0 to 1; missing where it cannot be read',
   options: judgeRewardSchema,
+  onHeldOut: ({ model, mode, against }) =>
+    model === 'policy' || (mode === 'pairwise' && against !== 'solution') ? undefined : {},
   async create(settings, context) {
     const label = `the reward "${context.name}"`;
     const mistake = mistakeIn(settings);

@@ -13,6 +13,7 @@ export default definePart({
     "A completion's divergence from the reference, for a negative weight or a formula. The shaper `kl` charges each token instead.",
   formula: "the sum over its tokens of the estimate that the shaper uses; missing for a file's text",
   options: Options({ estimator: klOptions(0, 'k1').estimator }),
+  onHeldOut: false,
   create({ estimator }) {
     let temperature = 1;
     return {

@@ -127,6 +127,7 @@ export default definePart({
     "A reward model's score of the completion, or a PRM's of each step. It encodes the text with its own tokenizer.",
   formula: "missing for a completion that does not fit the scorer's context; see reward-models.md",
   options,
+  onHeldOut: () => ({ standardize: 'none' as const, baseline: undefined, update: undefined }),
   create(settings, { name, seed }): Reward {
     const { source, head, baseline, update, standardize } = settings;
     const sources = [source, ...settings.ensemble];

@@ -53,6 +53,7 @@ export default definePart({
     filler: Type.String({ pattern: '\\S', default: '_', description: 'Its first token, repeated, masks a chunk.' }),
     cue: cueOption,
   }),
+  onHeldOut: false,
   create: ({ chunks, filler, ...chaining }, { name, seed }) => ({
     range: [-Infinity, Infinity],
     singleTurn: true,

@@ -26,6 +26,7 @@ export default definePart({
       }),
     ),
   }),
+  onHeldOut: false,
   create: ({ alpha, boundary }, { name }) => ({
     range: [0, Infinity],
     async score(completions, context) {

@@ -53,6 +53,7 @@ export default definePart({
       description: 'Episodes are matched only in a group whose best outcome reaches this.',
     }),
   }),
+  onHeldOut: false,
   create: ({ solved }, { name }) => ({
     range: [0, 1],
     deferred: true,

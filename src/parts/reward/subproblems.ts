@@ -14,6 +14,7 @@ export default definePart({
   formula: 'the share of the subproblems that are right before the first wrong one',
   source: 'From Reasoning Chains to Verifiable Subproblems (2026)',
   options: Options({}),
+  onHeldOut: false,
   create: (_options, { name }) => ({
     range: [0, 1],
     reads: ['subproblems'],

@@ -31,6 +31,7 @@ export default definePart({
         "V, over f. With `log-sum-exp` the score is the teacher's log-likelihood, plus a constant of the prompt.",
     }),
   }),
+  onHeldOut: false,
   create: ({ teacher, state_value: stateValue }, { name }) => ({
     range: [-Infinity, Infinity],
     traits: ['scores-every-token'],

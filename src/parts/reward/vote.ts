@@ -56,6 +56,7 @@ export default definePart({
       description: "`wrong` scores only the prompts whose label the task's checker finds wrong, for a control run.",
     }),
   }),
+  onHeldOut: false,
   async create({ voters, samples, labels }, { name, seed }) {
     const { extractAnswer } = await import('../../grade/math.js');
     const ballotOf = (text: string): Ballot => ({ text, answer: extractAnswer(text, 'strict')?.trim() || null });

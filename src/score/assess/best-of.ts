@@ -36,9 +36,12 @@ export async function evaluateBestOf(asked: BestOfOptions): Promise<BestOfResult
       `${run.name} is a scorer. Name the policy first: rlr eval <run> --best-of ${bestOf} --scorer ${run.name}`,
     );
   const rewards = await findScorer(scorer, run);
-  const evaluated = await evaluate(options);
+  const benches = await openBenches(quiet, recipe);
+  const unchecked = benches.find(({ checker }) => checker === 'none');
+  if (unchecked) throw new UserError(`--best-of measures accuracy, and ${unchecked.name} has no answers.`);
+  const evaluated = await evaluate({ ...options, unscored: true });
   const results: BestOfResult['results'] = [];
-  for (const [at, { problems }] of (await openBenches(quiet, recipe)).entries()) {
+  for (const [at, { problems }] of benches.entries()) {
     const result = evaluated.results[at]!;
     const { stored, seen } = await withStore(options, 'read', async (store) => ({
       stored: readSamples(store, result.id),

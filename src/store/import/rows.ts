@@ -43,6 +43,7 @@ export function copyEvaluation(store: Store, from: number): number {
        FROM source.evaluations AS there JOIN main.evaluations AS here USING (key) WHERE there.id = ?`,
     )
     .get(from)!;
+  copyRows(store, 'model_evaluations', { evaluation_id: id }, 'evaluation_id = ?', from);
   if (ours !== null && hasSamples) return id;
   if (theirs !== null) {
     store.sql('DELETE FROM main.eval_samples WHERE evaluation_id = ?').run(id);
@@ -80,8 +81,11 @@ export function copyFindings(store: Store, { from, to }: RunIds, lastStep: numbe
   const attached = store.sql<{ row: number; id: number }>(
     'SELECT rowid AS row, evaluation_id AS id FROM source.run_evaluations WHERE run_id = ? AND step <= ? ORDER BY rowid',
   );
-  for (const { row, id } of attached.all(from, lastStep))
-    copyRows(store, 'run_evaluations', { run_id: to, evaluation_id: copyEvaluation(store, id) }, 'rowid = ?', row);
+  for (const { row, id } of attached.all(from, lastStep)) {
+    const here = { run_id: to, evaluation_id: copyEvaluation(store, id) };
+    if (copyRows(store, 'run_evaluations', here, 'rowid = ?', row).changes > 0)
+      copyRows(store, 'trials', here, 'run_id = ? AND evaluation_id = ?', from, id);
+  }
 
   const rescores = store.sql<{ id: number; twin: number | null }>(
     `SELECT id, (SELECT id FROM main.rescores WHERE run_id = ? AND (created_at, rewards, mixer) =

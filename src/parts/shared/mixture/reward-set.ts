@@ -86,13 +86,14 @@ export class RewardSet {
     mixer: PartSpec,
     context: CreationContext,
     placeOf: (spec: PartSpec) => Place | undefined = () => undefined,
+    create = (spec: RewardSpec): Promise<Reward> => createPart('reward', spec, context),
   ): Promise<RewardSet> {
     const formulas = await parseRewardFormulas(specs, placeOf);
     const made = await atPlace(placeOf(mixer), () => createPart('mixer', mixer, context));
     const set = new RewardSet(made, context.seed, mixer.missing === 'zero');
     try {
       for (const [index, spec] of specs.entries()) {
-        const reward = await atPlace(placeOf(spec), () => createPart('reward', spec, context));
+        const reward = await atPlace(placeOf(spec), () => create(spec));
         set.members.push({ spec, reward, ...formulas[index] });
       }
     } catch (error) {
