@@ -1,9 +1,12 @@
 // Runs as `--json` and the library show them.
 import { basename } from 'node:path';
+import type { Change } from '../recipe/change-keys.js';
 import { bestStep } from './best.js';
 import { listCheckpoints } from './checkpoints.js';
 import { isOwn, readEvaluations } from './evaluations.js';
 import type { EvalSettings, EvalSummary } from './evaluations.js';
+import { stopOf } from './patience.js';
+import type { EarlyStop } from './patience.js';
 import { latestResult } from './headline.js';
 import type { LatestResult } from './headline.js';
 import { listRuns } from './runs.js';
@@ -25,6 +28,10 @@ export interface RunSummary {
   best_step: number | null;
   /** Its folder. Step 0 has none. */
   best_checkpoint: string | null;
+  /** What `rlr resume` changed, oldest first. */
+  changes: Change[];
+  /** Null unless `train.patience` ended it. */
+  stopped: EarlyStop | null;
   /** Of the last stage. */
   steps: StepRecord[];
   /** A result is `outdated` if its bench has been edited since. A `trial` is not the run's own, and `rlr rm` takes its `id`. */
@@ -62,6 +69,8 @@ export function summariseRun(
     checkpoint: checkpoints.at(-1)?.folder ?? null,
     best_step: best ?? null,
     best_checkpoint: checkpoints.find(({ step }) => step === best)?.folder ?? null,
+    changes: run.recipe.changes ?? [],
+    stopped: stopOf(run, evaluations, lastStep(store, run)),
     steps,
     evals: evaluations.map(({ step, summary, settings, trial, id }) => ({
       step,

@@ -14,7 +14,7 @@ import { basename, join } from 'node:path';
 import { verifyTensorFiles } from '../../checkpoint/damage.js';
 import { messageOf, UserError } from '../../util/errors.js';
 import { publishFolder } from '../../util/publish.js';
-import { listCheckpoints } from '../checkpoints.js';
+import { listCheckpoints, optimizerFiles } from '../checkpoints.js';
 import type { Checkpoint } from '../checkpoints.js';
 
 export class CheckpointCopier {
@@ -32,7 +32,8 @@ export class CheckpointCopier {
     }
   }
 
-  private async copyCheckpoint({ folder }: Checkpoint, destination: string): Promise<void> {
+  private async copyCheckpoint(checkpoint: Checkpoint, destination: string): Promise<void> {
+    const [{ folder }, optimizers] = [checkpoint, optimizerFiles(checkpoint)];
     const files = new Map<string, string>();
     try {
       await publishFolder(destination, (draft) => {
@@ -42,8 +43,10 @@ export class CheckpointCopier {
         statSync(folder);
       });
     } catch (error) {
-      if (existsSync(folder)) throw error;
-      return;
+      if (!existsSync(folder)) return;
+      // A live run has since saved a later one, and dropped this one's optimizer.
+      if (optimizers.some((file) => !existsSync(file))) return this.copyCheckpoint(checkpoint, destination);
+      throw error;
     }
     for (const [identity, file] of files) this.copied.set(identity, file);
   }

@@ -1,6 +1,7 @@
 // `rlr import`: merges other stores into this one. Doing it again adds only what is new.
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { withChanges, withoutChanges } from '../../recipe/changes.js';
 import { differencesBesidesSeed } from '../../recipe/differences.js';
 import { breathe } from '../../util/breathe.js';
 import { UserError } from '../../util/errors.js';
@@ -11,7 +12,7 @@ import type { Supervision } from '../../util/reporter.js';
 import { listCheckpoints, savedWeightsSha256 } from '../checkpoints.js';
 import { exists, mapPaths, pathsIn, swapFolder } from '../places.js';
 import type { Relocate } from '../places.js';
-import { removeStages, removeUnneeded, surplusOf } from '../prune.js';
+import { dropOptimizers, removeStages, removeUnneeded, surplusOf } from '../prune.js';
 import { checkRunName, listRuns, lockRun, pathColumns, requireRun, withLength } from '../runs.js';
 import type { Run, RunStatus } from '../runs.js';
 import { renameBenches, settle } from '../settle.js';
@@ -59,11 +60,15 @@ export interface Merge extends Supervision {
 function pruneLikeSource(store: Store, ours: Run, theirs: Run): void {
   const gone = surplusOf(store, ours).filter((folder) => !existsSync(join(theirs.folder, basename(folder))));
   removeUnneeded(store, gone);
+  dropOptimizers(ours.folder, theirs.recipe.train.keep_optimizers, theirs.finish?.steps);
 }
 
 /** A run that is here already keeps its own files. A new one stands on the copies of the runs that it stood on. */
 function asStoredHere(store: Store, { theirs, ours }: Match, matches: readonly Match[]): Run {
-  if (ours) return { ...ours, finish: theirs.finish, recipe: withLength(ours.recipe, theirs.recipe.train.steps) };
+  if (ours) {
+    const recipe = withChanges(withoutChanges(ours.recipe), theirs.recipe.changes ?? []);
+    return { ...ours, finish: theirs.finish, recipe: withLength(recipe, theirs.recipe.train.steps) };
+  }
   const toCopy = (path: string): string => {
     const owner = matches.find((match) => isWithin(match.theirs.folder, path));
     const copy = owner && swapFolder(path, owner.theirs.folder, join(store.folder, owner.name));
