@@ -104,8 +104,10 @@ test("a run's checkpoint, as a run or as a folder, gets the result that training
   const { step, ...recorded } = trained.evals.at(-1);
   assert.equal(step, 6);
   assert.deepEqual((await space.json('eval')).results, [{ ...recorded, id: 2 }]);
+  // A folder has no recipe, and so no rewards.
+  const unscored = Object.fromEntries(Object.entries(recorded).filter(([key]) => !key.startsWith('reward')));
   assert.deepEqual(await evaluate(trained.checkpoint, '--temperature', '1', '--store', 'elsewhere'), {
-    ...recorded,
+    ...unscored,
     id: 1,
   });
 });
