@@ -16,7 +16,7 @@ import type { Protocol } from './protocol.js';
 import type { EpisodeSettings } from './settings.js';
 import { tagProtocol } from './tags.js';
 import { Toolbox } from './toolbox.js';
-import type { Episode, EpisodeContext, Opening, Player, PlayOptions } from './types.js';
+import type { Episode, EpisodeContext, Opening, Player, PlayOptions, ToolFunction } from './types.js';
 
 export interface AgentSpec {
   environment: PartSpec & EpisodeSettings;
@@ -54,7 +54,11 @@ export class Agent implements Player {
     return this.toolboxes.get(functions)!;
   }
 
-  private protocolFor(tokenizer: Tokenizer, { functions } = this.toolbox): Protocol {
+  get functions(): ToolFunction[] {
+    return this.toolbox.functions;
+  }
+
+  protocolFor(tokenizer: Tokenizer, { functions } = this.toolbox): Protocol {
     const [settings, { chat }] = [this.spec.environment, tokenizer];
     const suitsChat = chat !== undefined && (chat.takesTools || this.toolbox.functions.length === 0);
     const usesChat = settings.protocol === 'auto' ? suitsChat : settings.protocol === 'chat';
@@ -124,17 +128,18 @@ export class Agent implements Player {
       for (const { index, request } of begun) if (request.maxTokens < 1) options.onEnd(index, null);
       const games = begun.filter(({ request }) => request.maxTokens >= 1);
       if (games.length === 0) return refused;
-      const { temperature, topK, topP, stops } = options;
+      const { temperature, topK, topP, minP, stops, inOrder, onTokens } = options;
       await model.generate(
         games.map(({ request }) => request),
         {
-          ...{ temperature, topK, topP, stops, signal },
+          ...{ temperature, topK, topP, minP, stops, inOrder, onTokens, signal },
           dialogue: {
             stops: [...this.protocolFor(tokenizer).stops, ...(this.environment.stops ?? [])],
             turnTokens: settings.turn_tokens,
             respond: (at, turn) =>
               inTurn(async () => {
                 const given = await games[at]!.play.respond(turn);
+                options.onTurn?.(games[at]!.play.turns.at(-1)!);
                 if (given === null) await close(games[at]!.episode);
                 return given;
               }),

@@ -55,6 +55,7 @@ export function chatProtocol(
   const declarations = settings.describe_tools && tools.length > 0 ? tools.map(declarationOf) : undefined;
   const render = (prompt: Prompt): string => promptText(chat, asMessages(prompt), declarations);
   return {
+    kind: 'chat',
     stops: [],
     fences: ['tool_response', 'tool_call'],
     render,

@@ -21,7 +21,7 @@ export interface Table {
 }
 
 export class Play {
-  private readonly turns: Turn[] = [];
+  readonly turns: Turn[] = [];
   private finish: Finish = 'length';
   private length = 0;
   /** The ids before the current turn, or the last of them. */

@@ -19,6 +19,7 @@ export interface Observation {
 }
 
 export interface Protocol {
+  kind: 'chat' | 'tags';
   /** Texts that end a turn. */
   stops: readonly string[];
   /** The tags that an observation must not be able to close or open. */

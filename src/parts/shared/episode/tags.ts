@@ -38,6 +38,7 @@ export function tagProtocol(tokenizer: Tokenizer, tools: readonly ToolFunction[]
   const told = (prompt: Prompt): Prompt =>
     settings.describe_tools && tools.length > 0 ? withEnding(prompt, guide) : prompt;
   return {
+    kind: 'tags',
     stops: tools.map(({ name }) => `</${name}>`),
     fences: [...settings.frame.matchAll(/<\/?([\w-]+)[\s>]/g)].map(([, name]) => name!),
     render: (prompt) => tokenizer.renderPrompt(told(prompt)),

@@ -109,13 +109,15 @@ export interface Opening {
 
 export interface PlayOptions
   extends
-    Pick<GenerateOptions, 'temperature' | 'topK' | 'topP' | 'stops' | 'signal'>,
+    Pick<GenerateOptions, 'temperature' | 'topK' | 'topP' | 'minP' | 'stops' | 'inOrder' | 'onTokens' | 'signal'>,
     Pick<EpisodeContext, 'training' | 'model'> {
   /**
    * Called as each episode ends, in no fixed order. Null is for one whose prompt fills the model's context.
    * `opening` is the environment's first observation, with which the played problem's prompt ends.
    */
   onEnd(index: number, played: (Played & { problem: Problem }) | null, opening?: string): void;
+  /** Called with each turn of any episode, once it has been answered. */
+  onTurn?: (turn: Turn) => void;
 }
 
 export interface Player {
