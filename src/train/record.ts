@@ -1,7 +1,17 @@
 // Puts on record what a run holds out and what its weights will owe to other training, whenever it starts or goes on.
-import { inheritedBy, keysIn, keysOfAll, markSeen, readsFiles, seenAmong, seenByModel } from '../eval/seen.js';
+import {
+  inheritedBy,
+  keysIn,
+  keysOfAll,
+  markSeen,
+  readsFiles,
+  seenAmong,
+  seenByModel,
+  seenByRun,
+} from '../eval/seen.js';
 import type { Seen } from '../eval/seen.js';
 import { listCheckpoints } from '../store/checkpoints.js';
+import type { OpenedModel } from '../store/model-names.js';
 import { addProblems, readProblems, readTrained } from '../store/problems.js';
 import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
@@ -23,6 +33,9 @@ async function inheritance(store: Store, plans: readonly StagePlan[], supervisio
     models.flatMap(({ origin, adapter }) => [origin?.name ?? '', adapter?.base.origin?.name ?? '']),
   );
   for (const folder of folders) seen.push(...(await seenByModel(store, folder, supervision)));
+  // An earlier stage of a run, or its start, lies in no checkpoint of that run.
+  for (const { named } of models as OpenedModel[])
+    if (named?.run && !named.step) seen.push(...(await seenByRun(store, named.run, supervision, 0)));
   return seen;
 }
 

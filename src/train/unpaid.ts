@@ -9,7 +9,7 @@ import { Idle } from './idle.js';
 import type { StagePlan } from './stage-plan.js';
 
 /** Each is both a checker and a reward, and needs nothing but a completion's text and the gold. */
-const GRADERS = ['math', 'choice', 'exact', 'f1', 'qa'];
+const GRADERS = ['math', 'choice', 'exact', 'f1', 'qa', 'json'];
 const TRIED_PROBLEMS = 200;
 
 const CONTEXT: RewardContext = { step: 0, model: () => Promise.reject(new Error('a grader needs no model')) };
