@@ -1,15 +1,18 @@
 // Turns a row into a problem.
 import { goldFromSolution } from '../grade/math.js';
 import type { Message } from '../model/types.js';
+import { isRecord } from '../util/collections.js';
 import { atPlace } from '../util/errors.js';
-import { firstEqual, visit } from '../util/lazy-list.js';
+import { firstEqual, toArray, visit } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
 import { deriveSeed } from '../util/random.js';
 import { referenceIn, withTools } from './calls.js';
 import { finalText, isChat, questionOf, toMessages, withQuestion, withSystem } from './chat.js';
 import { bestScored, choicesOf, letterOfLabel, listChoices, parseList } from './choices.js';
+import { applyTemplates } from './column-templates.js';
 import { readConversation, replyFields, replyIn, withVariables } from './conversation.js';
 import type { Conversation } from './conversation.js';
+import { fillSlots, SLOT } from './json-template.js';
 import { detectLayout, isBareAnswer } from './layout.js';
 import type { Layout } from './layout.js';
 import { cellAt, parseCell, SCORED_OPTIONS, textOf, valueAt } from './names.js';
@@ -28,7 +31,8 @@ function applyTemplate(
   template = '{prompt}',
 ): string {
   let listed = false;
-  const filled = fillTemplate(template, (name) => {
+  const cells: unknown[] = [];
+  const cellFor = (name: string): unknown => {
     if (choices && (name === 'choices' || name === layout.choices?.column)) {
       listed = true;
       return listChoices(choices);
@@ -37,8 +41,13 @@ function applyTemplate(
     if (name === 'prompt' || (name === 'question' && !isColumn)) return question;
     if (!isColumn) return undefined;
     const value = valueAt(values, name) ?? '';
-    return isChat(value) ? questionOf(toMessages(value)) : (textOf(value) ?? JSON.stringify(value));
+    return isChat(value) ? questionOf(toMessages(value)) : value;
+  };
+  const marked = fillTemplate(template, (name) => {
+    const cell = cellFor(name);
+    return cell === undefined ? undefined : (cells.push(cell), SLOT);
   });
+  const filled = fillSlots(marked, cells);
   if (!choices || listed) return filled;
   const shown = choices.every((text) => filled.includes(text)) && /\bA[).:][^]*\bB[).:]/.test(filled);
   return shown ? filled : `${filled}\n${listChoices(choices)}`;
@@ -52,6 +61,9 @@ function readAnswers(values: Values, layout: Layout, completion?: string): strin
   if (layout.calls) return [(layout.answer ? referenceIn(values, layout.answer) : completion) ?? []].flat();
   const cell = layout.answer === SCORED_OPTIONS ? bestScored(values) : cellAt(values, layout.answer);
   if (layout.answerMayBeTests && holdsTests(layout.answer ?? '', cell)) return [];
+  const parts = [parseCell(cell)].flat();
+  const isJson = parts.some(isRecord) || (String(layout.checker) === 'json' && Array.isArray(cell));
+  if (isJson && !/answers$/i.test(layout.answer ?? '')) return [textOf(cell)?.trim() ?? JSON.stringify(cell)];
   // Search-R1's files list their aliases in `target`. A text there, such as [1, 2], is one answer.
   const listsAliases =
     /answers(\.text)?$/i.test(layout.answer ?? '') ||
@@ -103,7 +115,8 @@ export function toProblem(values: Values, layout: Layout, id: string): Problem {
   const bare = layout.bareTemplate === layout.template ? prompt : worded(layout.bareTemplate);
   const [gold = null, ...aliases] = readAnswers(values, layout, reply && finalText(reply));
   const paraphrase = readParaphrase(values, layout, prompt, questionOf(plain));
-  const stem = layout.prompt.length > 1 ? textOf(cellAt(values, layout.question)) : plain;
+  const stemColumn = layout.original ?? (layout.prompt.length > 1 ? layout.question : undefined);
+  const stem = stemColumn ? textOf(cellAt(values, stemColumn)) : plain;
   const instructed = layout.system === undefined ? prompt : withSystem(prompt, layout.system);
   return {
     id,
@@ -162,11 +175,12 @@ export async function namerOf(
 }
 
 /** One problem for every row, none rejected: for files of completions, which need neither prompts nor answers. */
-export async function problemsFromRows(rows: readonly Row[], file: string, reading: Reading = {}): Promise<Problem[]> {
+export async function problemsFromRows(given: readonly Row[], file: string, like: Reading = {}): Promise<Problem[]> {
+  const { rows, reading } = applyTemplates({ rows: given, reading: like }, file);
   const layout = detectLayout(rows, file, reading);
   const idOf = await namerOf(rows, layout);
   const problems: Problem[] = [];
-  for (const [at, row] of rows.entries()) {
+  for (const [at, row] of toArray(rows).entries()) {
     problems.push(await atPlace({ file, line: row.line }, () => toProblem(row.values, layout, idOf(row, at))));
   }
   return problems;

@@ -23,10 +23,11 @@ import {
   valueAt,
 } from './names.js';
 import type { PairColumns } from './preference.js';
-import { namedColumns } from './spec.js';
+import { namedColumns, templatesOf } from './spec.js';
 import type { Reading } from './spec.js';
 import { isMostly, isStray } from './stray.js';
 import { placeholdersOf } from './template.js';
+import { holdsTests } from './test-forms.js';
 import { listIn } from './tools.js';
 import type { FileTraits, Row } from './types.js';
 
@@ -35,10 +36,14 @@ const SAMPLED_ROWS = 2000;
 const LONGEST_BARE_ANSWER = 80;
 
 export interface Layout extends Reading {
+  /** The prompt's. */
+  template?: string;
   /** Columns that are joined to make the question. Empty where the file has none. */
   prompt: string[];
   /** The one of them that is no passage or input. */
   question?: string;
+  /** Where `map` has made the prompt: the column with the question as the file has it. */
+  original?: string;
   /** That column is a prompt by name, so a closing turn of the assistant's there is the start of the completion. */
   startsReply: boolean;
   /** The turns before the question. */
@@ -89,7 +94,7 @@ export const isBareAnswer = (text: string): boolean => text.length <= LONGEST_BA
 /** Placeholders that can be filled without a column of that name. A single letter is mathematics, as in "{x}". */
 export const isImplicit = (name: string): boolean => /^(prompt|question|choices|.)$/.test(name);
 
-function requireColumn(rows: List<Row>, name: string, key: string, file: string): void {
+export function requireColumn(rows: List<Row>, name: string, key: string, file: string): void {
   if (hasColumn(rows, name)) return;
   const hint = suggest(name, columnNames(rows));
   throw new UserError(`dataset.${key} names "${name}", but there is no such column.${hint}`, { file });
@@ -101,11 +106,14 @@ const isText = (value: unknown): boolean => textOf(value) !== undefined;
 const isProse = (value: unknown): boolean => typeof value === 'string' && value.trim() !== '';
 const isPrompt = (value: unknown): boolean => isText(value) || isChat(value);
 const isReply = (value: unknown): boolean => isText(value) || chatIn(value) !== undefined;
+/** An answer with named fields. */
+const isFields = (name: string) => (value: unknown) =>
+  isRecord(value) && !holdsTests(name, value) && !holdsCalls(value);
 const isDialogue = (value: unknown): boolean =>
   (chatIn(value) ?? []).some(({ role, from }) => /^(assistant|gpt)$/.test(String(role ?? from)));
 
 export function detectLayout(rows: List<Row>, file: string, reading: Reading = {}): Layout {
-  const { fields = {}, template } = reading;
+  const [{ fields = {} }, template] = [reading, templatesOf(reading).prompt];
   for (const [part, name] of namedColumns(reading)) requireColumn(rows, name, `fields.${part}`, file);
   const mentioned = placeholdersOf(template ?? '');
   for (const name of mentioned) if (!isImplicit(name)) requireColumn(rows, name, 'template', file);
@@ -160,7 +168,8 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
       (name) => !taken.has(name) && mostly(name, withChoices.length > 0 ? namesOptions : isShort),
     ) ??
     findCommon(['tool_calls', ...(hasColumn(sample, 'input') ? ['output'] : [])], holdsCalls) ??
-    (often(question ?? '', endsWithCalls) ? undefined : find(ANSWER_NAMES, (value) => !isRecord(value)));
+    (often(question ?? '', endsWithCalls) ? undefined : find(ANSWER_NAMES, (value) => !isRecord(value))) ??
+    ANSWER_NAMES.find((name) => !name.startsWith('reward_model') && !taken.has(name) && mostly(name, isFields(name)));
   const hasCalls = answer ? often(answer, holdsCalls) : often(question ?? '', endsWithCalls);
 
   const golds = withChoices.map(({ values, choices }) => ({ gold: answer && valueAt(values, answer), choices }));
@@ -202,8 +211,15 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
   };
   return {
     ...reading,
+    template,
     prompt: [before, question, after].filter((name) => name !== undefined),
     question,
+    original: reading.written?.has(question ?? '')
+      ? findCommon(
+          promptNames.filter((name) => !reading.written!.has(name)),
+          isProse,
+        )
+      : undefined,
     startsReply: /prompts?$/i.test(question ?? ''),
     history: findExtra(fields.history, ['history'], (cell) => isHistory(cell, isChatFile || !answer)),
     systemColumn: findExtra(fields.system, SYSTEM_NAMES, (cell, name) =>

@@ -2,18 +2,22 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../util/errors.js';
-import { selected, some, visit } from '../util/lazy-list.js';
+import { selected, visit } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
 import { nearest, suggest } from '../util/suggest.js';
 import { benchBehind } from './catalog.js';
 import { choicesOf } from './choices.js';
+import { applyTemplates, unfillable } from './column-templates.js';
 import { detectLayout, hasColumn, isImplicit, sampleOf } from './layout.js';
+import { applyMap } from './map.js';
+import type { Table } from './map.js';
 import { valueAt } from './names.js';
 import { rowName, toProblemSet } from './problem-set.js';
 import type { ProblemSet } from './problem-set.js';
 import { Spool } from './read/spool.js';
 import { DATA_FILE, openRows } from './rows.js';
+import { templatesOf } from './spec.js';
 import type { Reading, SourceSpec } from './spec.js';
 import { heldOutRows, sideOf, sidesOf, splitNameOf } from './split-column.js';
 import type { Splits } from './split.js';
@@ -56,10 +60,11 @@ async function readFolder(spec: SourceSpec, supervision: Supervision): Promise<L
 }
 
 /** `marks`: the rows are of several splits, and a column says which are held out. */
-async function readSplit(spec: SourceSpec, supervision: Supervision): Promise<{ rows: List<Row>; marks?: boolean }> {
-  const { source, split } = spec;
-  if (existsSync(source) && statSync(source).isDirectory()) return { rows: await readFolder(spec, supervision) };
-  const rows = await openRows(source, supervision, spec);
+async function chooseSplit(
+  rows: List<Row>,
+  { source, split }: SourceSpec,
+  supervision: Supervision,
+): Promise<{ rows: List<Row>; marks?: boolean }> {
   const named = new Set<string>();
   const chosen: number[] = [];
   const sides = new Set<ReturnType<typeof sideOf>>();
@@ -95,21 +100,31 @@ export interface OwnData extends ProblemSet {
 }
 
 export async function loadOwnData(spec: SourceSpec, supervision: Supervision): Promise<OwnData> {
-  const { rows, marks } = await readSplit(spec, supervision);
-  const set = await toProblemSet(rows, spec.source, spec, supervision);
-  if (
-    set.checker === 'none' &&
-    spec.checker === undefined &&
-    !some(set.entries, ({ problem }) => !!problem.preference)
-  ) {
-    // Nothing runs a model's code unless the recipe asks for it.
-    const advice = hasTests(set.entries.at(0)!.problem)
-      ? 'Set dataset.checker to tests to run its tests, or to none.'
-      : 'Set dataset.fields.answer to the column that holds them, or dataset.checker to none, or to environment if one decides.';
+  const { source } = spec;
+  const isFolder = existsSync(source) && statSync(source).isDirectory();
+  const given = await (isFolder ? readFolder(spec, supervision) : openRows(source, supervision, spec));
+  const { rows: all, reading } = await applyMap({ rows: given, reading: spec }, source, supervision);
+  const { rows, marks } = isFolder ? { rows: all } : await chooseSplit(all, spec, supervision);
+  const set = await toProblemSet({ rows, reading }, source, supervision);
+  // Nothing runs a model's code unless the recipe asks for it.
+  if (set.checker === 'none' && spec.checker === undefined && hasTests(set.entries.at(0)!.problem)) {
+    const advice = 'Set dataset.checker to tests to run its tests, or to none.';
     supervision.reporter.warn(`${spec.source} has no answers, so accuracy is not measured. ${advice}`);
   }
   if (!marks) return set;
   return { ...set, marked: await sidesOf(set.entries, ({ problem }) => problem.columns, supervision.signal) };
+}
+
+async function openHeldOut(
+  file: string,
+  side: HeldOutSplit,
+  like: Reading,
+  supervision: Supervision,
+  mapIfItFits = false,
+): Promise<Table> {
+  const given = await openRows(file, supervision, like);
+  const { rows, reading } = await applyMap({ rows: given, reading: like }, file, supervision, mapIfItFits);
+  return { rows: await heldOutRows(rows, side, supervision.signal), reading };
 }
 
 export async function loadHeldOutFile(
@@ -118,8 +133,7 @@ export async function loadHeldOutFile(
   reading: Reading,
   supervision: Supervision,
 ): Promise<ProblemSet> {
-  const rows = await heldOutRows(await openRows(file, supervision, reading), side, supervision.signal);
-  const set = await toProblemSet(rows, file, reading, supervision);
+  const set = await toProblemSet(await openHeldOut(file, side, reading, supervision), file, supervision);
   const [first] = set.rejected;
   if (first) {
     const count = `${set.rejected.length} of its rows cannot be used`;
@@ -129,39 +143,44 @@ export async function loadHeldOutFile(
 }
 
 /** The parts of another dataset's way of reading that these rows have the columns for. */
-export function readingThatFits(rows: List<Row>, like: Reading): Reading {
+export function readingThatFits(given: List<Row>, like: Reading): Reading {
   const fields: Reading['fields'] = Object.fromEntries(
-    Object.entries(like.fields ?? {}).filter(([, name]) => !name || hasColumn(rows, name)),
+    Object.entries(like.fields ?? {}).filter(([, name]) => !name || hasColumn(given, name)),
   );
-  const { choices, answer } = detectLayout(rows, '', { fields });
+  const [{ prompt, ...others }, unfit] = [templatesOf(like), unfillable(given, like)];
+  const fitting = Object.fromEntries(Object.entries(others).filter(([part]) => !unfit.includes(part)));
+  const { rows, reading } = applyTemplates({ rows: given, reading: { fields, template: fitting } }, '');
+  const { choices, answer } = detectLayout(rows, '', reading);
   const canFill = (name: string): boolean =>
     name === 'choices' ? choices !== undefined : isImplicit(name) || hasColumn(rows, name);
-  const template = placeholdersOf(like.template ?? '').every(canFill) ? like.template : undefined;
+  const template = { ...fitting, prompt: placeholdersOf(prompt ?? '').every(canFill) ? prompt : undefined };
   const sample = sampleOf(rows);
   const hasOptions = choices && isCommon(sample, ({ values }) => choicesOf(values, choices.column));
   const open = answer && !hasOptions;
-  const fits = { math: open, exact: open, f1: open, qa: open, choice: hasOptions, environment: !answer };
+  const fits = { math: open, exact: open, f1: open, qa: open, json: open, choice: hasOptions, environment: !answer };
   const checker = Object.entries(fits).some(([name, fit]) => fit && name === like.checker) ? like.checker : undefined;
   const hasGolds = answer && isCommon(sample, ({ values }) => !holdsTests(answer, valueAt(values, answer)));
   const tested =
     (like.checker === 'tests' || !hasGolds) &&
     isCommon(sample, ({ values }) => hasTests({ columns: values, testsColumn: fields.tests }));
-  const { system, sandbox, tolerance } = like;
-  return { fields, template, system, checker: tested ? 'tests' : checker, sandbox, tolerance };
+  const { system, sandbox, tolerance, map, written } = like;
+  return { fields, map, written, template, system, checker: tested ? 'tests' : checker, sandbox, tolerance };
 }
 
 export async function loadLike(
   file: string,
-  spec: Reading & { source?: string },
+  like: Reading & { source?: string },
   supervision: Supervision,
 ): Promise<{ set: ProblemSet; reading: Reading }> {
-  const like = { ...spec, template: spec.template ?? benchBehind(spec.source ?? '')?.template };
-  const rows = await heldOutRows(await openRows(file, supervision, like), 'test', supervision.signal);
-  const reading = readingThatFits(rows, like);
-  if (reading.template !== like.template) {
+  const usualTemplate = benchBehind(like.source ?? '')?.template;
+  const { rows, reading: wanted } = await openHeldOut(file, 'test', { ...like, usualTemplate }, supervision, true);
+  const reading = readingThatFits(rows, wanted);
+  for (const part of ['prompt', 'answer', 'system'] as const) {
+    if (templatesOf(reading)[part] === templatesOf(wanted)[part]) continue;
+    const own = part === 'system' ? 'system messages' : `${part}s`;
     supervision.reporter.warn(
-      `${file} lacks columns that the run's template needs, so its prompts are used as they are.`,
+      `${file} lacks columns that the run's template needs, so its ${own} are used as they are.`,
     );
   }
-  return { set: await toProblemSet(rows, file, reading, supervision), reading };
+  return { set: await toProblemSet({ rows, reading }, file, supervision), reading };
 }

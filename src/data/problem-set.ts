@@ -6,16 +6,17 @@ import type { List } from '../util/lazy-list.js';
 import type { Supervision } from '../util/reporter.js';
 import { promptKey, questionOf } from './chat.js';
 import { chooseChecker } from './checkers.js';
+import { applyTemplates } from './column-templates.js';
 import { bareQuestion, namerOf, toProblem } from './columns.js';
 import type { Entries, Entry } from './entries.js';
 import { goldFaultFinder } from './gold-fault.js';
 import { traitsOf, wholeText } from './identity.js';
 import { detectLayout, sampleOf } from './layout.js';
 import type { Layout } from './layout.js';
+import type { Table } from './map.js';
 import { columnNames, textOf, valueAt } from './names.js';
 import { HEADER_ADVICE } from './read/dialect.js';
 import type { CheckerName } from './checker-names.js';
-import type { Reading } from './spec.js';
 import { hashOfKey } from './split.js';
 import type { Rejection, Row, Values } from './types.js';
 import { unusedColumns } from './unused.js';
@@ -69,12 +70,8 @@ function toEntry({ values, line }: Row, layout: Layout, id: string): Entry {
   return { problem, line };
 }
 
-export async function toProblemSet(
-  rows: List<Row>,
-  file: string,
-  reading: Reading,
-  { reporter, signal }: Supervision,
-): Promise<ProblemSet> {
+export async function toProblemSet(table: Table, file: string, { reporter, signal }: Supervision): Promise<ProblemSet> {
+  const { rows, reading, read: inTemplates } = applyTemplates(table, file);
   const layout = detectLayout(rows, file, reading);
   requireParts(rows, layout, file);
   const idOf = await namerOf(rows, layout, signal);
@@ -124,7 +121,7 @@ export async function toProblemSet(
     problem: toProblem(row.values, layout, idOf(row, at)),
     line: row.line,
   });
-  const unused = unusedColumns(rows, layout, goldFault);
+  const unused = unusedColumns(rows, layout, goldFault, inTemplates);
   const entries = isHeld(rows) ? held : selected(mapped(rows, remake), usable.subarray(0, count));
   return {
     entries,

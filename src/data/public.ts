@@ -6,6 +6,7 @@ import type { PublicBench, PublicBenchName, PublicDatasetName, PublicFile } from
 import { promptKey } from './chat.js';
 import { humanEvalColumns, mbppColumns, splitMbpp } from './code-benches.js';
 import { hotpotColumns } from './hotpotqa.js';
+import { applyMap } from './map.js';
 import { textOf, valueAt } from './names.js';
 import { toProblemSet } from './problem-set.js';
 import type { ProblemSet } from './problem-set.js';
@@ -78,13 +79,24 @@ async function splitRows(name: PublicDatasetName, supervision: Supervision): Pro
 function readingFor(name: PublicBenchName, changes: Reading): Reading {
   const { template, checker, tolerance }: PublicBench = PUBLIC_BENCHES[name];
   return {
-    template: changes.template ?? template,
+    map: changes.map,
+    python: changes.python,
+    template: changes.template,
+    usualTemplate: template,
     checker: changes.checker ?? checker,
     tolerance: changes.tolerance ?? tolerance,
     system: changes.system,
     sandbox: changes.sandbox,
-    fields: { ...(name === 'svamp' && { prompt: 'question' }), ...changes.fields },
+    fields: changes.fields,
   };
+}
+
+async function problemsOf(rows: Row[], name: string, reading: Reading, supervision: Supervision): Promise<ProblemSet> {
+  const table = await applyMap({ rows, reading }, name, supervision);
+  // Its `question` has the `Body` in it already.
+  if (name === 'svamp' && !table.reading.written?.has('prompt'))
+    table.reading = { ...table.reading, fields: { prompt: 'question', ...table.reading.fields } };
+  return toProblemSet(table, name, supervision);
 }
 
 export async function loadPublicBench(
@@ -94,7 +106,7 @@ export async function loadPublicBench(
 ): Promise<ProblemSet> {
   const { file } = PUBLIC_BENCHES[name];
   const rows = sharesFile(name) ? (await splitRows(name, supervision)).test : await readPublicRows(file, supervision);
-  return toProblemSet(rows, name, readingFor(name, changes), supervision);
+  return problemsOf(rows, name, readingFor(name, changes), supervision);
 }
 
 /** Reads a dataset's training file; `load` then makes the problems of one split. */
@@ -107,7 +119,7 @@ export async function openPublicDataset(
   const rows = await splitRows(name, supervision);
   const load = (split: Split): Promise<ProblemSet> =>
     rows[split].length > 0
-      ? toProblemSet(rows[split], name, readingFor(bench, changes), supervision)
+      ? problemsOf(rows[split], name, readingFor(bench, changes), supervision)
       : loadPublicBench(bench, changes, supervision);
   return { rows: rows.train.length + rows.validation.length + rows.test.length, load };
 }

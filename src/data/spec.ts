@@ -48,6 +48,18 @@ const heldOut = (purpose: string) =>
     }),
   );
 
+const templatesSchema = Options(
+  {
+    prompt: text('Makes the prompt.'),
+    answer: text('Makes the gold answer.'),
+    completion: text('Makes the reference completion, for an `sft` stage.'),
+    chosen: text('Makes the better completion of a pair.'),
+    rejected: text('Makes the worse completion.'),
+    system: text("Makes each row's system message."),
+  },
+  { minProperties: 1 },
+);
+
 const sourceSchema = Options({
   source: Path(DATASET_NAMES, {
     description: 'A built-in name, a file, a folder, or hf://datasets/owner/name[@revision]/file.',
@@ -74,7 +86,23 @@ const sourceSchema = Options({
       { description: 'Column names, where they are not the usual ones. Dots reach into nested columns.' },
     ),
   ),
-  template: text('Makes the prompt from {column} placeholders. LaTeX such as \\boxed{} is left alone.'),
+  map: Type.Optional(
+    Path('python', {
+      description:
+        'A function in TypeScript, JavaScript or Python, as `prepare.py:to_chat`. What it returns for a row is laid over the row, and null drops the row.',
+    }),
+  ),
+  python: Type.Optional(
+    Path(['python', 'python3'], {
+      description: "The interpreter for `map`. Unless this is set: the active virtualenv's, or else `python3`.",
+    }),
+  ),
+  template: Type.Optional(
+    Type.Union([Type.String({ minLength: 1 }), templatesSchema], {
+      description:
+        'Makes the prompt from {column} placeholders. LaTeX such as \\boxed{} is left alone. A map has a template for each of `prompt`, `answer`, `completion`, `chosen`, `rejected` and `system`.',
+    }),
+  ),
   system: text('A system message for every prompt. It replaces any in the data.'),
   checker: Type.Optional(
     Choice(CHECKER_NAMES, { description: 'What decides accuracy. By default it is chosen from the answers.' }),
@@ -143,8 +171,20 @@ export const holdsOut = (spec: SourceSpec, split: HeldOutSplit): boolean =>
 /** The keys that decide how a row becomes a problem. */
 export type Reading = Pick<
   SourceSpec,
-  'fields' | 'template' | 'system' | 'checker' | 'tolerance' | keyof Dialect | 'sandbox'
->;
+  'fields' | 'map' | 'python' | 'template' | 'system' | 'checker' | 'tolerance' | keyof Dialect | 'sandbox'
+> & {
+  /** A built-in dataset's template. */
+  usualTemplate?: string;
+  /** Once `map` has run: the columns that it added or changed. */
+  written?: ReadonlySet<string>;
+};
+
+/** A built-in's template gives way to the recipe's, and to a prompt that `map` has made. */
+export function templatesOf({ template, usualTemplate, written }: Reading): Static<typeof templatesSchema> {
+  const own = typeof template === 'string' ? { prompt: template } : template;
+  const isMade = written?.has('prompt') || written?.has('messages');
+  return { ...own, prompt: own?.prompt ?? (isMade ? undefined : usualTemplate) };
+}
 
 /** The parts that `fields` gives a column, with its name. */
 export const namedColumns = ({ fields = {} }: Reading): [string, string][] =>

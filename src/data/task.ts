@@ -51,7 +51,11 @@ function warnOfTrainingOnBench(bench: string, { reporter }: Supervision): void {
 
 function generatedTask(generator: GeneratedTask, spec: SourceSpec, supervision: Supervision): Task {
   const fixed = ['fields', 'template', 'system', 'checker', 'validation', 'test', 'deduplicate', 'sandbox'] as const;
-  refuseKeys(spec, [...fixed, 'tolerance'], 'its problems are generated, and only split, limit and difficulty apply');
+  refuseKeys(
+    spec,
+    [...fixed, 'tolerance', 'map'],
+    'its problems are generated, and only split, limit and difficulty apply',
+  );
   const task = generator.task(levelsOf(spec));
   const split = chosenSplit(spec);
   if (split === 'train' && spec.limit === undefined) return task;
@@ -121,8 +125,8 @@ async function loadWhole(spec: SourceSpec, supervision: Supervision, asBench: bo
     const file = spec[side];
     if (marked && file === undefined) splits[side] = entriesAt(set, marked[side]);
     if (typeof file !== 'string') continue;
-    const template = spec.template ?? benchBehind(source)?.template;
-    splits[side] = await loadHeldOutFile(file, side, { ...spec, template, checker }, supervision);
+    const usualTemplate = benchBehind(source)?.template;
+    splits[side] = await loadHeldOutFile(file, side, { ...spec, usualTemplate, checker }, supervision);
   }
   return { ...splits, rows: entries.length + rejected.length, rejected, checker, unusedColumns: set.unusedColumns };
 }

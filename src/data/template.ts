@@ -9,11 +9,21 @@ export function placeholdersOf(template: string): string[] {
   return [...template.matchAll(TOKEN)].flatMap(([, doubled, single]) => doubled ?? single ?? []);
 }
 
-/** A name for which `valueOf` gives undefined is left as it stands. Filled-in text is never scanned again. */
-export function fillTemplate(template: string, valueOf: (name: string) => string | undefined): string {
-  return template.replace(TOKEN, (token, doubled?: string, single?: string) => {
+/** Templates written for Python's str.format spell \boxed{} as \boxed{{}}. */
+const undoubled = (latex: string): string => latex.replace(/\{(\{[^{}]*\})\}/g, '$1');
+
+/**
+ * A name for which `valueOf` gives undefined is left as it stands. Filled-in text is never scanned again.
+ * `inLatex` may change a command with its braces, and is also given the text before it.
+ */
+export function fillTemplate(
+  template: string,
+  valueOf: (name: string) => string | undefined,
+  inLatex?: (latex: string, before: string) => string,
+): string {
+  return template.replace(TOKEN, (token, doubled: string | undefined, single: string | undefined, at: number) => {
     const name = doubled ?? single;
-    // Templates written for Python's str.format spell \boxed{} as \boxed{{}}.
-    return name === undefined ? token.replace(/\{(\{[^{}]*\})\}/g, '$1') : (valueOf(name) ?? token);
+    if (name !== undefined) return valueOf(name) ?? token;
+    return inLatex?.(undoubled(token), template.slice(0, at)) ?? undoubled(token);
   });
 }

@@ -12,8 +12,16 @@ const WATCHED_ROWS = 50;
 
 const isBlank = (value: unknown): boolean => (value ?? '') === '' || (Array.isArray(value) && value.length === 0);
 
-/** The columns that hold something, and that neither a problem nor `check` reads. An environment may read any. */
-export function unusedColumns(rows: List<Row>, layout: Layout, check: (problem: Problem) => unknown): string[] {
+/**
+ * The columns that hold something, and that neither a problem nor `check` reads, nor are in `read`.
+ * An environment may read any, and `map` any that it was given.
+ */
+export function unusedColumns(
+  rows: List<Row>,
+  layout: Layout,
+  check: (problem: Problem) => unknown,
+  read: readonly string[],
+): string[] {
   if (layout.played) return [];
   const used = new Set<string | symbol>();
   const watch: ProxyHandler<Values> = {
@@ -25,7 +33,7 @@ export function unusedColumns(rows: List<Row>, layout: Layout, check: (problem: 
   const sample = sampleOf(rows, WATCHED_ROWS);
   for (const row of sample) {
     const values = new Proxy(row.values, watch);
-    cellAt(values, layout.id);
+    for (const name of [layout.id, ...read]) cellAt(values, name);
     splitNameOf(values);
     try {
       check(toProblem(values, layout, ''));
@@ -34,5 +42,5 @@ export function unusedColumns(rows: List<Row>, layout: Layout, check: (problem: 
     }
   }
   const filled = sample.flatMap(({ values }) => Object.keys(values).filter((name) => !isBlank(values[name])));
-  return [...new Set(filled)].filter((name) => !used.has(name));
+  return [...new Set(filled)].filter((name) => !used.has(name) && (layout.written?.has(name) ?? true));
 }

@@ -4,13 +4,14 @@ import { benchBehind } from '../data/catalog.js';
 import { systemOf, withSystem } from '../data/chat.js';
 import { detectLayout } from '../data/layout.js';
 import type { Layout } from '../data/layout.js';
+import { applyMap } from '../data/map.js';
 import { readingThatFits } from '../data/own-data.js';
 import { toProblemSet } from '../data/problem-set.js';
 import { dialectOf } from '../data/read/dialect.js';
 import type { Dialect } from '../data/read/dialect.js';
 import { describeRejection } from '../data/rejection.js';
 import { openRows } from '../data/rows.js';
-import { soleSource, sourcesOf } from '../data/spec.js';
+import { soleSource, sourcesOf, templatesOf } from '../data/spec.js';
 import type { Reading } from '../data/spec.js';
 import { fillTemplate, placeholdersOf } from '../data/template.js';
 import type { Problem, ProblemList } from '../data/types.js';
@@ -35,7 +36,7 @@ export function wordingOf(named: NamedModel, system?: string): Wording {
   const sole = soleSource(dataset);
   const systems = new Set(sourcesOf(dataset).map((source) => source.system));
   const own = { system: systems.size === 1 ? [...systems][0] : undefined };
-  const reading = sole && { ...sole, template: sole.template ?? benchBehind(sole.source)?.template };
+  const reading = sole && { ...sole, usualTemplate: benchBehind(sole.source)?.template };
   const { framing } = named.run.inputs[named.stage.name]!;
   return { ...own, ...framing, ...asked, reading: { ...reading, ...own, ...asked } };
 }
@@ -49,7 +50,10 @@ export function framed(prompt: Problem['prompt'], { system, variables }: Framing
 }
 
 /** Typed text in the run's template, which must have one place for it. */
-export function templated(text: string, { reading: { template = '{prompt}' } }: Wording): string {
+export function templated(text: string, { reading }: Wording): string {
+  if (reading.map !== undefined && templatesOf({ template: reading.template }).prompt === undefined)
+    throw new UserError("the run's prompts come from dataset.map, which takes rows. Give them with --file.");
+  const { prompt: template = '{prompt}' } = templatesOf(reading);
   const mentioned = [...new Set(placeholdersOf(template))];
   // Beside a column, a single letter is mathematics.
   const names = mentioned.length > 1 ? mentioned.filter((name) => name.length > 1) : mentioned;
@@ -71,14 +75,17 @@ export async function readPrompts(
   supervision: Supervision,
 ): Promise<Prompts> {
   const { encoding, delimiter, decimal, ...like } = wording.reading;
-  if (options.template === false) delete like.template;
-  const rows = await openRows(file, supervision, { ...like, ...dialectOf(options) });
-  const fitting = readingThatFits(rows, like);
-  if (fitting.template !== like.template)
-    supervision.reporter.warn(`${file} lacks columns that the run's template needs, so its prompts are used as they are.`);
+  if (options.template === false) like.template = like.usualTemplate = like.map = undefined;
+  const given = await openRows(file, supervision, { ...like, ...dialectOf(options) });
+  const { rows, reading: wanted } = await applyMap({ rows: given, reading: like }, file, supervision, true);
+  const fitting = readingThatFits(rows, wanted);
+  if (templatesOf(fitting).prompt !== templatesOf(wanted).prompt)
+    supervision.reporter.warn(
+      `${file} lacks columns that the run's template needs, so its prompts are used as they are.`,
+    );
   const fields = wording.writesCalls ? { ...fitting.fields, tools: false as const } : fitting.fields;
   const reading = { ...fitting, fields, checker: 'none' as const };
-  const { entries, rejected } = await toProblemSet(rows, file, reading, supervision);
+  const { entries, rejected } = await toProblemSet({ rows, reading }, file, supervision);
   if (rejected.length > 0) {
     supervision.reporter.warn(
       `${rejected.length} of the ${rows.length} rows of ${file} cannot be used, and are left out (${describeRejection(rejected[0]!)}).`,

@@ -5,7 +5,7 @@ import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { canonicalJson } from '../util/hash.js';
 import { functionOf, isUnnamedFunction } from './function-names.js';
-import { assign, originOf } from './origins.js';
+import { assign, originOf, stamped } from './origins.js';
 import type { Origin, Tree } from './origins.js';
 import { slotOf } from './schema.js';
 
@@ -82,6 +82,13 @@ export function dropOtherLength(train: Tree, key: string): void {
   if (key === 'epochs') delete train.steps;
 }
 
+/** A dataset's plain template is the prompt's, so it stays beside another layer's for the answer. */
+export function expandTemplate(dataset: Tree): void {
+  const origin = originOf(dataset, 'template');
+  if (typeof dataset.template === 'string')
+    assign(dataset, 'template', stamped({ prompt: dataset.template }, origin), origin);
+}
+
 export function refuseRepeatedNames(list: readonly unknown[], key: string): void {
   const names = list.map((entry) =>
     isRecord(entry) && entry.remove !== true && !isUnnamedFunction(entry) ? nameOf(entry) : undefined,
@@ -99,7 +106,14 @@ export class Merger {
 
   /** Changes `base`. */
   merge(base: Tree, layer: Tree, path = ''): void {
-    for (const [key, value] of Object.entries(layer)) {
+    for (const key of Object.keys(layer)) {
+      if (
+        key === 'template' &&
+        /(^|\.)dataset\./.test(path) &&
+        [base, layer].some(({ template }) => isRecord(template))
+      )
+        [base, layer].forEach(expandTemplate);
+      const value = layer[key];
       const [under, origin, at] = [base[key], originOf(layer, key), path + key];
       const replaces = typeof value === 'object' && value !== null && replacements.has(value);
       if (!replaces && Array.isArray(under) && Array.isArray(value) && mergesByName(key) && value.length > 0) {

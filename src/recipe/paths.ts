@@ -51,7 +51,7 @@ export function resolvePaths(schema: Tree, value: unknown, stages: readonly stri
     if (!isRecord(inner)) return [];
     const kind = pathKindOf(inner, item);
     if (typeof item !== 'string') return resolvePaths(inner, item, stages);
-    if (!kind || item.includes('://') || (typeof kind === 'object' && kind.includes(item))) return [];
+    if (!kind || /:\/\/|^reasoning-gym:/.test(item) || (typeof kind === 'object' && kind.includes(item))) return [];
     // A bench of one part of a mix, such as `quiz:test`.
     if (typeof kind === 'object' && kind.includes('test') && /^[\w-]+:(validation|test)$/.test(item)) return [];
 

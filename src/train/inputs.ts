@@ -1,6 +1,7 @@
 // What each stage was given, as it goes on record, and holding a resumed run to it.
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
+import { mapFilesOf, mapsOf } from '../data/map-files.js';
 import { problemFilesOf } from '../eval/outdated.js';
 import { settingsOf } from '../eval/run-bench.js';
 import { stampOf } from '../inputs/content.js';
@@ -12,6 +13,7 @@ import type { StageInputs } from '../store/inputs.js';
 import type { Run } from '../store/runs.js';
 import { atPlace, UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
+import { splitExport } from '../util/user-module.js';
 import type { StagePlan } from './stage-plan.js';
 import { keepFinishedStages } from './stage-cache.js';
 
@@ -25,7 +27,9 @@ export async function identifyInputs(
   const models = new Map(
     await Promise.all([...outside].map(async ([name, model]) => [name, await model.fingerprint()] as const)),
   );
-  const named = await identifyFiles(parts, files, models);
+  const maps = Object.fromEntries(mapsOf(stage.dataset));
+  const mapFiles = Object.values(maps).map((map) => splitExport(map).file);
+  const named = await identifyFiles({ ...parts, ...maps }, [...files, ...mapFiles], models);
   const paths = [...stringsOf(parts)].flatMap(([key, text]) => (Object.hasOwn(named, key) ? text : []));
   return {
     data: task.fingerprint,
@@ -35,7 +39,7 @@ export async function identifyInputs(
     code: Object.fromEntries([...models].filter(([name]) => !paths.includes(name))),
     files: named,
     benches: benches.map((bench) => settingsOf(bench).problems_sha256),
-    stamp: stampOf(problemFilesOf(stage)),
+    stamp: stampOf([...problemFilesOf(stage), ...mapFilesOf(stage.dataset, named)]),
     ...(asksUnknownServer(parts) && { unshared: randomUUID() }),
     device: device.description,
     limits: memory.limits,

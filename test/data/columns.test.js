@@ -36,7 +36,7 @@ test("a conversation's last completion is the completion, and never the gold", a
   assert.deepEqual(pairs(task.train), [[[user('q')], null]]);
   assert.equal(task.train[0].completion, '\\boxed{1}');
   assert.equal(task.check, null);
-  assert.match(heard.warnings[0], /accuracy is not measured/);
+  assert.deepEqual(heard.warnings, []);
 });
 
 test('fields reach nested columns, and every column reaches the rewards', async () => {

@@ -5,7 +5,7 @@ import type { Options } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import { UserError } from '../../util/errors.js';
 import { isKnownColumn, plainName } from '../names.js';
-import { namedColumns } from '../spec.js';
+import { namedColumns, templatesOf } from '../spec.js';
 import type { Reading } from '../spec.js';
 import { isMostly } from '../stray.js';
 import { placeholdersOf } from '../template.js';
@@ -31,7 +31,8 @@ const widthOf = (cells: string[]): number => cells.findLastIndex(isFilled) + 1;
 /** The header names most known columns, and the rows below are as wide as it. `skipped` records stand above it. */
 function findHeader(sample: string, file: string, reading: Reading) {
   const stated = reading.delimiter ?? /^"?sep=(.)"?\n/i.exec(sample)?.[1];
-  const mentioned = [...namedColumns(reading).map(([, name]) => name), ...placeholdersOf(reading.template ?? '')];
+  const placeholders = Object.values(templatesOf(reading)).flatMap((template = '') => placeholdersOf(template));
+  const mentioned = [...namedColumns(reading).map(([, name]) => name), ...placeholders];
   const expected = new Set(mentioned.map(plainName));
   const candidates = (stated ? [stated] : DELIMITERS).flatMap((delimiter) => {
     const records = parseAll(sample, { ...TOLERANT, delimiter, to: SAMPLED_RECORDS, skip_records_with_error: true });
