@@ -29,8 +29,8 @@ export function describeRun(run: Run): TrackedRun {
   // One tracker is not told of another.
   const recipe = { ...run.recipe };
   delete recipe.track;
-  const { name, group, project, createdAt } = run;
-  const about = { id: idOf(run), name, group, project, began: Date.parse(createdAt) };
+  const { name, group, createdAt } = run;
+  const about = { id: idOf(run), name, group, began: Date.parse(createdAt) };
   return { ...about, recipe: shown(withoutSecrets(recipe)) as TrackedRun['recipe'] };
 }
 

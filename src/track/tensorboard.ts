@@ -67,7 +67,7 @@ const eventFilesIn = (folder: string): string[] =>
 export function openTensorboard(run: TrackedRun, spec: TrackerSpec<'tensorboard'>): Destination {
   // The name is about to be a path, and a store may come from anyone.
   checkRunName(run.name);
-  const root = resolve(spec.folder ?? (process.env.TENSORBOARD_LOGGING_DIR || join(run.project, 'tensorboard')));
+  const root = resolve(spec.folder ?? (process.env.TENSORBOARD_LOGGING_DIR || 'tensorboard'));
   const isOwn = (name: string): boolean => name.endsWith(`.${run.id}`);
   // TensorBoard takes all the files of a folder for one run, and another may have had this name.
   const [plain, marked] = [join(root, run.name), join(root, `${run.name}-${run.id.slice(0, 6)}`)];

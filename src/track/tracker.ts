@@ -8,8 +8,6 @@ export interface TrackedRun {
   id: string;
   name: string;
   group: string | null;
-  /** The folder that it was trained in. */
-  project: string;
   /** In milliseconds since 1970, as all times here. */
   began: number;
   /** Without secrets, and with parts and stages by name. */

@@ -16,7 +16,7 @@ export function wandbSetting(name: 'base_url' | 'entity' | 'project' | 'mode'): 
   const { env } = process;
   const here = env.WANDB_DIR || '.';
   const folders = [join(here, '.wandb'), join(here, 'wandb'), env.WANDB_CONFIG_DIR || join(homedir(), '.config/wandb')];
-  const line = new RegExp(`^${name}[ \\t]*=[ \\t]*(\\S.*)`, 'm');
+  const line = new RegExp(`^${name}[ \\t]*[=:][ \\t]*(\\S.*)`, 'm');
   const saved = (folder: string) => line.exec(textOf(join(folder, 'settings')))?.[1]!.trim();
   return env[`WANDB_${name.toUpperCase()}`] || folders.map(saved).find(Boolean);
 }
