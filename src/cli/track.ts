@@ -15,7 +15,10 @@ export function trackCommand(): Command {
       const sent = result.deliveries.filter(({ error }) => error === null);
       if (flags.json || sent.length > 0)
         print(flags, result, () =>
-          sent.map(({ run, to, rows, address }) => `Sent ${rows} ${rows === 1 ? 'row' : 'rows'} of ${run} to ${to}: ${address}`),
+          sent.map(
+            ({ run, to, rows, address }) =>
+              `Sent ${rows} ${rows === 1 ? 'row' : 'rows'} of ${run} to ${to}: ${address}`,
+          ),
         );
       if (failed.length > 0)
         throw new RunError(failed.map(({ run, to, error }) => `could not send ${run} to ${to}: ${error}.`).join('\n'));

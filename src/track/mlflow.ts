@@ -36,6 +36,10 @@ const keyOf = (name: string): string =>
     .map((part) => part.replace(/[^\p{L}\p{N}_. -]|^\.{0,2}$/gu, '_'))
     .join('/');
 
+/** A server without a database keeps each metric as a file, so `reward` and `reward/math` cannot both be. */
+const metricKey = (series: string, name: string): string =>
+  keyOf(`${series}/${name.slice(series.length + 1).replaceAll('/', '.')}`);
+
 function paramsOf(value: unknown, path: string[] = []): Pair[] {
   if (isRecord(value)) return Object.entries(value).flatMap(([key, item]) => paramsOf(item, [...path, key]));
   const text = typeof value === 'string' ? value : JSON.stringify(value);
@@ -104,7 +108,7 @@ export async function openMlflow(run: TrackedRun, spec: TrackerSpec<'mlflow'>): 
 
   /** Steps arrive in order, but an evaluation may be of any step. */
   async function missingOf(rows: Row[]): Promise<Row[]> {
-    const marker = keyOf(rows[0]!.values.at(-1)![0]);
+    const marker = metricKey(rows[0]!.series, rows[0]!.values.at(-1)![0]);
     const latest = data.metrics?.find(({ key }) => key === marker);
     if (!latest) return rows;
     if (!isEvaluation(rows[0]!)) return rows.filter(({ step }) => step > Number(latest.step));
@@ -123,8 +127,8 @@ export async function openMlflow(run: TrackedRun, spec: TrackerSpec<'mlflow'>): 
       // Whole rows go together, so that a break leaves none in part.
       const widest = rows.reduce((most, { values }) => Math.max(most, values.length), 1);
       for (const some of chunks(rows, Math.max(1, Math.floor(MOST_METRICS / widest)))) {
-        const points = some.flatMap(({ step, time, values }) =>
-          values.map(([key, value]) => ({ key: keyOf(key), value, step, timestamp: time })),
+        const points = some.flatMap(({ series, step, time, values }) =>
+          values.map(([name, value]) => ({ key: metricKey(series, name), value, step, timestamp: time })),
         );
         for (const metrics of chunks(points, MOST_METRICS)) await call('runs/log-batch', { run_id, metrics });
       }

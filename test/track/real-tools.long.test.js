@@ -52,8 +52,9 @@ async function startMlflow(t, cwd) {
   await once(probe, 'listening');
   const { port } = probe.address();
   probe.close();
-  const flags = ['--host', '127.0.0.1', '--port', port, '--workers', 1, '--backend-store-uri', 'sqlite:///mlflow.db'];
-  const env = { ...process.env, MLFLOW_SERVER_ENABLE_JOB_EXECUTION: 'false' };
+  // Of its stores, this one is the stricter about names, and does not merge points that are sent twice.
+  const flags = ['--host', '127.0.0.1', '--port', port, '--workers', 1, '--backend-store-uri', './mlruns'];
+  const env = { ...process.env, MLFLOW_SERVER_ENABLE_JOB_EXECUTION: 'false', MLFLOW_ALLOW_FILE_STORE: 'true' };
   const server = spawn(peerPython, ['-m', 'mlflow', 'server', ...flags], { cwd, env, detached: true, stdio: 'ignore' });
   t.after(() => process.kill(-server.pid, 'SIGKILL'));
   const uri = `http://127.0.0.1:${port}`;
@@ -139,7 +140,8 @@ test('the real tools', { ...needsPeers(), timeout: 600_000 }, async (t) => {
 
   await t.test("MLflow's client finds one run, with each point once", async () => {
     const [run, ...others] = await readBack('mlflow', 'sums');
-    assertCurves(run.curves);
+    const withSlashes = ([name, points]) => [name.replace(/(?<=^train\/.*)\./g, '/'), points];
+    assertCurves(Object.fromEntries(Object.entries(run.curves).map(withSlashes)));
     assert.deepEqual([others, run.name, run.status, run.tags['rlr.group']], [[], 'run', 'FINISHED', 'all']);
     assert.deepEqual([run.params['train.lr'], run.params['stages.base.train.steps']], ['0.001', '60']);
   });
