@@ -2,8 +2,9 @@
 import { basename, isAbsolute, relative } from 'node:path';
 import { stagesOf } from '../recipe/schema.js';
 import { withoutSecrets, withoutSecretSource } from '../recipe/secrets.js';
+import { withoutTrackers } from '../recipe/without-trackers.js';
 import { readEvaluations } from '../store/evaluations.js';
-import type { Evaluation, EvalSummary } from '../store/evaluations.js';
+import type { EvalSummary, RunEvaluation } from '../store/evaluations.js';
 import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { isRecord } from '../util/collections.js';
@@ -26,18 +27,16 @@ export function describeRun(run: Run): TrackedRun {
     const isNamed = names.size === value.length && names.size > 0 && !names.has(undefined);
     return isNamed ? shown(Object.fromEntries([...names].map((name, at) => [name, value[at]]))) : value.map(shown);
   };
-  // One tracker is not told of another.
-  const recipe = { ...run.recipe };
-  delete recipe.track;
   const { name, group, createdAt } = run;
   const about = { id: idOf(run), name, group, began: Date.parse(createdAt) };
-  return { ...about, recipe: shown(withoutSecrets(recipe)) as TrackedRun['recipe'] };
+  return { ...about, recipe: shown(withoutSecrets(withoutTrackers(run.recipe))) as TrackedRun['recipe'] };
 }
 
-/** Results share a curve only if they can be compared, so a trial's is marked by its settings. */
-function seriesOf(run: Run, { summary, settings, trial }: Evaluation & { trial?: true }): string {
+/** Results share a curve only if they can be compared, so a trial's is marked by its settings and its rewards. */
+function seriesOf(run: Run, { summary, settings, trial }: RunEvaluation): string {
   const bench = inProject(run, summary.bench);
-  return `eval/${isAbsolute(bench) ? basename(bench) : bench}${trial ? `-${hashValue(settings).slice(0, 4)}` : ''}`;
+  const mark = trial ? `-${hashValue([settings, summary.rewards_sha256]).slice(0, 4)}` : '';
+  return `eval/${isAbsolute(bench) ? basename(bench) : bench}${mark}`;
 }
 
 function figuresOf(summary: EvalSummary): [string, unknown][] {

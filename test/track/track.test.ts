@@ -51,9 +51,20 @@ test('rows come in the order of training, once each, with only the figures that 
   assert.equal(reader.read(), undefined);
 });
 
+test('an evaluation under other settings has a curve of its own', async (t) => {
+  const { store, run, evaluate } = await storedRun(t);
+  [0, 2].forEach((step) => evaluate(step));
+  [0, 2].forEach((step) => evaluate(step, {}, 4));
+  const [own, trial, ...later] = new RowReader(store, run).read();
+  assert.equal(own.series, 'eval/held.jsonl');
+  assert.match(trial.series, /^eval\/held\.jsonl-[\da-f]{4}$/);
+  assert.deepEqual(places(later), [`${own.series} 2`, `${trial.series} 2`]);
+});
+
 test('the recipe goes without its secrets, their files and its trackers', async (t) => {
   const reward = '{type: http, url: "http://127.0.0.1:1/score?key=k3y-of-the-reward", headers: {x-team: blue-team}}';
   const { run } = await storedRun(t, [`rewards=[${reward}]`, 'track={type: wandb, entity: private-team}']);
+  run.recipe.changes = [{ step: 1, key: 'track', from: null, to: run.recipe.track }];
   const { recipe } = describeRun(run);
   assert.match(recipe.rewards.http.url, /^http:\/\/127.0.0.1:1\/score\?key=\(hidden\)/);
   assert.doesNotMatch(JSON.stringify(recipe), /k3y|blue-team|RLR_SECRET|private-team/);
