@@ -4,8 +4,10 @@ import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import type { Place } from '../util/errors.js';
 import { Ajv } from '../util/libraries/ajv.js';
-import { nearest, suggest } from '../util/suggest.js';
+import { suggest } from '../util/suggest.js';
 import { placeAt } from './origins.js';
+import type { Tree } from './origins.js';
+import { adviceOn } from './trl/advice.js';
 
 const ajv = new Ajv({
   useDefaults: true,
@@ -46,23 +48,23 @@ function homeOf(key: string, schema: unknown): string {
   return homes.map(([name]) => `"${name}"`).join(' or ');
 }
 
-function explainUnknownKey(key: string, schema: unknown, subject: string): string {
+function explainUnknownKey(key: string, value: unknown, schema: unknown, subject: string): string {
   const known = Object.keys(propertiesOf(schema));
   const home = homeOf(key, schema);
-  // learning_rate for lr.
-  const initials = key
-    .split('_')
-    .map((word) => word[0])
-    .join('');
-  const spelt = nearest(key, known) === undefined && known.includes(initials) ? initials : key;
-  return `unknown key "${key}"${subject && ` in ${subject}`}.${home ? ` It belongs under ${home}.` : suggest(spelt, known)}`;
+  const advice = home ? ` It belongs under ${home}.` : (adviceOn(subject, key, value) ?? suggest(key, known));
+  return `unknown key "${key}"${subject && ` in ${subject}`}.${advice}`;
 }
 
 function explain({ keyword, params, data, parentSchema, message }: ErrorObject, subject: string): string {
   const details = params as Record<string, string>;
   switch (keyword) {
     case 'additionalProperties':
-      return explainUnknownKey(details.additionalProperty!, parentSchema, subject);
+      return explainUnknownKey(
+        details.additionalProperty!,
+        (data as Tree)[details.additionalProperty!],
+        parentSchema,
+        subject,
+      );
     case 'required':
       return `${subject || 'the recipe'} needs the key "${details.missingProperty}".`;
     case 'type': {

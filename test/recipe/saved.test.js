@@ -37,7 +37,7 @@ test('what cannot be read is refused at its line', async () => {
     [`${CLEAN}---\nseed: 2`, /main\.yaml:11: a second YAML document/],
     [`${CLEAN}extend: lab`, /main\.yaml:11: .*Did you mean "extends"/],
     [`${CLEAN}group: 4`, /main\.yaml:11: .*belongs under "rollout"/],
-    [`${CLEAN}  learning_rate: 4`, /main\.yaml:11: .*Did you mean "lr"/],
+    [`${CLEAN}  learning_rate: 4`, /main\.yaml:11: .*learning_rate is "train.lr" here/],
     [`${BASE}  - {python: r.py}`, /main\.yaml:7: .*Did you mean "type: python"/],
     [`${BASE}  - {typ: length}`, /main\.yaml:7: .*Did you mean "type"/],
     ['', /main\.yaml:1: a recipe is a map/],
