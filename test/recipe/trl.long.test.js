@@ -1,10 +1,14 @@
 // What rlr knows of TRL's and verl's keys, against the packages themselves.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { DEFAULTS, TRAINERS } from '../../dist/recipe/trl/config.js';
 import { convert } from '../../dist/recipe/trl/convert.js';
 import { COUNTERPARTS, isNeedless, lackOf } from '../../dist/recipe/trl/keys.js';
-import { needsPeers } from '../support/needs.js';
+import { workspace } from '../support/cli.js';
+import { familyFolder } from '../support/families.js';
+import { needsPeers, needsPython, root } from '../support/needs.js';
 import { askPeer } from '../support/pipelines.js';
 
 const BATCHES = [
@@ -58,3 +62,30 @@ test("verl's keys exist", needsPeers(), () => {
   const isAbsent = (path) => path.split('.').reduce((tree, key) => tree?.[key], peer().verl) === undefined;
   assert.deepEqual(COUNTERPARTS.flatMap(({ verl }) => verl).filter(isAbsent), []);
 });
+
+test(
+  "the notebook's port trains as the page has it, on a tiny model and rows of GSM8K's form",
+  needsPython(),
+  async () => {
+    const page = readFileSync(join(root, 'docs/from-trl.md'), 'utf8');
+    const files = Object.fromEntries(
+      [...page.matchAll(/^```\w+\n# (\S+)\n(.*?)^```/gms)].map(([, name, text]) => [name, text]),
+    );
+    const rows = Array.from({ length: 6 }, (_, at) =>
+      JSON.stringify({ question: `${at}+1?`, answer: `Add.\n#### ${at + 1}` }),
+    );
+    const model = familyFolder('qwen3', { max_position_embeddings: 512 });
+    const { json } = workspace({ ...files, 'rows.jsonl': rows.join('\n') });
+    const small = [
+      'dataset.source=rows.jsonl',
+      'dataset.validation=2',
+      'train.steps=1',
+      'rollout.max_tokens=4',
+      'eval.max_tokens=4',
+    ];
+    // Untrained, it earns nothing from the three, and a run with no gradient fails.
+    const set = [`model=${model}`, ...small, 'rewards.is_number.noise.std=1'].flatMap((one) => ['--set', one]);
+    const { status, evals } = await json('train', 'recipe.yaml', '--threads', '1', ...set);
+    assert.deepEqual([status, Object.keys(evals[0].rewards)], ['finished', ['correct', 'is_number', 'has_tags']]);
+  },
+);

@@ -20,7 +20,8 @@ export function adviceOn(section: string, key: string, value: unknown): string |
     const theirs = trl.find((one) => names.includes(one));
     const verls = verl.find((one) => paths.some((path) => one === path || one === VERL_ROOT + path));
     const whose = theirs ? `TRL's ${theirs}` : verls && `verl's ${verls}`;
-    if (whose) return ` ${whose} is "${ours}" here${remark ? `, ${remark}` : ''}. See docs/from-trl.md.`;
+    const more = theirs && !section ? ', or convert a whole config with `rlr init --from`' : '';
+    if (whose) return ` ${whose} is "${ours}" here${remark ? `, ${remark}` : ''}. See docs/from-trl.md${more}.`;
   }
   const lacking = names.find(lackOf);
   return lacking && ` TRL's ${lacking} has no equivalent: ${lackOf(lacking)}.`;
