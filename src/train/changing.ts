@@ -119,9 +119,9 @@ export function checkedChanges(
   const step = checkpoint?.step ?? 0;
   const changes = changesBetween(withoutSecrets(before), withoutSecrets(after), step);
   if (run.status === 'finished' && changes.length === 0) return [];
-  checkLength(store, run, withChanges(run.recipe, changes));
   const has = (keys: readonly string[]): boolean => changes.some(({ key }) => keys.includes(key));
   if (has(['train.patience', 'eval.every'])) requirePatienceActs(plan);
+  checkLength(store, run, withChanges(run.recipe, changes));
   if (has(MEMORY_KEYS)) Object.assign(plan.inputs, { limits: plan.memory.limits, shrunk: undefined });
   if (resetsOptimizer(run.recipe, step)) return changes;
   if (checkpoint && freshOptimizer) return [...changes, { step, key: FRESH_OPTIMIZER, from: 'saved', to: 'fresh' }];

@@ -61,8 +61,8 @@ async function bestBetweenCheckpoints() {
   for (let seed = 2; seed < 12; seed++) {
     const space = crashSpace();
     const { evals, best_checkpoint: folder } = await train({ ...inProcess(space), set: [...set, `seed=${seed}`] });
-    const best = evals.slice(1).reduce((a, b) => (b.accuracy > a.accuracy ? b : a));
-    if (![1, 5, 10, 12].includes(best.step)) return { space, folder, best };
+    const best = evals.reduce((a, b) => (b.accuracy > a.accuracy ? b : a));
+    if (![0, 1, 5, 10, 12].includes(best.step)) return { space, folder, best };
   }
   assert.fail('no seed has a best step that shows anything');
 }
