@@ -171,9 +171,10 @@ export async function dryRun(options: DryRunOptions): Promise<DryRun> {
     const folders = cacheFolders(plans);
     const isCached = (name: string): boolean => folders.has(name) && isIntact(folders.get(name)!);
     const toRun = plans.filter((plan) => !isCached(plan.stage.name));
-    const disk = estimateDisk(plans, toRun, { ...supervise(options), store, refuses: true });
+    const { reporter } = supervise(options);
+    const disk = estimateDisk(plans, toRun, { reporter, store, refuses: true });
     const times = new Map<StagePlan, TimeEstimate | null>();
-    for (const plan of options.timed ? toRun : []) times.set(plan, await estimateTime(plan, plans));
+    for (const plan of options.timed ? toRun : []) times.set(plan, await estimateTime(plan, plans, reporter));
     return {
       recipe: withoutSecrets(loaded.recipe),
       dataset: {

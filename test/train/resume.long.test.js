@@ -57,7 +57,9 @@ test('the undisturbed run trains and evaluates on schedule', () => {
 
 /** A run whose best step is neither its first nor one with a checkpoint due. Which seed gives one depends on rounding. */
 async function bestBetweenCheckpoints() {
-  const set = ['train.checkpoint_every=5', 'train.keep_checkpoints=1', 'eval.every=1', 'train.lr=0.05'];
+  const set = ['train.checkpoint_every=5', 'train.keep_checkpoints=1', 'eval.every=1', 'rewards=[math]'];
+  // A weak start, which some step can beat.
+  set.push('stages.base.train.steps=12');
   for (let seed = 2; seed < 12; seed++) {
     const space = crashSpace();
     const { evals, best_checkpoint: folder } = await train({ ...inProcess(space), set: [...set, `seed=${seed}`] });

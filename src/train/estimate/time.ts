@@ -1,10 +1,11 @@
 // How long a stage will take: its passes, at the speed that the device has now. Rewards, tools and retries are left out.
-import { OutOfMemory } from '../../device/out-of-memory.js';
 import { countParameters } from '../../families/catalog.js';
 import type { Demand } from '../../policy/memory.js';
 import { isShared } from '../../policy/passes.js';
 import { trainsScorer } from '../../recipe/schema.js';
+import { messageOf } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
+import type { Reporter } from '../../util/reporter.js';
 import type { StagePlan } from '../stage-plan.js';
 import { measureSpeed } from './speed.js';
 import type { Speed } from './speed.js';
@@ -48,8 +49,12 @@ function secondsOf(plan: StagePlan, plans: readonly StagePlan[], work: StageWork
   return work.steps * eachStep + work.evaluations * sum(work.benches.map((bench) => generating(bench)));
 }
 
-/** Null over several ranks, and on a GPU that has no room just now. */
-export async function estimateTime(plan: StagePlan, plans: readonly StagePlan[]): Promise<TimeEstimate | null> {
+/** Null over several ranks, and where the measurement fails, as on a GPU that has no room just now. */
+export async function estimateTime(
+  plan: StagePlan,
+  plans: readonly StagePlan[],
+  reporter: Reporter,
+): Promise<TimeEstimate | null> {
   if (isShared(plan.device)) return null;
   const [short, long] = [SHORT, 1].map((share) => workOf(plan, plan === plans.at(-1), share)) as [StageWork, StageWork];
   const generated = [...(long.generates ? [long.step] : []), ...long.benches].map(completionsOf);
@@ -59,7 +64,7 @@ export async function estimateTime(plan: StagePlan, plans: readonly StagePlan[])
     // Under a token budget, short completions make for more steps.
     return { short: Math.min(...both), long: Math.max(...both) };
   } catch (error) {
-    if (error instanceof OutOfMemory) return null;
-    throw error;
+    reporter.warn(`The stage ${plan.stage.name} could not be timed: ${messageOf(error)}`);
+    return null;
   }
 }
