@@ -154,7 +154,7 @@ def text_of(result):
 
 class Environments:
     def __init__(self, run):
-        self.run, self.playing, self.steps, self.over = run, {}, {}, set()
+        self.run, self.playing, self.over = run, {}, set()
 
     async def open(self, module, name, options, url=None, headers=None):
         from openenv.core.env_server.interfaces import Environment
@@ -197,7 +197,7 @@ class Environments:
             try:
                 session = await self.sessions.take()
                 sent = await first(session)
-                self.playing[episode], self.steps[episode] = session, 0
+                self.playing[episode] = session
                 return result_of(sent)
             except Full:
                 if session is not None:
@@ -213,9 +213,8 @@ class Environments:
 
     async def step(self, episode, seed, action):
         """None where the action is invalid."""
-        self.steps[episode] += 1
         try:
-            return result_of(await self.sessions.step(self.playing[episode], action, f"{seed} {self.steps[episode]}"))
+            return result_of(await self.sessions.step(self.playing[episode], action, seed))
         except Invalid:
             return None
 
@@ -236,7 +235,6 @@ class Environments:
         return {"text": text_of(observation.get("result")), "info": info}
 
     async def close(self, episode, seed):
-        del self.steps[episode]
         self.over.discard(episode)
         await self.sessions.release(self.playing.pop(episode))
 

@@ -11,6 +11,7 @@ import inspect
 import json
 import math
 import sys
+import types
 from collections import Counter, deque
 
 from rlr_imports import own_file
@@ -18,6 +19,7 @@ from rlr_imports import own_file
 LONGEST_ATTRIBUTE = 20_000
 DEEPEST = 12
 COLLECTIONS = {kind.__name__: kind for kind in (tuple, set, frozenset, deque)}
+CLASS_VALUES = (property, functools.cached_property, types.MemberDescriptorType, str, int, float, type(None))
 
 
 class Unkept(Exception):
@@ -46,7 +48,7 @@ def encoded(value, within):
     if isinstance(value, float) and not math.isfinite(value) or isinstance(value, int) and abs(value) > 2**53:
         return {"$": "number", "value": json.dumps(value)}
     if isinstance(value, float):
-        # JavaScript would write 1.0 as 1, which equals it.
+        # NumPy's float64 is one too.
         return float(value)
     if value is None or isinstance(value, (str, int)):
         return value
@@ -83,8 +85,7 @@ def snapshot(value, within=()):
     names = [*getattr(value, "__dict__", {})]
     for kind in type(value).__mro__:
         if not kind.__module__.startswith(("builtins", "pydantic", "typing", "abc")):
-            kinds = (property, functools.cached_property, str, int, float, type(None))
-            names += [name for name, one in vars(kind).items() if isinstance(one, kinds) or inspect.ismemberdescriptor(one)]
+            names += [name for name, member in vars(kind).items() if isinstance(member, CLASS_VALUES)]
     names = [name for name in dict.fromkeys(names) if not name.startswith("__")]
     attributes = {name: attribute(value, name, (*within, id(value))) for name in names}
     return {"$": "object", "class": name_of(type(value)), "value": attributes}
@@ -116,7 +117,8 @@ class Ended:
             value = restored(self.__attributes[name])
         except Unkept as error:
             # No AttributeError, which a default in getattr would hide.
-            raise Unkept(f"{name} was not kept after the episode: {error}. Read it in a property or in get_reward") from None
+            advice = "Read it in a property or in get_reward"
+            raise Unkept(f"{name} was not kept after the episode: {error}. {advice}") from None
         setattr(self, name, value)
         return value
 

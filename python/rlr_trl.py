@@ -2,8 +2,6 @@
 
 import functools
 import inspect
-import itertools
-from collections import defaultdict
 from collections.abc import Mapping
 
 from rlr_calling import accepted
@@ -27,24 +25,18 @@ def as_text(value):
     return "".join(block["text"] for block in value) if all("text" in block for block in value) else str(value)
 
 
-class Caller:
+async def result_of(call):
+    try:
+        value = await call
+    except Exception as error:  # noqa: BLE001 - the policy reads it, in TRL's words
+        return {"text": str({"error": str(error)}), "failed": True, "cause": f"{type(error).__name__}: {error}"}
+    return {"text": as_text(value)}
+
+
+class Tools:
     def __init__(self, run):
         self.run = run
-        self.counts = defaultdict(itertools.count)
 
-    def seed(self, episode, seed):
-        """Another for each call of an episode."""
-        return f"{seed} {next(self.counts[episode])}"
-
-    async def result(self, tool, arguments, seed):
-        try:
-            value = await self.run(tool, arguments, seed)
-        except Exception as error:  # noqa: BLE001 - the policy reads it, in TRL's words
-            return {"text": str({"error": str(error)}), "failed": True, "cause": f"{type(error).__name__}: {error}"}
-        return {"text": as_text(value)}
-
-
-class Tools(Caller):
     async def open(self, module, name):
         tools = [getattr(module, one) for one in own_functions(module)] if name is None else chosen(module, name)
         tools = tools if isinstance(tools, (list, tuple)) else [tools]
@@ -54,7 +46,7 @@ class Tools(Caller):
         return declarations(tools)
 
     async def call(self, episode, seed, name, arguments):
-        return await self.result(self.tools[name], arguments, self.seed(episode, seed))
+        return await result_of(self.run(self.tools[name], arguments, seed))
 
 
 def tools_of(environment):
@@ -62,8 +54,11 @@ def tools_of(environment):
     return [getattr(environment, name) for name in names if name[0] != "_" and name not in ("reset", "get_reward")]
 
 
-class Environments(Caller):
+class Environments:
     """An instance is made once and reset often, and serves one episode at a time."""
+
+    def __init__(self, run):
+        self.run = run
 
     async def open(self, module, name, options, success=None):
         factory = chosen(module, name, lambda value: inspect.isclass(value) and hasattr(value, "reset"))
@@ -93,19 +88,18 @@ class Environments(Caller):
         return observation and as_text(observation)
 
     async def call(self, episode, seed, name, arguments):
-        return await self.result(getattr(self.playing[episode][1], name), arguments, self.seed(episode, seed))
+        return await result_of(self.run(getattr(self.playing[episode][1], name), arguments, seed))
 
     async def end(self, episode, seed):
         environment, ending = self.playing[episode][1], {}
         if hasattr(environment, "get_reward"):
-            reward = await self.run(environment.get_reward, seed=self.seed(episode, seed))
+            reward = await self.run(environment.get_reward, seed=seed)
             ending = {} if reward is None else {"reward": finite(reward)}
         if self.success:
             ending["success"] = await self.run(lambda: bool(getattr(environment, self.success)))
-        state = await self.run(lambda: snapshot(environment), seed=self.seed(episode, seed))
+        state = await self.run(lambda: snapshot(environment), seed=seed)
         return {**ending, "info": {"environment": state}}
 
     async def close(self, episode, seed):
         factory, environment = self.playing.pop(episode)
-        self.counts.pop(episode, None)
         self.idle[factory].append(environment)

@@ -11,9 +11,12 @@ import yaml
 CONFIGS = {"grpo": "GRPO", "rloo": "RLOO", "sft": "SFT", "dpo": "DPO", "reward": "Reward"}
 
 
+def default_of(field):
+    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+
+
 def defaults(*classes):
-    fields = [field for one in classes for field in dataclasses.fields(one) if field.init]
-    return {one.name: one.default if one.default_factory is dataclasses.MISSING else one.default_factory() for one in fields}
+    return {field.name: default_of(field) for one in classes for field in dataclasses.fields(one) if field.init}
 
 
 def batch(settings):

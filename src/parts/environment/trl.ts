@@ -1,6 +1,6 @@
 import { asMessages } from '../../model/as-content.js';
 import { UserError } from '../../util/errors.js';
-import { isSecretName, secretMask } from '../../util/secrets.js';
+import { hideSecrets, isSecretName, secretMask } from '../../util/secrets.js';
 import { suggest } from '../../util/suggest.js';
 import { pythonOption } from '../../worker/python.js';
 import { Count, definePart, OptionalMap, Options, Path, Type } from '../define.js';
@@ -20,12 +20,14 @@ interface Offer {
 }
 
 /** The attributes of an environment are stored, and may hold its keys. See python/rlr_snapshot.py. */
-const withoutSecrets = (ending: Ending): Ending =>
-  JSON.parse(secretMask()(JSON.stringify(ending)), (key, value: unknown) =>
-    typeof value === 'string' && value.length >= SHORTEST_KEY && isSecretName(key)
-      ? { $: 'lost', why: 'it is named like a secret' }
-      : value,
+function withoutSecrets(ending: Ending): Ending {
+  const mask = secretMask();
+  const isSecret = (name: string, text: string): boolean =>
+    (text.length >= SHORTEST_KEY && isSecretName(name)) || hideSecrets(text, '', mask) !== text;
+  return JSON.parse(JSON.stringify(ending), (name, value: unknown) =>
+    typeof value === 'string' && isSecret(name, value) ? { $: 'lost', why: 'it looks like a secret' } : value,
   ) as Ending;
+}
 
 export default definePart({
   seam: 'environment',

@@ -4,6 +4,7 @@ import { sep } from 'node:path';
 import { isRecord } from '../../../util/collections.js';
 import { UserError } from '../../../util/errors.js';
 import { packagePath } from '../../../util/paths.js';
+import { deriveSeed } from '../../../util/random.js';
 import { splitExport } from '../../../util/user-module.js';
 import { untilAborted } from '../../../util/waiting.js';
 import { SECONDS_TO_LOAD, WorkerPool } from '../../../worker/pool.js';
@@ -42,7 +43,7 @@ interface HostOptions {
 
 export class PythonHost {
   /** An episode's tools and environment are given one context, and the worker knows it by a number. */
-  private readonly episodes = new WeakMap<EpisodeContext, number>();
+  private readonly episodes = new WeakMap<EpisodeContext, { episode: number; asked: number }>();
   private begun = 0;
 
   private constructor(
@@ -71,8 +72,9 @@ export class PythonHost {
 
   /** Calls a method of the worker's kind. A fault there stops the run. */
   async ask<Reply>(method: string, context: EpisodeContext, given: object = {}): Promise<Reply> {
-    if (!this.episodes.has(context)) this.episodes.set(context, this.begun++);
-    const request = { method, episode: this.episodes.get(context), seed: context.seed, given };
+    if (!this.episodes.has(context)) this.episodes.set(context, { episode: this.begun++, asked: 0 });
+    const own = this.episodes.get(context)!;
+    const request = { method, episode: own.episode, seed: deriveSeed(context.seed, own.asked++), given };
     const asked = this.session.ask<Reply>(request, this.options.timeout + GRACE_SECONDS);
     const answer = await untilAborted(asked, context.signal);
     if ('reply' in answer) return answer.reply;
