@@ -15,7 +15,10 @@ function parseAddress(source: string): { repository: string; revision: string; f
   if (!repository || !file || `${revision}/${file}`.split(/[/\\]/).includes('..')) {
     const form = 'hf://datasets/owner/name[@revision]/file';
     const example = 'hf://datasets/openai/gsm8k/main/train-00000-of-00001.parquet';
-    throw new UserError(`a hub address names one file, as ${form}. For example: ${example}`, { file: source });
+    throw new UserError(
+      `a hub address names a dataset, as hf://datasets/owner/name[:config], or one file, as ${form}. For example: ${example}`,
+      { file: source },
+    );
   }
   return { repository, revision, file };
 }

@@ -78,6 +78,8 @@ export interface Layout extends Reading {
   bareTemplate?: string;
   /** An environment poses the problems, so many may have one prompt. */
   played: boolean;
+  /** Its rows have no question at all. */
+  unprompted: boolean;
   traits?: FileTraits;
 }
 
@@ -137,7 +139,8 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
   const isAllThere = !fields.answer && !fields.chosen && !findCommon(ANSWER_NAMES, () => true);
   // Outside CodeContests, a `description` is seldom the question.
   const promptNames = hasColumn(sample, 'public_tests') ? [...PROMPT_NAMES, 'description'] : PROMPT_NAMES;
-  const question = fields.prompt ?? (isAllThere ? dialogue : undefined) ?? find(promptNames, isPrompt);
+  const unprompted = fields.prompt === false;
+  const question = (fields.prompt ?? (isAllThere ? dialogue : undefined) ?? find(promptNames, isPrompt)) || undefined;
   const before = !fields.prompt && question === 'question' ? find(PASSAGE_NAMES, isProse) : undefined;
   const after = !fields.prompt && question === 'instruction' ? find(['input', 'context'], isProse) : undefined;
 
@@ -241,10 +244,12 @@ export function detectLayout(rows: List<Row>, file: string, reading: Reading = {
     choices: isChoice ? { column: choicesColumn, readGold: goldReaderFor(golds) } : undefined,
     placeholders: new Set(mentioned.filter(isColumn)),
     usesQuestion:
-      template === undefined ||
-      mentioned.some((name) => /^(prompt|question)$/.test(name) && !isColumn(name)) ||
-      mentioned.map(plainName).includes(plainName(question ?? '')),
+      !unprompted &&
+      (template === undefined ||
+        mentioned.some((name) => /^(prompt|question)$/.test(name) && !isColumn(name)) ||
+        mentioned.map(plainName).includes(plainName(question ?? ''))),
     bareTemplate: template === undefined || isFormula ? template : filled.map((name) => `{${name}}`).join(' '),
-    played: reading.checker === 'environment',
+    played: unprompted || reading.checker === 'environment',
+    unprompted,
   };
 }

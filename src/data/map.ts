@@ -3,7 +3,6 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
-import { isHeld } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
 import { packagePath } from '../util/paths.js';
 import type { Supervision } from '../util/reporter.js';
@@ -71,13 +70,14 @@ export async function applyMap(
   file: string,
   { reporter, signal }: Supervision,
   ifItFits = false,
+  label = `dataset.map (${basename(reading.map ?? '')})`,
 ): Promise<Table> {
   if (reading.map === undefined) return { rows, reading };
   const { file: code } = splitExport(reading.map);
   if (isGone(reading.map)) throw new UserError(`${code}, which dataset.map names, does not exist.${suggestPath(code)}`);
-  const label = `dataset.map (${basename(reading.map)})`;
   const [workers, spool, written] = [mapWorkers(reading.map, reading.python), new Spool(file), new Set<string>()];
-  const activity = isHeld(rows) ? undefined : reporter.start(`Mapping ${basename(file)}`, rows.length, 'rows');
+  const activity =
+    rows.length <= BATCH_ROWS ? undefined : reporter.start(`Preparing ${basename(file)}`, rows.length, 'rows');
   const failureAt = (index: number, why: string): UserError => {
     const { line } = rows.at(index)!;
     return new UserError(`${label} failed on ${line ? 'this row' : `row ${index + 1}`}: ${why}`, { file, line });
@@ -106,7 +106,7 @@ export async function applyMap(
         return { rows, reading: { ...reading, map: undefined } };
       }
       const hint = lacks && ` The row has no column "${lacks}".${suggest(lacks, Object.keys(rows.at(start)!.values))}`;
-      if (error) throw failureAt(start, `${describeFault(error)}.${hint ?? ''}`);
+      if (error) throw failureAt(start, `${describeFault(error).replace(/(?<![.?!])$/, '.')}${hint ?? ''}`);
       activity?.update(start);
     }
   } finally {

@@ -1,6 +1,5 @@
 // The user's own files as training, validation and test problems.
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
 import { UserError } from '../util/errors.js';
 import { selected, visit } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
@@ -13,10 +12,10 @@ import { detectLayout, hasColumn, isImplicit, sampleOf } from './layout.js';
 import { applyMap } from './map.js';
 import type { Table } from './map.js';
 import { valueAt } from './names.js';
-import { rowName, toProblemSet } from './problem-set.js';
+import { needsAnswer, rowName, toProblemSet } from './problem-set.js';
 import type { ProblemSet } from './problem-set.js';
-import { Spool } from './read/spool.js';
-import { DATA_FILE, openRows } from './rows.js';
+import { DATA_FILE } from './rows.js';
+import { openHeldOutRows, openSource } from './sources.js';
 import { templatesOf } from './spec.js';
 import type { Reading, SourceSpec } from './spec.js';
 import { heldOutRows, sideOf, sidesOf, splitNameOf } from './split-column.js';
@@ -35,28 +34,6 @@ export function refuseUnknownName(source: string, what: string, names: readonly 
   const name = source.split(/[/\\]/).at(-1)!;
   if (name !== source && nearest(name, names) === undefined) return;
   throw new UserError(`"${name}" is neither a built-in ${what} nor a file.${suggest(name, names)}`);
-}
-
-/** Files such as train.jsonl, data/train-00000-of-00002.parquet or train/part-0.csv. */
-async function readFolder(spec: SourceSpec, supervision: Supervision): Promise<List<Row>> {
-  const { source, split = 'train' } = spec;
-  const files = readdirSync(source, { recursive: true, encoding: 'utf8' })
-    .filter((name) => DATA_FILE.test(name) && !/(^|[/\\])\./.test(name))
-    .sort();
-  const shards = files.filter((name) =>
-    `/${name.replace(/[\\_.-]/g, '/')}`.includes(`/${split.replace(/[_.-]/g, '/')}/`),
-  );
-  if (shards.length === 0) {
-    const found = files.length > 0 ? `It holds ${files.slice(0, 10).join(', ')}.` : 'It holds no data files.';
-    throw new UserError(`this folder has no file for the split "${split}". ${found}`, { file: source });
-  }
-  const open = (name: string): Promise<List<Row>> => openRows(join(source, name), supervision, spec);
-  if (shards.length === 1) return open(shards[0]!);
-  supervision.reporter.info(`Reading ${shards.length} files in ${source}: ${shards.slice(0, 5).join(', ')}`);
-  const spool = new Spool(source);
-  // A line number would not say which file it is in.
-  for (const name of shards) await visit(await open(name), supervision.signal, ({ values }) => spool.add({ values }));
-  return spool.finish();
 }
 
 /** `marks`: the rows are of several splits, and a column says which are held out. */
@@ -97,15 +74,16 @@ async function chooseSplit(
 export interface OwnData extends ProblemSet {
   /** The entries on each side, where a `split` column holds some out. */
   marked?: Splits<number[]>;
+  /** With the source's own defaults. */
+  spec?: SourceSpec;
 }
 
-export async function loadOwnData(spec: SourceSpec, supervision: Supervision): Promise<OwnData> {
-  const { source } = spec;
-  const isFolder = existsSync(source) && statSync(source).isDirectory();
-  const given = await (isFolder ? readFolder(spec, supervision) : openRows(source, supervision, spec));
+export async function loadOwnData(asked: SourceSpec, supervision: Supervision): Promise<OwnData> {
+  const { source } = asked;
+  const { rows: given, spec, isSplit } = await openSource(asked, supervision);
   const { rows: all, reading } = await applyMap({ rows: given, reading: spec }, source, supervision);
-  const { rows, marks } = isFolder ? { rows: all } : await chooseSplit(all, spec, supervision);
-  const set = await toProblemSet({ rows, reading }, source, supervision);
+  const { rows, marks } = isSplit ? { rows: all } : await chooseSplit(all, spec, supervision);
+  const set = { ...(await toProblemSet({ rows, reading }, source, supervision)), spec };
   // Nothing runs a model's code unless the recipe asks for it.
   if (set.checker === 'none' && spec.checker === undefined && hasTests(set.entries.at(0)!.problem)) {
     const advice = 'Set dataset.checker to tests to run its tests, or to none.';
@@ -122,18 +100,37 @@ async function openHeldOut(
   supervision: Supervision,
   mapIfItFits = false,
 ): Promise<Table> {
-  const given = await openRows(file, supervision, like);
+  const given = await openHeldOutRows(file, side, like, supervision);
   const { rows, reading } = await applyMap({ rows: given, reading: like }, file, supervision, mapIfItFits);
   return { rows: await heldOutRows(rows, side, supervision.signal), reading };
 }
 
+/** The hub's datasets write a hidden label as -1. */
+function hidesAnswers(table: Table): boolean {
+  const { rows, reading } = applyTemplates(table, '');
+  const column = reading.fields?.answer ?? detectLayout(rows, '', reading).answer;
+  return (
+    !column ||
+    sampleOf(rows).every(({ values }) =>
+      /^(""|null|\[\]|-1|"-1")$/.test(JSON.stringify(valueAt(values, column) ?? null)),
+    )
+  );
+}
+
+/** With `mayBeUnlabelled`, rows that hide their answers, as a contest's do, give no problems. */
 export async function loadHeldOutFile(
   file: string,
   side: HeldOutSplit,
   reading: Reading,
   supervision: Supervision,
+  mayBeUnlabelled = false,
 ): Promise<ProblemSet> {
-  const set = await toProblemSet(await openHeldOut(file, side, reading, supervision), file, supervision);
+  const table = await openHeldOut(file, side, reading, supervision);
+  if (mayBeUnlabelled && needsAnswer(reading.checker) && hidesAnswers(table)) {
+    supervision.reporter.warn(`${file} has no answers, so it is not evaluated on.`);
+    return { entries: [], hashes: new Float64Array(), rejected: [], checker: 'none', unusedColumns: [] };
+  }
+  const set = await toProblemSet(table, file, supervision);
   const [first] = set.rejected;
   if (first) {
     const count = `${set.rejected.length} of its rows cannot be used`;

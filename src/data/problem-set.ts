@@ -10,7 +10,7 @@ import { applyTemplates } from './column-templates.js';
 import { bareQuestion, namerOf, toProblem } from './columns.js';
 import type { Entries, Entry } from './entries.js';
 import { goldFaultFinder } from './gold-fault.js';
-import { traitsOf, wholeText } from './identity.js';
+import { keysOf, traitsOf, wholeText } from './identity.js';
 import { detectLayout, sampleOf } from './layout.js';
 import type { Layout } from './layout.js';
 import type { Table } from './map.js';
@@ -39,17 +39,21 @@ const listColumns = (rows: List<Row>): string =>
     .map((name) => JSON.stringify(name.slice(0, 40)))
     .join(', ');
 
+/** Whether it compares a completion with the row's `answer`. */
+export const needsAnswer = (checker?: CheckerName): boolean =>
+  checker !== undefined && !['none', 'constraints', 'tests', 'calls', 'environment'].includes(checker);
+
 function requireParts(rows: List<Row>, layout: Layout, file: string): void {
   const { usesQuestion, checker } = layout;
   if (usesQuestion && layout.prompt.length === 0 && !layout.pair) {
     const advice = `Name one "prompt" or "question", or set dataset.fields.prompt. ${HEADER_ADVICE}`;
     throw new UserError(`found no prompt among the columns ${listColumns(rows)}. ${advice}`, { file });
   }
-  if (!usesQuestion && layout.placeholders.size === 0) {
+  if (!usesQuestion && !layout.unprompted && layout.placeholders.size === 0) {
     const advice = `Add {prompt} or one of the columns ${listColumns(rows)}.`;
     throw new UserError(`dataset.template has no placeholder, so every prompt would be the same. ${advice}`, { file });
   }
-  if (checker && !['none', 'constraints', 'tests', 'calls', 'environment'].includes(checker) && !layout.answer) {
+  if (needsAnswer(checker) && !layout.answer) {
     const advice = 'Name one "answer", or set dataset.fields.answer.';
     throw new UserError(`found no answer among the columns ${listColumns(rows)}. ${advice}`, { file });
   }
@@ -57,6 +61,7 @@ function requireParts(rows: List<Row>, layout: Layout, file: string): void {
 
 function asksNothing(values: Values, layout: Layout): boolean {
   const isBlank = (name: string): boolean => textOf(valueAt(values, name) ?? '')?.trim() === '';
+  if (layout.unprompted) return false;
   if (!layout.usesQuestion) return [...layout.placeholders].every(isBlank);
   return questionOf(bareQuestion(values, layout)).trim() === '';
 }
@@ -107,7 +112,9 @@ export async function toProblemSet(table: Table, file: string, { reporter, signa
     if (EATEN_BACKSLASH.test(questionOf(prompt)) && garbled.count++ === 0) garbled.first = rowName(id, row.line);
     if (isHeld(rows)) held.push(entry);
     usable[count] = at;
-    hashes[count++] = hashOfKey(promptKey(systemAsks ? wholeText(prompt) : prompt));
+    hashes[count++] = hashOfKey(
+      layout.unprompted ? keysOf(entry.problem).join() : promptKey(systemAsks ? wholeText(prompt) : prompt),
+    );
   }).finally(() => activity?.finish());
 
   if (count === 0) {

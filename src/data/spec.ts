@@ -14,7 +14,14 @@ import type { HeldOutSplit } from './types.js';
 const WITH_SPLITS = [...Object.keys(PUBLIC_DATASETS), ...GENERATED];
 const validationOf = (name: string): string => `${name}:validation`;
 
-export const DATASET_NAMES: readonly string[] = [...new Set([...Object.keys(PUBLIC_BENCHES), ...WITH_SPLITS])];
+/** Rows that hold nothing but a `seed`, for an environment that poses its own problems. */
+export const SEEDS = 'seeds';
+/** Its groups are the id, the revision, and the config and split, each after its colon. */
+export const HUB_DATASET =
+  /^hf:\/\/datasets\/(\w[\w.-]*\/\w[\w.-]*)(?:@(refs\/(?:convert|pr)\/[\w.-]+|[^/:]+))?((?::[^/:]+){0,2})\/?$/;
+export const GYM_TASK = /^reasoning-gym:(\w+)$/;
+
+export const DATASET_NAMES: readonly string[] = [...new Set([...Object.keys(PUBLIC_BENCHES), ...WITH_SPLITS, SEEDS])];
 
 export const BENCH_NAMES: readonly string[] = [
   ...Object.keys(PUBLIC_BENCHES),
@@ -44,7 +51,7 @@ export const toleranceOption = (scope: string) =>
 const heldOut = (purpose: string) =>
   Type.Optional(
     Type.Union([Type.Number({ minimum: 0 }), Path('file')], {
-      description: `Problems held out ${purpose}: a fraction below 1, a count, or a file. By default, none.`,
+      description: `Problems held out ${purpose}: a fraction below 1, a count, a file, or a hub dataset's split. By default, those that the source holds out itself.`,
     }),
   );
 
@@ -62,15 +69,23 @@ const templatesSchema = Options(
 
 const sourceSchema = Options({
   source: Path(DATASET_NAMES, {
-    description: 'A built-in name, a file, a folder, or hf://datasets/owner/name[@revision]/file.',
+    description:
+      'A built-in name, a file, a folder, reasoning-gym:task, hf://datasets/owner/name[@revision][:config], or hf://datasets/owner/name[@revision]/file.',
   }),
+  revision: text('Of a whole hub dataset: a branch, a tag or a commit. A run records the commit here.'),
+  options: Type.Optional(
+    Type.Unsafe<Record<string, unknown>>({
+      type: 'object',
+      description: 'Of a Reasoning Gym task: its own config, with `size` (by default 2,000) and `seed` (0).',
+    }),
+  ),
   split: text(
-    "The part to train on: a built-in's split, a folder's files of that name, or a `split` column's value. By default, that column's validation and test rows are held out.",
+    "The part to train on: a built-in's or a hub dataset's split, a folder's files of that name, or a `split` column's value. By default, that column's validation and test rows are held out.",
   ),
   fields: Type.Optional(
     Options(
       {
-        prompt: text('The column with the question, as text or as a chat list.'),
+        prompt: columnOrNone('the question, as text or as a chat list'),
         answer: text('The column with the gold answer.'),
         completion: text('The column with a reference completion, for an `sft` stage.'),
         chosen: text('The column with the better completion of a pair, for a `dpo` stage.'),
@@ -94,7 +109,8 @@ const sourceSchema = Options({
   ),
   python: Type.Optional(
     Path(['python', 'python3'], {
-      description: "The interpreter for `map`. Unless this is set: the active virtualenv's, or else `python3`.",
+      description:
+        "The interpreter for `map` and Reasoning Gym. Unless this is set: the active virtualenv's, or else `python3`.",
     }),
   ),
   template: Type.Optional(

@@ -14,7 +14,7 @@ import type { GeneratedTask } from './generated.js';
 import { wholeText } from './identity.js';
 import { mixTasks } from './mix.js';
 import type { OwnData } from './own-data.js';
-import { DATASET_NAMES, levelsOf, soleSource } from './spec.js';
+import { DATASET_NAMES, GYM_TASK, HUB_DATASET, levelsOf, SEEDS, soleSource } from './spec.js';
 import type { CheckerName } from './checker-names.js';
 import type { DatasetSpec, SourceSpec } from './spec.js';
 import { bySplit, splitByHash, SPLITS } from './split.js';
@@ -98,23 +98,23 @@ function heldOutCount(spec: SourceSpec, side: HeldOutSplit, usable: number): num
 }
 
 /** All of one file or bench, less what the recipe holds out. */
-async function loadWhole(spec: SourceSpec, supervision: Supervision, asBench: boolean): Promise<Loaded> {
+async function loadWhole(asked: SourceSpec, supervision: Supervision, asBench: boolean): Promise<Loaded> {
   const { loadHeldOutFile, loadOwnData, refuseUnknownName } = await import('./own-data.js');
-  const { source } = spec;
+  const { source } = asked;
   let set: OwnData;
   if (isPublicBench(source)) {
-    refuseKeys(spec, spec.split === 'test' ? [] : ['split'], 'it has only test problems');
+    refuseKeys(asked, asked.split === 'test' ? [] : ['split'], 'it has only test problems');
     warnOfTrainingOnBench(source, supervision);
-    set = await (await import('./public.js')).loadPublicBench(source, spec, supervision);
+    set = await (await import('./public.js')).loadPublicBench(source, asked, supervision);
   } else {
-    refuseUnknownName(source, 'dataset', DATASET_NAMES);
-    set = await (asBench ? loadHeldOutFile(source, 'test', spec, supervision) : loadOwnData(spec, supervision));
+    if (source !== SEEDS && !GYM_TASK.test(source)) refuseUnknownName(source, 'dataset', DATASET_NAMES);
+    set = await (asBench ? loadHeldOutFile(source, 'test', asked, supervision) : loadOwnData(asked, supervision));
     if (set.marked?.train.length === 0) {
       const advice = 'To train on some all the same, name their split in dataset.split.';
       throw new UserError(`the column "split" marks every row as held out. ${advice}`, { file: source });
     }
   }
-  const { entries, rejected, checker, marked } = set;
+  const { entries, rejected, checker, marked, spec = asked } = set;
   const free = marked ? entriesAt(set, marked.train) : set;
   const indices = splitByHash(free.hashes, {
     validation: heldOutCount(spec, 'validation', free.entries.length),
@@ -126,7 +126,13 @@ async function loadWhole(spec: SourceSpec, supervision: Supervision, asBench: bo
     if (marked && file === undefined) splits[side] = entriesAt(set, marked[side]);
     if (typeof file !== 'string') continue;
     const usualTemplate = benchBehind(source)?.template;
-    splits[side] = await loadHeldOutFile(file, side, { ...spec, usualTemplate, checker }, supervision);
+    splits[side] = await loadHeldOutFile(
+      file,
+      side,
+      { ...spec, usualTemplate, checker },
+      supervision,
+      file !== asked[side],
+    );
   }
   return { ...splits, rows: entries.length + rejected.length, rejected, checker, unusedColumns: set.unusedColumns };
 }
@@ -187,6 +193,8 @@ export async function loadSource(spec: SourceSpec, supervision: Supervision, asB
   }
   const generator = await findGenerated(source);
   if (!generator?.graded) refuseKeys(spec, ['difficulty'], 'it has no levels');
+  if (!HUB_DATASET.test(source)) refuseKeys(spec, ['revision'], 'it is no whole dataset of the hub');
+  if (!GYM_TASK.test(source)) refuseKeys(spec, ['options'], 'it is no task of Reasoning Gym');
   if (generator) return generatedTask(generator, spec, supervision);
 
   const loaded = await (isPublicDataset(source)
@@ -209,7 +217,8 @@ export async function loadSource(spec: SourceSpec, supervision: Supervision, asB
     test,
     rows,
     rejected,
-    unusedColumns,
+    unusedColumns: GYM_TASK.test(source) ? [] : unusedColumns,
+    python: spec.python,
     check: (await import('./checkers.js')).CHECKERS[checker],
     checker,
     answerCue: asksForBox ? 'The answer is \\boxed{' : 'The answer is',
@@ -218,7 +227,12 @@ export async function loadSource(spec: SourceSpec, supervision: Supervision, asB
   };
 }
 
+/** It writes the commits of hub datasets into `dataset`. */
 export async function loadTask(dataset: DatasetSpec, supervision: Supervision): Promise<Task> {
+  for (const spec of dataset.mix ? Object.values(dataset.mix) : [dataset]) {
+    if ([spec.source, spec.validation, spec.test].some((one) => HUB_DATASET.test(String(one))))
+      await (await import('./hub-dataset.js')).pinRevisions(spec, supervision);
+  }
   if (!dataset.mix) return loadSource(soleSource(dataset)!, supervision);
   const parts: MixPart[] = [];
   for (const [name, spec] of Object.entries(dataset.mix)) {

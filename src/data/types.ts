@@ -147,6 +147,8 @@ export interface Task {
   /** A generated task's held-out problems, as they are always asked. */
   bench?: (split: HeldOutSplit) => Bench;
   standIn?: StandIn;
+  /** The interpreter that the recipe names for its dataset. */
+  python?: string;
   /** Of a mix, whose own cue and templates are its first part's: `taskOf` finds a problem's. */
   parts?: readonly MixPart[];
 }

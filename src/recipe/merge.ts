@@ -82,6 +82,12 @@ export function dropOtherLength(train: Tree, key: string): void {
   if (key === 'epochs') delete train.steps;
 }
 
+/** Whether the path is that of a dataset, or of a part of a mix. */
+export const isDataset = (path: string): boolean => /(^|\.)dataset(\.mix\.[^.]+)?$/.test(path);
+
+/** A commit belongs to one source. */
+export const dropOtherSource = (dataset: Tree): void => void delete dataset.revision;
+
 /** A dataset's plain template is the prompt's, so it stays beside another layer's for the answer. */
 export function expandTemplate(dataset: Tree): void {
   const origin = originOf(dataset, 'template');
@@ -109,7 +115,7 @@ export class Merger {
     for (const key of Object.keys(layer)) {
       if (
         key === 'template' &&
-        /(^|\.)dataset\./.test(path) &&
+        isDataset(path.slice(0, -1)) &&
         [base, layer].some(({ template }) => isRecord(template))
       )
         [base, layer].forEach(expandTemplate);
@@ -128,6 +134,7 @@ export class Merger {
       ) {
         if (key === 'model') for (const inner of Object.keys(value)) if (value[inner]) dropOtherModel(under, inner);
         if (key === 'train') this.settleLength(under, value, at);
+        if (isDataset(at) && value.source && value.source !== under.source) dropOtherSource(under);
         this.merge(under, value, `${at}.`);
       } else {
         this.overwrite(base, key, value, origin, at);

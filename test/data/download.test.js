@@ -145,6 +145,6 @@ test('hub failures name their cause', async (t) => {
   hub.status = 401;
   await assert.rejects(answerAt(ADDRESS), userError(/HF_TOKEN/));
   for (const address of ['hf://datasets/me/sums', 'hf://datasets/me/sums/../x.csv']) {
-    await assert.rejects(answerAt(address), userError(/names one file/));
+    await assert.rejects(answerAt(address), userError(/or one file, as/));
   }
 });

@@ -5,7 +5,7 @@ import { inspectTask } from '../../dist/data/inspect.js';
 import { QuestionIndex } from '../../dist/data/overlap.js';
 import { loadTask } from '../../dist/data/task.js';
 import { scratch } from '../support/scratch.js';
-import { fileWith, isolate, jsonl, pairs, quiet, taskOf, userError } from './helpers.js';
+import { fileWith, isolate, jsonl, listening, pairs, quiet, taskOf, userError } from './helpers.js';
 
 isolate();
 const sums = (count) => Array.from({ length: count }, (_, n) => ({ question: `What is ${n}+1?`, answer: n + 1 }));
@@ -81,7 +81,7 @@ test("a file as a bench takes the run's fields and template where they fit", asy
   assert.deepEqual(pairs((await benchOf({ ask: 'q', unit: 'km', answer: 1 }, like)).problems), [['q in km', '1']]);
   assert.deepEqual(pairs((await benchOf({ problem: 'q', answer: 1 }, like)).problems), [['q', '1']]);
   assert.match((await benchOf({ problem: 'q', answer: 1 }, { source: 'gsm8k' })).problems[0].prompt, /^q\n.*boxed/);
-  await assert.rejects(benchOf({ problem: 'q' }), userError(/needs answers/));
+  assert.equal((await benchOf({ problem: 'q' })).checker, 'none');
 });
 
 test('inspection counts duplicates, and names the benches that it could not check', async () => {
@@ -102,4 +102,17 @@ test('a question is found inside any wrapping, but not inside a different questi
   for (const other of ['What is 2+2+5?', 'What is 2-2?', 'What is 2+25?', 'Which of these is true? A. Fish fly']) {
     assert.deepEqual(index.foundIn(other), [], other);
   }
+});
+
+test('rows with no prompt are told apart by their columns, as the built-in seeds are', async () => {
+  const heard = listening();
+  const task = await loadTask({ source: 'seeds', template: 'Play.', validation: 10, test: 20 }, heard);
+  assert.deepEqual([task.train.length, task.validation.length, task.test.length, heard.warnings], [9970, 10, 20, []]);
+  const seeds = [task.train, task.validation, task.test].flat().map(({ columns }) => columns.seed);
+  assert.deepEqual([new Set(seeds).size, task.test[0].prompt, task.checker], [10_000, 'Play.', 'none']);
+  const own = await taskOf([{ text: 'a' }, { text: 'b' }], { fields: { prompt: false }, test: 1 });
+  assert.deepEqual(pairs([...own.train, ...own.test]), [
+    ['', null],
+    ['', null],
+  ]);
 });
