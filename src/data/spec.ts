@@ -123,6 +123,12 @@ const sourceSchema = Options({
   checker: Type.Optional(
     Choice(CHECKER_NAMES, { description: 'What decides accuracy. By default it is chosen from the answers.' }),
   ),
+  calls: Type.Optional(
+    Choice(['native', 'written'], {
+      description:
+        "How rows with reference calls show their tools: by the model's chat template, or written out with a request for ToolRL's format. By default `written`, but `native` in an `sft` stage; see credit.md.",
+    }),
+  ),
   tolerance: toleranceOption('For the `math` checker and reward. By default 0, and 0.01 for `minerva`.'),
   sandbox: sandboxOption("How a model's programs run, for the checker, the rewards and the tools; see code.md."),
   validation: heldOut('for choosing checkpoints and settings'),
