@@ -1,5 +1,6 @@
 // What `rlr resume` changed. A recipe holds the latest values, and `changes` what they were before, so that it still
 // describes the whole run, and trains the same one again.
+import { groupBy } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { canonicalJson } from '../util/hash.js';
 import { FRESH_OPTIMIZER, HABIT_KEYS, RESUMABLE_KEYS } from './change-keys.js';
@@ -64,17 +65,20 @@ export function changesBetween(before: Stage, after: Stage, step: number): Chang
   });
 }
 
+const shown = (value: unknown): string =>
+  value === null ? 'unset' : typeof value === 'string' ? value : JSON.stringify(value);
+
 export function describeChange({ step, key, from, to }: Change): string {
   if (key === FRESH_OPTIMIZER) return `a fresh optimizer after step ${step}`;
-  const shown = (value: unknown): string =>
-    value === null ? 'unset' : typeof value === 'string' ? value : JSON.stringify(value);
   return `${key} from ${shown(from)} to ${shown(to)} after step ${step}`;
 }
 
-/** Those that set a run apart from one that had its latest values all along. Undefined if there are none. */
-export function decisiveChanges({ changes = [] }: Stage): string[] | undefined {
-  const decisive = changes.filter(({ neutral }) => !neutral).map(describeChange);
-  return decisive.length > 0 ? decisive : undefined;
+/** By key: the earlier values that set a run apart from one that had its latest values all along. */
+export function decisiveChanges({ changes = [] }: Stage): Record<string, string> {
+  const decisive = changes.filter(({ neutral }) => !neutral);
+  const history = (own: Change[]): string =>
+    own.map(({ step, from }) => `${shown(from)} until step ${step}`).join(', ');
+  return Object.fromEntries([...groupBy(decisive, ({ key }) => key)].map(([key, own]) => [key, history(own)]));
 }
 
 /** The earlier values are trained with, so they are held to their keys' own rules. */

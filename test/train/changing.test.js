@@ -30,7 +30,7 @@ test('a change acts from its step, sets the run apart, and its recipe trains the
     { step: 2, key: 'train.keep_checkpoints', from: 1, to: 2, neutral: true },
   ]);
   assert.deepEqual(recipeDifferences([recipe, { ...recipe, changes: undefined }]), [
-    { path: 'changes', values: [['train.lr from 0.01 to 0.002 after step 2'], null] },
+    { path: 'changes.train.lr', values: ['0.01 until step 2', null] },
   ]);
   assert.equal((await train({ ...QUIET, recipe })).weights_sha256, changed.weights_sha256);
 });
