@@ -6,12 +6,14 @@ import type { ChatSetting, ModelSpec } from '../model/spec.js';
 import { findSubject } from '../store/groups.js';
 import { locateModel, resolveModel, runNamedIn, runNameOf, splitName } from '../store/model-names.js';
 import type { Location, NamedModel, OpenedModel } from '../store/model-names.js';
+import { listRuns } from '../store/runs.js';
 import type { Run } from '../store/runs.js';
 import { withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
 import type { Supervision } from '../util/reporter.js';
+import { suggest } from '../util/suggest.js';
 import type { EngineOptions } from './engine.js';
 import { loadFrozen } from './engine.js';
 
@@ -23,7 +25,7 @@ export interface NamingOptions extends EngineOptions {
   pinned?: Run['pinned'];
 }
 
-async function openLocation({ spec, seed = 0, near, begunBy }: Location, supervision: Supervision) {
+export async function openLocation({ spec, seed = 0, near, begunBy }: Location, supervision: Supervision) {
   const source = await (near
     ? openFolder(spec.source!, spec.chat, supervision, near)
     : openModelSource(spec, seed, supervision));
@@ -59,11 +61,18 @@ function resolveInRecipe(store: Store, name: string, { pinned }: NamingOptions):
 export function openRecipeModel(spec: ModelSpec, seed: number, options: NamingOptions): Promise<OpenedModel> {
   const [name, supervision] = [runNameOf(spec), supervise(options)];
   if (name === undefined || spec.shape) return openModelSource(spec, seed, supervision);
-  return withStore(options, 'read', (store) =>
-    name.includes('@') || findSubject(store, name)
-      ? openModel(store, resolveInRecipe(store, name, options), supervision, spec.chat)
-      : openModelSource(spec, seed, supervision),
-  );
+  return withStore(options, 'read', (store) => {
+    if (name.includes('@') || findSubject(store, name))
+      return openModel(store, resolveInRecipe(store, name, options), supervision, spec.chat);
+    return openModelSource(spec, seed, supervision).catch((error: unknown) => {
+      if (!(error instanceof UserError) || error.place) throw error;
+      const hint = suggest(
+        name,
+        listRuns(store).map((run) => run.name),
+      );
+      throw new UserError(`${error.problem} No run in ${store.folder} has that name either.${hint}`);
+    });
+  });
 }
 
 /** A scorer's prompts are rendered as they were in its training. */

@@ -12,6 +12,12 @@ export interface Framing {
   variables?: Record<string, unknown>;
   /** Its rows' tools were written out in the system message, for the checker `calls`. */
   writesCalls?: true;
+  /** The recipe's tools, as the chat template was given them. */
+  tools?: object[];
+  /** Where they are called between tags: the text after each prompt that says how. */
+  guide?: string;
+  /** What ends a turn of an episode. */
+  turnStops?: string[];
 }
 
 /** What a stage was given, besides its recipe. A resume checks the hashes and reuses the limits. */

@@ -150,7 +150,7 @@ export async function withPlans<T>(
       const isNative = type === 'sft' && checksCalls(task) && !writesOut;
       const own = { ...data[at]!, task: isNative ? withNativeCalls(task) : task };
       const plan = await planStage(resolved, own, plans, devices.get(train.precision)!, racks.at(-1)!, options);
-      const framing = framingOf(own.task, isNative);
+      const framing = framingOf(plan, isNative);
       plans.push(framing ? { ...plan, inputs: { ...plan.inputs, framing } } : plan);
     }
     requireCheckableStages(plans);

@@ -6,7 +6,8 @@ import type { DeviceOptions } from '../../device/open.js';
 import { mergeSnapshot } from '../../store/import/import.js';
 import { withSnapshot, withWorkingCopy } from '../../store/import/snapshot.js';
 import { hasMemo } from '../../store/memo.js';
-import { runNamedIn } from '../../store/model-names.js';
+import { stagesOf } from '../../recipe/schema.js';
+import { runNamedIn, runNameOf } from '../../store/model-names.js';
 import { withStore } from '../../store/store.js';
 import { DiskError } from '../../util/disk.js';
 import { RunError, UserError } from '../../util/errors.js';
@@ -72,7 +73,13 @@ async function seedStores(store: string, slots: readonly Slot[], tickets: readon
     memo: hasMemo(own),
     needed: slots.map(({ run, variant }) => {
       const named = Object.values(variant.inputs).flatMap(({ code }) => Object.keys(code));
-      return [run, ...named].flatMap((name) => runNamedIn(own, name)?.name ?? []);
+      const started = stagesOf(variant.recipe).flatMap(({ model }) => runNameOf(model) ?? []);
+      const found = new Set([run, ...named, ...started].flatMap((name) => runNamedIn(own, name)?.name ?? []));
+      // `run@0` may be a model of a run before that one.
+      for (const one of found)
+        for (const name of Object.keys(runNamedIn(own, one)?.pinned ?? {}))
+          found.add(runNamedIn(own, name)?.name ?? one);
+      return [...found];
     }),
   }));
   if (!memo && needed.every((runs) => runs.length === 0)) return;
