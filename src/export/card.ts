@@ -6,12 +6,15 @@ import { OWN_BASE } from '../checkpoint/files.js';
 import { HABIT_KEYS } from '../recipe/change-keys.js';
 import { describeChange } from '../recipe/changes.js';
 import { stagesOf } from '../recipe/schema.js';
+import { withoutTrackers } from '../recipe/without-trackers.js';
+import { isOwn } from '../store/evaluations.js';
+import { headlineOf } from '../store/headline.js';
 import { stringify } from '../util/libraries/yaml.js';
 import { printable } from '../util/terminal-text.js';
 import { VERSION } from '../util/version.js';
 import type { Dtype } from './dtypes.js';
 import { redact, redactText } from './redact.js';
-import { startingModelOf } from './subject.js';
+import { askingSnippet } from './snippet.js';
 import type { Subject, Training } from './subject.js';
 
 export type Format = 'huggingface' | 'adapter' | 'gguf';
@@ -45,23 +48,36 @@ function baseOf({ source, training }: Subject, format: Format): string | undefin
   const under = source.adapter?.base.origin;
   if (under && !under.temporary) return under.name;
   if (format === 'adapter') return undefined;
-  return training ? startingModelOf(training.run.recipe).source : source.origin!.name;
+  return training ? training.ancestor : source.origin!.name;
 }
 
-function usage({ source }: Subject, format: Format, base: string | undefined): string[] {
+/** `repository` is where it is pushed. */
+function usage(subject: Subject, format: Format, base: string | undefined, repository?: string): string[] {
+  const { source } = subject;
   if (format === 'gguf') {
     const commands = 'llama-server --model model.gguf\n# or\nollama create my-model --file Modelfile';
     return ['In this folder:', fenced('sh', commands)];
   }
-  const imports = `from transformers import ${kindOf(source).loader}, AutoTokenizer\n`;
-  const load = `${kindOf(source).loader}.from_pretrained`;
-  const tokenizer = 'tokenizer = AutoTokenizer.from_pretrained(".")';
-  if (format === 'huggingface')
-    return ['In this folder:', fenced('python', `${imports}\n${tokenizer}\nmodel = ${load}(".")`)];
-  const { revision } = source.adapter!.base.origin!;
-  const where = JSON.stringify(redactText(base ?? OWN_BASE)) + (revision ? `, revision="${revision}"` : '');
-  const model = `base = ${load}(${where}, dtype="float32")\nmodel = PeftModel.from_pretrained(base, ".")`;
-  return ['In this folder:', fenced('python', `from peft import PeftModel\n${imports}\n${tokenizer}\n${model}`)];
+  const { loader } = kindOf(source);
+  const here = JSON.stringify(repository ?? '.');
+  const lines = [
+    `from transformers import ${loader}, AutoTokenizer\n`,
+    `tokenizer = AutoTokenizer.from_pretrained(${here})`,
+  ];
+  if (format === 'huggingface') {
+    lines.push(`model = ${loader}.from_pretrained(${here})`);
+  } else {
+    const { revision } = source.adapter!.base.origin!;
+    const named = JSON.stringify(redactText(base ?? OWN_BASE)) + (revision ? `, revision="${revision}"` : '');
+    const where = base === undefined && repository ? `${here}, subfolder="${OWN_BASE}"` : named;
+    lines.unshift('from peft import PeftModel');
+    lines.push(
+      `base = ${loader}.from_pretrained(${where}, dtype="float32")`,
+      `model = PeftModel.from_pretrained(base, ${here})`,
+    );
+  }
+  if (!source.scoring) lines.push(`\n${askingSnippet(subject)}`);
+  return [...(repository ? [] : ['In this folder:']), fenced('python', lines.join('\n'))];
 }
 
 function scorerInput({ kind, separator, template }: Scorer): string {
@@ -73,35 +89,43 @@ function scorerInput({ kind, separator, template }: Scorer): string {
   return template === undefined ? reading : `${reading} It reads prompts as ${quoted(template)}.`;
 }
 
-function prompting({ run: { recipe } }: Training): string[] {
-  const { chat } = recipe.model;
+function prompting({ run, stage }: Training): string[] {
+  const { chat } = stage.model;
+  const { tools, guide } = run.inputs[stage.name]!.framing ?? {};
   return [
     chat === false && 'It was trained on prompts as they stand, with no chat template.',
     typeof chat === 'object' &&
       `Give the chat template the variables that it was trained with: ${plain(JSON.stringify(redact(chat)))}.`,
-    sourcesOf(recipe.dataset).some(({ system, template }) => (system ?? template) !== undefined) &&
-      "The recipe's `dataset` shows how its prompts were worded.",
+    sourcesOf(stage.dataset).some(({ template }) => template !== undefined) &&
+      "The recipe's `dataset.template` shows how its prompts were worded.",
+    (tools ?? guide) !== undefined && 'It may call tools. Run each call, give it the result, and generate again.',
   ].filter((sentence) => typeof sentence === 'string');
 }
 
-function scores({ checkpoint, evaluations }: Training, dtype: Dtype): string[] {
-  const rows = evaluations
-    .filter(({ step }) => step === 0 || step === checkpoint.step)
-    .map(({ step, summary: { bench, accuracy, interval, problems, samples }, settings }) => {
-      const range = interval.map((end) => end.toFixed(3)).join(' to ');
-      const cells = [plain(bench), step, accuracy.toFixed(3), range, problems, samples];
-      return `| ${[...cells, settings.temperature, settings.max_tokens].join(' | ')} |`;
-    });
-  if (!evaluations.some(({ step }) => step === checkpoint.step)) return ['This step has not been evaluated.'];
-  const heading = '| Bench | Step | Accuracy | 95% interval | Problems | Samples | Temperature | Max tokens |';
+function scores({ step: own, evaluations }: Training, dtype: Dtype): string[] {
+  const shown = evaluations.filter((one) => isOwn(one) && (one.step === 0 || one.step === own));
+  if (!shown.some(({ step }) => step === own)) return ['This step has not been evaluated.'];
+  const rows = shown.map(({ step, summary, settings }) => {
+    const { metric, value, interval } = headlineOf(summary);
+    const range = interval.map((end) => end.toFixed(3)).join(' to ');
+    const cells = [plain(summary.bench), step, value.toFixed(3), metric, range, summary.problems, summary.samples];
+    return `| ${[...cells, settings.temperature, settings.max_tokens].join(' | ')} |`;
+  });
+  const heading = '| Bench | Step | Score | Measure | 95% interval | Problems | Samples | Temperature | Max tokens |';
   const rounded = dtype === 'float32' ? '' : ` They were measured before the weights were rounded to ${dtype}.`;
   return [
-    [heading, `${'|---'.repeat(8)}|`, ...rows].join('\n'),
+    [heading, `${'|---'.repeat(9)}|`, ...rows].join('\n'),
     `Scores are rlr's own. Step 0 is the model as the last stage began.${rounded}`,
   ];
 }
 
-export function modelCard(subject: Subject, format: Format, dtype: Dtype, weightsSha256: string): string {
+export function modelCard(
+  subject: Subject,
+  format: Format,
+  dtype: Dtype,
+  weightsSha256: string,
+  repository?: string,
+): string {
   const { name, training } = subject;
   const base = baseOf(subject, format);
   const kinds = training
@@ -118,11 +142,13 @@ export function modelCard(subject: Subject, format: Format, dtype: Dtype, weight
   const from = base === undefined ? noBase : plain(base);
   const history = training
     ? `trained from ${from} with rlr ${plain(String(training.run.environment.rlr))}. ` +
-      `This is step ${training.checkpoint.step} of ${training.run.recipe.train.steps}`
+      (training.stage.name === training.run.recipe.name
+        ? `This is step ${training.step} of ${training.run.recipe.train.steps}`
+        : `This is the result of the stage ${plain(training.stage.name)}`)
     : `based on ${from} and exported by rlr ${VERSION}`;
-  const recipe = training && stringify(redact({ ...training.run.recipe, track: undefined }), { aliasDuplicateObjects: false });
+  const recipe = training && stringify(redact(withoutTrackers(training.run.recipe)), { aliasDuplicateObjects: false });
   const changes = (training?.run.recipe.changes ?? [])
-    .filter(({ step, key }) => step < training!.checkpoint.step && !HABIT_KEYS.includes(key))
+    .filter(({ step, key }) => step < (training!.step ?? 0) && !HABIT_KEYS.includes(key))
     .map(describeChange);
   const scorer = subject.source.scoring?.scorer;
   const paragraphs = [
@@ -131,7 +157,7 @@ export function modelCard(subject: Subject, format: Format, dtype: Dtype, weight
     `${what}, ${history}. Before any rounding, rlr's hash of the weights is \`${weightsSha256}\`.`,
     ...(changes.length > 0 ? [`Changed while it trained: ${plain(changes.join('; '))}.`] : []),
     '## Use',
-    ...usage(subject, format, base),
+    ...usage(subject, format, base, repository),
     ...(scorer ? [scorerInput(scorer)] : []),
     ...(training ? prompting(training) : []),
     ...(training && !scorer ? ['## Scores', ...scores(training, dtype)] : []),

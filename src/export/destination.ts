@@ -4,6 +4,7 @@ import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, messageOf, RunError, UserError } from '../util/errors.js';
 import { isLocked, tryLock } from '../util/lock.js';
+import { cachePath } from '../util/paths.js';
 
 const DRAFT = '.rlr-export-';
 const USERS_FAULT = ['EACCES', 'EEXIST', 'ENAMETOOLONG', 'ENOTDIR', 'ENOTEMPTY', 'EROFS'];
@@ -66,29 +67,16 @@ function fill(folder: string, from: string): void {
     renameSync(join(from, name), join(folder, name));
 }
 
-/** Returns the files, by their absolute paths. */
-export async function publish(
-  destination: Destination,
-  write: (folder: string) => Promise<void>,
-): Promise<ExportedFile[]> {
-  const { path, only } = destination;
-  const inPlace = !only && existsSync(path);
-  const parent = inPlace ? path : dirname(path);
+/** Gives `use` an empty folder inside `parent`, which goes when it ends, or after a kill with the next export. */
+async function withDraft<T>(parent: string, use: (folder: string) => Promise<T>, path = parent): Promise<T> {
   try {
     mkdirSync(parent, { recursive: true });
     removeAbandonedDrafts(parent);
     const draft = mkdtempSync(join(parent, DRAFT));
     const lock = tryLock(join(draft, 'lock'));
     try {
-      const folder = join(draft, 'files');
-      mkdirSync(folder);
-      await write(folder);
-      const files = await flushFiles(folder);
-      requireVacant(destination);
-      if (inPlace) fill(path, folder);
-      else renameSync(join(folder, only ?? ''), path);
-      if (only) return [{ path, bytes: statSync(path).size }];
-      return files.map((file) => ({ ...file, path: join(path, file.path) }));
+      mkdirSync(join(draft, 'files'));
+      return await use(join(draft, 'files'));
     } finally {
       lock?.release();
       rmSync(draft, { recursive: true, force: true });
@@ -96,4 +84,24 @@ export async function publish(
   } catch (error) {
     throw explain(error, path);
   }
+}
+
+/** Returns the files, by their absolute paths. With no destination they are not kept, and their paths are relative. */
+export function publish(
+  destination: Destination | undefined,
+  write: (folder: string) => Promise<void>,
+): Promise<ExportedFile[]> {
+  if (!destination) return withDraft(cachePath('exports'), (folder) => write(folder).then(() => flushFiles(folder)));
+  const { path, only } = destination;
+  const inPlace = !only && existsSync(path);
+  const moveIn = async (folder: string): Promise<ExportedFile[]> => {
+    await write(folder);
+    const files = await flushFiles(folder);
+    requireVacant(destination);
+    if (inPlace) fill(path, folder);
+    else renameSync(join(folder, only ?? ''), path);
+    if (only) return [{ path, bytes: statSync(path).size }];
+    return files.map((file) => ({ ...file, path: join(path, file.path) }));
+  };
+  return withDraft(inPlace ? path : dirname(path), moveIn, path);
 }

@@ -34,12 +34,21 @@ function writeWeights(
 const amended = (text = '{}', changes: object): string =>
   `${JSON.stringify({ ...(JSON.parse(text) as object), ...changes }, null, 2)}\n`;
 
+/** transformers may have saved the paths of the machine that a model was made on. */
+function withoutPaths(name: string, text: string): string {
+  if (!/^(tokenizer_|generation_)?config\.json$/.test(name)) return text;
+  const isLocal = ([key, value]: [string, unknown]): boolean =>
+    /(file|path|dir)$/.test(key) && typeof value === 'string' && /^(\/|~|[A-Z]:\\)/.test(value);
+  const local = Object.entries(JSON.parse(text) as object).filter(isLocal);
+  return local.length > 0 ? amended(text, Object.fromEntries(local.map(([key]) => [key, undefined]))) : text;
+}
+
 /** Other programs stop only at the ids of generation_config.json, so it lists all that training stopped at. */
 function writeTextFiles(folder: string, { files, tokenizer }: ModelSource, own: Record<string, string>): void {
   const generation = amended(files['generation_config.json'], { eos_token_id: tokenizer.stopIds });
   const shared = Object.entries(files).filter(([name]) => name !== 'config.json');
   const all = { ...Object.fromEntries(shared), 'generation_config.json': generation, ...own };
-  for (const [name, text] of Object.entries(all)) writeFileSync(join(folder, name), text);
+  for (const [name, text] of Object.entries(all)) writeFileSync(join(folder, name), withoutPaths(name, text));
 }
 
 export async function writeModel(

@@ -8,7 +8,10 @@ const withScheme = (proxy: string): string => (proxy === '' || proxy.includes(':
 /** `fetch` that follows HTTP_PROXY, HTTPS_PROXY and NO_PROXY, which Node's own ignores. */
 export async function proxiedFetch(
   url: string,
-  init: Pick<RequestInit, 'method' | 'redirect' | 'signal'> & { headers?: Record<string, string>; body?: string },
+  init: Pick<RequestInit, 'method' | 'redirect' | 'signal' | 'duplex'> & {
+    headers?: Record<string, string>;
+    body?: string | AsyncIterable<Uint8Array>;
+  },
 ): Promise<Response> {
   const [httpProxy = '', httpsProxy = ''] = ['HTTP_PROXY', 'HTTPS_PROXY'].map(variable).map(withScheme);
   if (!httpProxy && !httpsProxy) return fetch(url, init);

@@ -2,7 +2,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { familyOf } from '../../families/catalog.js';
+import { wordingOf } from '../../generate/prompts.js';
 import type { Supervision } from '../../util/reporter.js';
+import { secretMask } from '../../util/secrets.js';
 import { DTYPES } from '../dtypes.js';
 import type { Dtype } from '../dtypes.js';
 import type { Subject } from '../subject.js';
@@ -22,9 +24,8 @@ export function planGguf(
   supervision: Supervision,
 ): (folder: string) => Promise<void> {
   const { config, tokenizer } = source;
-  const recipe = training?.run.recipe;
   const warn = (message: string): void => supervision.reporter.warn(message);
-  const vocabulary = readVocabulary(source, recipe?.model.chat !== false, warn);
+  const vocabulary = readVocabulary(source, training?.stage.model.chat !== false, warn);
   const metadata: Metadata = {
     ...architectureMetadata(config),
     'general.type': ['string', 'model'],
@@ -37,6 +38,10 @@ export function planGguf(
     const tensors = ggufTensors(config, tokenizer.size, await source.openWeights(), dtype);
     const header = { bytes: () => ggufHeader(metadata, tensors) };
     await writeTensorFile(join(folder, GGUF_FILE), header, tensors, ALIGNMENT, supervision);
-    writeFileSync(join(folder, 'Modelfile'), modelfile(GGUF_FILE, tokenizer, vocabulary, recipe?.dataset.system, warn));
+    const system = training && wordingOf(training).system;
+    writeFileSync(
+      join(folder, 'Modelfile'),
+      modelfile(GGUF_FILE, tokenizer, vocabulary, system && secretMask()(system), warn),
+    );
   };
 }
