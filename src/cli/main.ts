@@ -3,7 +3,9 @@ import { Command, CommanderError } from 'commander';
 import { codeOf, Interrupted, messageOf, RunError, UserError } from '../util/errors.js';
 import { hasImportedUserCode } from '../util/user-module.js';
 import { VERSION } from '../util/version.js';
+import { chatCommand } from './chat.js';
 import { compareCommand } from './compare.js';
+import { completionCommand } from './completion.js';
 import { doctorCommand } from './doctor.js';
 import { evalCommand } from './eval.js';
 import { exportCommand } from './export.js';
@@ -45,10 +47,12 @@ export function buildProgram(): Command {
     reportCommand,
     trackCommand,
     generateCommand,
+    chatCommand,
     exportCommand,
     scoreCommand,
     listCommand,
     initCommand,
+    completionCommand,
     doctorCommand,
     linkTensorflowCommand,
   ];

@@ -44,6 +44,12 @@ export function maskOutput(): void {
   }
 }
 
+function writeResult(text: string): void {
+  isPrintingResult = true;
+  process.stdout.write(text);
+  isPrintingResult = false;
+}
+
 /** Prints `result` as JSON under --json, and otherwise the lines that `describe` makes of it. */
 export function print<Result>({ json }: CommonFlags, result: Result, describe: (result: Result) => Line[]): void {
   // JSON leaves some control characters as they are, and a terminal would obey them.
@@ -51,10 +57,11 @@ export function print<Result>({ json }: CommonFlags, result: Result, describe: (
   const text = json
     ? JSON.stringify(result).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escape)
     : describe(result).map(render).join('\n');
-  isPrintingResult = true;
-  process.stdout.write(`${text}\n`);
-  isPrintingResult = false;
+  writeResult(`${text}\n`);
 }
+
+/** A piece of a result that is still growing. */
+export const printText = (text: string): void => writeResult(printable(text));
 
 export function printError(message: string): void {
   process.stderr.write(`${printable(message)}\n`);

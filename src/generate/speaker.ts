@@ -7,10 +7,11 @@ import { openModel } from '../eval/named-models.js';
 import { stopsOf } from '../eval/stops.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import type { Problem } from '../data/types.js';
+import { withResultsFromUser } from '../model/as-content.js';
 import { completionText } from '../model/completion-text.js';
 import type { Finish, GenerateOptions, Message, Sampling, Tokenizer } from '../model/types.js';
 import { episodeSettings } from '../parts/shared/episode/settings.js';
-import type { Opening, Played, Turn } from '../parts/shared/episode/types.js';
+import type { Opening, Played, PlayOptions, Turn } from '../parts/shared/episode/types.js';
 import type { LocalModel } from '../policy/local-model.js';
 import type { Demand } from '../policy/memory.js';
 import type { Recipe } from '../recipe/schema.js';
@@ -51,7 +52,7 @@ export interface Completion {
   turns?: Turn[];
 }
 
-type Listeners = Pick<GenerateOptions, 'onTokens' | 'signal'>;
+type Listeners = Pick<GenerateOptions, 'onTokens' | 'signal'> & Pick<PlayOptions, 'onTurn'>;
 
 const RANGES: [key: keyof SpeakingOptions | 'samples', what: string, holds: (value: number) => boolean][] = [
   ['samples', 'a whole number, at least 1', (value) => Number.isInteger(value) && value >= 1],
@@ -73,7 +74,8 @@ function settingsOf(options: SpeakingOptions & { samples?: number }, named: Name
   const { samples = 1, topK = 0, topP = 1, minP = 0, seed = 0, maxTokens = Math.max(...limits) } = options;
   // These mean nothing to greedy decoding, so to ask for one is to ask for sampling.
   const isSampled = samples > 1 || topK > 0 || topP < 1 || minP > 0 || options.seed !== undefined;
-  const { temperature = isSampled ? TEMPERATURE_FOR_SAMPLING : 0, stop: stops = (stage && stopsOf(stage)) ?? [] } = options;
+  const { temperature = isSampled ? TEMPERATURE_FOR_SAMPLING : 0, stop: stops = (stage && stopsOf(stage)) ?? [] } =
+    options;
   return { samples, seed, maxTokens, temperature, topK, topP, minP, stops };
 }
 
@@ -124,7 +126,10 @@ export class Speaker {
     };
     const end = (index: number, played: Omit<Played, 'written' | 'turns'> | null, turns?: Turn[]): void => {
       const { context = contextOf(index), text = '', tokens = [], logProbs = [], finish = 'too-long' } = played ?? {};
-      onEnd({ prompt_ids: context, text, token_ids: tokens, logprobs: logProbs, finish, ...(turns && { turns }) }, index);
+      onEnd(
+        { prompt_ids: context, text, token_ids: tokens, logprobs: logProbs, finish, ...(turns && { turns }) },
+        index,
+      );
     };
     if (surroundings) {
       const openings = asked.map((one) => ({ ...one, maxTokens }));
@@ -152,17 +157,18 @@ export class Speaker {
   /** As an `sft` stage reads it: text, or the messages of an episode that went through the chat template. */
   replyOf({ text, token_ids: ids, turns }: Completion): string | Message[] {
     if (!turns || turns.length < 2) return text;
-    const { source } = this;
-    if (!source.tokenizer.stopIds.includes(ids[turns[0]!.end - 1]!)) {
+    const { source, surroundings } = this;
+    if (surroundings!.agent.protocolFor(source.tokenizer).kind === 'tags') {
       const shown = (at: number): string => source.tokenizer.decode(ids.slice(turns[at]!.end, turns[at + 1]?.start));
       return turns.map((turn, at) => turn.text + shown(at)).join('');
     }
-    return turns.flatMap(({ text: content, calls, observation }, at) => {
+    const messages = turns.flatMap(({ text: content, calls, observation }, at) => {
       const results = calls.map((call) => ({ role: 'tool', content: call.text }));
       const said = observation.slice(results.reduce((length, result) => length + result.content.length + 1, 0));
       const shown = at === turns.length - 1 ? [] : [...results, ...(said ? [{ role: 'user', content: said }] : [])];
       return [{ role: 'assistant', content }, ...shown];
     });
+    return source.tokenizer.chat!.takesTools ? messages : withResultsFromUser(messages);
   }
 
   dispose(): void {
@@ -175,7 +181,9 @@ function agentRecipeOf({ run, stage }: RunModel, isTyped: boolean): Recipe | und
   const recipe = { ...stage, stages: run.recipe.stages };
   const { environment, tools } = agentSpecOf(stage) ?? {};
   if (!environment || !isTyped || environment.type === 'answer') return recipe;
-  if (!tools?.length) return undefined;
+  // Unless the tools are the environment's own.
+  const { framing } = run.inputs[stage.name]!;
+  if (!tools?.length) return (framing?.tools ?? framing?.guide) ? recipe : undefined;
   const settings = Object.entries(environment).filter(([key]) => Object.hasOwn(episodeSettings.properties, key));
   return { ...recipe, environment: { ...Object.fromEntries(settings), type: 'answer' } } as Recipe;
 }
@@ -193,7 +201,12 @@ export function withAgent<T>(
   const start = named.stage.name === recipe.name ? `${run}@0` : named.stage.model.source;
   const meant = (name?: string): string | undefined => (isStage(name) ? `${run}@${name}` : name);
   const naming = { ...options, pinned };
-  return withSurroundings(agentRecipeOf(named, isTyped), (name) => meant(name === 'reference' ? start : name), naming, use);
+  return withSurroundings(
+    agentRecipeOf(named, isTyped),
+    (name) => meant(name === 'reference' ? start : name),
+    naming,
+    use,
+  );
 }
 
 export async function withSpeaker<T>(
