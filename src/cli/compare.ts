@@ -1,27 +1,31 @@
+import { Option } from 'commander';
 import type { Command } from 'commander';
 import type { CompareOptions } from '../eval/compare.js';
-import { commaSeparated, engineCommand, nonNegativeNumber, stopFlag, wholeNumber } from './flags.js';
+import { METRICS } from '../store/headline.js';
+import { UserError } from '../util/errors.js';
+import { commaSeparated, engineCommand, finiteNumber, nonNegativeNumber, stopFlag, wholeNumber } from './flags.js';
 import type { CommonFlags } from './flags.js';
 import { print } from './output.js';
 import { superviseInTerminal } from './supervision.js';
 
 export function compareCommand(): Command {
-  return engineCommand('compare', 'compare runs or groups, each against the first')
-    .argument('<subjects...>', 'two or more runs or groups; name@step takes one at that step')
+  return engineCommand('compare', 'compare runs, groups or models, each against the first')
+    .argument(
+      '<subjects...>',
+      'two or more runs, groups, Hugging Face ids or folders; name@<step>, name@best and name@<stage> too',
+    )
     .option(
       '--bench <names>',
-      'built-in benches or files, separated by commas (default: those that any run has a result on)',
+      "built-in benches or files, separated by commas (default: those of the runs' own results)",
       commaSeparated,
     )
-    .option(
-      '--target <accuracy>',
-      "give the cost of reaching this (default: the first subject's last)",
-      nonNegativeNumber,
-    )
+    .addOption(new Option('--metric <name>', "what the verdict is of (default: the first run's)").choices(METRICS))
+    .option('--recipe <recipe>', 'for models with no run among them: the recipe whose data and rewards they get')
+    .option('--target <result>', "give the cost of reaching this (default: the first subject's last)", finiteNumber)
     .option('--html <file>', 'also write a report as one web page')
     .optionsGroup('To evaluate all the runs alike:')
     .option('--samples <n>', 'completions to each problem', wholeNumber)
-    .option('--limit <n>', 'use only the first n problems', wholeNumber)
+    .option('--limit <n>', 'use only a fixed sample of n problems', wholeNumber)
     .option('--max-tokens <n>', 'the longest completion', wholeNumber)
     .option('--temperature <t>', '0 is greedy', nonNegativeNumber)
     .addOption(stopFlag())
@@ -35,7 +39,11 @@ export function compareCommand(): Command {
       print(flags, comparison, describeComparison);
       if (flags.html === undefined) return;
       const { report } = await import('../report/report.js');
-      const withoutSteps = new Set(comparison.subjects.map(({ subject }) => subject));
+      const withoutSteps = new Set(
+        comparison.subjects.flatMap(({ subject, runs }) => (runs.length > 0 ? subject : [])),
+      );
+      if (withoutSteps.size === 0)
+        throw new UserError('--html writes a report of runs, and there is none among these.');
       await report({ store: flags.store, subjects: [...withoutSteps], html: flags.html, comparison });
       supervision.reporter.info(`Wrote ${flags.html}.`);
     });

@@ -36,7 +36,7 @@ export interface RewardSetting extends Supervision {
   /** A frozen model that a reward names. */
   model(name: string): Promise<LocalModel>;
   memo: Memo;
-  /** The run's own word, under which it keeps the answers of an unknown server: see `StageInputs`. */
+  /** The word of the run or the command, under which it keeps the answers of an unknown server: see `StageInputs`. */
   unshared?: string;
 }
 
@@ -58,8 +58,8 @@ function kept({ perToken = [], tokenScores: _, probe: __, ...score }: DetailedSc
 }
 
 export class HeldOutRewards {
-  /** Changes with the rewards' options, their files and their models' weights, and for each run if they ask an unknown server. */
-  sha256 = '';
+  private identity: unknown;
+  private readonly word = randomUUID();
   private set!: RewardSet;
   private firstStates: unknown[] = [];
   /** By reward: why it broke off in this evaluation. It is asked no more until the next. */
@@ -93,14 +93,22 @@ export class HeldOutRewards {
       for (const name of parts.flatMap(({ models = [] }) => models))
         weights.set(name, await (await setting.model(name)).weightsSha256());
       const named = await identifyFiles(specs, files, weights);
-      const scope = asksUnknownServer(specs) ? (setting.unshared ?? randomUUID()) : null;
       const settings = [withoutSecrets(withoutPaths(specs, named)), mixer, stage.rollout.max_tokens];
-      rewards.sha256 = hashValue([settings, named, [...weights.values()], scope]);
+      rewards.identity = [settings, named, [...weights.values()]];
       return rewards;
     } catch (error) {
       await rewards.close();
       throw error;
     }
+  }
+
+  /** Changes with the rewards' options, their files and their models' weights, and with `unshared` if they ask an unknown server. */
+  sha256Under(unshared = this.setting.unshared): string {
+    return hashValue([this.identity, asksUnknownServer(this.specs) ? (unshared ?? this.word) : null]);
+  }
+
+  get sha256(): string {
+    return this.sha256Under();
   }
 
   /** A reward that fails on held-out data has missing scores there, and stops no training. */

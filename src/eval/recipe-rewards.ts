@@ -1,6 +1,8 @@
 // A recipe's rewards and models, for evaluating outside training.
+import { randomUUID } from 'node:crypto';
 import { loadTask } from '../data/task.js';
 import type { Task } from '../data/types.js';
+import type { Memo } from '../parts/scores.js';
 import type { Recipe } from '../recipe/schema.js';
 import { withSecrets } from '../recipe/secrets.js';
 import { memoOf } from '../store/memo.js';
@@ -28,8 +30,16 @@ export const folderFinder =
     return (run && meant && stageFolder(run, meant)) || meant;
   };
 
-/** Undefined for a bench that the recipe's rewards do not score. */
-export type RewardsFor = (bench: Scorable) => Promise<HeldOutRewards | undefined>;
+const commands = new WeakMap<Store, { memo: Memo; unshared: string }>();
+
+/** What an unknown server answers holds for one command, however many models that evaluates. */
+function commandOf(store: Store) {
+  if (!commands.has(store)) commands.set(store, { memo: memoOf(() => store), unshared: randomUUID() });
+  return commands.get(store)!;
+}
+
+/** Undefined for a bench that the recipe's rewards do not score. With none given, they are opened whatever the bench. */
+export type RewardsFor = (bench?: Scorable) => Promise<HeldOutRewards | undefined>;
 
 /** They are opened when a bench first needs them, and their workers end with `use`. */
 export async function withRecipeRewards<T>(
@@ -46,7 +56,7 @@ export async function withRecipeRewards<T>(
   let task: Promise<Task> | undefined;
   try {
     return await use(async (bench) => {
-      if (!isScoredBy(recipe, bench)) return undefined;
+      if (recipe?.type !== 'rl' || (bench && !isScoredBy(recipe, bench))) return undefined;
       const { HeldOutRewards } = await import('./held-out-rewards.js');
       return (rewards ??= await HeldOutRewards.open({
         ...supervise(options),
@@ -54,7 +64,7 @@ export async function withRecipeRewards<T>(
         stages: recipe.stages.map(({ name }) => name),
         task: () => (task ??= loadTask(withSecrets(recipe.dataset), supervise({ signal: options.signal }))),
         model: (name) => models.get(name),
-        memo: memoOf(() => store),
+        ...commandOf(store),
       }));
     });
   } finally {

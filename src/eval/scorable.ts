@@ -6,7 +6,7 @@ import type { Bench } from '../data/types.js';
 import { findPart } from '../parts/registry.js';
 import { outcomeOrder } from '../parts/shared/mixture/formulas.js';
 import type { RewardSpec } from '../parts/shared/mixture/formulas.js';
-import type { RlStage, Stage } from '../recipe/schema.js';
+import type { Stage } from '../recipe/schema.js';
 import { UserError } from '../util/errors.js';
 
 export type Scorable = Pick<Bench, 'name' | 'checker'>;
@@ -25,7 +25,7 @@ export const partOf = ({ dataset: { mix = {} } }: Stage, bench: string): string 
 const taskName = (bench: string): string => bench.replace(/(@\d+(-\d+)?)?(:(validation|test))?$/, '');
 
 /** Its own held-out problems and the files that it names, and any bench where only rewards can give the result asked for. */
-export function isScoredBy(stage: Stage | undefined, { name, checker }: Scorable): stage is RlStage {
+export function isScoredBy(stage: Stage | undefined, { name, checker }: Scorable): boolean {
   if (stage?.type !== 'rl') return false;
   if (checker === 'none' || partOf(stage, name) !== undefined) return true;
   if (isAbsolute(name) && (stage.eval.metric === 'reward' || stage.eval.bench.includes(name))) return true;

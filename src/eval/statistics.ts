@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import type { Interval } from '../store/evaluations.js';
 import { UserError } from '../util/errors.js';
-import { mean, sum, variance } from '../util/numbers.js';
+import { greatest, least, mean, sum, variance } from '../util/numbers.js';
 
 const load = createRequire(import.meta.url);
 
@@ -12,7 +12,7 @@ export function tQuantile(probability: number, degrees: number): number {
   return studentt.inv(probability, degrees);
 }
 
-/** [seed][problem]: the share of that run's samples of that problem that were right. */
+/** [seed][problem]: the share of that run's samples of that problem that were right, or their mean reward. */
 export type Scores = readonly (readonly number[])[];
 
 export type Verdict = 'better' | 'worse' | 'inconclusive';
@@ -22,6 +22,8 @@ export interface DifferenceOptions {
   samples?: number;
   /** How many comparisons share the 5% chance of a false alarm. By default 1. */
   comparisons?: number;
+  /** The scores are on any scale, as rewards are, and not from 0 to 1. */
+  unbounded?: boolean;
 }
 
 export interface PairedDifference {
@@ -86,12 +88,13 @@ function describeSide(scores: Scores): Side {
 
 /**
  * The variance of the mean of per-problem differences. Two imagined problems, one won by each side, join the spread,
- * so that a few problems that happen to agree do not pass for certainty. They fade as each problem gets more trials.
+ * so that a few problems that happen to agree do not pass for certainty. They are won by `margin`, and fade as each
+ * problem gets more trials.
  */
-function fromProblems(differences: readonly number[], trials: number): Source {
+function fromProblems(differences: readonly number[], trials: number, margin = 1): Source {
   const [problems, weight] = [differences.length, 1 / trials];
   const centre = sum(differences) / (problems + 2 * weight);
-  const squares = sum(differences.map((value) => (value - centre) ** 2)) + 2 * weight * (1 + centre ** 2);
+  const squares = sum(differences.map((value) => (value - centre) ** 2)) + 2 * weight * (margin ** 2 + centre ** 2);
   return { variance: squares / (problems - 1) / problems, degrees: problems - 1 };
 }
 
@@ -132,27 +135,37 @@ function pValue(sources: readonly Source[], difference: number): number {
   return high;
 }
 
-function checkScores(a: Scores, b: Scores): void {
+function checkScores(a: Scores, b: Scores, unbounded = false): void {
   const problems = a[0]?.length;
   if (!problems || b.length === 0) throw new UserError('each side needs at least one run and one problem.');
   for (const run of [...a, ...b]) {
     if (run.length !== problems) throw new UserError('every run needs a score for each of the same problems.');
-    if (!run.every((score) => score >= 0 && score <= 1)) throw new UserError('scores must be from 0 to 1.');
+    if (unbounded && !run.every(Number.isFinite)) throw new UserError('scores must be finite numbers.');
+    if (!unbounded && !run.every((score) => score >= 0 && score <= 1))
+      throw new UserError('scores must be from 0 to 1.');
   }
 }
 
+const rangeOf = (sides: readonly Scores[]): number => greatest(sides.flat(2)) - least(sides.flat(2));
+
 /** Problems are paired by index. Seeds are not paired, and the sides may have different numbers of them. */
 export function pairedDifference(a: Scores, b: Scores, options: DifferenceOptions = {}): PairedDifference {
-  checkScores(a, b);
-  const { samples = 1, comparisons = 1 } = options;
+  const { samples = 1, comparisons = 1, unbounded } = options;
+  checkScores(a, b, unbounded);
+  const most = unbounded ? Infinity : 1;
   const sides = [describeSide(a), describeSide(b)] as const;
   const differences = sides[1].byProblem.map((score, problem) => score - sides[0].byProblem[problem]!);
   const difference = mean(differences);
-  if (differences.length < 2) return { difference, interval: [-1, 1], p_value: 1, verdict: 'inconclusive' };
+  if (differences.length < 2) return { difference, interval: [-most, most], p_value: 1, verdict: 'inconclusive' };
 
-  const sources = [fromProblems(differences, samples * Math.min(a.length, b.length)), ...fromSeeds(sides, [-1, 1])];
+  // With no bound to go by, the imagined problems are won by as much as any real one, or else by the scores' range.
+  const won = unbounded ? greatest(differences.map(Math.abs)) || rangeOf([a, b]) : 1;
+  const sources = [
+    fromProblems(differences, samples * Math.min(a.length, b.length), won),
+    ...fromSeeds(sides, [-1, 1]),
+  ];
   const reach = margin(sources, FALSE_ALARM_RATE / comparisons);
-  const interval: Interval = [Math.max(-1, difference - reach), Math.min(1, difference + reach)];
+  const interval: Interval = [Math.max(-most, difference - reach), Math.min(most, difference + reach)];
   return {
     difference,
     interval,
@@ -171,20 +184,21 @@ export function shareOfGain(
   method: Scores,
   options: DifferenceOptions = {},
 ): Share | null {
-  checkScores(start, control);
+  checkScores(start, control, options.unbounded);
   const { difference: gain, verdict } = pairedDifference(start, method, options);
   if (verdict !== 'better') return null;
   const { samples = 1, comparisons = 1 } = options;
   const sides = [start, control, method].map(describeSide);
   const trials = samples * Math.min(start.length, control.length, method.length);
+  const won = options.unbounded ? rangeOf([start, control, method]) : 1;
   const isPlausible = (share: number): boolean => {
-    // Scaled so that a problem's term lies within -1 and 1, as a difference does.
+    // Scaled so that a problem's term has the bounds that a difference has.
     const scale = Math.max(1, share, 1 - share);
     const coefficients = [share - 1, 1, -share].map((coefficient) => coefficient / scale);
     const terms = start[0]!.map((_, problem) =>
       sum(sides.map(({ byProblem }, at) => coefficients[at]! * byProblem[problem]!)),
     );
-    const sources = [fromProblems(terms, trials), ...fromSeeds(sides, coefficients)];
+    const sources = [fromProblems(terms, trials, won), ...fromSeeds(sides, coefficients)];
     return Math.abs(mean(terms)) <= margin(sources, FALSE_ALARM_RATE / comparisons);
   };
   const share = (mean(sides[1]!.byProblem) - mean(sides[0]!.byProblem)) / gain;

@@ -20,7 +20,7 @@ const opened = new WeakMap<StagePlan, HeldOutRewards | undefined>();
 /** They stay open as long as training's do, so that an edit of their files reaches neither. */
 async function rewardsFor(bench: Bench, plan: StagePlan, session: Session, models: StageModels) {
   const { stage, task, inputs, rack } = plan;
-  if (!isScoredBy(stage, bench)) return undefined;
+  if (stage.type !== 'rl' || !isScoredBy(stage, bench)) return undefined;
   if (!opened.has(plan)) {
     const rewards = await HeldOutRewards.open({
       ...session,

@@ -81,7 +81,7 @@ test('a result from before a bench had stop strings compares with its like, and 
   withStore({ store: scratch({}) }, 'write', async (opened) => {
     const [old, today] = [await asked(opened, { ...BENCH, ownStops: undefined }), await asked(opened, BENCH)];
     assert.equal(readSamples(opened, old.id)[0].text, RUN_ON);
-    const run = { recipe: { name: 'rl', dataset: {}, eval: {} }, inputs: { rl: {} } };
+    const run = { id: 0, recipe: { name: 'rl', dataset: {}, eval: {} }, inputs: { rl: {} } };
     async function warningsOf(...evaluations) {
       const warnings = [];
       const members = evaluations.map((one, at) => ({ label: `run-${at}`, run, evaluations: [one] }));

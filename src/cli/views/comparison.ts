@@ -9,7 +9,8 @@ import { chart } from './chart.js';
 
 const LONGEST_VALUE = 60;
 
-const signed = (value: number): string => (value < -1e-12 ? fraction(value) : `+${fraction(Math.abs(value))}`);
+const signed = (value: number): string =>
+  Number.isNaN(value) ? '?' : value < -1e-12 ? fraction(value) : `+${fraction(Math.abs(value))}`;
 const estimate = ({ difference, interval }: PairedDifference): string =>
   `${signed(difference)} [${interval.map(signed).join(', ')}]`;
 
@@ -23,12 +24,15 @@ function describeValue(value: unknown): string {
 }
 
 function describeRecipes({ subjects, recipe_differences: differences }: CompareResult): string[] {
-  if (differences.length === 0) return ['The recipes are the same, seeds aside.'];
+  if (subjects.filter(({ runs }) => runs.length > 0).length < 2) return [];
+  if (differences.length === 0) return ['The recipes are the same, seeds aside.', ''];
   const rows = differences.map(({ path, values }) => [path, ...values.map(describeValue)]);
-  return ['What differs', ...indent(table([['', ...subjects.map(({ name }) => name)], ...rows]))];
+  return ['What differs', ...indent(table([['', ...subjects.map(({ name }) => name)], ...rows])), ''];
 }
 
-function describeCosts(subjects: readonly ComparedSubject[]): string[] {
+function describeCosts(all: readonly ComparedSubject[]): string[] {
+  const subjects = all.filter(({ runs }) => runs.length > 0);
+  if (subjects.length === 0) return [];
   const relative = (subject: ComparedSubject, key: 'tokens' | 'seconds'): string =>
     subject === subjects[0] || subjects[0]![key] === 0 ? '' : ` (${(subject[key] / subjects[0]![key]).toFixed(2)}x)`;
   const rows = subjects.map((subject) => [
@@ -38,7 +42,7 @@ function describeCosts(subjects: readonly ComparedSubject[]): string[] {
     Math.round(subject.tokens).toLocaleString('en') + relative(subject, 'tokens'),
     duration(subject.seconds) + relative(subject, 'seconds'),
   ]);
-  return ['Training, for each run', ...indent(table([['', 'seeds', 'steps', 'tokens', 'time'], ...rows]))];
+  return ['Training, for each run', ...indent(table([['', 'seeds', 'steps', 'tokens', 'time'], ...rows])), ''];
 }
 
 function describeCurves(subjects: readonly ComparedSubject[]): string[] {
@@ -55,15 +59,33 @@ function describeCurves(subjects: readonly ComparedSubject[]): string[] {
   ]);
 }
 
+/** Where they say more than the verdict does. */
+function describeRewards(comparisons: readonly Comparison[]): string[] {
+  const { a, metric, rewards = {}, a_result: baseline } = comparisons[0]!;
+  const names = Object.keys(rewards);
+  if (names.length === 0 || (names.length === 1 && Math.abs(rewards[names[0]!]!.a - baseline[metric]!) < 1e-9))
+    return [];
+  const rows = comparisons.flatMap(({ b, b_result: result, reward, rewards: each }) => {
+    const mixed = metric === 'accuracy' &&
+      reward && { 'weighted sum': { ...reward, a: baseline.reward!, b: result.reward! } };
+    return Object.entries({ ...mixed, ...each }).map(([name, one], at) => [
+      ...[at === 0 ? b : '', name],
+      ...[`${fraction(one.a)} to ${fraction(one.b)}`, estimate(one), one.verdict],
+    ]);
+  });
+  return ['', ...table([[`minus ${a}`, 'reward', 'mean', 'difference', 'verdict'], ...rows])];
+}
+
 function describeBench(comparisons: readonly Comparison[], confidence: number): string[] {
-  const { a, a_result: baseline, bench, settings, problems, seen } = comparisons[0]!;
+  const { a, a_result: baseline, bench, settings, problems, seen, metric, lenient } = comparisons[0]!;
+  const [byReward, isChecked] = [metric === 'reward', lenient !== null];
   const resultRow = (name: string, result: BenchResult): string[] => [
     name,
-    fraction(result.accuracy),
-    fraction(result.lenient_accuracy),
+    ...(byReward ? [fraction(result.reward!)] : []),
+    ...(isChecked ? [result.accuracy, result.lenient_accuracy].map(fraction) : []),
     percent(result.truncated),
     result.length.toFixed(0),
-    result.accuracies.length > 1 ? result.accuracies.map(fraction).join(' ') : '',
+    result.accuracies.length > 1 ? (byReward ? result.run_rewards! : result.accuracies).map(fraction).join(' ') : '',
   ];
   const results = [resultRow(a, baseline), ...comparisons.map(({ b, b_result }) => resultRow(b, b_result))];
   const bySeed = results.some((row) => row.at(-1)) ? 'by seed' : '';
@@ -81,12 +103,33 @@ function describeBench(comparisons: readonly Comparison[], confidence: number): 
     `${benchLabel(bench)}: ${problems} problems${samples}, ` +
       `temperature ${settings.temperature}, up to ${settings.max_tokens} tokens`,
     ...indent([
-      ...table([['', 'accuracy', 'lenient', 'truncated', 'length', bySeed], ...results]),
+      ...table([
+        [
+          '',
+          ...(byReward ? ['reward'] : []),
+          ...(isChecked ? ['accuracy', 'lenient'] : []),
+          'truncated',
+          'length',
+          bySeed,
+        ],
+        ...results,
+      ]),
       '',
       ...table([
-        [`minus ${a}`, `difference [${level} interval]`, 'verdict', 'lenient difference'],
-        ...comparisons.map((row) => [row.b, estimate(row), row.verdict.toUpperCase(), estimate(row.lenient)]),
+        [
+          `minus ${a}`,
+          `${byReward ? 'reward ' : ''}difference [${level} interval]`,
+          'verdict',
+          byReward ? '' : 'lenient difference',
+        ],
+        ...comparisons.map((row) => [
+          row.b,
+          estimate(row),
+          row.verdict.toUpperCase(),
+          byReward ? '' : estimate(row.lenient!),
+        ]),
       ]),
+      ...describeRewards(comparisons),
       ...onSeen,
     ]),
     '',
@@ -94,12 +137,12 @@ function describeBench(comparisons: readonly Comparison[], confidence: number): 
 }
 
 function describeControls(rows: readonly ControlResult[]): string[] {
-  const { subject, bench, gain } = rows[0]!;
+  const { subject, bench, gain, metric } = rows[0]!;
   const whole = (share: number): string => `${Math.round(100 * share)}%`;
-  const cells = rows.map(({ kind, seeds, accuracy, control_gain: own, explained, beyond }) => [
+  const cells = rows.map(({ kind, seeds, accuracy, reward = accuracy, control_gain: own, explained, beyond }) => [
     kind,
     seeds.join(','),
-    fraction(accuracy),
+    fraction(reward),
     own ? estimate(own) : '-',
     explained ? `${whole(explained.share)} [${explained.interval.map(whole).join(', ')}]` : '-',
     estimate(beyond),
@@ -107,7 +150,7 @@ function describeControls(rows: readonly ControlResult[]): string[] {
   return [
     `Controls of ${subject} on ${benchLabel(bench)}` + (gain ? `, where it gained ${estimate(gain)} from step 0` : ''),
     ...indent([
-      ...table([['reward', 'seeds', 'accuracy', 'gain', 'share explained', `${subject} minus it`], ...cells]),
+      ...table([['control', 'seeds', metric, 'gain', 'share explained', `${subject} minus it`], ...cells]),
       concludeControls(rows),
     ]),
     '',
@@ -115,11 +158,13 @@ function describeControls(rows: readonly ControlResult[]): string[] {
 }
 
 function describeScope({ comparisons, subjects }: CompareResult): string[] {
-  const lone = [...new Set(subjects.filter(({ seeds }) => seeds.length < 2).map(({ name }) => name))];
-  const formatOnly = comparisons.filter(({ verdict, lenient }) => ![lenient.verdict, 'inconclusive'].includes(verdict));
+  const lone = [...new Set(subjects.filter(({ seeds }) => seeds.length === 1).map(({ name }) => name))];
+  const formatOnly = comparisons.filter(
+    ({ metric, verdict, lenient }) => metric === 'accuracy' && ![lenient!.verdict, 'inconclusive'].includes(verdict),
+  );
   return [
     lone.length === 0
-      ? 'The intervals cover both problems and seeds.'
+      ? `The intervals cover ${subjects.some(({ seeds }) => seeds.length > 0) ? 'both problems and seeds' : 'the choice of problems'}.`
       : `With one seed (${lone.join(', ')}), this compares checkpoints, not methods: another seed may give another ` +
         'verdict.\nTo compare methods, train several seeds: rlr sweep <recipe> --seeds 1,2,3',
     ...(comparisons.length > 1
@@ -136,9 +181,7 @@ export function describeComparison(result: CompareResult): string[] {
   return [
     ...describeCurves(result.subjects),
     ...describeRecipes(result),
-    '',
     ...describeCosts(result.subjects),
-    '',
     ...byBench.flatMap((comparisons) => describeBench(comparisons, result.confidence)),
     ...result.comparisons.flatMap(describeCoverage),
     ...[...groupBy(result.efficiency, ({ bench }) => bench).values()].flatMap(describeEfficiency),

@@ -1,7 +1,7 @@
 // Finds, or makes, an evaluation of every run on one bench under one set of settings.
 import { resolve } from 'node:path';
 import type { Bench } from '../../data/types.js';
-import { readEvaluations } from '../../store/evaluations.js';
+import { isOwn, readEvaluations } from '../../store/evaluations.js';
 import type { EvalSettings, Evaluation } from '../../store/evaluations.js';
 import { modelAt } from '../../store/model-names.js';
 import type { Run } from '../../store/runs.js';
@@ -10,11 +10,11 @@ import { UserError } from '../../util/errors.js';
 import { canonicalJson } from '../../util/hash.js';
 import { supervise } from '../../util/reporter.js';
 import { VERSION } from '../../util/version.js';
-import { benchNamesOf, forEachPart, nameToOpen, openBench } from '../benches.js';
+import { benchesByDefault, forEachPart, nameToOpen, openBench } from '../benches.js';
 import type { BenchOverrides } from '../benches.js';
 import type { EngineOptions } from '../engine.js';
 import { evaluateModel } from '../evaluate-model.js';
-import { limitOf, outdatedAmong, playedAsNow } from '../outdated.js';
+import { limitOf, outdatedAmong, playedAsNow, tookFirst } from '../outdated.js';
 import { settingsOf } from '../run-bench.js';
 import { lacksOwnStops, stopsOf } from '../stops.js';
 import type { Member, Warn } from './sides.js';
@@ -26,17 +26,21 @@ interface Precedent {
   run: Run;
   settings?: EvalSettings;
   limit?: number;
+  /** Its limit took the first problems. */
+  first?: boolean;
 }
 
 const FLAGS = { samples: '--samples', problems: '--limit', max_tokens: '--max-tokens', temperature: '--temperature' };
 
 const on = (bench: string, evaluations: readonly Evaluation[]): Evaluation[] =>
   evaluations.filter(({ summary }) => summary.bench === bench);
+const preferred = (evaluations: readonly Evaluation[]): Evaluation | undefined =>
+  evaluations.findLast(isOwn) ?? evaluations.at(-1);
 const sameSettings = (a: EvalSettings, b: EvalSettings): boolean => canonicalJson(a) === canonicalJson(b);
 export const storedFor = (member: Member, bench: string, settings: EvalSettings): Evaluation | undefined =>
-  on(bench, member.evaluations).findLast((evaluation) => sameSettings(evaluation.settings, settings));
+  preferred(on(bench, member.evaluations).filter((evaluation) => sameSettings(evaluation.settings, settings)));
 
-function open(name: string, { run, settings, limit: before }: Precedent, options: Options): Promise<Bench> {
+function open(name: string, { run, settings, limit: before, first }: Precedent, options: Options): Promise<Bench> {
   const { limit = before, samples = settings?.samples, maxTokens = settings?.max_tokens } = options;
   // Several samples of what was a greedy evaluation imply sampling, as they do in `rlr eval`.
   const inherited = options.samples !== undefined && options.samples > 1 && settings?.temperature === 0;
@@ -45,19 +49,26 @@ function open(name: string, { run, settings, limit: before }: Precedent, options
   const own = { dataset: run.recipe.dataset };
   return openBench(
     settings ? nameToOpen(name, own.dataset) : name,
-    { limit, samples, maxTokens, temperature, stop },
+    { limit, samples, maxTokens, temperature, stop, first: first && options.limit === undefined },
     supervise(options),
     own,
   );
 }
 
-/** The names that benches are stored under. By default, every bench that any of the runs has a result on. */
+/** The names that benches are stored under. By default those of the runs' own results, or else of trials that all have. */
 export async function chooseBenches(
   members: readonly Member[],
   options: Options & { bench?: readonly string[] },
   warn: Warn,
 ): Promise<string[]> {
-  const stored = [...new Set(members.flatMap(({ evaluations }) => evaluations.map(({ summary }) => summary.bench)))];
+  const all = members.flatMap(({ evaluations }) => evaluations);
+  const benchesOf = (evaluations: Evaluation[]): string[] => [
+    ...new Set(evaluations.map(({ summary }) => summary.bench)),
+  ];
+  const common = benchesOf(all).filter((bench) =>
+    members.every(({ evaluations }) => on(bench, evaluations).length > 0),
+  );
+  const stored = all.some(isOwn) ? benchesOf(all.filter(isOwn)) : common;
   const { run } = members[0]!;
   if (!options.bench?.length && stored.length > 0) {
     const obstacle = (bench: string): Member | undefined =>
@@ -68,18 +79,17 @@ export async function chooseBenches(
       warn(`${bench} is left out: ${obstacle(bench)!.label} has no result on it, and no checkpoint to evaluate.`);
     return usable;
   }
-  const own = benchNamesOf(run.recipe);
   const names = new Set<string>();
-  const wanted = options.bench?.length ? options.bench : own.length > 0 ? own : ['test'];
+  const wanted = options.bench?.length ? options.bench : benchesByDefault(run.recipe);
   for (const asked of forEachPart(wanted, run.recipe.dataset)) {
-    const known = [asked, resolve(asked)].find((name) => stored.includes(name));
+    const known = [asked, resolve(asked)].find((name) => benchesOf(all).includes(name));
     names.add(known ?? (await open(asked, { run }, options)).name);
   }
   return [...names];
 }
 
 function mismatch(bench: string, holders: readonly Member[]): UserError {
-  const latest = (member: Member): EvalSettings => on(bench, member.evaluations).at(-1)!.settings;
+  const latest = (member: Member): EvalSettings => preferred(on(bench, member.evaluations))!.settings;
   const first = holders[0]!;
   const other = holders.find((member) => !storedFor(member, bench, latest(first)))!;
   const [a, b] = [latest(first), latest(other)];
@@ -98,27 +108,29 @@ function mismatch(bench: string, holders: readonly Member[]): UserError {
   );
 }
 
-/** Of the settings that all `holders` have a result under, those with the most samples, and then the newest. */
+/** Of the settings that all `holders` have a result under: a run's own, then those with the most samples, then the newest. */
 function sharedSettings(bench: string, holders: readonly Member[]): EvalSettings | undefined {
-  return on(bench, holders[0]?.evaluations ?? [])
-    .map(({ settings }) => settings)
-    .filter((settings) => holders.every((member) => storedFor(member, bench, settings)))
-    .sort((a, b) => a.problems * a.samples - b.problems * b.samples)
-    .at(-1);
+  const size = ({ settings }: Evaluation): number => settings.problems * settings.samples;
+  const all = holders.toReversed().flatMap(({ evaluations }) => on(bench, evaluations));
+  const shared = all.filter(({ settings }) => holders.every((member) => storedFor(member, bench, settings)));
+  return preferred(shared.sort((a, b) => size(a) - size(b)))?.settings;
 }
 
 const precedentOf = (run: Run, earlier: Evaluation): Precedent => ({
   run,
   settings: earlier.settings,
   limit: limitOf(run, earlier),
+  first: tookFirst(earlier),
 });
 
 function findPrecedent(store: Store, bench: string, members: readonly Member[]): Precedent {
-  for (const { run } of members) {
-    const earlier = on(bench, readEvaluations(store, run)).at(-1);
-    if (earlier) return precedentOf(run, earlier);
-  }
-  return { run: members[0]!.run };
+  const earlier = members.flatMap(({ run }) => {
+    const one = preferred(on(bench, readEvaluations(store, run)));
+    return one ? { ...one, run } : [];
+  });
+  const chosen = earlier.find(isOwn) ?? earlier[0];
+  // Whatever is evaluated afresh for all gets today's sample.
+  return chosen ? { ...precedentOf(chosen.run, chosen), first: false } : { run: members[0]!.run };
 }
 
 async function evaluateMember(store: Store, { run, step }: Member, benches: Bench[], options: Options) {
@@ -163,14 +175,17 @@ export async function planEvaluations(
   const overridden = [samples, limit, maxTokens, temperature, stop].some((value) => value !== undefined);
   for (const member of members) await dropOutdated(member, name, options);
   dropOtherVersions(name, members, warn);
-  const holders = members.filter(({ evaluations }) => on(name, evaluations).length > 0);
+  // A trial sets the terms only where no run has a result of its own on this bench, at any step.
+  const counts = members.some(({ run }) => on(name, readEvaluations(store, run)).some(isOwn)) ? isOwn : () => true;
+  const holders = members.filter(({ evaluations }) => on(name, evaluations).some(counts));
   const shared = sharedSettings(name, holders);
   if (holders.length > 0 && !shared && !overridden) throw mismatch(name, holders);
 
   const precedent = shared
     ? precedentOf(holders[0]!.run, storedFor(holders[0]!, name, shared)!)
     : findPrecedent(store, name, members);
-  const bench = overridden || holders.length < members.length ? await open(name, precedent, options) : undefined;
+  const isWhole = shared && members.every((member) => storedFor(member, name, shared));
+  const bench = overridden || !isWhole ? await open(name, precedent, options) : undefined;
   const settings = bench ? settingsOf(bench) : shared!;
   if (shared && !overridden && !sameSettings(settings, shared)) {
     throw new UserError(

@@ -1,16 +1,20 @@
 // How much of each side's gain its control runs make too. See docs/evaluating.md.
 import { CONTROL_KINDS, controlGroup, isControlOf } from '../../recipe/control-runs.js';
 import type { ControlKind } from '../../recipe/control-runs.js';
-import type { EvalSettings, Evaluation } from '../../store/evaluations.js';
+import type { Evaluation } from '../../store/evaluations.js';
 import { findSubject } from '../../store/groups.js';
+import type { Metric } from '../../store/headline.js';
 import type { Run } from '../../store/runs.js';
 import type { Store } from '../../store/store.js';
 import { UserError } from '../../util/errors.js';
 import { supervise } from '../../util/reporter.js';
 import type { EngineOptions } from '../engine.js';
 import { pairedDifference, shareOfGain } from '../statistics.js';
-import type { PairedDifference, Share } from '../statistics.js';
+import type { PairedDifference, Scores, Share } from '../statistics.js';
 import { dropOutdated, planEvaluations, storedFor } from './alike.js';
+import type { Evaluated } from './evaluations.js';
+import type { Measure } from './on-bench.js';
+import { scoredInAll } from './rewards.js';
 import { problemsToScore, scoreSide } from './scores.js';
 import { openSide, seedsOf } from './sides.js';
 import type { Side, Warn } from './sides.js';
@@ -22,8 +26,11 @@ export interface ControlResult {
   control: string;
   kind: ControlKind;
   bench: string;
+  /** What the gains are of. A reward is the comparison's, and not the control's own. */
+  metric: Metric;
   /** The control's, and its seeds. */
   accuracy: number;
+  reward?: number;
   seeds: number[];
   gain: PairedDifference | null;
   control_gain: PairedDifference | null;
@@ -34,10 +41,9 @@ export interface ControlResult {
   compares: 'methods' | 'checkpoints';
 }
 
-export interface Measure {
-  bench: string;
-  settings: EvalSettings;
-  comparisons: number;
+interface ControlMeasure extends Measure, Pick<Evaluated, 'open'> {
+  /** Where the metric is the reward: gives evaluations the scores of the comparison's rewards. */
+  rescore?: (evaluations: readonly Evaluation[]) => Promise<Evaluation[]>;
 }
 
 /** Undefined where the work is refused, which leaves the comparison itself standing. */
@@ -81,7 +87,9 @@ async function evaluationsOf(
   const { samples, problems: limit, max_tokens: maxTokens, temperature } = settings;
   const alike = { ...options, samples, limit, maxTokens, temperature };
   const made = await (await planEvaluations(store, bench, [...side.members, ...wanted.members], alike, warn))();
-  return wanted.members.map((member) => made.get(member)!);
+  const own = wanted.members.map((member) => made.get(member)!);
+  if (own[0]!.settings.problems_sha256 === settings.problems_sha256) return own;
+  throw new UserError(`${side.name} was asked other problems of ${bench}. To ask all alike, add --limit ${limit}.`);
 }
 
 /** `evaluations` are the side's own. Empty where the store holds no controls of it. */
@@ -89,7 +97,7 @@ export async function measureControls(
   store: Store,
   side: Side,
   evaluations: readonly Evaluation[],
-  measure: Measure,
+  measure: ControlMeasure,
   options: EngineOptions,
   warn: Warn,
 ): Promise<ControlResult[]> {
@@ -102,33 +110,44 @@ export async function measureControls(
     store,
     [...side.members, ...controlRuns],
     evaluations[0]!,
+    measure.open,
     supervise(options),
   );
   if (unseen.length === 0) return [];
-  const scoresOf = async (wanted: Side) =>
-    scoreSide(store, await evaluationsOf(store, wanted, side, measure, options, warn), unseen);
-  const own = scoreSide(store, evaluations, unseen).strict;
-  const start = (await unlessRefused(() => scoresOf(openSide(store, `${side.subject}@0`, warn))))?.strict;
-  const statistics = { samples: measure.settings.samples, comparisons: measure.comparisons };
-  const gain = start ? pairedDifference(start, own, statistics) : null;
+  const { metric, rescore } = measure;
+  async function scoresIn(own: readonly Evaluation[]) {
+    const { strict, rewardsOf, result } = scoreSide(store, (await rescore?.(own)) ?? own, unseen, !!rescore);
+    return { scores: rescore ? rewardsOf().scores : strict, result };
+  }
+  const scoresOf = async (wanted: Side) => scoresIn(await evaluationsOf(store, wanted, side, measure, options, warn));
+  const end = (await scoresIn(evaluations)).scores;
+  const beginning = (await unlessRefused(() => scoresOf(openSide(store, `${side.subject}@0`, warn))))?.scores;
+  const statistics = { samples: measure.settings.samples, comparisons: measure.comparisons, unbounded: !!rescore };
 
   const results: ControlResult[] = [];
   for (const kind of kinds) {
     const name = nameOf(kind);
     const measureOne = async (): Promise<void> => {
       const control = openControl(store, side, kind, name, warn);
-      const { strict, result } = await scoresOf(control);
+      const { scores, result } = await scoresOf(control);
+      const [own, theirs, start] = scoredInAll([end, scores, ...(beginning ? [beginning] : [])]) as [
+        Scores,
+        Scores,
+        Scores?,
+      ];
       results.push({
         subject: side.name,
         control: name,
         kind,
         bench: measure.bench,
+        metric,
         accuracy: result.accuracy,
+        ...(rescore && { reward: result.reward }),
         seeds: seedsOf(control),
-        gain,
-        control_gain: start ? pairedDifference(start, strict, statistics) : null,
-        beyond: pairedDifference(strict, own, statistics),
-        explained: start ? shareOfGain(start, strict, own, statistics) : null,
+        gain: start ? pairedDifference(start, own, statistics) : null,
+        control_gain: start ? pairedDifference(start, theirs, statistics) : null,
+        beyond: pairedDifference(theirs, own, statistics),
+        explained: start ? shareOfGain(start, theirs, own, statistics) : null,
         compares: Math.min(seedsOf(side).length, seedsOf(control).length) > 1 ? 'methods' : 'checkpoints',
       });
     };
@@ -139,7 +158,7 @@ export async function measureControls(
 
 /** What the controls of one side on one bench come to, in words. */
 export function concludeControls(rows: readonly ControlResult[]): string {
-  const { subject, gain } = rows[0]!;
+  const { subject, gain, metric } = rows[0]!;
   const kindsOf = (some: readonly ControlResult[]): string =>
     `the ${some.map(({ kind }) => kind).join(' and ')} control${some.length > 1 ? 's' : ''}`;
   const unbeaten = rows.filter(({ beyond }) => beyond.verdict !== 'better');
@@ -155,7 +174,7 @@ export function concludeControls(rows: readonly ControlResult[]): string {
   const harmful = rows.filter(({ explained }) => explained && explained.interval[1] < 0);
   const harm =
     harmful.length > 0
-      ? ` Accuracy fell under ${kindsOf(harmful)}, and a share below 0 explains none of the gain.`
+      ? ` ${metric === 'reward' ? 'The reward' : 'Accuracy'} fell under ${kindsOf(harmful)}, and a share below 0 explains none of the gain.`
       : '';
   const isLone = rows.some(({ compares }) => compares === 'checkpoints');
   return conclusion + harm + (isLone ? ' With one seed on a side, this holds for these checkpoints only.' : '');

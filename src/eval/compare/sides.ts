@@ -1,4 +1,5 @@
 // The sides of a comparison: which runs, at which step, and what is amiss with them.
+import { existsSync } from 'node:fs';
 import { differencesBesidesSeed } from '../../recipe/differences.js';
 import { stagesOf } from '../../recipe/schema.js';
 import { listCheckpoints } from '../../store/checkpoints.js';
@@ -7,7 +8,8 @@ import { readEvaluations } from '../../store/evaluations.js';
 import type { Evaluation } from '../../store/evaluations.js';
 import { findSubject, resolveSubject } from '../../store/groups.js';
 import { changedInputs } from '../../store/inputs.js';
-import { hasStartingModel } from '../../store/model-names.js';
+import { hasStartingModel, modelAt, resolveModel, splitName } from '../../store/model-names.js';
+import type { NamedModel } from '../../store/model-names.js';
 import type { Run } from '../../store/runs.js';
 import { lastStep } from '../../store/steps.js';
 import type { Store } from '../../store/store.js';
@@ -31,6 +33,8 @@ export interface Side {
   /** The run or the group: `name` without its step. */
   subject: string;
   members: Member[];
+  /** In place of members: a model that is no step of a run. */
+  model?: NamedModel;
 }
 
 export type Warn = (message: string) => void;
@@ -93,14 +97,19 @@ function withoutRepeats(members: readonly Member[]): Member[] {
   return [...repeats.values()].map(([first]) => first!);
 }
 
-/** `name` is a run or a group, with or without `@step`. A name that itself ends so is taken whole. */
+/** `name` is any name of a model, in which a group may stand for a run. */
 export function openSide(store: Store, name: string, warn: Warn): Side {
-  const [, stem = name, step] = (findSubject(store, name) ? null : /^(.+)@(\d+)$/s.exec(name)) ?? [];
-  const { runs } = resolveSubject(store, stem);
+  const { subject, at } = splitName(store, name);
+  if (!findSubject(store, subject) && (name.includes('/') || existsSync(name)))
+    return { name, subject: name, members: [], model: resolveModel(store, name) };
+  const { runs } = resolveSubject(store, subject);
+  const models = at === undefined ? undefined : runs.map((run) => modelAt(store, run, at));
+  // A group's seeds share their earlier stages.
+  if (models && models[0]!.step === undefined) return { name, subject, members: [], model: models[0] };
   const members =
-    step === undefined ? latestMembers(store, name, runs, warn) : runs.map((run) => memberAtStep(store, run, +step));
-  checkGroup(stem, members, warn);
-  return { name, subject: stem, members: withoutRepeats(members) };
+    models?.map(({ run, step }) => memberAtStep(store, run, step!)) ?? latestMembers(store, name, runs, warn);
+  checkGroup(subject, members, warn);
+  return { name, subject, members: withoutRepeats(members) };
 }
 
 export const seedsOf = ({ members }: Side): number[] => [...new Set(members.map(({ run }) => run.recipe.seed))];

@@ -14,6 +14,7 @@ export interface ComparedSubject {
   name: string;
   /** The run or the group: `name` without its `@step`. */
   subject: string;
+  /** Empty for a model that is no step of a run. */
   runs: { run: string; seed: number; step: number }[];
   seeds: number[];
   /** The generated tokens and the seconds of the last stage's steps, up to the step compared: means over the runs. */
@@ -41,8 +42,8 @@ export function describeTraining(store: Store, side: Side): ComparedSubject {
     subject,
     runs: members.map(({ run, step }) => ({ run: run.name, seed: run.recipe.seed, step })),
     seeds: seedsOf(side),
-    tokens: sum(steps.map(tokensOf)) / members.length,
-    seconds: sum(steps.map(({ seconds }) => seconds)) / members.length,
+    tokens: sum(steps.map(tokensOf)) / Math.max(1, members.length),
+    seconds: sum(steps.map(({ seconds }) => seconds)) / Math.max(1, members.length),
     curves: Object.fromEntries(CURVES.map((metric) => [metric, meanCurve(steps, metric)])),
   };
 }
