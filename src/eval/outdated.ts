@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { DatasetSpec } from '../data/spec.js';
+import { mapFilesOf } from '../data/map-files.js';
 import type { Bench } from '../data/types.js';
 import { stampOf } from '../inputs/content.js';
 import { stringsOf } from '../inputs/named.js';
@@ -54,17 +55,20 @@ export async function benchAsItWas(run: Run | undefined, result: Result): Promis
 
 /** A built-in bench never changes, and a file that is gone has no other content to speak for. */
 function mayHaveChanged({ recipe, inputs }: Run, { settings, summary: { bench } }: Result, online: boolean): boolean {
-  const owner = /^(.+):(?:validation|test)$/.exec(bench)?.[1];
+  const owner = /^(.+?)(?:\+map)?:(?:validation|test)$/.exec(bench)?.[1];
   const isOwn = [recipe.dataset.source, ...Object.keys(recipe.dataset.mix ?? {})].some(
     (name) => name && name === owner,
   );
   const sources = isOwn ? [...stringsOf(recipe.dataset).values()] : [bench];
   if (online && sources.some((source) => source.startsWith('hf://'))) return true;
   const files = isOwn ? datasetFilesOf(recipe) : [bench].filter(isAbsolute);
-  if (files.length === 0 || !files.every((file) => existsSync(file))) return false;
-  const { benches, stamp } = inputs[recipe.name]!;
+  const { benches, stamp, files: named } = inputs[recipe.name]!;
+  const maps = isOwn || files.length > 0 ? mapFilesOf(recipe.dataset, named) : [];
+  if (files.length + maps.length === 0 || !files.every((file) => existsSync(file))) return false;
+  // Only loading the function shows where such an import lies.
+  if (!maps.every((file) => existsSync(file))) return true;
   const isStamped = benches?.includes(settings.problems_sha256) && (isOwn || recipe.eval.bench.includes(bench));
-  return !isStamped || stamp !== stampOf(problemFilesOf(recipe));
+  return !isStamped || stamp !== stampOf([...problemFilesOf(recipe), ...maps]);
 }
 
 /** Those of a run's `results` whose bench has other problems or answers now. Only `online` is the hub asked. */

@@ -43,7 +43,7 @@ test("rollout.stop holds in a run's evaluations, and results with other stops ar
   assert.ok(free.length > stopped.length && free.settings.stop === undefined);
 
   const subjects = ['other', 'stopped'];
-  await assert.rejects(compare({ store, subjects }), /stop \["\\nQ:"\] against not set.*--samples 4/);
+  await assert.rejects(compare({ store, subjects }), /stop \["\\nQ:"\] against \["a",.*--samples 4/);
   await compare({ store, subjects, samples: 4 });
 });
 

@@ -52,7 +52,9 @@ function compareCopies(store: Store, ours: Run, source: Store, theirs: Run) {
   }
   const [here, there] = [settledStep(store, ours), settledStep(source, theirs)];
   if (Math.min(here, there) > shared.get(theirs.recipe.name)!) return undefined;
-  const longer = theirs.recipe.train.steps - ours.recipe.train.steps;
+  // A resume may shorten a run, so the copy with more changes is the later one.
+  const changed = (theirs.recipe.changes?.length ?? 0) - (ours.recipe.changes?.length ?? 0);
+  const longer = changed || theirs.recipe.train.steps - ours.recipe.train.steps;
   return {
     shared,
     lead: there - here || longer || STATUS_RANK[theirs.status] - STATUS_RANK[ours.status] || extraSteps,

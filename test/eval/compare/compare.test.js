@@ -99,14 +99,17 @@ test('wrong names are refused', async () => {
   await assert.rejects(compared(['fast']), /at least two/);
 });
 
-test('a bench that a run lacks is evaluated with the settings of the other, and widens the intervals', async () => {
+test("a trial's bench counts only if it is named, and then gets the trial's settings and widens the intervals", async () => {
   await trainAs('lacking', undefined, 'seed=3');
   await trainAs('having', undefined, 'train.lr=0');
   const [narrow] = (await compared(['having', 'lacking'])).comparisons;
   const settings = { samples: 3, limit: 10, maxTokens: 7, temperature: 0.5 };
   const { results } = await evaluate({ ...engine, subject: 'having', bench: [file('other.jsonl')], ...settings });
 
-  const { comparisons, confidence } = await compared(['having', 'lacking']);
+  assert.deepEqual((await compared(['having', 'lacking'])).comparisons, [narrow]);
+
+  const bench = [file('held.jsonl'), file('other.jsonl')];
+  const { comparisons, confidence } = await compared(['having', 'lacking'], { bench });
   assert.deepEqual([comparisons[1].settings, confidence], [results[0].settings, 0.975]);
   assert.ok(comparisons[0].interval[1] > narrow.interval[1]);
   const direct = await evaluate({ ...engine, subject: 'lacking', bench: [file('other.jsonl')], ...settings });

@@ -90,13 +90,17 @@ test('every column of every table arrives, under new ids, and a second import ch
     database.exec(
       `INSERT INTO evaluations (key, bench, weights_sha256, settings, device) VALUES ('no run', '', '', '', '')`,
     );
+    database.exec(`INSERT INTO trials VALUES (1, 2); INSERT INTO model_evaluations VALUES ('owner/model', 2, '{}')`);
     // So that a column which is left out cannot pass as null.
     for (const table of ['rollouts', 'eval_samples'])
       for (const { name, notnull } of database.pragma(`table_info(${table})`))
         if (!notnull) database.exec(`UPDATE ${table} SET ${name} = 7 WHERE ${name} IS NULL AND sample = 1`);
   });
   // Both evaluated the same starting model. Its samples here stand.
-  execute(source, 'UPDATE eval_samples SET turns = NULL, extracted = nullif(extracted, 7) WHERE evaluation_id = 1');
+  execute(
+    source,
+    'UPDATE eval_samples SET turns = NULL, checks = NULL, extracted = nullif(extracted, 7) WHERE evaluation_id = 1',
+  );
   const [theirs, ours] = [contentsOf(source), contentsOf(store)];
   for (const [table, rows] of Object.entries(theirs))
     assert.ok(rows.length > 0, `Give the source some rows of ${table} here, and have the import copy them.`);
