@@ -8,10 +8,11 @@ import { mapped } from '../util/lazy-list.js';
 import { isChat, systemOf, withSystem } from './chat.js';
 import { tasksIn } from './mix.js';
 import { parseCell, textOf, valueAt } from './names.js';
-import type { Reading } from './spec.js';
+import { sourcesOf } from './spec.js';
+import type { DatasetSpec, Reading } from './spec.js';
 import { listIn } from './tools.js';
 import { ORIGIN } from './types.js';
-import type { Problem, Task, Values } from './types.js';
+import type { Bench, Problem, Task, Values } from './types.js';
 
 const INSTRUCTIONS = `First think between <think> and </think>. Then, on a new line, either call tools, one on each line:
 <tool_call>
@@ -21,9 +22,22 @@ or answer between <response> and </response>.`;
 
 export const checksCalls = (task: Task): boolean => tasksIn(task).some(({ checker }) => checker === 'calls');
 
+export const asksNatively = (dataset: DatasetSpec): boolean =>
+  sourcesOf(dataset).some(({ calls }) => calls === 'native');
+
+/** Its reference stays as it is, since the checker reads any form. */
+const askedNatively = (problem: Problem): Problem => ({
+  ...problem,
+  prompt: problem[ORIGIN]?.demonstration?.()?.prompt ?? problem.prompt,
+});
+
+export const withNativePrompts = (bench: Bench): Bench =>
+  bench.checker === 'calls' ? { ...bench, problems: bench.problems.map(askedNatively) } : bench;
+
 /** The task with nothing written out in its training problems: tools and calls are left to the model's own template. */
-export function withNativeCalls(task: Task): Task {
+export function withNativeCalls(task: Task, imitates = true): Task {
   const train = mapped(task.train, (problem) => {
+    if (!imitates) return askedNatively(problem);
     const given = problem[ORIGIN]?.demonstration?.();
     return given ? { ...given, id: problem.id, dataset: problem.dataset } : problem;
   });
