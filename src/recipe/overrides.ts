@@ -5,7 +5,10 @@ import { suggest } from '../util/suggest.js';
 import {
   dropOtherLength,
   dropOtherModel,
+  dropOtherSource,
+  expandTemplate,
   indexOfName,
+  isDataset,
   mergesByName,
   nameOf,
   replacements,
@@ -26,7 +29,7 @@ function parseValue(text: string, steps: readonly string[], origin: Origin): unk
   if (text.trim() === '') throw new UserError('the value is empty. Write null to unset a key.', origin);
   // A stop string such as `Question:` or `###` is text too, unless it is one of a list.
   const isStop = /\b(rollout|eval)\.stop(\.\d+)?$/.test(steps.join('.')) && !/^\[(?!\/).*\]$/s.test(text);
-  const isText = TEXT_KEYS.includes(steps.at(-1)!) && steps.at(-2) !== 'fields';
+  const isText = (TEXT_KEYS.includes(steps.at(-1)!) && steps.at(-2) !== 'fields') || steps.at(-2) === 'template';
   const literal = (isStop || isText) && !/^(".*"|'.*'|null)$/s.test(text);
   return literal ? text : parseYaml(text, origin, false);
 }
@@ -69,6 +72,10 @@ export function applyOverride(recipe: Tree, override: string): string {
   let container: object = recipe;
   for (const [depth, step] of steps.entries()) {
     const key: Key = Array.isArray(container) ? entryIndex(container, steps[depth - 1]!, step, origin) : step;
+    if (isDataset(path.join('.'))) {
+      if (step === 'template' && depth < steps.length - 1) expandTemplate(container as Tree);
+      if (step === 'source' && value !== (container as Tree).source) dropOtherSource(container as Tree);
+    }
     const held: unknown = (container as Tree)[key];
     path.push(Array.isArray(container) && isRecord(held) ? String(nameOf(held)) : step);
     if (steps[depth - 1] === 'model' && value !== null) dropOtherModel(container as Tree, step);
