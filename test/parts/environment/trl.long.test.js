@@ -1,8 +1,10 @@
 // Classes and functions that were written for TRL, beside TRL's own trainer.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { openFolder } from '../../../dist/checkpoint/source.js';
+import { workspace } from '../../support/cli.js';
 import { familyFolder } from '../../support/families.js';
 import { quiet } from '../../support/models.js';
 import { needsPeers, peerPython as python, root } from '../../support/needs.js';
@@ -122,4 +124,19 @@ test('a source that names nothing, or too much, is told what there is', needsPee
   const { source } = own('Shop');
   for (const wrong of [`${source}s`, source.replace(':Shop', '')])
     await assert.rejects(agentOf({ environment: { type: 'trl', source: wrong, python } }), /It defines Shop, Trouble/);
+});
+
+test("the manual's environment trains with no dataset, and a group faces one problem", needsPeers(), async () => {
+  const page = readFileSync(join(root, 'docs/agents.md'), 'utf8');
+  const [, code, recipe] = /# counter\.py\n(.*?)```\s+```yaml\n(.*?)```/s.exec(page);
+  const { json } = workspace({ 'counter.py': code, 'recipe.yaml': recipe }, { VIRTUAL_ENV: join(python, '../..') });
+  const model = 'model={shape: {layers: 1, width: 16, heads: 2, mlp: 16, context: 512}}';
+  const small = ['train.steps=1', 'rollout={prompts: 4, group: 2, max_tokens: 2}', 'eval={limit: 2, max_tokens: 2}'];
+  // Untrained, it earns nothing, and a run with no gradient fails.
+  const set = [model, ...small, 'rewards.reached.noise.std=1'].flatMap((one) => ['--set', one]);
+  assert.equal((await json('train', 'recipe.yaml', '--threads', '1', ...set)).status, 'finished');
+  const { samples } = await json('samples', '--limit', '8');
+  assert.match(samples[0].prompt, /^Count to \d\.$/);
+  assert.equal(new Set(samples.map(({ group, prompt }) => `${group} ${prompt}`)).size, 4);
+  assert.ok(new Set(samples.map(({ prompt }) => prompt)).size > 1);
 });
