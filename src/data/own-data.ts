@@ -106,9 +106,9 @@ async function openHeldOut(
 }
 
 /** The hub's datasets write a hidden label as -1. */
-function hidesAnswers(table: Table): boolean {
-  const { rows, reading } = applyTemplates(table, '');
-  const column = reading.fields?.answer ?? detectLayout(rows, '', reading).answer;
+function hidesAnswers(table: Table, file: string): boolean {
+  const { rows, reading } = applyTemplates(table, file);
+  const column = reading.fields?.answer ?? detectLayout(rows, file, reading).answer;
   return (
     !column ||
     sampleOf(rows).every(({ values }) =>
@@ -126,7 +126,7 @@ export async function loadHeldOutFile(
   mayBeUnlabelled = false,
 ): Promise<ProblemSet> {
   const table = await openHeldOut(file, side, reading, supervision);
-  if (mayBeUnlabelled && needsAnswer(reading.checker) && hidesAnswers(table)) {
+  if (mayBeUnlabelled && needsAnswer(reading.checker) && hidesAnswers(table, file)) {
     supervision.reporter.warn(`${file} has no answers, so it is not evaluated on.`);
     return { entries: [], hashes: new Float64Array(), rejected: [], checker: 'none', unusedColumns: [] };
   }

@@ -55,17 +55,14 @@ const heldOut = (purpose: string) =>
     }),
   );
 
-const templatesSchema = Options(
-  {
-    prompt: text('Makes the prompt.'),
-    answer: text('Makes the gold answer.'),
-    completion: text('Makes the reference completion, for an `sft` stage.'),
-    chosen: text('Makes the better completion of a pair.'),
-    rejected: text('Makes the worse completion.'),
-    system: text("Makes each row's system message."),
-  },
-  { minProperties: 1 },
-);
+const templatesSchema = Options({
+  prompt: text('Makes the prompt.'),
+  answer: text('Makes the gold answer.'),
+  completion: text('Makes the reference completion, for an `sft` stage.'),
+  chosen: text('Makes the better completion of a pair.'),
+  rejected: text('Makes the worse completion.'),
+  system: text("Makes each row's system message."),
+});
 
 const sourceSchema = Options({
   source: Path(DATASET_NAMES, {
@@ -114,7 +111,11 @@ const sourceSchema = Options({
     }),
   ),
   template: Type.Optional(
-    Type.Union([Type.String({ minLength: 1 }), templatesSchema], {
+    Type.Unsafe<string | Static<typeof templatesSchema>>({
+      type: ['string', 'object'],
+      minLength: 1,
+      properties: templatesSchema.properties,
+      additionalProperties: false,
       description:
         'Makes the prompt from {column} placeholders. LaTeX such as \\boxed{} is left alone. A map has a template for each of `prompt`, `answer`, `completion`, `chosen`, `rejected` and `system`.',
     }),

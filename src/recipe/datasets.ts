@@ -1,6 +1,7 @@
 // What a schema cannot say of `dataset`, and of the rewards that name its parts.
 import type { DatasetSpec } from '../data/spec.js';
 import type { RewardSpec } from '../parts/shared/mixture/reward-set.js';
+import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import type { Place } from '../util/errors.js';
 import { suggest } from '../util/suggest.js';
@@ -9,6 +10,11 @@ import { NAME_PATTERN } from './schema.js';
 
 export function checkDataset(dataset: DatasetSpec, place: Place | undefined): void {
   const { mix, source } = dataset;
+  for (const spec of [dataset, ...Object.values(mix ?? {})]) {
+    // YAML reads an unquoted {question} as a map whose one key has no value.
+    if (isRecord(spec.template) && Object.keys(spec.template).length === 0)
+      throw new UserError('a template that begins with a brace needs quotes around it.', originOf(spec, 'template'));
+  }
   if (!mix) {
     if (source === undefined) throw new UserError('dataset needs the key "source", or else "mix".', place);
     return;
