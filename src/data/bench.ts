@@ -13,7 +13,7 @@ import { textOf } from './names.js';
 import type { ProblemSet } from './problem-set.js';
 import { dialectOf } from './read/dialect.js';
 import type { Dialect } from './read/dialect.js';
-import { BENCH_NAMES } from './spec.js';
+import { BENCH_NAMES, GYM_TASK } from './spec.js';
 import type { Reading, SourceSpec } from './spec.js';
 import type { Bench, HeldOutSplit, Problem, Task } from './types.js';
 
@@ -58,8 +58,8 @@ async function loadFileBench(
   refuseUnknownName(source, 'bench', BENCH_NAMES);
   const name = source.includes('://') ? source : resolve(source);
   if (like?.judging) {
-    const { fields, template, system, judging } = like;
-    const spec = { source: name, fields, template, system, judging, ...dialect };
+    const { fields, map, python, template, system, judging } = like;
+    const spec = { source: name, fields, map, python, template, system, judging, ...dialect };
     const task = await (await import('./task.js')).loadSource(spec, supervision, true);
     return { ...benchFromTask({ ...task, test: task.train }, 'test', spec), name, rejected: task.rejected };
   }
@@ -87,6 +87,10 @@ export async function loadBench(
   const generator = await findGenerated(family);
   if (generator && (generator.graded || !low))
     return generator.task(low ? [Number(low), Number(high)] : undefined).bench!(split);
+  if (GYM_TASK.test(base)) {
+    const spec = like?.source === base ? like : { source: base, python: like?.python };
+    return benchFromTask(await (await import('./task.js')).loadSource(spec, supervision), split, spec);
+  }
   if (isPublicDataset(base) && split === 'validation') {
     const { load } = await (await import('./public.js')).openPublicDataset(base, running(base, like), supervision);
     return toBench(nameOrPath, await load(split), PUBLIC_BENCHES[PUBLIC_DATASETS[base].bench]);
