@@ -12,7 +12,11 @@ export const speakingCommand = (name: string, description: string): Command =>
     .argument('<model>', MODEL_NAMES)
     .option('--system <text>', "a system message in place of the run's; '' for none")
     .option('--max-tokens <n>', "the longest completion (default: 512, or the run's if that is more)", wholeNumber)
-    .option('--temperature <t>', '0 is greedy (default: 0, or 0.7 where another flag asks for sampling)', nonNegativeNumber)
+    .option(
+      '--temperature <t>',
+      '0 is greedy (default: 0, or 0.7 where another flag asks for sampling)',
+      nonNegativeNumber,
+    )
     .option('--top-k <n>', 'sample only from this many tokens', finiteNumber)
     .option('--top-p <p>', 'sample only from the tokens that hold this mass', finiteNumber)
     .option('--min-p <p>', 'sample only from the tokens at least this share as probable as the likeliest', finiteNumber)
@@ -21,9 +25,13 @@ export const speakingCommand = (name: string, description: string): Command =>
 
 function describeCompletions({ prompts, samples, out, resumed, completions }: GenerateResult): string[] {
   const total = prompts * samples;
-  if (out !== null) return [`${out} has all ${total} rows${resumed > 0 ? `, of which ${resumed} were there already` : ''}.`];
+  if (out !== null)
+    return [`${out} has all ${total} rows${resumed > 0 ? `, of which ${resumed} were there already` : ''}.`];
   return completions.flatMap(({ prompt, sample, text, turns }) => {
-    const said = turns?.flatMap((turn, at) => [turn.text, ...(at < turns.length - 1 ? [`-> ${turn.observation}`] : [])]);
+    const said = turns?.flatMap((turn, at) => [
+      turn.text,
+      ...(at < turns.length - 1 ? [`-> ${turn.observation}`] : []),
+    ]);
     const heading = `--- prompt ${prompt + 1}${samples > 1 ? `, sample ${sample + 1}` : ''}`;
     return [...(total > 1 ? [heading] : []), ...(said ?? [text])];
   });

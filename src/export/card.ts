@@ -1,6 +1,7 @@
 // README.md: a model card in the form that the Hugging Face hub reads.
 import { isAbsolute } from 'node:path';
 import { sourcesOf } from '../data/spec.js';
+import { agentSpecOf } from '../eval/episodes.js';
 import type { Scorer } from '../model/scorer.js';
 import { OWN_BASE } from '../checkpoint/files.js';
 import { HABIT_KEYS } from '../recipe/change-keys.js';
@@ -92,13 +93,15 @@ function scorerInput({ kind, separator, template }: Scorer): string {
 function prompting({ run, stage }: Training): string[] {
   const { chat } = stage.model;
   const { tools, guide } = run.inputs[stage.name]!.framing ?? {};
+  const hasTools = (tools ?? guide) !== undefined || Boolean(agentSpecOf(stage)?.tools?.length);
   return [
     chat === false && 'It was trained on prompts as they stand, with no chat template.',
     typeof chat === 'object' &&
       `Give the chat template the variables that it was trained with: ${plain(JSON.stringify(redact(chat)))}.`,
     sourcesOf(stage.dataset).some(({ template }) => template !== undefined) &&
       "The recipe's `dataset.template` shows how its prompts were worded.",
-    (tools ?? guide) !== undefined && 'It may call tools. Run each call, give it the result, and generate again.',
+    hasTools && 'It may call tools. Run each call, give it the result, and generate again.',
+    hasTools && !(tools ?? guide) && 'The code above does not describe them: see the recipe.',
   ].filter((sentence) => typeof sentence === 'string');
 }
 

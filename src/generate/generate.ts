@@ -123,7 +123,9 @@ export async function generate(options: GenerateRequest): Promise<GenerateResult
   return withSpeaker(options, file === undefined, async (speaker) => {
     const { label, tokenizer, source, settings } = speaker;
     const prompts =
-      file === undefined ? typedPrompts(texts, speaker, options) : await readPrompts(file, speaker.wording, options, supervision);
+      file === undefined
+        ? typedPrompts(texts, speaker, options)
+        : await readPrompts(file, speaker.wording, options, supervision);
     const context = `the model's context of ${source.config.contextLength} tokens`;
     for (const at of texts.keys()) {
       const { length } = tokenizer.encodePrompt(prompts.problems.at(at)!.prompt);
@@ -134,8 +136,10 @@ export async function generate(options: GenerateRequest): Promise<GenerateResult
       await out?.recover();
       const made = await completeAll(prompts, speaker, options, out);
       const { length: cut, 'too-long': tooLong } = made.finishes;
-      if (tooLong > 0) supervision.reporter.warn(`${tooLong / settings.samples} prompts fill ${context}, and have no completion.`);
-      if (cut > 0) supervision.reporter.info(`Completions that were cut off, by --max-tokens or the model's context: ${cut}.`);
+      if (tooLong > 0)
+        supervision.reporter.warn(`${tooLong / settings.samples} prompts fill ${context}, and have no completion.`);
+      if (cut > 0)
+        supervision.reporter.info(`Completions that were cut off, by --max-tokens or the model's context: ${cut}.`);
       return { model: label, prompts: prompts.problems.length, samples: settings.samples, out: path, ...made };
     } finally {
       out?.close();

@@ -41,7 +41,9 @@ export function checkOutName(path: string): void {
 function makingRoom(columns: Values, names: readonly string[]): Values {
   const free = (name: string): string => (Object.hasOwn(columns, name) ? free(`original_${name}`) : name);
   const taken = new Set(names.map(plainName));
-  return Object.fromEntries(Object.entries(columns).map(([name, value]) => [taken.has(plainName(name)) ? free(name) : name, value]));
+  return Object.fromEntries(
+    Object.entries(columns).map(([name, value]) => [taken.has(plainName(name)) ? free(name) : name, value]),
+  );
 }
 
 export class OutFile {
@@ -88,7 +90,8 @@ export class OutFile {
   /** Counts the rows that are there, and drops one that was cut short. Any other content is refused, and left alone. */
   async recover(): Promise<void> {
     const { path } = this;
-    if (!existsSync(path)) return this.onDisk(() => (mkdirSync(dirname(path), { recursive: true }), appendFileSync(path, '')));
+    if (!existsSync(path))
+      return this.onDisk(() => (mkdirSync(dirname(path), { recursive: true }), appendFileSync(path, '')));
     const [{ size }, total] = [statSync(path), this.prompts.problems.length * this.samples];
     let whole = 0;
     // One character for each byte: a cut may fall inside a character, and U+2028 is no line break here.
@@ -98,7 +101,8 @@ export class OutFile {
         if (this.written === total) throw this.refusal(line);
         const head = Buffer.from(this.headOf(this.written)).toString('latin1');
         const isCut = whole + line.length === size;
-        if (isCut && (head.startsWith(line) || line.startsWith(head))) return this.onDisk(() => truncateSync(path, whole));
+        if (isCut && (head.startsWith(line) || line.startsWith(head)))
+          return this.onDisk(() => truncateSync(path, whole));
         if (!line.startsWith(head) || jsonIn(line) === undefined) throw this.refusal(line);
         whole += line.length + 1;
         this.written++;

@@ -74,7 +74,7 @@ export async function readPrompts(
   options: Dialect & { template?: boolean },
   supervision: Supervision,
 ): Promise<Prompts> {
-  const { encoding, delimiter, decimal, ...like } = wording.reading;
+  const like = { ...wording.reading };
   if (options.template === false) like.template = like.usualTemplate = like.map = undefined;
   const given = await openRows(file, supervision, { ...like, ...dialectOf(options) });
   const { rows, reading: wanted } = await applyMap({ rows: given, reading: like }, file, supervision, true);

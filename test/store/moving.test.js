@@ -31,7 +31,7 @@ const benchesIn = (folder) => [join(folder, 'data.jsonl:validation'), join(folde
 async function assertAtHome(steps) {
   const evaluations = query('SELECT count(*) FROM evaluations');
   assert.deepEqual(await benchesOf(), benchesIn(process.cwd()));
-  assert.equal((await show({ run: 'b' })).best_checkpoint, join(process.cwd(), 'runs/b/step-000001'));
+  assert.equal((await show({ run: 'b' })).best_step, 0);
   await compare({ ...QUIET, subjects: ['b@0', 'b'] });
   assert.deepEqual(query('SELECT count(*) FROM evaluations'), evaluations);
   await evaluate({ ...QUIET, subject: 'b' });
