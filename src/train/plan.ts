@@ -1,6 +1,4 @@
 // Opens and checks everything that a run will need, for every stage, before any training starts.
-import { checksCalls, withNativeCalls } from '../data/calls.js';
-import { sourcesOf } from '../data/spec.js';
 import { openDevice } from '../device/open.js';
 import type { Device, Precision } from '../device/types.js';
 import { requireCheckableStages } from '../eval/checkable.js';
@@ -19,6 +17,7 @@ import { rootOf } from '../store/model-names.js';
 import type { OpenedModel } from '../store/model-names.js';
 import { atPlace, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
+import { inCallForms } from './call-forms.js';
 import { dpoTrainer } from './dpo.js';
 import { framingOf } from './framing.js';
 import { openData } from './held-out.js';
@@ -139,16 +138,16 @@ export async function withPlans<T>(
       supervision,
       options.heldBefore,
     );
-    // A warm start teaches calls in the form that its `rl` stage asks for.
-    const asksForCalls = stages.some(({ stage }, at) => stage.type === 'rl' && checksCalls(data[at]!.task));
+    const formed = inCallForms(
+      stages.map(({ stage }) => stage),
+      data,
+      options.heldBefore !== undefined,
+    );
     const plans: StagePlan[] = [];
     for (const [at, resolved] of stages.entries()) {
-      const { type, dataset, seed, train } = resolved.stage;
+      const { seed, train } = resolved.stage;
       racks.push(new PartRack({ seed, steered: new Set(), warn: (message) => supervision.reporter.warn(message) }));
-      const { task } = data[at]!;
-      const writesOut = asksForCalls || sourcesOf(dataset).some(({ checker }) => checker === 'calls');
-      const isNative = type === 'sft' && checksCalls(task) && !writesOut;
-      const own = { ...data[at]!, task: isNative ? withNativeCalls(task) : task };
+      const { isNative, ...own } = formed[at]!;
       const plan = await planStage(resolved, own, plans, devices.get(train.precision)!, racks.at(-1)!, options);
       const framing = framingOf(plan, isNative);
       plans.push(framing ? { ...plan, inputs: { ...plan.inputs, framing } } : plan);
