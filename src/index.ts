@@ -47,6 +47,8 @@ export { report } from './report/report.js';
 export type { ReportOptions, ReportResult } from './report/report.js';
 export { samples } from './report/samples.js';
 export type { Sample, SamplesOptions, SamplesResult } from './report/sample.js';
+export { serveReport } from './report/serve/server.js';
+export type { ServedReport, ServeOptions } from './report/serve/server.js';
 export { show } from './report/show.js';
 export type { ShowOptions, ShowResult } from './report/show.js';
 export type { RunWarning } from './report/warnings.js';

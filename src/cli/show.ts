@@ -7,6 +7,7 @@ import { print, printError } from './output.js';
 interface Flags extends CommonFlags {
   stage?: string;
   csv?: string | true;
+  follow?: boolean;
 }
 
 export function showCommand(): Command {
@@ -14,7 +15,14 @@ export function showCommand(): Command {
     .argument('[run]', 'a run (default: the latest)')
     .option('--stage <name>', 'an earlier stage (default: the last)')
     .addOption(new Option('--csv [file]', "export every step's metrics, to a file or to stdout").conflicts('json'))
+    .addOption(
+      new Option('-f, --follow', 'go on showing new steps and evaluations until the run ends').conflicts([
+        'csv',
+        'stage',
+      ]),
+    )
     .action(async (run: string | undefined, flags: Flags) => {
+      if (flags.follow) return (await import('./follow.js')).followRun(run, flags);
       const [{ show }, { metricsCsv }, { writeOutput }, { describeRun }] = await Promise.all([
         import('../report/show.js'),
         import('../report/metrics.js'),

@@ -1,12 +1,13 @@
 // Where in a stored completion the credit went: each token's advantage, and each step's rewards.
-import { openStartingModel } from '../eval/starting-model.js';
-import { openFolder } from '../checkpoint/source.js';
+import { openModel } from '../eval/named-models.js';
 import { spokenTokens, startOfSpelled } from '../model/completion-text.js';
 import { spellings } from '../model/token-text.js';
 import type { Tokenizer } from '../model/types.js';
 import { listCheckpoints } from '../store/checkpoints.js';
+import { modelAt } from '../store/model-names.js';
 import type { StoredRollout } from '../store/rollouts.js';
 import type { Run } from '../store/runs.js';
+import type { Store } from '../store/store.js';
 import { groupBy } from '../util/collections.js';
 import { unlessRefused } from '../util/errors.js';
 import { mean } from '../util/numbers.js';
@@ -26,11 +27,14 @@ export interface SampleStep extends Span {
 const differsByToken = ({ advantages, written }: StoredRollout): boolean => advantages !== null || written !== null;
 
 /** Undefined where none of the rollouts needs one, or the run's models are gone. */
-export async function tokenizerFor(run: Run, rollouts: readonly StoredRollout[]): Promise<Tokenizer | undefined> {
+export async function tokenizerFor(
+  store: Store,
+  run: Run,
+  rollouts: readonly StoredRollout[],
+): Promise<Tokenizer | undefined> {
   if (!rollouts.some(differsByToken)) return undefined;
-  const [checkpoint, quiet] = [listCheckpoints(run.folder).at(-1), supervise({})];
-  const opening = checkpoint ? openFolder(checkpoint.folder, false, quiet) : openStartingModel(run, quiet);
-  return (await opening.catch(unlessRefused))?.tokenizer;
+  const latest = modelAt(store, run, listCheckpoints(run.folder).at(-1)?.step ?? 0);
+  return (await openModel(store, latest, supervise({}), false).catch(unlessRefused))?.tokenizer;
 }
 
 function advantageAt({ advantages, advantage, written }: StoredRollout, token: number): number | null {

@@ -1,12 +1,10 @@
 // `rlr report` and `rlr compare --html`: runs and groups on one page that needs no network.
 import type { CompareResult } from '../eval/compare.js';
-import { resolveSubject } from '../store/groups.js';
-import type { Subject } from '../store/groups.js';
 import { withStore } from '../store/store.js';
-import type { Store, StoreOptions } from '../store/store.js';
-import { groupBy } from '../util/collections.js';
+import type { StoreOptions } from '../store/store.js';
 import { requireRuns } from './choose.js';
-import { gather } from './gather.js';
+import { chooseSubjects, gather, sampleRollouts } from './gather.js';
+import { Histories } from './history.js';
 import { renderPage } from './page/page.js';
 import { writeOutput } from './write.js';
 
@@ -26,17 +24,14 @@ export interface ReportResult {
   subjects: { name: string; runs: string[] }[];
 }
 
-function everySubject(store: Store): Subject[] {
-  const groups = groupBy(requireRuns(store), ({ group, id }) => group ?? id);
-  return [...groups.values()].map((runs) => ({ name: runs[0]!.group ?? runs[0]!.name, runs }));
-}
-
 export async function report(options: ReportOptions): Promise<ReportResult> {
-  const names = [...new Set(options.subjects)];
-  const subjects = await withStore(options, 'read', (store) =>
-    gather(store, names.length > 0 ? names.map((name) => resolveSubject(store, name)) : everySubject(store)),
-  );
-  const page = renderPage(subjects, options.comparison);
+  const { subjects, sampled } = await withStore(options, 'read', async (store) => {
+    const chosen = chooseSubjects(store, options.subjects);
+    if (chosen.length === 0) requireRuns(store);
+    const runs = chosen.flatMap((subject) => subject.runs);
+    return { subjects: await gather(store, chosen, new Histories()), sampled: await sampleRollouts(store, runs) };
+  });
+  const { page } = renderPage(subjects, { sampled, comparison: options.comparison });
   return {
     html: writeOutput(options.html, page),
     bytes: Buffer.byteLength(page),

@@ -7,7 +7,7 @@ import type { SampleTurn } from './conversation.js';
 import type { SampleStep, Span } from './credit.js';
 
 export interface SamplesOptions extends StoreOptions {
-  /** By default, the latest. */
+  /** A run or one of its models, such as `run@best`; or a hub id or folder that was evaluated. By default, the latest run. */
   run?: string;
   /** A condition, such as `format > 0 and math == 0`. */
   where?: string;
@@ -18,6 +18,8 @@ export interface SamplesOptions extends StoreOptions {
   stage?: string;
   /** Search the latest evaluation on this bench, or the one at `step`, and not the rollouts. */
   bench?: string;
+  /** Search the latest trial, and not the run's own evaluation. */
+  trial?: boolean;
 }
 
 export interface Sample {
@@ -37,11 +39,13 @@ export interface Sample {
   tokens: number;
   finish: string;
   correct: boolean | null;
-  /** Null when missing, and for an evaluated sample. */
+  /** Null when missing, and for an evaluated sample that no reward scored. */
   reward: number | null;
   advantage: number | null;
-  /** Each reward before weighting. An evaluated sample has `strict` and `lenient`. */
+  /** Each reward before weighting. An evaluated sample whose answer was checked has `strict` and `lenient`. */
   rewards: Record<string, Omit<DetailedScore, 'perToken'>>;
+  /** Of an evaluated sample: the fields or instructions that it got wrong. */
+  failed_checks?: string[];
   /** The completion by advantage. Null for an evaluated sample, and where the run's tokenizer is gone. */
   spans: Span[] | null;
   /** Where some reward scored steps. */

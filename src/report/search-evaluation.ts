@@ -1,74 +1,76 @@
-import { basename, resolve } from 'node:path';
 import type { Problem } from '../data/types.js';
-import { nameToOpen } from '../eval/benches.js';
-import { reopenBench } from '../eval/outdated.js';
 import { withOpening } from '../parts/shared/episode/protocol.js';
-import { readEvaluations, readSamples } from '../store/evaluations.js';
+import { readSamples } from '../store/evaluations.js';
 import type { EvalSample, Evaluation } from '../store/evaluations.js';
-import type { Run } from '../store/runs.js';
+import { headlineOf } from '../store/headline.js';
 import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
-import { hashValue } from '../util/hash.js';
-import { suggest } from '../util/suggest.js';
+import { greatest } from '../util/numbers.js';
 import { EPISODE_FIELDS, plainTurn, turnsIn } from './conversation.js';
-import type { Sample, SamplesOptions, SamplesResult } from './sample.js';
+import type { Sample } from './sample.js';
 import { prepareSearch, promptText } from './search.js';
+import type { Query } from './search.js';
 
-function chooseEvaluation(store: Store, run: Run, bench: string, step?: number): Evaluation & { step: number } {
-  const all = readEvaluations(store, run, true);
-  const named = all.filter(({ summary }) => [bench, resolve(bench)].includes(summary.bench));
-  const own =
-    named.length > 0
-      ? named
-      : all.filter(
-          ({ summary }) => basename(summary.bench) === bench || nameToOpen(summary.bench, run.recipe.dataset) === bench,
-        );
-  if (own.length === 0) {
-    const others = suggest(bench, [...new Set(all.map(({ summary }) => summary.bench))]);
-    throw new UserError(`the run "${run.name}" has no evaluation on "${bench}".${others} \`rlr eval\` makes one.`);
-  }
-  const chosen = own.findLast((evaluation) => step === undefined || evaluation.step === step);
-  if (chosen) return chosen;
-  const steps = [...new Set(own.map((evaluation) => evaluation.step))].join(', ');
-  throw new UserError(`the run "${run.name}" was evaluated on ${bench} at steps ${steps}, and not at step ${step}.`);
+/** The store keeps completions but not a bench's prompts. `problems` are undefined if the bench is gone or has changed. */
+export type Searchable = Evaluation & { step: number; problems: readonly Problem[] | undefined };
+
+/** A reward has no mark for right, so the best that any sample earned stands for it. Where all tie, only 0 or less fails. */
+export function rewardFailure(rewards: readonly (number | null | undefined)[]): (reward?: number | null) => boolean {
+  const given = rewards.filter((reward) => typeof reward === 'number');
+  const best = greatest(given);
+  const allFail = best <= 0 && given.every((reward) => reward === best);
+  return (reward) => allFail || (reward ?? -Infinity) < best;
 }
 
-/** The store keeps completions but not a bench's prompts. Undefined if the bench is gone or has changed. */
-async function problemsOf(evaluation: Evaluation, run: Run): Promise<Problem[] | undefined> {
-  const problems = (await reopenBench(run, evaluation))?.problems.slice(0, evaluation.settings.problems);
-  return problems && hashValue(problems) === evaluation.settings.problems_sha256 ? problems : undefined;
-}
+const failedChecks = ({ checks = [] }: EvalSample): string[] =>
+  checks.flatMap(({ name, passed }) => (passed ? [] : name));
 
-export async function searchEvaluation(
+/** The samples that meet `query`, by problem, and how to show one. */
+export function searchEvaluation(
   store: Store,
-  run: Run,
-  options: SamplesOptions & { bench: string; limit: number },
-): Promise<SamplesResult> {
-  const evaluation = chooseEvaluation(store, run, options.bench, options.step);
-  const { step, summary } = evaluation;
-  const problems = await problemsOf(evaluation, run);
-  const promptOf = ({ problem, turns }: EvalSample): Problem['prompt'] =>
-    withOpening(problems![problem]!.prompt, turnsIn(turns)[0]?.opening);
+  { id, step, summary, problems }: Searchable,
+  query: Query,
+): { searched: number; found: EvalSample[]; toSample: (row: EvalSample) => Sample } {
+  const rows = readSamples(store, id);
+  const isChecked = Number.isFinite(summary.accuracy) || summary.reward === undefined;
+  const checked = (verdict: 0 | 1): number | null => (isChecked ? verdict : null);
+  const isLow = rewardFailure(rows.map(({ reward }) => reward));
+  const byReward = headlineOf(summary).metric === 'reward';
+  const promptOf = ({ problem, turns }: EvalSample): Problem['prompt'] | null => {
+    const [first] = turnsIn(turns);
+    return problems ? withOpening(problems[problem]!.prompt, first?.opening, first?.likeTrl) : null;
+  };
+  const answerOf = ({ problem }: EvalSample): string | null => problems?.[problem]!.answer ?? null;
   const readers: Record<string, (row: EvalSample) => string | number | null> = {
     step: () => step,
     group: ({ problem }) => problem,
     sample: ({ sample }) => sample,
-    correct: ({ correct }) => correct,
-    strict: ({ correct }) => correct,
-    lenient: ({ lenientCorrect }) => lenientCorrect,
+    failed: ({ correct, reward }) => Number(byReward ? isLow(reward) : !correct),
+    correct: ({ correct }) => checked(correct),
+    strict: ({ correct }) => checked(correct),
+    lenient: ({ lenientCorrect }) => checked(lenientCorrect),
+    failed_checks: (row) => failedChecks(row).join('\n'),
+    reward: ({ reward }) => reward ?? null,
     tokens: ({ length }) => length,
     length: ({ length }) => length,
     finish: ({ finish }) => finish,
     text: ({ text }) => text,
-    prompt: (row) => promptText(promptOf(row)),
-    answer: ({ problem }) => problems![problem]!.answer,
+    prompt: (row) => promptText(promptOf(row) ?? ''),
+    answer: answerOf,
     problem_id: ({ problemId }) => problemId,
     extracted: ({ extracted }) => extracted,
     reason: ({ reason }) => reason,
   };
   for (const [name, read] of Object.entries(EPISODE_FIELDS)) readers[name] = ({ turns }) => read(turnsIn(turns));
-  const search = prepareSearch(options.where, new Map(Object.entries(readers)));
-  if (!problems && search.names.some((name) => name === 'prompt' || name === 'answer'))
+  // These come last, so that a reward's name wins a clash, as among rollouts.
+  for (const name of Object.keys(summary.rewards ?? {})) {
+    readers[name] = ({ scores }) => scores?.[name]?.value ?? null;
+    for (const key of ['extracted', 'reason'] as const)
+      readers[`${name}.${key}`] = ({ scores }) => scores?.[name]?.[key] ?? null;
+  }
+  const byName = new Map(Object.entries(readers));
+  const asked = prepareSearch({ where: query.where }, byName).names;
+  if (!problems && asked.some((name) => name === 'prompt' || name === 'answer'))
     throw new UserError(`${summary.bench} is gone or has changed, so its prompts and answers cannot be searched.`);
 
   const toSample = (row: EvalSample): Sample => ({
@@ -76,24 +78,25 @@ export async function searchEvaluation(
     group: row.problem,
     sample: row.sample,
     problem_id: row.problemId,
-    prompt: problems ? promptOf(row) : null,
-    answer: problems?.[row.problem]!.answer ?? null,
+    prompt: promptOf(row),
+    answer: answerOf(row),
     text: row.text,
     tokens: row.length,
     finish: row.finish,
-    correct: row.correct === 1,
-    reward: null,
+    correct: isChecked ? row.correct === 1 : null,
+    reward: row.reward ?? null,
     advantage: null,
     spans: null,
     steps: [],
     ...(row.turns && { turns: turnsIn(row.turns).map(plainTurn) }),
+    ...(row.checks && { failed_checks: failedChecks(row) }),
     rewards: {
-      strict: { value: row.correct, extracted: row.extracted, reason: row.reason },
-      lenient: { value: row.lenientCorrect },
+      ...(isChecked && {
+        strict: { value: row.correct, extracted: row.extracted, reason: row.reason },
+        lenient: { value: row.lenientCorrect },
+      }),
+      ...row.scores,
     },
   });
-  const rows = readSamples(store, evaluation.id);
-  const found = rows.filter(search.matches);
-  const counts = { searched: rows.length, matched: found.length };
-  return { run: run.name, bench: summary.bench, ...counts, samples: found.slice(0, options.limit).map(toSample) };
+  return { searched: rows.length, found: rows.filter(prepareSearch(query, byName).matches), toSample };
 }

@@ -6,10 +6,10 @@ import { outcomeOrder } from '../parts/shared/mixture/formulas.js';
 import type { RlStage } from '../recipe/schema.js';
 import { matchRollouts } from '../store/match-rollouts.js';
 import type { MatchColumn, MatchRow } from '../store/match-rollouts.js';
-import { askedOf, findRollout } from '../store/rollouts.js';
-import type { StoredProblem, StoredRollout } from '../store/rollouts.js';
+import { askedOf, countRollouts, findRollout } from '../store/rollouts.js';
+import type { RolloutKey, StoredProblem, StoredRollout } from '../store/rollouts.js';
 import type { Run } from '../store/runs.js';
-import { readSteps } from '../store/steps.js';
+import { lastStep } from '../store/steps.js';
 import type { Store } from '../store/store.js';
 import { UserError } from '../util/errors.js';
 import type { FormulaValue } from '../util/formula.js';
@@ -18,6 +18,7 @@ import { conversationOf, EPISODE_FIELDS, joinedSpans, turnsIn } from './conversa
 import { spansOf, stepsOf, tokenizerFor } from './credit.js';
 import type { Sample, SamplesOptions, SamplesResult } from './sample.js';
 import { prepareSearch, promptText } from './search.js';
+import type { Cursor, Found, Query } from './search.js';
 
 interface Field {
   columns: MatchColumn[];
@@ -108,9 +109,24 @@ function toSample(rollout: StoredRollout, tokenizer: Tokenizer | undefined): Sam
   return { step, group, sample, ...role, ...asked, text, tokens: length, finish, correct, reward, rewards, ...credit };
 }
 
-export async function toSamples(run: Run, rollouts: readonly StoredRollout[]): Promise<Sample[]> {
-  const tokenizer = await tokenizerFor(run, rollouts);
+export async function toSamples(store: Store, run: Run, rollouts: readonly StoredRollout[]): Promise<Sample[]> {
+  const tokenizer = await tokenizerFor(store, run, rollouts);
   return rollouts.map((rollout) => toSample(rollout, tokenizer));
+}
+
+function prepare(store: Store, run: Run, query: Query & { stage?: string }) {
+  const stage = chooseStage(run, query.stage);
+  if (stage.type !== 'rl')
+    throw new UserError(`the stage "${stage.name}" of ${run.name} is ${stage.type}, which samples no rollouts.`);
+  const fields = fieldsOf(stage);
+  const { names, matches } = prepareSearch(query, new Map([...fields].map(([name, { read }]) => [name, read])));
+  const fetch = (keys: readonly RolloutKey[]): Promise<Sample[]> =>
+    toSamples(
+      store,
+      run,
+      keys.flatMap((key) => findRollout(store, run, key, stage.name) ?? []),
+    );
+  return { stage: stage.name, columns: names.flatMap((name) => fields.get(name)!.columns), matches, fetch };
 }
 
 export async function searchRollouts(
@@ -118,19 +134,35 @@ export async function searchRollouts(
   run: Run,
   options: SamplesOptions & { limit: number },
 ): Promise<SamplesResult> {
-  const { where, step, limit } = options;
-  const stage = chooseStage(run, options.stage);
-  if (stage.type !== 'rl')
-    throw new UserError(`the stage "${stage.name}" of ${run.name} is ${stage.type}, which samples no rollouts.`);
-  const fields = fieldsOf(stage);
-  const { names, matches } = prepareSearch(where, new Map([...fields].map(([name, { read }]) => [name, read])));
-  const columns = names.flatMap((name) => fields.get(name)!.columns);
-  const { first, ...counts } = matchRollouts(store, run, { stage: stage.name, step, columns, matches, limit });
+  const { step, limit } = options;
+  const { fetch, ...request } = prepare(store, run, options);
+  const steps = step === undefined ? undefined : ([step, step] as const);
+  const { first, ...counts } = matchRollouts(store, run, { ...request, steps, limit });
   if (counts.searched === 0 && step !== undefined) {
-    const last = readSteps(store, run, stage.name).at(-1)?.step;
-    const range = last === undefined ? '' : ` Its steps are 1 to ${last}.`;
+    const last = lastStep(store, run, request.stage);
+    const range = last === 0 ? '' : ` Its steps are 1 to ${last}.`;
     throw new UserError(`the run "${run.name}" has no rollouts at step ${step}.${range}`);
   }
-  const rollouts = first.flatMap((key) => findRollout(store, run, key, stage.name) ?? []);
-  return { run: run.name, bench: null, ...counts, samples: await toSamples(run, rollouts) };
+  return { run: run.name, bench: null, ...counts, samples: await fetch(first) };
+}
+
+const ROLLOUTS_AT_A_TIME = 10_000;
+
+/** The latest steps first. It reads only a stretch of them, so a page may be short or empty and still have a next. */
+export async function pageOfRollouts(
+  store: Store,
+  run: Run,
+  query: Query & { stage: string; step?: number; cursor?: Cursor; limit: number },
+): Promise<Found> {
+  const { fetch, ...request } = prepare(store, run, query);
+  const { step, skip } = query.cursor ?? { step: query.step ?? lastStep(store, run, request.stage), skip: 0 };
+  const perStep = countRollouts(store, run, { stage: request.stage, step }) || ROLLOUTS_AT_A_TIME;
+  const from = query.step ?? Math.max(1, step + 1 - Math.ceil(ROLLOUTS_AT_A_TIME / perStep));
+  const keys = matchRollouts(store, run, { ...request, steps: [from, step], limit: Infinity }).first;
+  const end = skip + query.limit;
+  const earlier = query.step === undefined && from > 1 ? { step: from - 1, skip: 0 } : undefined;
+  return {
+    samples: await fetch(keys.sort((a, b) => b.step - a.step).slice(skip, end)),
+    next: end < keys.length ? { step, skip: end } : earlier,
+  };
 }

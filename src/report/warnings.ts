@@ -1,16 +1,18 @@
 // What the metrics and evaluations of a stage show to have gone wrong, and what to try.
 import { learnedReward } from '../eval/over-optimisation.js';
 import type { Stage } from '../recipe/schema.js';
+import { headlineOf } from '../store/headline.js';
 import type { StepRecord } from '../store/steps.js';
 import type { RunSummary } from '../store/summary.js';
 import { groupBy } from '../util/collections.js';
-import { canonicalJson } from '../util/hash.js';
 import { greatest, mean, sum } from '../util/numbers.js';
 import { componentNames, valuesOf } from './metrics.js';
+import { seriesOf } from './scores.js';
 
 export interface RunWarning {
   kind:
     | 'reward-hacking'
+    | 'overfitting'
     | 'over-optimisation'
     | 'constant-reward'
     | 'entropy-collapse'
@@ -50,19 +52,28 @@ const noiseOf = (values: readonly number[]): number =>
   mean(values.slice(1).map((value, at) => (value - values[at]!) ** 2)) / 2;
 
 const rewardHacking: Check = ({ run, steps, evals }) =>
-  [...groupBy(evals, ({ bench, settings }) => canonicalJson([bench, settings])).values()].flatMap((series) => {
+  [
+    ...groupBy(
+      evals.filter(({ trial }) => !trial),
+      seriesOf,
+    ).values(),
+  ].flatMap((results) => {
+    const series = results.map((result) => ({ ...result, ...headlineOf(result) }));
     const last = series.at(-1)!;
-    const peak = series.reduce((best, other) => (other.accuracy > best.accuracy ? other : best));
+    const peak = series.reduce((best, other) => (other.value > best.value ? other : best));
     const between = steps.filter(({ step }) => step > peak.step && step <= last.step);
     const { early, late, window } = ends(between, 'reward');
-    const fell = last.interval[1] < peak.accuracy && last.accuracy < peak.interval[0];
+    const fell = last.interval[1] < peak.value && last.value < peak.interval[0];
     const rose = late - early > 2 * Math.sqrt((2 * noiseOf(valuesOf(between, 'reward'))) / window);
     if (!fell || !rose) return [];
+    const message =
+      `From step ${peak.step} to ${last.step} the reward rose from ${figure(early)} to ${figure(late)}, while ` +
+      `${last.metric} on ${last.bench} fell from ${figure(peak.value)} to ${figure(last.value)}.`;
+    if (last.metric === 'reward')
+      return { kind: 'overfitting', message, advice: 'Add data, or stop sooner, as train.patience does.' };
     return {
       kind: 'reward-hacking',
-      message:
-        `From step ${peak.step} to ${last.step} the reward rose from ${figure(early)} to ${figure(late)}, while ` +
-        `accuracy on ${last.bench} fell from ${figure(peak.accuracy)} to ${figure(last.accuracy)}.`,
+      message,
       advice:
         `See what wrong completions earn, with rlr samples ${run} --where 'advantage > 0 and not correct'. Give side rewards ` +
         '`when: outcome > 0`. If accuracy in training did rise, the model is overfitting: add data, or stop sooner.',
@@ -76,7 +87,9 @@ const overOptimisation: Check = ({ run, steps, learned }) => {
   const window = Math.max(FEWEST_STEPS, Math.ceil(known.length / 8));
   const trend = (metric: string) => {
     const values = valuesOf(known, metric);
-    const means = values.slice(window - 1).map((_, from) => mean(values.slice(from, from + window)));
+    const means = [mean(values.slice(0, window))];
+    for (let at = window; at < values.length; at++)
+      means.push(means.at(-1)! + (values[at]! - values[at - window]!) / window);
     return { means, error: Math.sqrt((2 * noiseOf(values)) / window) };
   };
   const [truth, proxy] = [trend('accuracy'), trend(`reward/${learned}`)];
@@ -204,5 +217,7 @@ const CHECKS = [
 ];
 
 export function findWarnings(history: Omit<History, 'learned'>, stage?: Stage): RunWarning[] {
-  return CHECKS.flatMap((check) => check({ ...history, learned: stage && learnedReward(stage) }));
+  // Fitting demonstrations lowers entropy by design.
+  const checks = CHECKS.filter((check) => check !== entropyCollapse || (stage?.type ?? 'rl') === 'rl');
+  return checks.flatMap((check) => check({ ...history, learned: stage && learnedReward(stage) }));
 }

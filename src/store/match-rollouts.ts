@@ -9,7 +9,7 @@ export type MatchColumn = keyof MatchRow;
 
 export interface MatchRequest {
   stage: string;
-  step?: number;
+  steps?: readonly [first: number, last: number];
   columns: readonly MatchColumn[];
   /** The row has only `columns`, and is used again for the next rollout. */
   matches: (row: MatchRow) => boolean;
@@ -22,7 +22,7 @@ const EXPRESSIONS: Partial<Record<MatchColumn, string>> = { group: 'r.group_inde
 export function matchRollouts(
   store: Store,
   run: Run,
-  { stage, step, matches, limit, ...request }: MatchRequest,
+  { stage, steps = [0, Number.MAX_SAFE_INTEGER], matches, limit, ...request }: MatchRequest,
 ): { searched: number; matched: number; first: RolloutKey[] } {
   const columns = [...new Set(request.columns)];
   const row: Record<string, unknown> = {};
@@ -43,6 +43,6 @@ export function matchRollouts(
        WHERE ${outer}.run_id = ? AND ${outer}.stage = ? AND ${outer}.step BETWEEN ? AND ? AND is_shown(${values.join()})
        ORDER BY ${outer}.step, ${outer}.group_index, r.sample`,
     )
-    .all(run.id, stage, step ?? 0, step ?? Number.MAX_SAFE_INTEGER);
+    .all(run.id, stage, ...steps);
   return { searched, matched, first };
 }

@@ -135,6 +135,9 @@ export function findRollout(
   return row && decode(row, problemReader(store, run, stage)(row));
 }
 
-export function countRollouts(store: Store, run: Run, stage = run.recipe.name): number {
-  return store.sql<number>('SELECT count(*) FROM rollouts WHERE run_id = ? AND stage = ?').pluck().get(run.id, stage)!;
+export function countRollouts(store: Store, run: Run, { stage = run.recipe.name, step }: RolloutFilter = {}): number {
+  return store
+    .sql<number>('SELECT count(*) FROM rollouts WHERE run_id = ? AND stage = ? AND step BETWEEN ? AND ?')
+    .pluck()
+    .get(run.id, stage, step ?? 0, step ?? LAST)!;
 }

@@ -101,20 +101,30 @@ export function dropStepsAfter(store: Store, run: Run, stage: string, step: numb
 }
 
 /** Those of the last stage, unless another is named. */
-export function readSteps(store: Store, run: Run, stage = run.recipe.name): StepRecord[] {
+export function readSteps(store: Store, run: Run, stage = run.recipe.name, from = 0): StepRecord[] {
   return store
     .sql<{ step: number; seconds: number; metrics: string }>(
-      'SELECT step, seconds, metrics FROM steps WHERE run_id = ? AND stage = ? ORDER BY step',
+      'SELECT step, seconds, metrics FROM steps WHERE run_id = ? AND stage = ? AND step >= ? ORDER BY step',
     )
-    .all(run.id, stage)
-    .map((row) => ({ ...row, metrics: JSON.parse(row.metrics) as StepRecord['metrics'] }));
+    .all(run.id, stage, from)
+    .map(({ step, seconds, metrics }) => ({ step, seconds, metrics: JSON.parse(metrics) as StepRecord['metrics'] }));
 }
 
-export function lastStep(store: Store, run: Run): number {
+export function lastStep(store: Store, run: Run, stage = run.recipe.name): number {
   return (
-    store
-      .sql<number | null>('SELECT max(step) FROM steps WHERE run_id = ? AND stage = ?')
-      .pluck()
-      .get(run.id, run.recipe.name) ?? 0
+    store.sql<number | null>('SELECT max(step) FROM steps WHERE run_id = ? AND stage = ?').pluck().get(run.id, stage) ??
+    0
   );
+}
+
+/** Where the steps of a stage are that a run took from the cache, if a run of this store trained it. */
+export function trainerOf(store: Store, run: Run, stage: string): { run: string; stage: string } | undefined {
+  const key = run.inputs[stage]?.cached;
+  if (key === undefined) return undefined;
+  return store
+    .sql<{ run: string; stage: string }>(
+      `SELECT name AS run, key AS stage FROM runs, json_each(inputs) WHERE value ->> 'cached' = ?
+       AND EXISTS (SELECT 1 FROM steps WHERE run_id = runs.id AND stage = key) ORDER BY runs.id`,
+    )
+    .get(key);
 }

@@ -2,33 +2,16 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { figuresOf } from '../../dist/report/figures.js';
 import { withStore } from '../../dist/store/store.js';
 import { residentWorkspace } from '../support/cli.js';
 import { launch, needsChromium } from './browser.js';
 
 const HOSTILE = `</script><!--<script>window.ran=1</script>"'><img src=x onerror="window.ran=1">$&\u2028`;
 
-test('a long run is thinned, and a run that stopped early has no later values', () => {
-  const run = (length) => ({
-    recipe: { type: 'sft' },
-    steps: Array.from({ length }, (_, at) => ({ step: at + 1, metrics: { reward: at + 1 } })),
-  });
-  const [{ x, lines }] = figuresOf([{ name: 'a', runs: [run(4000), run(20)] }], []);
-  assert.deepEqual([x.length, x[0], x.at(-1)], [400, 10, 4000]);
-  assert.deepEqual(
-    lines[0].runs.map((values) => values.slice(0, 3)),
-    [
-      [5.5, 15.5, 25.5],
-      [5.5, 15.5, null],
-    ],
-  );
-});
-
 describe('the page, in Chromium', needsChromium(), () => {
   const rlr = residentWorkspace();
   const seeds = [];
-  let browser;
+  let browser, shared;
 
   async function open(file, options) {
     const page = await browser.newPage(options);
@@ -57,12 +40,13 @@ describe('the page, in Chromium', needsChromium(), () => {
       { name: HOSTILE, runs: ['other'] },
     ]);
     browser = await launch();
+    shared = await open('all.html');
   });
   after(() => browser?.close());
 
   test('loads nothing, logs nothing, and keeps hostile text as text', async () => {
     const { page, faults } = await open('all.html');
-    await page.fill('#filter-text', 'ONERROR');
+    await page.fill('[name=text]', 'ONERROR');
     await page.locator('#training .u-over').first().hover();
     assert.deepEqual(await page.locator('.reply').allTextContents(), [HOSTILE, HOSTILE, HOSTILE]);
     assert.equal(await page.textContent('h1'), `seeds vs ${HOSTILE}`);
@@ -83,7 +67,7 @@ describe('the page, in Chromium', needsChromium(), () => {
   });
 
   test('curves and tables give the mean of the seeds', async () => {
-    const { page } = await open('all.html');
+    const { page } = shared;
     const average = (value) => (value(seeds[0]) + value(seeds[1])) / 2;
     const reward = page.locator('#training figure').first();
     await reward.locator('.u-over').hover({ position: { x: 3, y: 60 } });
@@ -91,19 +75,42 @@ describe('the page, in Chromium', needsChromium(), () => {
     assert.ok(Math.abs(shown - average(({ steps }) => steps[0].metrics.reward)) < 1e-3);
     const accuracy = (100 * average(({ evals }) => evals.at(-1).accuracy)).toFixed(1);
     assert.equal(await page.locator('#evaluations td b').first().textContent(), `${accuracy}%`);
-    assert.deepEqual(await page.locator('#held-out figcaption, #components figcaption').allTextContents(), [
-      'pass@k on held.jsonl',
-      'math',
-      'regex',
-    ]);
+  });
+
+  test('every stage is drawn, and no curve twice', async () => {
+    const { page } = shared;
+    const titles = await page.locator('figcaption').allTextContents();
+    assert.equal(titles[0], 'Reward = accuracy = reward/math = paid/math');
+    assert.deepEqual(
+      titles.filter((title) => /math|regex|held/.test(title)),
+      [titles[0], 'pass@k on held.jsonl'],
+    );
+    assert.match(await page.textContent('#constants'), /reward\/regex 0,/);
+    const base = page.locator('section', { hasText: 'Stage base' });
+    assert.equal(await base.locator('figcaption').first().textContent(), 'loss');
+    assert.equal(await base.locator('canvas').count(), await base.locator('figure').count());
+  });
+
+  test('an estimate stands where the axis says', async () => {
+    const { page } = shared;
+    const ticks = await page.$$eval('#evaluations .axis text', (texts) =>
+      texts.map((text) => [
+        text.getBoundingClientRect().x + text.getBoundingClientRect().width / 2,
+        parseFloat(text.textContent),
+      ]),
+    );
+    const { x, width } = await page.locator('#evaluations circle').first().boundingBox();
+    const [[left, low], [right, high]] = [ticks[0], ticks.at(-1)];
+    const read = low + ((x + width / 2 - left) / (right - left)) * (high - low);
+    assert.ok(Math.abs(read - 100 * seeds[0].evals.at(-1).accuracy) < 0.5, String(read));
   });
 
   test('rollouts are filtered by run, step and correctness', async () => {
-    const { page } = await open('all.html');
-    await page.selectOption('#filter-run', 'seed-2');
-    await page.selectOption('#filter-step', '2');
-    await page.selectOption('#filter-correct', 'true');
-    assert.equal(await page.textContent('#rollout-count'), `${16 * seeds[1].steps[1].metrics.accuracy} of 288`);
+    const { page } = shared;
+    await page.selectOption('[name=run]', 'seed-2');
+    await page.selectOption('[name=step]', '2');
+    await page.selectOption('[name=only]', 'correct');
+    assert.equal(await page.textContent('#rollouts [role=status]'), `${16 * seeds[1].steps[1].metrics.accuracy} found`);
   });
 
   test('a comparison heads the page, which follows a dark theme and fits a phone', async () => {

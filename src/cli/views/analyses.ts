@@ -39,7 +39,7 @@ export function describeCoverage({ a, b, bench, coverage }: Comparison): string[
 }
 
 export function describeEfficiency(rows: readonly Efficiency[]): string[] {
-  const { bench, target, reached: baseline } = rows[0]!;
+  const { bench, metric, target, reached: baseline } = rows[0]!;
   const cell = (row: Efficiency, key: keyof Cost, show: (value: number) => string): string => {
     if (!row.reached) return key === 'step' ? 'never' : '';
     const relative = row !== rows[0] && baseline?.[key] ? ` (${(row.reached[key] / baseline[key]).toFixed(2)}x)` : '';
@@ -59,12 +59,18 @@ export function describeEfficiency(rows: readonly Efficiency[]): string[] {
         points: curve.map((point): [number, number] => [Number(point[key].toPrecision(3)), point.accuracy]),
       }));
     return series.length > 0
-      ? [...chart(series, { title: `Accuracy on ${basename(bench)} by ${key}`, height: 8 }), '']
+      ? [
+          ...chart(series, {
+            title: `${metric === 'reward' ? 'Reward' : 'Accuracy'} on ${basename(bench)} by ${key}`,
+            height: 8,
+          }),
+          '',
+        ]
       : [];
   });
   return [
     ...curves,
-    `To reach an accuracy of ${fraction(target)} on ${basename(bench)}`,
+    `To reach ${metric === 'reward' ? 'a reward' : 'an accuracy'} of ${fraction(target)} on ${basename(bench)}`,
     ...indent(table([['', 'steps', 'tokens', 'completions', 'time', 'runs that did'], ...cells])),
     '',
   ];

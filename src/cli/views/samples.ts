@@ -1,5 +1,5 @@
 import type { Sample, SamplesResult } from '../../report/sample.js';
-import { promptText } from '../../report/search.js';
+import { splitPrompt } from '../../report/search.js';
 import { greatest } from '../../util/numbers.js';
 import { padded, table, widthOf } from '../output.js';
 import type { Line, Styled } from '../output.js';
@@ -80,21 +80,29 @@ function describeSteps({ steps }: Sample): string | null {
   return [...table([['', ...names, 'advantage', ''], ...rows]), ...more].join('\n');
 }
 
-function describeSample(sample: Sample, evaluated: boolean): Line[] {
+/** `systems` are the system prompts that have been shown, which are not shown again. */
+function describeSample(sample: Sample, evaluated: boolean, systems: string[]): Line[] {
   const { step, group, prompt, answer, tokens, finish, correct, reward, advantage, rewards } = sample;
   const facts = [
     ...(sample.origin && sample.origin !== 'try' ? [sample.origin] : []),
     ...(correct === null ? [] : [correct ? 'correct' : 'wrong']),
-    ...(evaluated
-      ? []
-      : [`reward ${figure(reward)}`, advantage === null ? 'not trained on' : `advantage ${figure(advantage)}`]),
+    ...(evaluated && reward === null ? [] : [`reward ${figure(reward)}`]),
+    ...(evaluated ? [] : [advantage === null ? 'not trained on' : `advantage ${figure(advantage)}`]),
     `${tokens} tokens${finish === 'stop' ? '' : `, ended by ${finish}`}`,
   ];
+  const { system, rest } = splitPrompt(prompt ?? `(${sample.problem_id}: the bench is gone or has changed)`);
+  const isRepeated = system !== undefined && systems.includes(system);
+  if (system !== undefined && !isRepeated) systems.push(system);
   const rows: Row[] = [
-    ['prompt', prompt === null ? `(${sample.problem_id}: the bench is gone or has changed)` : promptText(prompt)],
+    [
+      systems.length > 1 ? `system ${systems.indexOf(system!) + 1}` : 'system',
+      isRepeated ? [[{ text: '(as above)', style: DIM }]] : (system ?? null),
+    ],
+    ['prompt', rest],
     ...describeCompletion(sample),
     ['steps', describeSteps(sample)],
     ['answer', answer],
+    ['failed', sample.failed_checks?.join(', ') || null],
     ...Object.entries(rewards).map(([name, score]): [string, string] => [name, describeScore(score)]),
   ];
   const margin = Math.max(...rows.map(([label, content]) => (content === null ? 0 : widthOf(label))));
@@ -113,8 +121,9 @@ function describeSample(sample: Sample, evaluated: boolean): Line[] {
 export function describeSamples({ run, bench, searched, matched, samples }: SamplesResult): Line[] {
   const what = bench === null ? `rollouts of ${run}` : `samples of ${run} on ${bench}`;
   const more = samples.length < matched ? ` These are the first ${samples.length}; --limit shows more.` : '';
+  const systems: string[] = [];
   return [
-    ...samples.flatMap((sample) => describeSample(sample, bench !== null)),
+    ...samples.flatMap((sample) => describeSample(sample, bench !== null, systems)),
     `${count(matched)} of ${count(searched)} ${what} matched.${more}`,
   ];
 }

@@ -7,8 +7,6 @@ import { duration, print, storeFlag } from '../output.js';
 import { evaluationTable } from './evaluation.js';
 import { describeHeldOut } from './held-out.js';
 
-export { evaluationTable };
-
 /** The end of `rlr train` and `rlr resume`. */
 export function printTraining(flags: CommonFlags, summary: RunSummary): void {
   const { run, status, steps, evals, checkpoint, best_checkpoint: best, best_step: bestStep } = summary;

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import type { CompareResult } from '../../eval/compare.js';
 import { binName } from '../../eval/compare/coverage.js';
-import { html, percent, section, table } from './html.js';
+import { html, percent, section, table, unitsOf } from './html.js';
 import type { Content } from './html.js';
 
 const whole = (value: number): string => Math.round(value).toLocaleString('en');
@@ -37,17 +37,16 @@ export function coverageSection({ comparisons }: CompareResult): Content {
 }
 
 export function efficiencySection({ efficiency }: CompareResult): Content {
-  const rows = efficiency.map(({ bench, subject, target, reached, by_run: runs }) => [
+  const rows = efficiency.map(({ bench, subject, metric, target, reached, by_run: runs }) => [
     basename(bench),
     subject,
-    percent(target),
+    unitsOf(metric).value(target),
     ...(reached ? [reached.step, reached.tokens, reached.replies, reached.seconds].map(whole) : ['never', '', '', '']),
     `${runs.filter(Boolean).length} of ${runs.length}`,
   ]);
-  const headings = ['Bench', '', 'Accuracy', 'Steps', 'Tokens', 'Completions', 'Seconds', 'Runs that reached it'];
-  const note = "Where the mean of a subject's runs first reaches the accuracy. All that the policy generated counts.";
+  const headings = ['Bench', '', 'Score', 'Steps', 'Tokens', 'Completions', 'Seconds', 'Runs that reached it'];
+  const note = "Where the mean of a subject's runs first reaches the score. All that the policy generated counts.";
   return (
-    rows.length > 0 &&
-    section('efficiency', 'Cost to reach an accuracy', note, table(headings, rows, [2, 3, 4, 5, 6, 7]))
+    rows.length > 0 && section('efficiency', 'Cost to reach a score', note, table(headings, rows, [2, 3, 4, 5, 6, 7]))
   );
 }

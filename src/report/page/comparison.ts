@@ -1,74 +1,96 @@
 import { basename } from 'node:path';
-import type { CompareResult } from '../../eval/compare.js';
+import type { CompareResult, Comparison } from '../../eval/compare.js';
 import { concludeControls } from '../../eval/compare/controls.js';
 import type { PairedDifference } from '../../eval/statistics.js';
 import { differencesBesidesSeed } from '../../recipe/differences.js';
+import { withoutSecrets } from '../../recipe/secrets.js';
 import { groupBy } from '../../util/collections.js';
 import { stringify } from '../../util/libraries/yaml.js';
 import type { ReportedSubject } from '../gather.js';
-import { badge, colourOf, html, percent, section, table } from './html.js';
+import { badge, colourOf, folded, html, section, table, unitsOf } from './html.js';
 import type { Content } from './html.js';
-import { intervalPlot, spanOf } from './intervals.js';
-
-const signed = (share: number): string => `${share < 0 ? '−' : '+'}${Math.abs(100 * share).toFixed(1)}`;
+import { axisUnder, intervalPlot, ticksOver } from './intervals.js';
 
 export function comparisonSection(subjects: readonly ReportedSubject[], result: CompareResult): Content {
   const { comparisons, confidence, warnings } = result;
-  // A side may be a subject at an earlier step, as in `lab-1@0`.
-  const indexOf = (side: string): number =>
-    Math.max(
-      0,
-      subjects.findIndex(({ name }) => name === side),
-      subjects.findIndex(({ name }) => name === side.replace(/@\d+$/, '')),
-    );
-  const scale = spanOf([0, ...comparisons.flatMap(({ interval }) => interval)]);
-  const rows = comparisons
-    .filter(({ problems }) => problems > 0)
-    .map(({ a, b, bench, difference, interval, verdict, a_result: baseline, b_result: other }) => [
+  // A side may be an earlier model of a subject, as `lab-1@0` is, or a model of no run.
+  const indexOf = (side: string): number => {
+    const own = result.subjects.findIndex(({ name }) => name === side);
+    const found = subjects.findIndex(({ name }) => name === result.subjects[own]!.subject);
+    return found < 0 ? subjects.length + own : found;
+  };
+  const level = `${Number((100 * confidence).toFixed(2))}% interval`;
+  const measured = comparisons.filter(({ problems }) => problems > 0);
+  const tables = [...groupBy(measured, ({ metric }) => metric)].map(([metric, own]) => {
+    const { value, signed, tick } = unitsOf(metric);
+    const ticks = ticksOver([0, ...own.flatMap(({ interval }) => interval)]);
+    const side = (name: string, results: Comparison['a_result']): Content =>
+      html`${badge(name, indexOf(name))} <span class="quiet">${value(results[metric]!)}</span>`;
+    const rows = own.map(({ a, b, bench, difference, interval, verdict, a_result: baseline, b_result: other }) => [
       basename(bench),
-      html`${badge(a, indexOf(a))} <span class="quiet">${percent(baseline.accuracy)}</span>`,
-      html`${badge(b, indexOf(b))} <span class="quiet">${percent(other.accuracy)}</span>`,
+      side(a, baseline),
+      side(b, other),
       html`<b>${signed(difference)}</b> <span class="quiet">[${interval.map(signed).join(', ')}]</span>`,
-      intervalPlot([{ value: difference, interval }], scale, colourOf(indexOf(b)), 0),
+      intervalPlot([{ value: difference, interval }], ticks, colourOf(indexOf(b)), 0),
       html`<span class="verdict ${verdict}">${verdict}</span>`,
     ]);
-  const level = `${Number((100 * confidence).toFixed(2))}% interval`;
+    const headings = ['Bench', 'Baseline', 'Candidate', `Difference in ${metric}, with its ${level}`, '', 'Verdict'];
+    return table(
+      headings,
+      rows,
+      [3],
+      axisUnder(4, ticks, (at) => tick(at).replace('%', '')),
+    );
+  });
+  const { signed } = unitsOf('reward');
+  const byReward = measured.flatMap(({ a, b, bench, rewards = {} }) =>
+    Object.entries(rewards).map(([name, one]) => [
+      basename(bench),
+      `${a} → ${b}`,
+      name,
+      [one.a, one.b].map(unitsOf('reward').value).join(' → '),
+      html`<b>${signed(one.difference)}</b> <span class="quiet">[${one.interval.map(signed).join(', ')}]</span>`,
+    ]),
+  );
   const note = [
-    'The paired difference in accuracy, in points. ',
+    'The paired difference, which for accuracy is in points. ',
     comparisons.every(({ compares }) => compares === 'methods')
       ? 'Its interval covers both problems and seeds. '
       : 'With one seed on a side, this compares checkpoints, not methods. ',
     comparisons.length > 1 && `Each interval is widened for ${comparisons.length} comparisons.`,
   ];
   return section('comparison', 'Comparison', note, [
-    table(['Bench', 'Baseline', 'Candidate', `Difference, with its ${level}`, '', 'Verdict'], rows, [3]),
+    tables,
+    byReward.length > 0 && folded('By reward', table(['Bench', '', 'Reward', 'Mean', 'Difference'], byReward, [3, 4])),
     comparisons.map(
-      ({ a, b, bench, seen }) =>
+      ({ a, b, bench, metric, seen }) =>
         seen !== undefined &&
         html`<p class="note">
-          Apart, on ${seen.problems} problems of ${basename(bench)} that were trained on: ${a} ${percent(seen.a)}, ${b}
-          ${percent(seen.b)}.
+          Apart, on ${seen.problems} problems of ${basename(bench)} that were trained on: ${a}
+          ${unitsOf(metric).value(seen.a)}, ${b} ${unitsOf(metric).value(seen.b)}.
         </p>`,
     ),
     warnings.map((warning) => html`<p class="note">${warning}</p>`),
   ]);
 }
 
-export function controlsSection({ controls, confidence }: CompareResult): Content {
+export function controlsSection({ controls, comparisons, confidence }: CompareResult): Content {
   if (controls.length === 0) return false;
   const withInterval = (value: number, interval: readonly number[], show: (value: number) => string): Content =>
     html`<b>${show(value)}</b> <span class="quiet">[${interval.map(show).join(', ')}]</span>`;
-  const points = (measured: PairedDifference | null): Content =>
-    measured ? withInterval(measured.difference, measured.interval, signed) : '–';
+  const points = (bench: string, measured: PairedDifference | null): Content => {
+    const { signed } = unitsOf(comparisons.find((one) => one.bench === bench)!.metric);
+    return measured ? withInterval(measured.difference, measured.interval, signed) : '–';
+  };
   const whole = (share: number): string => `${Math.round(100 * share)}%`.replace('-', '−');
   const rows = controls.map(({ bench, subject, kind, gain, control_gain: own, explained, beyond }) => [
     basename(bench),
     subject,
-    points(gain),
+    points(bench, gain),
     kind,
-    points(own),
+    points(bench, own),
     explained ? withInterval(explained.share, explained.interval, whole) : '–',
-    points(beyond),
+    points(bench, beyond),
   ]);
   const conclusions = [...groupBy(controls, ({ bench, subject }) => `${bench}\n${subject}`).values()].map(
     (own) => html`<p class="note">On ${basename(own[0]!.bench)}, ${concludeControls(own)}</p>`,
@@ -96,7 +118,7 @@ function valueCell(value: unknown): Content {
 }
 
 export function recipeSection(subjects: readonly ReportedSubject[]): Content {
-  const recipes = subjects.map(({ runs }) => runs[0]!.recipe);
+  const recipes = subjects.map(({ runs }) => withoutSecrets(runs[0]!.recipe));
   const rows = differencesBesidesSeed(recipes).map(({ path, values }) => [
     html`<code>${path}</code>`,
     ...values.map(valueCell),
@@ -111,12 +133,8 @@ export function recipeSection(subjects: readonly ReportedSubject[]): Content {
     subjects.length > 1 && (rows.length > 0 ? 'What differs, besides the seed. ' : 'Nothing differs but the seed. '),
     mixed,
   ];
-  const inFull = subjects.map(
-    ({ runs: [first] }) =>
-      html`<details>
-        <summary>The resolved recipe of ${first!.run}</summary>
-        <pre class="recipe">${stringify(first!.recipe)}</pre>
-      </details>`,
+  const inFull = subjects.map(({ runs }, at) =>
+    folded(`The resolved recipe of ${runs[0]!.run}`, html`<pre class="recipe">${stringify(recipes[at])}</pre>`),
   );
   const headings = ['Key', ...subjects.map(({ name }, subject) => badge(name, subject))];
   return section('recipes', 'Recipes', note, [rows.length > 0 && table(headings, rows), inFull]);

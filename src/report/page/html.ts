@@ -29,6 +29,7 @@ export function table(
   headings: readonly Content[],
   rows: readonly (readonly Content[])[],
   numeric: readonly number[] = [],
+  footer?: readonly Content[],
 ): Markup {
   const kind = (column: number): string => (numeric.includes(column) ? 'number' : 'words');
   const head = headings.map((heading, column) => html`<th class="${kind(column)}">${heading}</th>`);
@@ -48,6 +49,14 @@ export function table(
       <tbody>
         ${body}
       </tbody>
+      ${
+        footer &&
+        html`<tfoot>
+          <tr>
+            ${footer.map((cell) => html`<td>${cell}</td>`)}
+          </tr>
+        </tfoot>`
+      }
     </table>
   </div>`;
 }
@@ -59,5 +68,26 @@ export const badge = (name: string, subject: number): Markup =>
   html`<span class="badge ${colourOf(subject)}">${name}</span>`;
 
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+
+/** How a score is written. A share is a percentage, and its differences and intervals are in points. */
+export function unitsOf(metric: string): Record<'value' | 'points' | 'signed' | 'tick', (value: number) => string> {
+  const finite = (show: (value: number) => string) => (value: number) =>
+    Number.isFinite(value) ? show(value).replace('-', '−') : '–';
+  const isShare = metric !== 'reward';
+  const points = finite((value) => (isShare ? (100 * value).toFixed(1) : value.toFixed(3)));
+  return {
+    value: isShare ? finite(percent) : points,
+    points,
+    signed: (value) => (value >= 0 ? '+' : '') + points(value),
+    tick: finite((value) => `${Number(((isShare ? 100 : 1) * value).toPrecision(6))}${isShare ? '%' : ''}`),
+  };
+}
+
+export const folded = (summary: Content, body: Content): Markup =>
+  html`<details>
+    <summary>${summary}</summary>
+    ${body}
+  </details>`;
+
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

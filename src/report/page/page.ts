@@ -1,18 +1,22 @@
-// One file, with its styles, scripts and data inline. Its policy lets nothing else load or run.
+// One page, with its styles, scripts and data inline. Its policy lets nothing else load or run, but a live one may ask its server.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { CompareResult } from '../../eval/compare.js';
 import { packagePath } from '../../util/paths.js';
 import { VERSION } from '../../util/version.js';
-import { figuresOf } from '../figures.js';
-import { resultsByBench } from '../gather.js';
-import type { ReportedSubject } from '../gather.js';
+import { figureOf } from '../figures.js';
+import type { Plot } from '../figures.js';
+import type { ReportedSubject, Sampled } from '../gather.js';
+import { everyPlot, plotsOf } from '../plots.js';
+import { resultsByBench } from '../scores.js';
 import { coverageSection, efficiencySection } from './analyses.js';
+import { browserSections, liveSources, sampledSources } from './browsers.js';
 import { comparisonSection, controlsSection, recipeSection } from './comparison.js';
+import { curveSections } from './curves.js';
 import { evaluationSection } from './evaluations.js';
 import { colourOf, counted, html, Markup } from './html.js';
-import { curveSections, rolloutSection, runSection, warningSection } from './training.js';
+import { runSection, warningSection } from './training.js';
 
 const MOST_NAMES_IN_TITLE = 3;
 
@@ -25,17 +29,17 @@ const allow = (sources: string[]): string =>
 const inline = (tag: string, attributes: string, source: string): Markup =>
   new Markup(`<${tag}${attributes}>${source}</${tag}>`);
 
-function header(subjects: readonly ReportedSubject[], title: string): Markup {
+function header(subjects: readonly ReportedSubject[], title: string, isLive: boolean): Markup {
   const facts = [
     counted(subjects.flatMap(({ runs }) => runs).length, 'run'),
-    new Date().toISOString().slice(0, 10),
+    ...(isLive ? [] : [new Date().toISOString().slice(0, 10)]),
     `rlr ${VERSION}`,
   ];
   const toggles = subjects.map(
     ({ name, runs }, subject) =>
       html`<button
         class="badge ${colourOf(subject)}"
-        data-subject="${subject}"
+        data-subject="${name}"
         aria-pressed="true"
         title="Show or hide its curves"
       >
@@ -48,6 +52,7 @@ function header(subjects: readonly ReportedSubject[], title: string): Markup {
     </header>
     <nav>
       <div class="legend">${toggles}</div>
+      ${isLive && html`<a href="#failures">Failures</a><a href="#rollouts">Rollouts</a><span id="live" role="status" data-own>Live</span>`}
       <label
         >Smoothing <input id="smoothing" type="range" min="1" max="25" step="2" value="1" autocomplete="off"
       /></label>
@@ -55,24 +60,42 @@ function header(subjects: readonly ReportedSubject[], title: string): Markup {
     </nav>`;
 }
 
-export function renderPage(subjects: readonly ReportedSubject[], comparison?: CompareResult): string {
+/** With `sampled` rollouts it is a file, and without them a server's live page. */
+export function renderPage(
+  subjects: readonly ReportedSubject[],
+  { sampled, comparison }: { sampled?: Sampled; comparison?: CompareResult } = {},
+): { page: string; plots: Plot[] } {
+  const isLive = !sampled;
   const benches = resultsByBench(subjects);
-  const figures = figuresOf(subjects, benches);
+  const plots = plotsOf(subjects, benches);
   const data = {
+    isLive,
     subjects: subjects.map(({ name }, subject) => ({ name, colour: colourOf(subject) })),
-    figures,
-    rollouts: subjects.flatMap(({ runs }, subject) =>
-      runs.flatMap(({ run, rollouts }) => rollouts.map((rollout) => ({ run, subject, ...rollout }))),
-    ),
+    figures: everyPlot(plots).map((plot) => figureOf(plot)),
+    sources: sampled ? sampledSources(subjects, sampled) : liveSources(subjects, benches),
   };
   const style = uplot('dist/uPlot.min.css') + asset('report.css');
   const library = `/*\n${uplot('LICENSE')}*/\n${uplot('dist/uPlot.iife.min.js')}`;
-  const scripts = [asset('charts.js'), asset('rollouts.js')];
-  const policy = `default-src 'none'; script-src ${allow([library, ...scripts])}; style-src ${allow([style])}; img-src data:; base-uri 'none'; form-action 'none'`;
+  const scripts = [asset('charts.js'), asset('cards.js') + asset('browser.js'), ...(isLive ? [asset('live.js')] : [])];
+  const policy = `default-src 'none'; script-src ${allow([library, ...scripts])}; style-src ${allow([style])}; img-src data:; base-uri 'none'; form-action 'none'${isLive ? "; connect-src 'self'" : ''}`;
   const names = subjects.map(({ name }) => name);
-  const title = names.length > MOST_NAMES_IN_TITLE ? `${names[0]} and ${names.length - 1} others` : names.join(' vs ');
+  const title =
+    names.length > MOST_NAMES_IN_TITLE
+      ? `${names[0]} and ${names.length - 1} others`
+      : names.join(' vs ') || 'No runs yet';
+  const sections = subjects.length > 0 && [
+    comparison && comparisonSection(subjects, comparison),
+    comparison && [controlsSection, coverageSection, efficiencySection].map((make) => make(comparison)),
+    isLive && runSection(subjects),
+    warningSection(subjects),
+    evaluationSection(subjects, benches),
+    curveSections(subjects, plots),
+    recipeSection(subjects),
+    !isLive && runSection(subjects),
+    browserSections(data.sources, sampled),
+  ];
 
-  return html`<!doctype html>
+  const page = html`<!doctype html>
     <html lang="en">
       <head>
         <meta charset="utf-8" />
@@ -83,19 +106,10 @@ export function renderPage(subjects: readonly ReportedSubject[], comparison?: Co
         ${inline('style', '', style)}
       </head>
       <body>
-        ${header(subjects, title)}
-        <main>
-          ${[
-            comparison && comparisonSection(subjects, comparison),
-            comparison && [controlsSection, coverageSection, efficiencySection].map((make) => make(comparison)),
-            warningSection(subjects),
-            evaluationSection(subjects, benches),
-            curveSections(subjects, figures),
-            recipeSection(subjects),
-            runSection(subjects),
-            rolloutSection(subjects),
-          ]}
-        </main>
+        <div id="page">
+          ${header(subjects, title, isLive)}
+          <main>${sections}</main>
+        </div>
         ${[
           // With no "<" in it, no text in the data can end its element.
           inline('script', ' id="data" type="application/json"', JSON.stringify(data).replaceAll('<', '\\u003c')),
@@ -103,5 +117,6 @@ export function renderPage(subjects: readonly ReportedSubject[], comparison?: Co
           scripts.map((script) => inline('script', ' type="module"', script)),
         ]}
       </body>
-    </html>`.source;
+    </html>`;
+  return { page: page.source, plots: everyPlot(plots) };
 }

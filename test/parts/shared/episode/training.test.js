@@ -82,7 +82,7 @@ eval: {max_tokens: 80}
     try {
       const page = await browser.newPage();
       await page.goto(pathToFileURL(html).href);
-      await page.fill('#filter-text', 'onerror');
+      await page.fill('[name=text]', 'onerror');
       const card = page.locator('article').first();
       assert.equal(await card.locator('.observation pre').textContent(), HOSTILE);
       assert.match(await card.locator('.turn').first().textContent(), /^Turn 1 · reward -0.25 · advantage/);

@@ -1,8 +1,4 @@
-// The rollout browser. Text reaches the page only as text nodes.
-const { subjects, rollouts } = JSON.parse(document.getElementById('data').textContent);
-const PAGE = 12;
-
-const byId = (id) => document.getElementById(id);
+// A rollout or an evaluated sample. Text reaches the page only as text nodes.
 const figure = (value) => (value === null ? 'missing' : String(Number(value.toPrecision(3))));
 
 function element(tag, className, ...children) {
@@ -72,12 +68,14 @@ function stepTable(steps) {
   return element('details', 'steps', element('summary', '', 'Steps'), table);
 }
 
-function card(rollout) {
-  const { run, subject, step, group, sample, correct, reward, advantage, tokens, finish, answer } = rollout;
+function card(sample, { kind, run, colour, systems }) {
+  const { step, group, correct, reward, advantage, tokens, finish, answer, failed_checks: failed = [] } = sample;
+  const isRollout = kind === 'rollouts';
   const verdict = correct ? 'correct' : 'wrong';
+  const system = systems[sample.system];
   const facts = [
-    `reward ${figure(reward)}`,
-    advantage === null ? 'not trained on' : `advantage ${figure(advantage)}`,
+    ...(isRollout || reward !== null ? [`reward ${figure(reward)}`] : []),
+    ...(isRollout ? [advantage === null ? 'not trained on' : `advantage ${figure(advantage)}`] : []),
     `${tokens} tokens${finish === 'stop' ? '' : `, ended by ${finish}`}`,
   ];
   return element(
@@ -86,62 +84,25 @@ function card(rollout) {
     element(
       'div',
       'heading',
-      element('span', `badge ${subjects[subject].colour}`, run),
-      element('span', 'quiet', `step ${step}, group ${group}, sample ${sample}`),
+      element('span', `badge ${colour}`, run),
+      element('span', 'quiet', `step ${step}, ${isRollout ? 'group' : 'problem'} ${group}, sample ${sample.sample}`),
       correct === null ? '' : element('span', `verdict ${verdict}`, verdict),
     ),
-    element('pre', 'prompt', rollout.prompt),
-    conversation(rollout),
-    stepTable(rollout.steps),
+    system === undefined
+      ? ''
+      : element('details', 'system', element('summary', '', 'System prompt'), element('pre', '', system)),
+    element('pre', 'prompt', sample.prompt ?? `(${sample.problem_id}: the bench is gone or has changed)`),
+    conversation(sample),
+    stepTable(sample.steps),
     element(
       'footer',
       '',
       answer === null ? '' : element('div', '', 'answer ', element('b', '', answer)),
-      ...Object.entries(rollout.rewards).map(score),
+      failed.length === 0 ? '' : element('div', '', 'failed ', element('b', '', failed.join(', '))),
+      ...Object.entries(sample.rewards).map(score),
       element('div', 'quiet', facts.join(' · ')),
     ),
   );
 }
 
-function browse() {
-  const [run, step, correct, text] = ['run', 'step', 'correct', 'text'].map((name) => byId(`filter-${name}`));
-  const list = byId('rollout-list');
-  const more = byId('more-rollouts');
-  const distinct = (key) => [...new Set(rollouts.map((rollout) => rollout[key]))];
-  run.append(...distinct('run').map((name) => new Option(name, name)));
-  step.append(
-    ...distinct('step')
-      .sort((a, b) => a - b)
-      .map((number) => new Option(`Step ${number}`, number)),
-  );
-  rollouts.sort((a, b) => b.step - a.step);
-
-  let matches = [];
-  const showMore = () => {
-    list.append(...matches.slice(list.children.length, list.children.length + PAGE).map(card));
-    more.hidden = list.children.length >= matches.length;
-  };
-  const filter = () => {
-    const allows = (control, value) => control.value === '' || control.value === String(value);
-    const wanted = text.value.toLowerCase();
-    matches = rollouts.filter(
-      (rollout) =>
-        allows(run, rollout.run) &&
-        allows(step, rollout.step) &&
-        allows(correct, rollout.correct) &&
-        [rollout.prompt, rollout.text, ...(rollout.turns ?? []).map(({ observation }) => observation)]
-          .join('\n')
-          .toLowerCase()
-          .includes(wanted),
-    );
-    byId('rollout-count').textContent =
-      `${matches.length.toLocaleString('en')} of ${rollouts.length.toLocaleString('en')}`;
-    list.replaceChildren();
-    showMore();
-  };
-  for (const control of [run, step, correct, text]) control.addEventListener('input', filter);
-  more.addEventListener('click', showMore);
-  filter();
-}
-
-if (rollouts.length > 0) browse();
+export { card };
