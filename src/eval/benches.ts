@@ -1,4 +1,5 @@
 import { benchFromTask, loadBench } from '../data/bench.js';
+import { asksNatively, withNativePrompts } from '../data/calls.js';
 import type { Dialect } from '../data/read/dialect.js';
 import { describeRejection } from '../data/rejection.js';
 import { BENCH_NAMES, DATASET_NAMES, holdsOut, soleSource, sourcesOf } from '../data/spec.js';
@@ -125,6 +126,7 @@ export async function openBench(
   let bench =
     (own && (await ownBench(name, own, supervision))) ??
     (await loadBench(name, supervision, own && soleSource(own.dataset), overrides));
+  if (own && asksNatively(own.dataset)) bench = withNativePrompts(bench);
   if (bench.checker === 'tests') {
     // Only as many are tried as the limit needs, in the order that it takes them.
     const { withoutUngradable } = await import('../data/tests.js');
