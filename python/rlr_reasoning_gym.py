@@ -35,7 +35,7 @@ def like(default, value):
     return type(default).fromisoformat(value) if isinstance(default, (datetime.date, datetime.time)) else value
 
 
-@functools.lru_cache(maxsize=None)
+@functools.lru_cache(maxsize=256)
 def open_task(task, options):
     if task == "composite":
         raise ValueError("mix tasks with dataset.mix")

@@ -4,7 +4,6 @@ import { UserError } from '../util/errors.js';
 import { packagePath } from '../util/paths.js';
 import type { Supervision } from '../util/reporter.js';
 import { applyMap } from './map.js';
-import type { Source } from './sources.js';
 import { GYM_TASK } from './spec.js';
 import type { SourceSpec } from './spec.js';
 
@@ -15,7 +14,7 @@ const MOST_PROBLEMS = 10_000_000;
 /** Only the task's own `score_answer` knows all its right answers, so no checker is chosen. */
 const DEFAULTS = { checker: 'none', validation: 0.05, test: 0.1 } as const;
 
-export async function openGymTask(spec: SourceSpec, supervision: Supervision): Promise<Source> {
+export async function openGymTask(spec: SourceSpec, supervision: Supervision) {
   const { source, python } = spec;
   const options = { size: 2000, seed: 0, ...spec.options };
   if (!Number.isInteger(options.size) || options.size < 1 || options.size > MOST_PROBLEMS)
