@@ -143,7 +143,7 @@ test('results that were stored with trained rows among them are shown and export
   for (const bench of [source, twenty]) await evaluated('unkeyed', bench, where);
   new Database(join(where.store, 'rlr.db'))
     .exec(
-      `DELETE FROM trained; DELETE FROM run_problems; UPDATE evaluations SET problems = NULL,
+      `DELETE FROM trained; DELETE FROM run_problems; DELETE FROM trials; UPDATE evaluations SET problems = NULL,
        summary = json_set(json_remove(summary, '$.seen'), '$.problems', settings ->> 'problems')`,
     )
     .close();
@@ -152,7 +152,7 @@ test('results that were stored with trained rows among them are shown and export
   await exportModel({ ...engine, ...where, subject: 'unkeyed', out });
   const rows = readFileSync(join(out, 'README.md'), 'utf8').match(/^\|.*jsonl.*$/gm);
   assert.deepEqual(
-    rows.map((row) => row.split(' | ')[4]),
+    rows.map((row) => row.split(' | ')[5]),
     ['16'],
   );
 });
