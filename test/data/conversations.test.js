@@ -4,7 +4,9 @@ import { test } from 'node:test';
 import { withNativeCalls } from '../../dist/data/calls.js';
 import { conversationOf } from '../../dist/data/judge-prompt.js';
 import { loadTask } from '../../dist/data/task.js';
+import { openBench } from '../../dist/eval/benches.js';
 import { bodyOf } from '../../dist/parts/shared/judge/chat-protocol.js';
+import { inCallForms } from '../../dist/train/call-forms.js';
 import { fileWith, jsonl, quiet, taskOf } from './helpers.js';
 
 const turn = (role) => (content, more) => ({ role, content, ...more });
@@ -137,6 +139,27 @@ test('reference calls are written out for their checker, and kept as calls for i
     assert.deepEqual(problem.prompt[1], ask);
     const { prompt, completionMessages } = withNativeCalls({ train: [problem] }).train.at(0);
     assert.deepEqual([prompt, completionMessages], [[asksWithTools], [usesTool[0]]]);
+  }
+});
+
+test('a stage that teaches calls natively is evaluated so, then and later', async () => {
+  const rows = ['Pear?', 'Plum?'].map((question) => ({ tools: [bare], question, tool_calls: [callAsText] }));
+  const stageOf = (type, more) => ({ type, dataset: { source: fileWith('a.jsonl', jsonl(rows)), test: 1, ...more } });
+  const benchOf = ({ dataset }) => openBench('test', {}, quiet, { dataset });
+  const isWritten = ({ prompt }) => JSON.stringify(prompt).includes('You can call these tools');
+  for (const [stages, expected] of [
+    [[stageOf('sft')], false],
+    [[stageOf('sft'), stageOf('rl')], true],
+    [[stageOf('sft'), stageOf('rl', { calls: 'native' })], false],
+  ]) {
+    const data = [];
+    for (const stage of stages)
+      data.push({ task: await loadTask(stage.dataset, quiet), benches: [await benchOf(stage)] });
+    for (const [at, { task, benches }] of inCallForms(stages, data, false).entries()) {
+      const asked = [task.train.at(0), benches[0].problems[0], (await benchOf(stages[at])).problems[0]];
+      assert.deepEqual(asked.map(isWritten), Array(3).fill(expected));
+      assert.match(asked[1].answer, /"weigh"/);
+    }
   }
 });
 
