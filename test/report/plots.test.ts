@@ -94,6 +94,24 @@ test('held-out curves follow the reward where there is no accuracy, and leave tr
   );
 });
 
+test("IFEval's figures and each field are shares, with a curve each", () => {
+  const evals = [0, 1, 2].map((step) => ({
+    ...{ step, bench: 'b', settings: {}, pass_at_k: {}, accuracy: step / 10 },
+    ifeval: { prompt_level_strict_acc: step / 10, inst_level_loose_acc: step / 5 },
+    checks: { by_name: { city: { accuracy: step / 4 } } },
+  }));
+  const { heldOut, checks } = plotsFor([runOf([], { evals })]);
+  const figures = [...heldOut, ...checks].filter(({ axis }) => axis === 'step').map((plot) => figureOf(plot));
+  assert.deepEqual(
+    figures.map(({ title, same, share, lines }) => [title, same, share, lines[0].runs[0][2]]),
+    [
+      ['Accuracy on b', ['prompt_level_strict_acc'], true, 0.2],
+      ['inst_level_loose_acc on b', [], true, 0.4],
+      ['accuracy of city on b', [], true, 0.5],
+    ],
+  );
+});
+
 test('a held-out reward that falls as the training reward rises is overfitting, unless it is a trial', () => {
   const steps = stepsOf(8, (step) => ({ reward: step }));
   const kinds = (more) =>

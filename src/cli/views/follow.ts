@@ -35,9 +35,12 @@ export function describeEvent(event: RunEvent, { stages }: History): string {
 
 /** The last column stays empty, since writing in it wraps the line on some terminals. */
 function clipped(line: string, columns: number): string {
-  const characters = [...printable(line).replace(/[\t\n]/g, ' ')].slice(0, columns);
+  const whole = printable(line).replace(/[\t\n]/g, ' ');
+  const characters = [...whole].slice(0, columns);
   while (characters.length > 0 && widthOf(characters.join('')) >= columns) characters.pop();
-  return characters.join('');
+  const kept = characters.join('');
+  // Half of a number would be read as another.
+  return /^\S/.test(whole.slice(kept.length)) ? kept.replace(/ +\S*$/, '') : kept;
 }
 
 /** No larger than the window: the curves shrink first, and then go. */

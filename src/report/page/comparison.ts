@@ -74,29 +74,27 @@ export function comparisonSection(subjects: readonly ReportedSubject[], result: 
   ]);
 }
 
-export function controlsSection({ controls, comparisons, confidence }: CompareResult): Content {
+export function controlsSection({ controls, confidence }: CompareResult): Content {
   if (controls.length === 0) return false;
   const withInterval = (value: number, interval: readonly number[], show: (value: number) => string): Content =>
     html`<b>${show(value)}</b> <span class="quiet">[${interval.map(show).join(', ')}]</span>`;
-  const points = (bench: string, measured: PairedDifference | null): Content => {
-    const { signed } = unitsOf(comparisons.find((one) => one.bench === bench)!.metric);
-    return measured ? withInterval(measured.difference, measured.interval, signed) : '–';
-  };
+  const points = (metric: string, measured: PairedDifference | null): Content =>
+    measured ? withInterval(measured.difference, measured.interval, unitsOf(metric).signed) : '–';
   const whole = (share: number): string => `${Math.round(100 * share)}%`.replace('-', '−');
-  const rows = controls.map(({ bench, subject, kind, gain, control_gain: own, explained, beyond }) => [
+  const rows = controls.map(({ bench, metric, subject, kind, gain, control_gain: own, explained, beyond }) => [
     basename(bench),
     subject,
-    points(bench, gain),
+    points(metric, gain),
     kind,
-    points(bench, own),
+    points(metric, own),
     explained ? withInterval(explained.share, explained.interval, whole) : '–',
-    points(bench, beyond),
+    points(metric, beyond),
   ]);
   const conclusions = [...groupBy(controls, ({ bench, subject }) => `${bench}\n${subject}`).values()].map(
     (own) => html`<p class="note">On ${basename(own[0]!.bench)}, ${concludeControls(own)}</p>`,
   );
   const note =
-    'The same training with a random reward, or one for format alone. Gains are in points from step 0, with ' +
+    'The same training with a random reward, or one for format alone. Gains are from step 0, for accuracy in points, with ' +
     `${Number((100 * confidence).toFixed(2))}% intervals. A share is given only of a gain that is shown to be real.`;
   const headings = [
     'Bench',
