@@ -106,7 +106,11 @@ function prompting({ run, stage }: Training): string[] {
 }
 
 function scores({ step: own, evaluations }: Training, dtype: Dtype): string[] {
-  const shown = evaluations.filter((one) => isOwn(one) && (one.step === 0 || one.step === own));
+  // A whole bench that the run was evaluated on afterwards is a result too.
+  const ownBenches = evaluations.filter(isOwn).map(({ summary }) => summary.bench);
+  const shown = evaluations
+    .filter((one) => isOwn(one) || (one.summary.whole_bench && !ownBenches.includes(one.summary.bench)))
+    .filter(({ step }) => step === 0 || step === own);
   if (!shown.some(({ step }) => step === own)) return ['This step has not been evaluated.'];
   const rows = shown.map(({ step, summary, settings }) => {
     const { metric, value, interval } = headlineOf(summary);
