@@ -108,7 +108,7 @@ export function withOverrides(
   temperature ??= bench.temperature === 0 && samples > 1 ? TEMPERATURE_FOR_SEVERAL_SAMPLES : bench.temperature;
   const whole = limit === undefined || limit > bench.problems.length;
   const problems = first ? bench.problems.slice(0, limit) : sampleOf(bench, limit);
-  const asked = { ...bench, problems, whole, samples, maxTokens, temperature };
+  const asked = { ...bench, problems, ...(first && !whole && { first }), whole, samples, maxTokens, temperature };
   if (stop?.length) return { ...asked, stop: [...new Set(stop)].sort() };
   return stop && bench.ownStops ? { ...asked, stop: [], ownStops: undefined } : asked;
 }

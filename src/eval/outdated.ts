@@ -37,7 +37,7 @@ export function limitOf(run: Run | undefined, { settings, summary }: Result): nu
 }
 
 /** Version 0.2.0 took a limit's first problems, and wrote no version. */
-export const tookFirst = ({ summary }: Result): boolean => summary.rlr === undefined;
+export const tookFirst = ({ summary }: Result): boolean => summary.first_rows ?? summary.rlr === undefined;
 
 /** The bench of a run's or a model's evaluation, as it is now. Undefined if it cannot be read. */
 export async function reopenBench(run: Run | undefined, result: Result): Promise<Bench | undefined> {

@@ -190,6 +190,7 @@ export async function fillEvaluation(
   if (rewards && (await whyUnscored(rewards.setting.stage, bench.name)))
     for (const key of ['reward', 'reward_interval', 'reward_missing'] as const) delete summary[key];
   if (bench.whole) summary.whole_bench = true;
+  if ('first' in bench) summary.first_rows = true;
   if (bench.ownStops) summary.bench_stop = respondent.ownStops ?? [];
   if (respondent.filesSha256) summary.files_sha256 = respondent.filesSha256;
   completeEvaluation(store, id, summary);

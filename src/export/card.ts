@@ -106,10 +106,12 @@ function prompting({ run, stage }: Training): string[] {
 }
 
 function scores({ step: own, evaluations }: Training, dtype: Dtype): string[] {
-  // A whole bench that the run was evaluated on afterwards is a result too.
+  // A whole bench that the run was evaluated on afterwards is a result too. Version 0.2.0 did not say which were whole.
   const ownBenches = evaluations.filter(isOwn).map(({ summary }) => summary.bench);
   const shown = evaluations
-    .filter((one) => isOwn(one) || (one.summary.whole_bench && !ownBenches.includes(one.summary.bench)))
+    .filter(
+      (one) => isOwn(one) || ((one.summary.whole_bench ?? !one.summary.rlr) && !ownBenches.includes(one.summary.bench)),
+    )
     .filter(({ step }) => step === 0 || step === own);
   if (!shown.some(({ step }) => step === own)) return ['This step has not been evaluated.'];
   const rows = shown.map(({ step, summary, settings }) => {

@@ -85,6 +85,8 @@ export interface EvalSummary {
   rlr?: string;
   /** No limit left a problem of the bench out. */
   whole_bench?: true;
+  /** Its limit took the first rows, to match a result of version 0.2.0. */
+  first_rows?: true;
   /** On a bench with stop strings of its own: those that this model got. */
   bench_stop?: string[];
   /** Of episodes: a hash of the user's files that the environment and the tools were made of. */

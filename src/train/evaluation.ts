@@ -47,7 +47,8 @@ async function asBefore(planned: Bench, session: Session, step: number): Promise
   const isResampled = !first.summary.rlr && was.problems === is.problems && was.problems_sha256 !== is.problems_sha256;
   const problems = isResampled ? (await benchAsItWas(run, first))?.problems : undefined;
   if (!problems) return bench;
-  return (await markBenches(store, [{ ...bench, problems, seen: undefined }], { run, step }, session))[0]!;
+  const firstRows = { ...bench, problems, seen: undefined, first: true };
+  return (await markBenches(store, [firstRows], { run, step }, session))[0]!;
 }
 
 export async function evaluateStep(
