@@ -53,8 +53,9 @@ const isFailure = ({ value, skipped, declined, lacksGold }: DetailedScore): bool
   value === null && !skipped && !declined && !lacksGold;
 
 /** What a sample keeps of a score. The rewards of its tokens are added to its value. */
-function kept({ perToken = [], tokenScores: _, probe: __, ...score }: DetailedScore): DetailedScore {
-  return { ...score, value: score.value === null ? null : score.value + sum(perToken) };
+function kept({ perToken = [], ...score }: DetailedScore): DetailedScore {
+  const value = score.value === null ? null : score.value + sum(perToken);
+  return { ...score, value, tokenScores: undefined, probe: undefined };
 }
 
 export class HeldOutRewards {

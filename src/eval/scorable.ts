@@ -12,10 +12,10 @@ import { UserError } from '../util/errors.js';
 export type Scorable = Pick<Bench, 'name' | 'checker'>;
 
 /** Undefined for a reward that only training can give. Normalised scores would have the same mean at every step. */
-export async function heldOutForm({ noise: _, normalize, ...spec }: RewardSpec): Promise<RewardSpec | undefined> {
+export async function heldOutForm({ normalize, ...spec }: RewardSpec): Promise<RewardSpec | undefined> {
   const { onHeldOut = () => ({}) } = await findPart('reward', spec.type);
   const changes = onHeldOut && onHeldOut(spec);
-  return changes ? { ...spec, ...(normalize && { clip: undefined }), ...changes } : undefined;
+  return changes ? { ...spec, noise: undefined, ...(normalize && { clip: undefined }), ...changes } : undefined;
 }
 
 /** The part of a mix that a bench is held out from. */

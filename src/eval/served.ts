@@ -3,7 +3,7 @@ import type { Bench } from '../data/types.js';
 import { endByStops, isKept } from '../model/stop-strings.js';
 import { ChatServer } from '../parts/shared/judge/chat-server.js';
 import type { Recipe } from '../recipe/schema.js';
-import { withMetric } from '../store/headline.js';
+import { withMetric } from '../store/evaluations.js';
 import { withStore } from '../store/store.js';
 import { isRecord } from '../util/collections.js';
 import { Interrupted, RunError, UserError } from '../util/errors.js';

@@ -1,6 +1,5 @@
 import { isAbsolute } from 'node:path';
 import type { DetailedScore } from '../parts/scores.js';
-import { withMetric } from './headline.js';
 import { mapPaths } from './places.js';
 import type { Run } from './runs.js';
 import { settle } from './settle.js';
@@ -239,6 +238,10 @@ export const parseEvaluation = ({ id, weightsSha256, settings, summary }: Evalua
   // JSON writes NaN as null.
   summary: JSON.parse(summary, (_, value: unknown) => value ?? NaN) as EvalSummary,
 });
+
+/** The recipe's `eval.metric` is no part of a stored result, which runs with either may share. */
+export const withMetric = (summary: EvalSummary, metric: Run['recipe']['eval']['metric']): EvalSummary =>
+  metric === 'reward' && summary.reward !== undefined ? { ...summary, metric } : summary;
 
 export interface RunEvaluation extends Evaluation {
   step: number;

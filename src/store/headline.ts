@@ -17,10 +17,6 @@ export function headlineOf({ metric, accuracy, interval, reward, reward_interval
     : { metric: 'reward', value: reward, interval: reward_interval! };
 }
 
-/** The recipe's `eval.metric` is no part of a stored result, which runs with either may share. */
-export const withMetric = (summary: EvalSummary, metric?: Metric): EvalSummary =>
-  metric === 'reward' && summary.reward !== undefined ? { ...summary, metric } : summary;
-
 /**
  * Mean rewards are of the completions that were scored. If the shares that were not differ by more than this, the
  * means say little: a reward that fails on every bad completion would favour the worst model.
