@@ -8,7 +8,7 @@ import type { Table } from './map.js';
 import { textOf, valueAt } from './names.js';
 import { templatesOf } from './spec.js';
 import type { Reading } from './spec.js';
-import { fillTemplate } from './template.js';
+import { fillTemplate, placeholdersOf } from './template.js';
 import type { Row } from './types.js';
 
 /** In this order, so that the others can say `{answer}`. */
@@ -26,7 +26,12 @@ function mark(template: string, isColumn: (name: string) => boolean) {
     });
   // Python's str.format spells it \boxed{{{answer}}}.
   const plain = template.replace(/(?<=\\[a-z]+)\{\{(\{[^{}]+\})\}\}/gi, '$1');
-  const marked = fillTemplate(plain, (name) => (name.length > 1 || isColumn(name) ? slot(name) : undefined), inLatex);
+  const required = placeholdersOf(plain).filter((name) => name.length > 1);
+  const marked = fillTemplate(
+    plain,
+    (name) => (required.includes(name) || isColumn(name) ? slot(name) : undefined),
+    inLatex,
+  );
   return { marked, names };
 }
 

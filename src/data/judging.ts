@@ -39,7 +39,7 @@ function ask(
     /\{criteria\}|\{format\}/g,
     (name) => (name === '{format}' ? format : criteria.trim()),
   );
-  const names = placeholdersOf(template);
+  const names = placeholdersOf(template, (name) => Object.hasOwn(problem.columns, name));
   const absent = Object.keys(completions).find((name) => !names.includes(name));
   if (absent) throw new UserError(`the judge's template needs {${absent}}.`);
   const facts = names

@@ -117,7 +117,7 @@ const isDialogue = (value: unknown): boolean =>
 export function detectLayout(rows: List<Row>, file: string, reading: Reading = {}): Layout {
   const [{ fields = {} }, template] = [reading, templatesOf(reading).prompt];
   for (const [part, name] of namedColumns(reading)) requireColumn(rows, name, `fields.${part}`, file);
-  const mentioned = placeholdersOf(template ?? '');
+  const mentioned = placeholdersOf(template ?? '', (name) => hasColumn(rows, name));
   for (const name of mentioned) if (!isImplicit(name)) requireColumn(rows, name, 'template', file);
 
   const sample = sampleOf(rows);

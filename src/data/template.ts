@@ -1,12 +1,16 @@
 // Prompt templates: {column} or {{column}} is filled in, and braces that belong to LaTeX are not.
 
-const NAME = String.raw`[\p{L}_](?:[\p{L}\p{N}_. -]*[\p{L}\p{N}_])?`;
+const PLAIN_NAME = /^[\p{L}_](?:[\p{L}\p{N}_. -]*[\p{L}\p{N}_])?$/u;
+// A column is found whatever its spacing and closing colon, but `{ answer }` and `{answer:}` are not placeholders.
+const NAME = String.raw`(?!\s)[^{}\n]*[^{}\s:*]`;
 // `\boxed{answer}` must never give the gold away. A lone \n or \t is a mistyped escape, not a command.
 const LATEX = String.raw`(?:\\(?![nt]\{)[a-zA-Z]+|[\^_])(?:\{\{[^{}]*\}\}|\{[^{}]*\})+`;
 const TOKEN = new RegExp(String.raw`${LATEX}|\{\{\s*(${NAME})\s*\}\}|\{(${NAME})\}`, 'gu');
 
-export function placeholdersOf(template: string): string[] {
-  return [...template.matchAll(TOKEN)].flatMap(([, doubled, single]) => doubled ?? single ?? []);
+/** A name with signs in it counts only where a column has it: `{Order No.}` may be one, and `{yes/no}` only text. */
+export function placeholdersOf(template: string, isColumn?: (name: string) => boolean): string[] {
+  const names = [...template.matchAll(TOKEN)].flatMap(([, doubled, single]) => doubled ?? single ?? []);
+  return names.filter((name) => PLAIN_NAME.test(name) || isColumn?.(name));
 }
 
 /** Templates written for Python's str.format spell \boxed{} as \boxed{{}}. */

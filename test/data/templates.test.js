@@ -97,3 +97,14 @@ test('an answer that is an object is the gold whole', async () => {
   const answer = { note: 'see #### 4', team: 'billing' };
   assert.deepEqual(JSON.parse((await taskOf([{ prompt: 'q', answer }])).train[0].answer), answer);
 });
+
+test('a column with signs in its name is filled in, and other braces stay text', async () => {
+  const source = fileWith('tickets.csv', 'Ticket #,Order No.,Due (days),2nd line,answer\n7,A1,3,hi,x\n');
+  const prompt = '{Ticket #} {{ order no. }} {2nd line} {yes/no} { answer } {answer:}';
+  const completion = '{"due": {Due (days)}, "order": "{Order No.}"} {f(x)}';
+  const { train, unusedColumns } = await loadTask({ source, template: { prompt, completion } }, quiet);
+  assert.deepEqual(
+    [train[0].prompt, train[0].completion, unusedColumns],
+    ['7 A1 hi {yes/no} { answer } {answer:}', '{"due": 3, "order": "A1"} {f(x)}', []],
+  );
+});

@@ -31,7 +31,7 @@ const widthOf = (cells: string[]): number => cells.findLastIndex(isFilled) + 1;
 /** The header names most known columns, and the rows below are as wide as it. `skipped` records stand above it. */
 function findHeader(sample: string, file: string, reading: Reading) {
   const stated = reading.delimiter ?? /^"?sep=(.)"?\n/i.exec(sample)?.[1];
-  const placeholders = Object.values(templatesOf(reading)).flatMap((template = '') => placeholdersOf(template));
+  const placeholders = Object.values(templatesOf(reading)).flatMap((text = '') => placeholdersOf(text, () => true));
   const mentioned = [...namedColumns(reading).map(([, name]) => name), ...placeholders];
   const expected = new Set(mentioned.map(plainName));
   const candidates = (stated ? [stated] : DELIMITERS).flatMap((delimiter) => {

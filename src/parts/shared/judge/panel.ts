@@ -150,7 +150,8 @@ export class Panel {
     );
     const facts: Record<string, string> = {};
     let lacks: string | undefined;
-    for (const name of placeholdersOf(template).filter((one) => !Object.hasOwn(material, one))) {
+    const isColumn = (name: string): boolean => Object.hasOwn(completion.problem.columns, name);
+    for (const name of placeholdersOf(template, isColumn).filter((one) => !Object.hasOwn(material, one))) {
       const fact = factOf(name, completion.problem, outcome);
       if (fact === undefined) lacks ??= name;
       else facts[name] = fact;
