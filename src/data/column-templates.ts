@@ -2,6 +2,7 @@
 import { UserError } from '../util/errors.js';
 import { mapped } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
+import { rowKey } from './identity.js';
 import { beginsWithJson, fillSlots, SLOT } from './json-template.js';
 import { hasColumn, requireColumn } from './layout.js';
 import type { Table } from './map.js';
@@ -63,7 +64,7 @@ export function applyTemplates({ rows, reading }: Table, file: string): Table & 
         `dataset.template.${part} begins like JSON, but is not valid JSON. Check its commas, quotes and braces.`,
       );
   }
-  const filled = mapped(rows, ({ values: given, line }): Row => {
+  const filled = mapped(rows, ({ values: given, line, fileKey = rowKey(given) }): Row => {
     const values = { ...given };
     for (const { part, marked, names } of templates) {
       const cells = names.map((name) => valueAt(values, name));
@@ -71,7 +72,7 @@ export function applyTemplates({ rows, reading }: Table, file: string): Table & 
       const isBlank = part !== 'system' && cells.length > 0 && cells.every((cell) => textOf(cell ?? '')?.trim() === '');
       values[part] = isBlank ? null : fillSlots(marked, cells);
     }
-    return { values, line };
+    return { values, line, fileKey };
   });
   const fields = { ...reading.fields, ...Object.fromEntries(templates.map(({ part }) => [part, part])) };
   return { rows: filled, reading: { ...reading, fields }, read: templates.flatMap(({ names }) => names) };

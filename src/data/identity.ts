@@ -60,11 +60,12 @@ export function traitsOf(sample: readonly Problem[], hasOwnSystem = true): FileT
   return { systemVaries, systemAsks: systemVaries && isMostlyShared, generic: new Set(shared.map(([stem]) => stem!)) };
 }
 
+export const rowKey = (row: Problem['columns']): number => deriveSeed(contentOf(row, (name) => name !== 'split'));
+
 /** Problems that share a key are one problem, whatever template or reading each was given. */
 export function keysOf(problem: Problem, wordings = wordingsOf(problem)): number[] {
-  const row = problem[ORIGIN]?.row;
-  const texts = row ? [...wordings, contentOf(row, (name) => name !== 'split')] : wordings;
-  return [...new Set(texts.map((text) => deriveSeed(text)))];
+  const { row, fileKey } = problem[ORIGIN] ?? {};
+  return [...new Set([...wordings.map((text) => deriveSeed(text)), row ? rowKey(row) : [], fileKey ?? []].flat())];
 }
 
 /**

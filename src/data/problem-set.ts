@@ -18,6 +18,7 @@ import { columnNames, textOf, valueAt } from './names.js';
 import { HEADER_ADVICE } from './read/dialect.js';
 import type { CheckerName } from './checker-names.js';
 import { hashOfKey } from './split.js';
+import { ORIGIN } from './types.js';
 import type { Rejection, Row, Values } from './types.js';
 import { unusedColumns } from './unused.js';
 
@@ -66,13 +67,19 @@ function asksNothing(values: Values, layout: Layout): boolean {
   return questionOf(bareQuestion(values, layout)).trim() === '';
 }
 
-function toEntry({ values, line }: Row, layout: Layout, id: string): Entry {
+function entryOf({ values, line, fileKey }: Row, layout: Layout, id: string): Entry {
   const problem = toProblem(values, layout, id);
+  if (fileKey !== undefined) problem[ORIGIN]!.fileKey = fileKey;
+  return { problem, line };
+}
+
+function toEntry(row: Row, layout: Layout, id: string): Entry {
+  const [entry, { values }] = [entryOf(row, layout, id), row];
   if (asksNothing(values, layout)) throw new UserError('the prompt is empty or missing');
   if (EATEN_BACKSLASH.test(textOf(valueAt(values, layout.answer ?? '')) ?? '')) {
     throw new UserError(`the answer has ${LOST_BACKSLASH}`);
   }
-  return { problem, line };
+  return entry;
 }
 
 export async function toProblemSet(table: Table, file: string, { reporter, signal }: Supervision): Promise<ProblemSet> {
@@ -124,10 +131,7 @@ export async function toProblemSet(table: Table, file: string, { reporter, signa
   if (garbled.count > 0) {
     reporter.warn(`${file}: the prompt at ${garbled.first} has ${LOST_BACKSLASH}. Such prompts: ${garbled.count}.`);
   }
-  const remake = (row: Row, at: number): Entry => ({
-    problem: toProblem(row.values, layout, idOf(row, at)),
-    line: row.line,
-  });
+  const remake = (row: Row, at: number): Entry => entryOf(row, layout, idOf(row, at));
   const unused = unusedColumns(rows, layout, goldFault, inTemplates);
   const entries = isHeld(rows) ? held : selected(mapped(rows, remake), usable.subarray(0, count));
   return {

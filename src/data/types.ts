@@ -50,6 +50,7 @@ export interface Problem {
 /** The row of a file that a problem was made from. */
 interface Origin {
   row: Values;
+  fileKey?: Row['fileKey'];
   /** What it asks before any template: null if an environment poses it. */
   question: Problem['prompt'] | null;
   paraphrase?: Problem['prompt'];
@@ -95,6 +96,8 @@ export interface Row {
   values: Values;
   /** Where it starts, from 1. Absent where rows have no lines of their own, as in Parquet. */
   line?: number;
+  /** Where a map or a template wrote columns: the key of the row as its file has it. */
+  fileKey?: number;
 }
 
 /** A row of the data that cannot be used, and why. */

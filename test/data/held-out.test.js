@@ -48,6 +48,25 @@ test("a bench's rows are left out of training, also beyond eval.limit, and the w
   await assert.rejects(leftOut(sft(twenty, 1, short([twenty]))), /no row of .* is left to train on, since the bench/);
 });
 
+test('a row is the same problem whatever columns a template or a map writes into it', async () => {
+  const tickets = (numbers) => numbers.map((n) => ({ subject: `s${n}`, team: `t${n}` }));
+  const source = write('tickets.jsonl', tickets(range(6)));
+  const route = {
+    source: write('routed.jsonl', tickets([1, 4])),
+    template: { prompt: 'Route {subject}', answer: '{team}' },
+  };
+  const after = (dataset) => ({ stages: [{ name: 'warm', ...sft(dataset, 6) }], model: 'warm' });
+  for (const dataset of [{ source, template: { prompt: 'Reply to {subject}', completion: '{team}!' } }]) {
+    const warnings = [];
+    const reporter = { info() {}, warn: (text) => warnings.push(text), start: () => ({ update() {}, finish() {} }) };
+    await dryRun({
+      ...recipeOf({ ...after(dataset), dataset: { ...route, validation: 1 }, rewards: ['exact'] }),
+      reporter,
+    });
+    assert.match(warnings.join(), /6 rows of .*tickets.jsonl, 1 (is|are) left out/);
+  }
+});
+
 test('a problem is the same under another template, as a paraphrase, or inside other text', async () => {
   const story = 'How many legs do 3 dogs and 2 hens have?';
   const source = write('worded.jsonl', [
