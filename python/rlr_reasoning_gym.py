@@ -1,4 +1,7 @@
-"""Reasoning Gym's tasks, as two functions for map_worker.py: one makes a row, and one scores a completion of it."""
+"""Reasoning Gym's tasks, for two callers: map_worker.py makes rows with `generate`, and the sandbox runs this file to score.
+
+Some scorers evaluate the answer as Python, so `score` must never be called outside the sandbox.
+"""
 
 import contextlib
 import dataclasses
@@ -9,16 +12,21 @@ import functools
 import hashlib
 import io
 import json
+import os
 import random
+import signal
 import warnings
 
 # One of its dependencies has a page of them.
 warnings.simplefilter("ignore", SyntaxWarning)
+if __name__ == "__main__":
+    # Another imports Matplotlib, which needs a folder that it can write to.
+    os.environ["MPLCONFIGDIR"] = os.getcwd()
 try:
     from reasoning_gym.factory import DATASETS, create_dataset
     from reasoning_gym.utils import SYSTEM_PROMPTS, extract_answer
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}. Run `pip install reasoning-gym`") from None
+    raise ModuleNotFoundError(f"{error}. Run `pip install reasoning-gym` in a virtualenv") from None
 
 
 def require(name, names, what):
@@ -83,7 +91,11 @@ def generate(row, index):
     }
 
 
-def score(row):
+class OutOfTime(BaseException):
+    """Not an Exception, which the scorers catch."""
+
+
+def score(row, seconds):
     """The entry is made again, since JSON would not give `score_answer` its tuples and objects back."""
     origin, text = row["origin"], row["text"]
     dataset, entry = make_entry(origin["task"], json.dumps(origin["options"]), origin["index"])
@@ -94,7 +106,29 @@ def score(row):
         return {"value": 0, "extracted": None, "reason": "no <answer> tags"}
     answer = text.strip() if answer is None else answer
     try:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         with contextlib.redirect_stdout(io.StringIO()):
             return {"value": float(dataset.score_answer(answer, entry)), "extracted": answer}
-    except Exception as error:  # noqa: BLE001 - a malformed answer is wrong, and must not escape its score
+    except BaseException as error:  # noqa: BLE001 - a malformed answer is wrong, and must not escape its score
         return {"value": 0, "extracted": answer, "reason": f"score_answer raised {type(error).__name__}: {error}"[:200]}
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def serve():
+    """As src/code/resident.ts asks."""
+
+    def expire(*_):
+        raise OutOfTime("it took more than sandbox.seconds")
+
+    signal.signal(signal.SIGPROF, expire)
+    os.set_blocking(4, True)
+    with open(4, "rb", closefd=False) as requests, open(4, "w", closefd=False) as replies:
+        print("{}", file=replies, flush=True)
+        for request in map(json.loads, requests):
+            scores = [score(row, request["seconds"]) for row in request["rows"]]
+            print(json.dumps({"scores": scores}), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    serve()

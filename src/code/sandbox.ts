@@ -21,6 +21,7 @@ const MOST_OUTPUT_BYTES = 1 << 20;
 const CLOCK_FACTOR = 3;
 const TICK_MS = 250;
 const START_SECONDS = 60;
+const RESIDENT_SECONDS = 1e9;
 const MOST_THREADS = 1024;
 const STARTS = 3;
 /** How many times `seconds` a process may take in all, where messages take much of it. */
@@ -199,6 +200,10 @@ export function runScript(job: Job, settings: SandboxSettings = {}, signal?: Abo
   }
   return limited(() => retried(attempt, signal));
 }
+
+/** A program that stays, and speaks on descriptor 4. The caller limits the time of each request, and must stop it. */
+export const startResident = (program: string, settings: SandboxSettings): ReturnType<typeof start> =>
+  start({ role: 'run_script', program }, { ...settings, seconds: RESIDENT_SECONDS });
 
 /** The tests in one sandbox and the solution in another, with a socket between them. */
 export function runTests(job: Job, settings: SandboxSettings = {}, signal?: AbortSignal): Promise<Exit> {

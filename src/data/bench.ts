@@ -88,7 +88,7 @@ export async function loadBench(
   if (generator && (generator.graded || !low))
     return generator.task(low ? [Number(low), Number(high)] : undefined).bench!(split);
   if (GYM_TASK.test(base)) {
-    const spec = like?.source === base ? like : { source: base, python: like?.python };
+    const spec = like?.source === base ? like : { source: base, python: like?.python, sandbox: like?.sandbox };
     return benchFromTask(await (await import('./task.js')).loadSource(spec, supervision), split, spec);
   }
   if (isPublicDataset(base) && split === 'validation') {

@@ -43,12 +43,12 @@ export interface Table {
   reading: Reading;
 }
 
-/** `source` is `file:function`, and `owner` has the key `python`. */
-export function mapWorkers(source: string, python?: string, seconds = SECONDS_FOR_BATCH, owner = 'the dataset') {
+/** `source` is `file:function`. */
+function mapWorkers(source: string, python?: string): WorkerPool {
   const runtime = isScript(source)
     ? { command: process.execPath, args: ['--enable-source-maps', packagePath('dist', 'data', 'map-worker.js')] }
-    : pythonRuntime('map_worker.py', python, owner);
-  return new WorkerPool({ ...runtime, wanted: 'map function' }, source, seconds);
+    : pythonRuntime('map_worker.py', python, 'the dataset');
+  return new WorkerPool({ ...runtime, wanted: 'map function' }, source, SECONDS_FOR_BATCH);
 }
 
 function batchAt(rows: List<Row>, start: number): Row[] {
@@ -97,6 +97,8 @@ export async function applyMap(
         if (result === null) continue;
         if (!isRecord(result))
           throw failureAt(start - 1, `it returned ${excerpt(JSON.stringify(result), 60)}, not columns by their names.`);
+        if (Array.isArray(result.prompt) && typeof result.prompt[0] === 'string' && !Array.isArray(values.prompt))
+          throw failureAt(start - 1, 'its prompt is a list of texts. It is called with one row, never with a batch.');
         for (const name of Object.keys(result)) if (!isDeepStrictEqual(result[name], values[name])) written.add(name);
         spool.add({ values: { ...values, ...result }, line });
       }

@@ -9,7 +9,7 @@ export const pythonOption = Type.Optional(
   }),
 );
 
-function activePython(): string {
+export function activePython(): string {
   const { VIRTUAL_ENV } = process.env;
   return VIRTUAL_ENV ? join(VIRTUAL_ENV, 'bin', 'python') : 'python3';
 }

@@ -21,7 +21,8 @@ const folder = scratch({
 export function late(row, index) {
   if (index === 300) throw new Error('no good');
   return { prompt: row.sum };
-}`,
+}
+export const batched = (rows) => ({ prompt: [...rows.sum] });`,
   'prepare.py': `import random
 def ask(row, index):
     if index == 0: print("printed")
@@ -85,3 +86,8 @@ test(
     await assert.rejects(load('in_place'), userError(/dropped every row/));
   },
 );
+
+test('a function that was written for batches is told so', async () => {
+  const loading = loadTask({ source: at('test.jsonl'), map: at('prepare.mjs:batched') }, quiet);
+  await assert.rejects(loading, userError(/one row, never with a batch/));
+});

@@ -1,13 +1,18 @@
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { loadTask } from '../../dist/data/task.js';
+import { needsSandbox } from '../code/support.js';
 import { create, score, values } from '../parts/reward/support.js';
 import { needsPeers, peerPython as python } from '../support/needs.js';
+import { scratch } from '../support/scratch.js';
 import { quiet, userError } from './helpers.js';
 
 const source = 'reasoning-gym:countdown';
+const needsBoth = needsPeers().skip ? needsPeers() : needsSandbox();
 
-test("a task's own options make its problems, and its own scorer pays any right answer", needsPeers(), async (t) => {
+test("a task's own options make its problems, and its own scorer pays any right answer", needsBoth, async (t) => {
   const options = {
     size: 40,
     seed: 7,
@@ -35,8 +40,31 @@ test("a task's own options make its problems, and its own scorer pays any right 
     scores.map(({ metrics }) => metrics?.solved),
     [1, 1, 0, 0, undefined],
   );
-  const whole = await create(t, 'reasoning-gym', { partial: false, extract: 'lenient', python });
+  const whole = await create(t, 'reasoning-gym', { partial: false, extract: 'lenient', sandbox: { python } });
   assert.deepEqual(values(await score(whole, rows)), [1, 1, 0, 1, null]);
+});
+
+test('an answer that the scorer evaluates runs in the sandbox, and never without one', needsBoth, async (t) => {
+  const task = await loadTask({ source, options: { size: 10 }, python, sandbox: { seconds: 2 } }, quiet);
+  const [problem] = task.train;
+  const file = join(scratch(), 'escaped');
+  const rowsOf = (...answers) => answers.map((answer) => ({ facts: problem, text: `<answer>${answer}</answer>` }));
+  const writing = `__import__('os').mknod('${file}')`;
+  const rows = rowsOf(writing, '9**9**9', "__import__('sys').exit()", problem.answer);
+  const scores = await score(await create(t, 'reasoning-gym'), rows, { task });
+  assert.equal(existsSync(file), false);
+  assert.deepEqual(values(scores), [0.01, 0, 0, 1]);
+  assert.match(scores[1].reason, /sandbox.seconds/);
+
+  const { PATH } = process.env;
+  t.after(() => (process.env.PATH = PATH));
+  process.env.PATH = scratch();
+  const refused = score(await create(t, 'reasoning-gym'), rowsOf(writing), { task });
+  await assert.rejects(refused, userError(/only in a sandbox, and there is none/));
+  assert.equal(existsSync(file), false);
+  // This shows that the answer does run.
+  await score(await create(t, 'reasoning-gym', { sandbox: { isolation: 'none' } }), rowsOf(writing), { task });
+  assert.equal(existsSync(file), true);
 });
 
 test('a misspelt option is refused', needsPeers(), async () => {
