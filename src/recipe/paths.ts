@@ -23,7 +23,9 @@ export function existingPath(written: string, origin: Origin | undefined, names:
       origin,
     );
   }
-  throw new UserError(`${path} does not exist.${suggestPath(path)}`, origin);
+  const isHubName = names.includes('gsm8k') && /^\w[\w-]*\/[\w-]+$/.test(written);
+  const hint = suggestPath(path) || (isHubName ? ` For the hub's dataset, write hf://datasets/${written}.` : '');
+  throw new UserError(`${path} does not exist.${hint}`, origin);
 }
 
 function resolveModel(written: string, origin: Origin | undefined, stages: readonly string[]): string {

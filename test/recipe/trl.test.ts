@@ -133,6 +133,8 @@ test('each trainer and loss gives a recipe that loads', async () => {
       'datasets: [{path: a/b, fraction: 0.2}, {path: c/d, fraction: 0.8}]',
       { 'dataset.mix.part2.weight': 0.8 },
     ],
+    ['sft.yaml', 'dataset_train_split: train_sft[:50]', { 'dataset.split': 'train_sft', 'dataset.limit': 50 }],
+    ['dpo.yaml', 'evaluation_strategy: steps\neval_steps: 7', { 'eval.every': 7 }],
   ] as const) {
     const { recipe } = await converted(config, {}, name);
     assert.deepEqual(pick(recipe, ...Object.keys(expected)), Object.values(expected), config);
@@ -195,4 +197,19 @@ test('the table has real keys, and the page shows all of it', () => {
     const row = `| ${cell(trl)} | ${cell(verl)} | \`${ours}\`${remark ? `, ${remark}` : ''} |`.replaceAll('  ', ' ');
     assert.ok(page.includes(row), `docs/from-trl.md lacks the row ${row}`);
   }
+});
+
+test('local files stay local, and a slice or a LoRA rank that is not taken is told', () => {
+  const datasets = [{ path: 'json', data_files: 'my.jsonl', split: 'train[:5%]' }];
+  const { recipe, differences } = convert({ model_name_or_path: 'a/b', datasets, lora_r: 8 }, 'reward', '.');
+  assert.deepEqual(recipe.dataset, { source: './my.jsonl' });
+  assert.deepEqual(
+    differences.map(({ key }) => key),
+    ['lora_r', 'split'],
+  );
+});
+
+test("a dataset that is named as in `load_dataset` is given the hub's address", async () => {
+  const recipe = join(scratch({ 'a.yaml': 'model: a/b\ndataset: openai/gsm8k\nrewards: [math]' }), 'a.yaml');
+  await assert.rejects(loadRecipe({ recipe }), /write hf:\/\/datasets\/openai\/gsm8k/);
 });

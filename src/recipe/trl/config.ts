@@ -57,10 +57,14 @@ export class Config {
     readonly trainer: Trainer,
   ) {}
 
+  has(key: string): boolean {
+    return Object.hasOwn(this.given, key);
+  }
+
   /** Undefined for none. */
   get(key: string): unknown {
     this.read.add(key);
-    return (Object.hasOwn(this.given, key) ? this.given[key] : DEFAULTS[this.trainer][key]) ?? undefined;
+    return (this.has(key) ? this.given[key] : DEFAULTS[this.trainer][key]) ?? undefined;
   }
 
   refuse(key: string, problem: string): never {

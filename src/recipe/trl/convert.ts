@@ -60,6 +60,11 @@ function modelOf(config: Config, folder: string): Tree {
 
 function loraOf(config: Config): Tree | undefined {
   const [dropout, targets] = [config.number('lora_dropout'), config.list('lora_target_modules')];
+  if (config.flag('use_peft') === undefined && config.has('lora_r'))
+    config.differs(
+      'lora_r',
+      'without use_peft, every weight is trained. If your script makes a LoraConfig, add `lora`',
+    );
   if (!config.flag('use_peft')) return undefined;
   if (dropout) config.differs('lora_dropout');
   const rank = config.count('lora_r');
@@ -77,12 +82,18 @@ function datasetOf(config: Config, folder: string, evaluates: boolean): Tree {
     system: config.text('system_prompt'),
     validation: evaluates ? config.number('test_split_size') : undefined,
   };
-  const sourceOf = (path: string, name: unknown, split?: unknown): Tree => ({
-    source:
-      localPath(path, folder) ?? `hf://datasets/${path}${name === 'default' || !name ? '' : `:${name as string}`}`,
-    split: split === 'train' ? undefined : split,
-    ...shared,
-  });
+  const sourceOf = (path: string, name: unknown, sliced?: unknown): Tree => {
+    const [, split, slice] = /^([^[]*)(.*)$/s.exec(typeof sliced === 'string' ? sliced : 'train')!;
+    const first = /^\[0?:(\d+)\]$/.exec(slice!)?.[1];
+    if (slice && !first) config.differs('split', 'a slice is not taken, but `dataset.limit` keeps the first rows');
+    return {
+      source:
+        localPath(path, folder) ?? `hf://datasets/${path}${name === 'default' || !name ? '' : `:${name as string}`}`,
+      split: split === 'train' ? undefined : split,
+      limit: first && Number(first),
+      ...shared,
+    };
+  };
   const [name, entries] = [config.text('dataset_name'), config.list('datasets')];
   if (entries.length === 0) {
     if (name === undefined) config.differs('dataset_name', 'the config names no data, so add `dataset`');
@@ -97,9 +108,13 @@ function datasetOf(config: Config, folder: string, evaluates: boolean): Tree {
   }
   const parts = entries.map((entry): Tree => {
     if (!isRecord(entry) || typeof entry.path !== 'string') return config.refuse('datasets', 'must each have a path.');
-    if (entry.data_files ?? entry.data_dir) config.differs('datasets', 'name data_files or data_dir in `source`');
+    // With a path such as `json`, the data is in local files.
+    const files = [entry.data_files ?? entry.data_dir ?? []].flat();
+    const own = /^(json|csv|parquet)$/.test(entry.path) && files.length === 1 ? files[0] : undefined;
+    const path = typeof own === 'string' ? own.replace(/^(?![/~.])/, './') : entry.path;
+    if (files.length > 0 && path === entry.path) config.differs('datasets', 'name data_files or data_dir in `source`');
     return {
-      ...sourceOf(entry.path, entry.name, entry.split),
+      ...sourceOf(path, entry.name, entry.split),
       weight: entries.length > 1 ? entry.fraction : undefined,
     };
   });
@@ -129,12 +144,14 @@ function scheduleOf(config: Config, inSteps: (key: string) => number): Tree {
 
 /** The steps between saves or evaluations: 0 for none but the last, and undefined to leave it to rlr. */
 function intervalOf(config: Config, what: 'save' | 'eval', inSteps: (key: string) => number): number | undefined {
-  const strategy = config.choice(`${what}_strategy`, { no: 'no', false: 'no', steps: 'steps', epoch: '', best: '' });
+  // Older configs have the longer name.
+  const name = what === 'eval' && config.has('evaluation_strategy') ? 'evaluation_strategy' : `${what}_strategy`;
+  const strategy = config.choice(name, { no: 'no', false: 'no', steps: 'steps', epoch: '', best: '' });
   if (strategy === 'no') return 0;
   const key = config.number(`${what}_steps`) ? `${what}_steps` : 'logging_steps';
   if (strategy === 'steps' && config.number(key)! >= 1) return inSteps(key);
   config.differs(
-    strategy ? key : `${what}_strategy`,
+    strategy ? key : name,
     `set ${what === 'save' ? 'train.checkpoint_every' : 'eval.every'} to a number of steps`,
   );
   return undefined;
