@@ -166,10 +166,11 @@ export function evaluationTable(evals: readonly Listed[]): string[] {
     ],
   ];
   const columns = all.filter(([, cell]) => evals.some(cell));
-  return table([
-    columns.map(([heading]) => heading),
-    ...evals.map((result) => columns.map(([, cell]) => cell(result))),
-  ]);
+  const more = saysMore ? names.slice(MOST_REWARD_COLUMNS) : [];
+  return [
+    ...table([columns.map(([heading]) => heading), ...evals.map((result) => columns.map(([, cell]) => cell(result)))]),
+    ...(more.length > 0 ? [`The reward also includes ${more.join(', ')}; \`rlr compare\` shows each.`] : []),
+  ];
 }
 
 export function describeEvaluation({ run, step, model, results }: EvaluateResult): string[] {
