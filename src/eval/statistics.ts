@@ -159,7 +159,8 @@ export function pairedDifference(a: Scores, b: Scores, options: DifferenceOption
   if (differences.length < 2) return { difference, interval: [-most, most], p_value: 1, verdict: 'inconclusive' };
 
   // With no bound to go by, the imagined problems are won by as much as any real one, or else by the scores' range.
-  const won = unbounded ? greatest(differences.map(Math.abs)) || rangeOf([a, b]) : 1;
+  // Scores that never vary show no scale, and are no proof that they cannot.
+  const won = (unbounded && (greatest(differences.map(Math.abs)) || rangeOf([a, b]))) || 1;
   const sources = [
     fromProblems(differences, samples * Math.min(a.length, b.length), won),
     ...fromSeeds(sides, [-1, 1]),

@@ -39,6 +39,7 @@ test("a mean reward has Student's interval, and a difference one that holds it, 
     [1, 1, 0, 1, 1, 0, 1, 0],
   ];
   assert.deepEqual(unbounded(a, b), pairedDifference([a], [b]));
+  assert.deepEqual(unbounded([0, 0, 0, 0], [0, 0, 0, 0]), pairedDifference([[0, 0, 0, 0]], [[0, 0, 0, 0]]));
   assert.throws(() => unbounded([1, NaN], [1, 2]), /finite/);
 });
 
