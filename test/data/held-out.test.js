@@ -8,7 +8,7 @@ import { copyKeysOf } from '../../dist/data/identity.js';
 import { QuestionIndex } from '../../dist/data/overlap.js';
 import { accuracyInterval } from '../../dist/eval/estimates.js';
 import { summarise } from '../../dist/eval/summarise.js';
-import { compare, dryRun, evaluate, exportModel, resume, samples, show, train } from '../../dist/index.js';
+import { compare, dryRun, evaluate, exportModel, report, resume, samples, show, train } from '../../dist/index.js';
 import { assessScorer } from '../../dist/score/assess/assess.js';
 import { range } from '../../dist/util/collections.js';
 import { scratch } from '../support/scratch.js';
@@ -298,6 +298,9 @@ test('trained rows are apart for a run, its checkpoint, its export and its heirs
   await exportModel({ ...engine, subject: 'parent', out });
   for (const subject of ['parent', checkpoint, out])
     assert.deepEqual(counts(await evaluated(subject, twenty)), [16, 4]);
+  const html = join(folder, 'parent.html');
+  await report({ ...engine, subjects: ['parent'], html });
+  assert.match(readFileSync(html, 'utf8'), /Trained on, left out[^]*?>\s*4\s*<\/td>\s*<\/tr>/);
   const heir = sft(write('heir.jsonl', rowsOf([19, 40])), 2, { model: checkpoint });
   const elsewhere = { store: join(folder, 'other') };
   await train({ ...recipeOf(heir), ...elsewhere, name: 'heir' });

@@ -41,6 +41,7 @@ function summaryTable(subjects: readonly ReportedSubject[], bench: BenchResults)
     ]),
   );
   const hasUnscored = ends.some(({ finals }) => finals.some((result) => result.reward_missing));
+  const hasSeen = ends.some(({ finals }) => finals.some((result) => result.seen));
   const rows = ends.flatMap(({ starts, finals }, subject): Content[][] => {
     if (finals.length === 0) return [];
     const average = (key: 'lenient_accuracy' | 'truncated' | 'length' | 'reward_missing'): number =>
@@ -58,6 +59,7 @@ function summaryTable(subjects: readonly ReportedSubject[], bench: BenchResults)
         ...(hasUnscored ? [share(average('reward_missing'))] : []),
         share(average('truncated')),
         average('length').toFixed(0),
+        ...(hasSeen ? [[...new Set(spanOf(finals.map(({ seen }) => seen?.problems ?? 0)))].join('–')] : []),
       ],
     ];
   });
@@ -66,8 +68,9 @@ function summaryTable(subjects: readonly ReportedSubject[], bench: BenchResults)
     ...(isChecked(example) ? ['Lenient'] : []),
     ...(hasUnscored ? ['Unscored'] : []),
     ...['Truncated', 'Tokens'],
+    ...(hasSeen ? ['Trained on, left out'] : []),
   ];
-  return table(headings, rows, [1, 2, 3, 4, 6, 7, 8, 9], axisUnder(5, ticks, units.tick));
+  return table(headings, rows, [1, 2, 3, 4, 6, 7, 8, 9, 10], axisUnder(5, ticks, units.tick));
 }
 
 /** A row for each score of the given kinds, and a column for each subject. */
