@@ -164,6 +164,12 @@ export function readingThatFits(given: List<Row>, like: Reading): Reading {
   return { fields, map, written, template, system, checker: tested ? 'tests' : checker, sandbox, tolerance };
 }
 
+/** Why `readingThatFits` dropped a template. */
+export function describeLack(file: string, rows: List<Row>, template = ''): string {
+  const names = new Set(placeholdersOf(template).filter((name) => !isImplicit(name) && !hasColumn(rows, name)));
+  return `${file} lacks columns that the run's template needs${names.size > 0 ? ` (${[...names].join(', ')})` : ''}`;
+}
+
 export async function loadLike(
   file: string,
   like: Reading & { source?: string },
@@ -176,7 +182,7 @@ export async function loadLike(
     if (templatesOf(reading)[part] === templatesOf(wanted)[part]) continue;
     const own = part === 'system' ? 'system messages' : `${part}s`;
     supervision.reporter.warn(
-      `${file} lacks columns that the run's template needs, so its ${own} are used as they are.`,
+      `${describeLack(file, rows, templatesOf(wanted)[part])}, so its ${own} are used as they are.`,
     );
   }
   return { set: await toProblemSet({ rows, reading }, file, supervision), reading };

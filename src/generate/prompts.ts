@@ -5,7 +5,7 @@ import { systemOf, withSystem } from '../data/chat.js';
 import { detectLayout } from '../data/layout.js';
 import type { Layout } from '../data/layout.js';
 import { applyMap } from '../data/map.js';
-import { readingThatFits } from '../data/own-data.js';
+import { describeLack, readingThatFits } from '../data/own-data.js';
 import { toProblemSet } from '../data/problem-set.js';
 import { dialectOf } from '../data/read/dialect.js';
 import type { Dialect } from '../data/read/dialect.js';
@@ -81,7 +81,7 @@ export async function readPrompts(
   const fitting = readingThatFits(rows, wanted);
   if (templatesOf(fitting).prompt !== templatesOf(wanted).prompt)
     supervision.reporter.warn(
-      `${file} lacks columns that the run's template needs, so its prompts are used as they are.`,
+      `${describeLack(file, rows, templatesOf(wanted).prompt)}, so its prompts are used as they are.`,
     );
   const fields = wording.writesCalls ? { ...fitting.fields, tools: false as const } : fitting.fields;
   const reading = { ...fitting, fields, checker: 'none' as const };

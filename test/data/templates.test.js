@@ -79,7 +79,7 @@ test("a bench takes those of the run's templates that it has the columns for", a
   const heard = listening();
   const other = await loadBench(fileWith('other.csv', 'subject,message,answer\nA,b,c\n'), heard, like);
   assert.deepEqual([other.problems[0].prompt, other.problems[0].answer], ['A: b', 'c']);
-  assert.match(heard.warnings.join(), /so its answers are used as they are/);
+  assert.match(heard.warnings.join(), /needs \(team, urgent, tags\), so its answers are used as they are/);
 });
 
 test("a layer's template for the answer keeps a plain one for the prompt, and the other way round", () => {
