@@ -39,7 +39,8 @@ test("a mean reward has Student's interval, and a difference one that holds it, 
     [1, 1, 0, 1, 1, 0, 1, 0],
   ];
   assert.deepEqual(unbounded(a, b), pairedDifference([a], [b]));
-  assert.deepEqual(unbounded([0, 0, 0, 0], [0, 0, 0, 0]), pairedDifference([[0, 0, 0, 0]], [[0, 0, 0, 0]]));
+  const zeros = Array(16).fill(0);
+  assert.deepEqual(unbounded(zeros, zeros), pairedDifference([zeros], [zeros]));
   assert.throws(() => unbounded([1, NaN], [1, 2]), /finite/);
 });
 
