@@ -88,7 +88,8 @@ export function layerFrom(recipe: object): Tree {
       typeof value === 'function'
         ? ' Name a function by its file, as in {type: module, source: "./rewards.ts:mine"}.'
         : '';
-    throw new UserError(`"${key}" is not plain data, which a run could store.${hint}`, source);
+    const what = /^\d+$/.test(key) ? `entry ${key} of a list` : `"${key}"`;
+    throw new UserError(`${what} is not plain data, which a run could store.${hint}`, source);
   });
   const layer = parseYaml(text, source, false);
   if (!isRecord(layer)) throw new UserError('a recipe is a name, a path or a map of keys.', source);

@@ -117,7 +117,7 @@ test('the callback is awaited at each step, and its error loses no step', async 
   );
   assert.equal(weights, (await goOn('a', [], { steps: 4 })).weights_sha256);
 
-  await assert.rejects(train({ recipe: { ...recipe, rewards: [() => 1] } }), /not plain data.*by its file/);
+  await assert.rejects(train({ recipe: { ...recipe, rewards: [() => 1] } }), /entry 0 of a list.*by its file/);
   await assert.rejects(train({ recipe: { ...recipe, train: { lr: NaN } } }), /"lr" is not plain data/);
   await assert.rejects(train({ recipe: { ...recipe, trian: {} } }), /recipe object: unknown key "trian"/);
 });
