@@ -3,8 +3,10 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
+import { mapped } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
 import { packagePath } from '../util/paths.js';
+import { deriveSeed } from '../util/random.js';
 import type { Supervision } from '../util/reporter.js';
 import { suggest, suggestPath } from '../util/suggest.js';
 import { excerpt } from '../util/text.js';
@@ -14,6 +16,7 @@ import type { Failure } from '../worker/pool.js';
 import { describeFault } from '../worker/protocol.js';
 import type { Fault } from '../worker/protocol.js';
 import { pythonRuntime } from '../worker/python.js';
+import { rowKey } from './identity.js';
 import { isGone, isScript } from './map-files.js';
 import { Spool } from './read/spool.js';
 import type { Reading } from './spec.js';
@@ -78,6 +81,14 @@ export async function applyMap(
   const [workers, spool, written] = [mapWorkers(reading.map, reading.python), new Spool(file), new Set<string>()];
   const activity =
     rows.length <= BATCH_ROWS ? undefined : reporter.start(`Preparing ${basename(file)}`, rows.length, 'rows');
+  const [fileKeys, copies] = [[] as number[], new Map<number, number>()];
+  // From equal rows, a function may make different problems by their index. So each copy has a key of its own.
+  const keyOf = (values: Values): number => {
+    const key = rowKey(values);
+    const copy = copies.get(key) ?? 0;
+    copies.set(key, copy + 1);
+    return copy === 0 ? key : deriveSeed(key, copy);
+  };
   const failureAt = (index: number, why: string): UserError => {
     const { line } = rows.at(index)!;
     return new UserError(`${label} failed on ${line ? 'this row' : `row ${index + 1}`}: ${why}`, { file, line });
@@ -101,6 +112,7 @@ export async function applyMap(
           throw failureAt(start - 1, 'its prompt is a list of texts. It is called with one row, never with a batch.');
         for (const name of Object.keys(result)) if (!isDeepStrictEqual(result[name], values[name])) written.add(name);
         spool.add({ values: { ...values, ...result }, line });
+        fileKeys.push(keyOf(values));
       }
       const { error, lacks } = reply;
       if (lacks && ifItFits && start === 0) {
@@ -115,7 +127,7 @@ export async function applyMap(
     activity?.finish();
     await workers.close();
   }
-  const kept = spool.finish();
+  const kept = mapped(spool.finish(), (row, at): Row => ({ ...row, fileKey: fileKeys[at] }));
   if (kept.length === 0)
     throw new UserError(`${label} dropped every row. To keep a row, it must return the row or new columns.`, { file });
   if (kept.length < rows.length)

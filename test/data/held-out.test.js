@@ -56,7 +56,14 @@ test('a row is the same problem whatever columns a template or a map writes into
     template: { prompt: 'Route {subject}', answer: '{team}' },
   };
   const after = (dataset) => ({ stages: [{ name: 'warm', ...sft(dataset, 6) }], model: 'warm' });
-  for (const dataset of [{ source, template: { prompt: 'Reply to {subject}', completion: '{team}!' } }]) {
+  const map = join(
+    scratch({ 'reply.mjs': 'export default (row) => ({ prompt: `Re ${row.subject}`, completion: "ok" });' }),
+    'reply.mjs',
+  );
+  for (const dataset of [
+    { source, template: { prompt: 'Reply to {subject}', completion: '{team}!' } },
+    { source, map },
+  ]) {
     const warnings = [];
     const reporter = { info() {}, warn: (text) => warnings.push(text), start: () => ({ update() {}, finish() {} }) };
     await dryRun({
