@@ -132,6 +132,8 @@ export async function openBench(
     const { withoutUngradable } = await import('../data/tests.js');
     const queue = { ...bench, problems: overrides.first ? bench.problems : drawn(bench).flat() };
     const { problems, rejected } = await withoutUngradable(queue, overrides.limit, supervision.signal);
+    const places = new Map(bench.problems.map(({ id }, at) => [id, at]));
+    rejected.sort((a, b) => (places.get(a.id) ?? -1) - (places.get(b.id) ?? -1));
     bench = { ...bench, problems: inBenchOrder(bench, problems), rejected };
   }
   const [first] = bench.rejected;

@@ -131,6 +131,8 @@ export interface NewEvaluation {
   device: string;
 }
 
+const HIGHEST_ID = `max(ifnull((SELECT max(id) FROM evaluations), 0),
+  ifnull((SELECT seq FROM sqlite_sequence WHERE name = 'evaluations'), 0))`;
 const COMPLETION = `problem, sample, problem_id, correct, lenient_correct, finish, length, extracted, reason, text, turns,
   checks, tokens`;
 
@@ -157,7 +159,9 @@ export function openEvaluation(store: Store, evaluation: NewEvaluation): number 
   const key = evaluation.key + (rewards ? `+${rewards}` : '') + (isAbsolute(bench) ? ` ${bench}` : '');
   settle(store);
   store
-    .sql('INSERT OR IGNORE INTO evaluations (key, bench, weights_sha256, settings, device) VALUES (?, ?, ?, ?, ?)')
+    .sql(
+      `INSERT OR IGNORE INTO evaluations (id, key, bench, weights_sha256, settings, device) VALUES (${HIGHEST_ID} + 1, ?, ?, ?, ?, ?)`,
+    )
     .run(key, bench, weightsSha256, JSON.stringify(settings), device);
   const id = store.sql<number>('SELECT id FROM evaluations WHERE key = ?').pluck().get(key)!;
   const copy = store.sql(`INSERT OR IGNORE INTO eval_samples (evaluation_id, ${COMPLETION})
@@ -165,6 +169,13 @@ export function openEvaluation(store: Store, evaluation: NewEvaluation): number 
   for (const other of withCompletions(store, evaluation.key))
     if (other.id !== id && other.bench === bench) copy.run(id, other.id);
   return id;
+}
+
+/** Call it before removing any: an id that was shown must never come to mean another evaluation. */
+export function retireEvaluationIds(store: Store): void {
+  const highest = store.sql<number>(`SELECT ${HIGHEST_ID}`).pluck().get();
+  store.sql("DELETE FROM sqlite_sequence WHERE name = 'evaluations'").run();
+  store.sql("INSERT INTO sqlite_sequence VALUES ('evaluations', ?)").run(highest);
 }
 
 export type NewSample = EvalSample & { tokens?: readonly number[] };

@@ -6,7 +6,7 @@ import { codeOf, UserError } from '../util/errors.js';
 import type { Lock } from '../util/lock.js';
 import { retractFolder } from '../util/publish.js';
 import { listCheckpoints } from './checkpoints.js';
-import { isOwn, readEvaluations, reopening, withCompletions } from './evaluations.js';
+import { isOwn, readEvaluations, reopening, retireEvaluationIds, withCompletions } from './evaluations.js';
 import { needsOf, releaseNeeds, whoNeeds } from './needs.js';
 import { checkRunName, findRun, listRuns, lockRun, requireRun, setStatus } from './runs.js';
 import type { Run } from './runs.js';
@@ -71,6 +71,7 @@ function removeUnshared(store: Store, evaluations: readonly number[]): void {
   const unshared = ['run_evaluations', 'model_evaluations']
     .map((table) => `NOT EXISTS (SELECT 1 FROM ${table} WHERE evaluation_id = evaluations.id)`)
     .join(' AND ');
+  retireEvaluationIds(store);
   const remove = store.sql(`DELETE FROM evaluations WHERE id = ? AND ${unshared}`);
   const removeScores = store.sql(`DELETE FROM evaluations WHERE id = ? AND summary IS NULL AND ${unshared}`);
   for (const id of evaluations.filter((one) => store.sql('SELECT 1 FROM evaluations WHERE id = ?').get(one))) {

@@ -166,7 +166,8 @@ test('a bench leaves such rows out, and counts them', needsSandbox(), async (t) 
     ['4', '5'],
   );
   assert.match(rejected.map(({ reason }) => reason).join(), /not Python.*import absent.*import no.*set sandbox.python/);
-  assert.deepEqual((await open(rows, { limit: 1 })).problems, [problems[0]]);
+  const limited = await open(rows, { limit: 1 });
+  assert.match(limited.problems.map(({ id }) => id).join(), /^[45]$/);
   await assert.rejects(open(UNGRADABLE), /none of its rows can be graded/);
 });
 

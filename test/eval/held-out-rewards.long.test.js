@@ -98,7 +98,8 @@ test('a trial is no headline, widens no comparison, and can be removed', async (
   await space.json('rm', '--eval', `${other.id}`);
   assert.deepEqual([await trials(), samplesOf(other.id)], [[limited.id], []]);
   await assert.rejects(space.json('rm', '--eval', '2'), /one of a's own/);
-  await assert.rejects(space.json('rm', '--eval', '999'), /no evaluation has the id/);
+  await json('eval', 'a', '--limit', '4');
+  await assert.rejects(space.json('rm', '--eval', `${other.id}`), /no evaluation has the id/);
   await space.json('rm', 'a', '--trials');
   assert.deepEqual((await space.json('show', 'a')).evals, trained.evals);
 });

@@ -61,7 +61,7 @@ test('no name, commit or tag from a hub leads out of the cache', async (t) => {
   for (const model of [{ source: 'owner/commit' }, { source: 'owner/tag' }, { source: 'owner/tag', revision: outside }])
     await assert.rejects(openModelSource({ ...model, chat: true }, 1, quiet), { name: 'UserError' });
   for (const address of [`a/b/${outside}`, `a/b@${encodeURIComponent(outside)}/x`])
-    await assert.rejects(fetchHubFile(`hf://datasets/${address}`, quiet), userError(/names one file/));
+    await assert.rejects(fetchHubFile(`hf://datasets/${address}`, quiet), userError(/or one file/));
   assert.ok((await fetchHubFile('hf://datasets/a/b/rows.jsonl', quiet)).startsWith(cache));
   assert.deepEqual(
     filesIn(around).filter((path) => !path.startsWith(cache)),

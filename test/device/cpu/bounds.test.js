@@ -39,7 +39,7 @@ test('every entry point throws on a wrong size, type or index, and none crashes 
     attentionBackward: [...plan, qkv, y, floats(qkv.length)],
     logProbs: [...logits, floats(2), floats(6)],
     logProbsBackward: [...logits, floats(6), floats(2), floats(2)],
-    sample: [2, 5, 4, 1, 2, 0.9, floats(10), new Float64Array(2), new Int32Array(2), floats(2), floats(6)],
+    sample: [2, 5, 4, 1, 2, 0.9, floats(10), new Float64Array(2), new Int32Array(2), floats(2), floats(6), 0.1],
     adamw: [4, 3, 0.1, 0.9, 0.9, 1e-8, 0, 1, 1, floats(12), floats(12), floats(12), floats(12), packed],
     groupAdvantages: [...ragged, new Float64Array(2), new Float64Array(2), 2, 1, 0, new Float64Array(2)],
     discountedAdvantages: [...ragged, floats(2), floats(2), floats(2), floats(2), 1, 1, floats(2)],
