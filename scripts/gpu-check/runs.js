@@ -22,8 +22,9 @@ const RL = {
   algorithm: 'grpo',
   rewards: ['math', 'random'],
   rollout: { prompts: 4, group: 4, max_tokens: 32 },
+  eval: { bench: [] },
 };
-const PAIRS = { dataset: { source: 'lab', limit: 200 }, train: { batch: 4 }, eval: { limit: 8 } };
+const PAIRS = { dataset: { source: 'lab', limit: 200 }, train: { batch: 4 }, eval: { bench: [] } };
 const STAGES = {
   lora: { ...RL, lora: { rank: 4 }, algorithm: { type: 'grpo', kl: 0.02 } },
   ppo: { ...RL, algorithm: 'ppo' },
@@ -145,7 +146,13 @@ async function checkKill(model) {
 
 /** Supervised and in float32, so that nothing but lost weights or moments can part the two runs. */
 async function checkMove(model) {
-  const recipe = { type: 'sft', model, dataset: 'lab', train: { steps: 3, batch: 8, lr: 1e-3, precision: 'float32' } };
+  const recipe = {
+    type: 'sft',
+    model,
+    dataset: 'lab',
+    train: { steps: 3, batch: 8, lr: 1e-3, precision: 'float32' },
+    eval: { bench: [] },
+  };
   const unbroken = await train(spaceFor(recipe), 'cpu', ...sets({ 'train.steps': 9 }));
   const space = spaceFor(recipe);
   await train(space, 'cuda');

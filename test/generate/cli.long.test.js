@@ -62,7 +62,7 @@ test('generate and chat run the tools, and show control characters as text', asy
 
 test('Ctrl-C stops a reply, and with none under way the chat', async () => {
   const endless = chatModel(familyFolder('llama3', { max_position_embeddings: 60_000 }));
-  const chat = space.start('chat', endless, '--max-tokens', '50000', '--top-k', '2', ...ONE);
+  const chat = space.start('chat', endless, '--max-tokens', '50000', ...ONE);
   chat.stdin.write('hi\n');
   await once(chat.stdout, 'data');
   chat.kill('SIGINT');

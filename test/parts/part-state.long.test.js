@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { list, loadRecipe } from '../../dist/index.js';
 import { allParts, builtInParts } from '../../dist/parts/catalog.js';
 import { builtInNames } from '../../dist/recipe/library.js';
-import { needsPython } from '../support/needs.js';
+import { needsPeers, needsPython, peerPython, root } from '../support/needs.js';
 import { scratch } from '../support/scratch.js';
 import { partOf } from './parts.js';
 import { checkResume, idOf, seen, seenWithState, watch } from './state-harness.js';
@@ -54,6 +54,8 @@ const fileWith = (name, text) => join(scratch({ [name]: text }), name);
 
 /** What a part that no case has cannot be made without. */
 const REQUIRED = {
+  'environment openenv': { source: join(root, 'test/fixtures/environments/games.py:Guessing'), python: peerPython },
+  'environment trl': { source: join(root, 'test/fixtures/environments/shop.py:Shop'), python: peerPython },
   'environment module': { source: fileWith('game.mjs', 'export const reset = () => ({ step: () => ({}) });') },
   'tool functions': {
     source: fileWith(
@@ -69,7 +71,8 @@ const REQUIRED = {
 test('some case above moved the state of every part that has any', async () => {
   // Making a part shows whether it has state. An algorithm only names other parts.
   const unseen = definitions.filter((own) => own.seam !== 'algorithm' && !seen.has(idOf(own)));
-  for (const { seam, type } of unseen.filter((own) => idOf(own) !== 'reward python' || !needsPython().skip))
+  const needs = { 'reward python': needsPython, 'environment openenv': needsPeers, 'environment trl': needsPeers };
+  for (const { seam, type } of unseen.filter((own) => !needs[idOf(own)]?.().skip))
     await (await partOf(seam, { type, ...REQUIRED[idOf({ seam, type })] })).close?.();
   const missed = [...new Set([...seenWithState, ...Object.keys(OWN_CASES)])].filter((id) => !moved.has(id));
   assert.deepEqual(missed, [], `add settings to OWN_CASES under which these change their state: ${missed.join(', ')}`);

@@ -98,11 +98,12 @@ function shrink(stage, isLast) {
       warmup: 0,
       lr: model.shape ? 0.03 : 1e-3,
       checkpoint_every: isLast ? RESUMED_AT : 0,
+      keep_optimizers: 2,
     },
     // Where it earns the same for every completion, this still moves the weights.
     ...(rollout && { losses: [...stage.losses, { type: 'entropy', name: 'nudge', weight: 0.01 }] }),
     updates: updates && { ...updates, minibatches: Math.min(updates.minibatches, 2) },
-    eval: {},
+    eval: { bench: [] },
     replace: undefined,
   };
   // The recipe is already resolved, so its algorithm must add nothing.

@@ -23,9 +23,8 @@ const NO_TELEMETRY = {
 
 /** Holds training before step 4 for as long as there is a file named `hold`. */
 const HOLD = `import { existsSync } from 'node:fs';
-let calls = 0;
-export default { seam: 'reward', create: () => ({ async score(rollouts) {
-  if (++calls > 3) while (existsSync('hold')) await new Promise((resolve) => setTimeout(resolve, 20));
+export default { seam: 'reward', create: () => ({ async score(rollouts, { step }) {
+  if (step > 3) while (existsSync('hold')) await new Promise((resolve) => setTimeout(resolve, 20));
   return rollouts.map(() => 0);
 } }) };
 `;

@@ -74,7 +74,7 @@ test('the last checkpoints are kept, and so is the best on validation although n
   assert.deepEqual([stepOf(folder), checkpointsIn(space).map(stepOf)], [best.step, [best.step, 12]]);
 
   // This evaluates the first and the last step under other settings, which must not cost the run its best.
-  await compare({ ...inProcess(space), subjects: ['run@0', 'run'], samples: 2 });
+  await compare({ ...inProcess(space), recipe: undefined, subjects: ['run@0', 'run'], samples: 2 });
   const longer = await resume({ ...inProcess(space), steps: 13 });
   assert.deepEqual([longer.best_checkpoint, checkpointsIn(space).map(stepOf)], [folder, [best.step, 13]]);
 
