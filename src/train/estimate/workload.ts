@@ -56,7 +56,7 @@ export function workOf(plan: StagePlan, isLast: boolean, share = 1): StageWork {
   const budget = tokenBudgetOf(stage) ?? Infinity;
   const steps = Math.min(stage.train.steps, Math.ceil(budget / (completionsOf(step) * step.completionTokens)));
   const stored = stage.type === 'rl' ? sample : [];
-  const texts = stored.map(({ prompt }) => tokenizer.renderPrompt(prompt));
+  const texts = (trainsScorer(stage) ? [] : sample).map(({ prompt }) => tokenizer.renderPrompt(prompt));
   const ids = texts.map((text) => tokenizer.encodeStart(text));
   const parting = ids[0]?.findIndex((id, at) => ids.some((other) => other[at] !== id)) ?? 0;
   const benches = (isLast ? plan.benches : []).map((bench) => demandOf(bench, source));
