@@ -130,9 +130,10 @@ export class HeldOutRewards {
     const { text, sample, problem: group, scores = {} } = row;
     const turns = JSON.parse(row.turns ?? 'null') as Turn[] | null;
     const [problem, dataset] = [bench.problems[group]!, partOf(this.setting.stage, bench.name)];
+    const prompt = withOpening(problem.prompt, turns?.[0]!.opening, turns?.[0]!.likeTrl);
     return {
       ...{ text, group, sample, finish: row.finish as Completion['finish'], tokens: readTokens(store, id, row) },
-      problem: { ...problem, prompt: withOpening(problem.prompt, turns?.[0]!.opening), ...(dataset && { dataset }) },
+      problem: { ...problem, prompt, ...(dataset && { dataset }) },
       ...(turns && { turns, success: successOf(turns) }),
       known: { text, scores: Object.fromEntries(Object.entries(scores).filter(([, { value }]) => value !== null)) },
     };

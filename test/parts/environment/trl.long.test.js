@@ -140,3 +140,33 @@ test("the manual's environment trains with no dataset, and a group faces one pro
   assert.equal(new Set(samples.map(({ group, prompt }) => `${group} ${prompt}`)).size, 4);
   assert.ok(new Set(samples.map(({ prompt }) => prompt)).size > 1);
 });
+
+test(
+  'rewards see a held-out prompt as they do in training, with the observation right after it',
+  needsPeers(),
+  async () => {
+    const { json } = workspace({
+      'task.py': `class Asker:
+    def reset(self, **row):
+        return "Now."
+
+def joined(prompts, **_):
+    return [float("?Now." in str(prompt)) for prompt in prompts]
+`,
+      'rows.jsonl': [...'abcdef'].map((one) => `{"prompt": "Is it ${one}?"}\n`).join(''),
+      'recipe.yaml': `model: {shape: {layers: 1, width: 16, heads: 2, mlp: 16, context: 512}}
+dataset: {source: rows.jsonl, validation: 2}
+environment: {type: trl, source: "task.py:Asker", python: ${python}}
+rewards: [{type: python, source: "task.py:joined", python: ${python}}, {type: random}]
+rollout: {prompts: 2, group: 4, max_tokens: 2}
+train: {steps: 1}
+eval: {max_tokens: 2}
+`,
+    });
+    const { steps, evals } = await json('train', 'recipe.yaml', '--threads', '1');
+    assert.deepEqual(
+      [steps[0].metrics['reward/joined'], ...evals.map(({ rewards }) => rewards.joined.mean)],
+      [1, 1, 1],
+    );
+  },
+);
