@@ -3,7 +3,15 @@ import type { EvaluateOptions } from '../eval/request.js';
 import { UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
 import { readingFiles } from './dialect.js';
-import { commaSeparated, engineCommand, finiteNumber, nonNegativeNumber, stopFlag, wholeNumber } from './flags.js';
+import {
+  commaSeparated,
+  engineCommand,
+  finiteNumber,
+  MODEL_NAMES,
+  nonNegativeNumber,
+  stopFlag,
+  wholeNumber,
+} from './flags.js';
 import type { CommonFlags } from './flags.js';
 import { print, storeFlag } from './output.js';
 import { onAllRanks } from './ranks.js';
@@ -68,10 +76,7 @@ async function evaluateSubject(subject: string | undefined, flags: Flags & Super
 
 export function evalCommand(): Command {
   return readingFiles(engineCommand('eval', 'evaluate a run, a model or a scorer on benchmarks'))
-    .argument(
-      '[subject]',
-      'a Hugging Face id, a folder, run, run@<step>, run@best or run@<stage> (default: the latest run)',
-    )
+    .argument('[subject]', `${MODEL_NAMES} (default: the latest run)`)
     .option(
       '--bench <names>',
       "built-in benches or files, separated by commas (default: the run's own)",

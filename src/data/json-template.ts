@@ -1,4 +1,5 @@
 // Fills a template with a row's cells so that any JSON in it stays valid, whatever they hold.
+import { jsonIn } from '../util/json.js';
 import { textOf } from './names.js';
 import { parsePython } from './read/literal.js';
 
@@ -13,13 +14,7 @@ type Writer = (cell: unknown) => string;
 const asText: Writer = (cell) => textOf(cell ?? '') ?? JSON.stringify(cell);
 const inString: Writer = (cell) => JSON.stringify(asText(cell)).slice(1, -1);
 
-function isJson(text: string): boolean {
-  try {
-    return JSON.parse(text) !== undefined;
-  } catch {
-    return false;
-  }
-}
+const isJson = (text: string): boolean => jsonIn(text) !== undefined;
 
 /** A CSV file's cells are all text, so text that spells a value is that value. */
 const asValue: Writer = (cell) => {

@@ -32,8 +32,8 @@ const TRACKER_SCHEMAS = {
 export type TrackerType = keyof typeof TRACKER_SCHEMAS;
 export type TrackerSpec<Name extends TrackerType = TrackerType> = Static<(typeof TRACKER_SCHEMAS)[Name]>;
 
-const TYPES = Object.keys(TRACKER_SCHEMAS);
-const entrySchema = { anyOf: [{ enum: TYPES }, ...Object.values(TRACKER_SCHEMAS)] };
+export const TRACKERS = Object.keys(TRACKER_SCHEMAS);
+const entrySchema = { anyOf: [{ enum: TRACKERS }, ...Object.values(TRACKER_SCHEMAS)] };
 
 /** As it may be written. */
 export const trackSchema = {
@@ -42,10 +42,10 @@ export const trackSchema = {
 };
 
 export function trackerType(name: unknown, place?: Place): TrackerType {
-  if (TYPES.includes(name as string)) return name as TrackerType;
+  if (TRACKERS.includes(name as string)) return name as TrackerType;
   if (typeof name !== 'string')
     throw new UserError('write a tracker as its name, or as a map such as {type: wandb, project: mine}.', place);
-  throw new UserError(`no tracker is named "${name}".${suggest(name, TYPES)}`, place);
+  throw new UserError(`no tracker is named "${name}".${suggest(name, TRACKERS)}`, place);
 }
 
 /** Takes `track` out of a merged recipe, checked and spelt out. */

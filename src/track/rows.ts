@@ -6,6 +6,7 @@ import { withoutTrackers } from '../recipe/without-trackers.js';
 import { readEvaluations } from '../store/evaluations.js';
 import type { EvalSummary, RunEvaluation } from '../store/evaluations.js';
 import type { Run } from '../store/runs.js';
+import { readSteps } from '../store/steps.js';
 import type { Store } from '../store/store.js';
 import { isRecord } from '../util/collections.js';
 import { hashValue } from '../util/hash.js';
@@ -83,18 +84,14 @@ export class RowReader {
 
   private readStage(stage: string): Row[] | undefined {
     const [cursor, isLast] = [this.cursors.get(stage), stage === this.run.recipe.name];
-    const records = this.store
-      .sql<{ step: number; seconds: number; metrics: string }>(
-        'SELECT step, seconds, metrics FROM steps WHERE run_id = ? AND stage = ? AND step >= ? ORDER BY step',
-      )
-      .all(this.run.id, stage, cursor?.step ?? 0);
+    const records = readSteps(this.store, this.run, stage, cursor?.step);
     if (cursor && records.shift()?.seconds !== cursor.seconds) return undefined;
     return records.map(({ step, seconds, metrics }) => {
       if (isLast) this.times[step - 1] ??= this.time;
       this.time += 1000 * seconds;
       if (isLast) this.times[step] = this.time;
       this.cursors.set(stage, { step, seconds });
-      const figures = Object.entries(JSON.parse(metrics) as object).filter(([name]) => name !== 'seconds');
+      const figures = Object.entries(metrics).filter(([name]) => name !== 'seconds');
       return rowOf(isLast ? 'train' : `stage-${stage}`, step, this.time, [...figures, ['seconds', seconds]]);
     });
   }

@@ -4,6 +4,7 @@ import { relative } from 'node:path';
 import { isRecord } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
 import type { Tree } from '../origins.js';
+import { TRACKERS } from '../track-keys.js';
 import { Config, DEFAULTS, TRAINERS } from './config.js';
 import type { Difference, Trainer } from './config.js';
 import { offlineKeys } from './offline.js';
@@ -21,7 +22,6 @@ export interface Conversion {
 
 /** PEFT's choice for every family that rlr runs but Phi-3. */
 const PEFT_TARGETS = ['q_proj', 'v_proj'];
-const TRACKERS = ['tensorboard', 'wandb', 'mlflow'];
 const ALL_CHECKPOINTS = 1000;
 
 /** A config does not name its trainer, so its keys must, or else its path or its `output_dir`. */

@@ -2,7 +2,7 @@
 import { demandOf } from '../../eval/benches.js';
 import type { Demand } from '../../policy/memory.js';
 import { trainsScorer } from '../../recipe/schema.js';
-import { range } from '../../util/collections.js';
+import { spacedItems } from '../../util/lazy-list.js';
 import { mean, sum } from '../../util/numbers.js';
 import { lengthsOf } from '../problems.js';
 import { repliesPerRow, samplesReplies } from '../scorer/replies.js';
@@ -34,8 +34,7 @@ export function workOf(plan: StagePlan, isLast: boolean, share = 1): StageWork {
   const { stage, task, problems, agent } = plan;
   const tokenizer = agent?.prompting(plan.source.tokenizer) ?? plan.source.tokenizer;
   const source = { ...plan.source, tokenizer };
-  const count = Math.min(SAMPLED, problems.length);
-  const sample = range(count).map((at) => problems.at(Math.floor((at * problems.length) / count))!);
+  const sample = spacedItems(problems, SAMPLED);
   const lengths = sample.map((one) => lengthsOf(stage, one, task, source, { ...problems, longestPrompt: 0 })!);
   const promptTokens = mean(lengths.map(({ prompt }) => prompt));
   const generates = stage.type === 'rl' || (trainsScorer(stage) && samplesReplies(stage));
@@ -67,7 +66,7 @@ export function workOf(plan: StagePlan, isLast: boolean, share = 1): StageWork {
     sharedTokens: Math.max(0, parting),
     benches: benches.map((bench) => ({ ...bench, completionTokens: share * bench.completionTokens })),
     evaluations: 1 + Math.ceil(steps / (stage.eval.every || steps)),
-    problemBytes: Buffer.byteLength(JSON.stringify(stored)) / count,
+    problemBytes: Buffer.byteLength(JSON.stringify(stored)) / sample.length,
     tokenBytes: ids.length > 0 ? Buffer.byteLength(texts.join('')) / sum(ids.map(({ length }) => length)) : 4,
   };
 }
