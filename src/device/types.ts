@@ -170,6 +170,9 @@ export interface AdamStep {
   step: number;
 }
 
+/** An optional member of `Device`, which only some models use. */
+export type Need = keyof Device;
+
 export interface Device {
   /** Names everything about the device that decides a result's last bits, such as `cpu avx2 int16`. */
   readonly description: string;
@@ -179,8 +182,8 @@ export interface Device {
   readonly format: Format;
   readonly memory: Memory;
 
-  /** Awaited before a model with these shapes of attention first runs, on every MPI rank. Compiles, or refuses. */
-  prepare?(shapes: readonly AttentionShape[]): Promise<void>;
+  /** Awaited before a model with these shapes of attention and these needs first runs. Compiles, or refuses. */
+  prepare?(shapes: readonly AttentionShape[], needs?: readonly Need[]): Promise<void>;
   /**
    * Runs one micro-batch or one generation step, while no other runs on this device. If it throws, every Tensor, Attended
    * and Head that it made and has not released is released. `work` must not wait for another pass.

@@ -5,6 +5,8 @@ import type { Device } from '../device/types.js';
 import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
 import { LocalModel } from '../policy/local-model.js';
+import { blueprintOf } from '../families/catalog.js';
+import { requireNeeds } from '../nn/needs.js';
 import { memoryBudget, planMemory } from '../policy/memory.js';
 import type { Demand } from '../policy/memory.js';
 import type { ModelSource } from '../checkpoint/source.js';
@@ -26,6 +28,7 @@ export async function loadFrozen(
   const [device, lora] = [await openDevice(options, train?.precision ?? 'mixed'), source.adapter?.settings];
   const { memory } = device;
   const budget = memoryBudget(train?.memory, memory);
+  requireNeeds(device, blueprintOf(source.config));
   const { limits } = planMemory(source.config, { generations, frozenCopies: 0, lora }, { budget, memory });
   const onShrink = (changes: Partial<Limits>): void => options.reporter?.warn(describeShrinking(changes));
   try {

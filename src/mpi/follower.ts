@@ -11,6 +11,7 @@ import type { Limits } from '../inference/limits.js';
 import { dropCaches } from '../inference/prefix-cache.js';
 import { LocalPasses } from '../policy/passes.js';
 import { tokenizerIn } from '../checkpoint/source.js';
+import { prepareDevice } from '../nn/needs.js';
 import { Weights } from '../nn/weights.js';
 import type { Reporter } from '../util/reporter.js';
 import type { Mpi } from './addon.js';
@@ -52,7 +53,7 @@ export function followerWork(
       tokenizer: await tokenizerIn('the model', layout.files, false),
       onShrink: (changes: Partial<Limits>) => options.reporter.warn(describeShrinking(changes)),
     };
-    await device.prepare?.(blueprint.attentionShapes());
+    await prepareDevice(device, blueprint);
     return new LocalPasses(device, network);
   }
 

@@ -1,6 +1,6 @@
 // A block reads the residual stream and adds to it. A layer is a list of blocks.
 import type { Memory } from '../device/memory.js';
-import type { ForestLayout, Tensor } from '../device/types.js';
+import type { ForestLayout, Need, Tensor } from '../device/types.js';
 import type { AttentionSpec } from './attention-shapes.js';
 import type { Linear } from './linear.js';
 import type { ParameterSpec } from './parameters.js';
@@ -39,6 +39,8 @@ export interface Block<Cache extends BlockCache = BlockCache> {
   readonly linears: readonly Linear[];
   /** Where it uses the device's attention. */
   readonly attention?: AttentionSpec;
+  /** The optional operations that it uses, each with the words for it in a refusal, such as `a mixture of experts`. */
+  readonly needs?: Partial<Record<Need, string>>;
   cost(memory: Memory): TokenCost;
   /** It begins with no room. A block that sees each token alone has none. */
   createCache?(runtime: Runtime): Cache;

@@ -12,6 +12,7 @@ import { loadMoments, saveModel, saveMoments } from './save.js';
 import type { Scorer } from '../model/scorer.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { blueprintOf } from '../families/catalog.js';
+import { prepareDevice } from '../nn/needs.js';
 import type { Transformer } from '../nn/transformer.js';
 import type * as Types from '../model/types.js';
 import type { Continuation, Objective, Readout } from '../model/types.js';
@@ -74,7 +75,7 @@ export class LocalModel implements Types.ModelHandle {
   ): Promise<LocalModel> {
     // Loading passes through memory that they may hold.
     dropCaches(device);
-    await device.prepare?.(blueprintOf(source.config).attentionShapes());
+    await prepareDevice(device, blueprintOf(source.config));
     return new LocalModel(source, device, limits, await assemble(source, device, options), options);
   }
 

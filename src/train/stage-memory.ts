@@ -3,6 +3,8 @@ import type { ModelSource } from '../checkpoint/source.js';
 import type { Bench } from '../data/types.js';
 import type { Device } from '../device/types.js';
 import { demandOf } from '../eval/benches.js';
+import { blueprintOf } from '../families/catalog.js';
+import { requireNeeds } from '../nn/needs.js';
 import { memoryBudget, planMemory } from '../policy/memory.js';
 import type { MemoryPlan, Workload } from '../policy/memory.js';
 import { trainsScorer } from '../recipe/schema.js';
@@ -41,6 +43,7 @@ export function planStageMemory(
     (stage.rollout.type !== 'groups' ||
       !!stage.rollout_steps?.length ||
       training.completionsPerPrompt > stage.rollout.group);
+  for (const { config } of [source, ...(others.separate ?? [])]) requireNeeds(device, blueprintOf(config));
   return planMemory(
     source.config,
     { training, generations, rounds, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },
