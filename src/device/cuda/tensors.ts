@@ -44,6 +44,14 @@ export class Parameter implements Types.Parameter, Held {
   }
 }
 
+export const sizeOf = ({ rows, columns }: Parameter): number => rows * columns;
+
+export function slotOf(parameter: Parameter, slot: Types.Slot): Allocation {
+  const held = parameter.slots[slot];
+  if (!held) throw new Error(`a frozen parameter has no ${slot}`);
+  return held;
+}
+
 export class Context {
   /** Arrays on the host that stand for buffers on the GPU, while a decoder's step is recorded. */
   readonly standIns = new WeakMap<Int32Array, Pointer>();
