@@ -94,6 +94,7 @@ def answer(folder):
     (folder / "result.json").write_text(json.dumps(result))
 
 
-torch.set_float32_matmul_precision("highest")
-for path in sys.argv[1:]:
-    answer(Path(path))
+if __name__ == "__main__":
+    torch.set_float32_matmul_precision("highest")
+    for path in sys.argv[1:]:
+        answer(Path(path))

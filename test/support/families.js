@@ -11,7 +11,7 @@ import { frozen } from './frozen.js';
 import { scratch } from './scratch.js';
 
 const IDS = { vocab_size: 257, bos_token_id: null, eos_token_id: 256 };
-const ROTARY = {
+export const TINY_CONFIG = frozen({
   ...IDS,
   num_hidden_layers: 2,
   hidden_size: 48,
@@ -21,11 +21,11 @@ const ROTARY = {
   max_position_embeddings: 128,
   rope_theta: 1000,
   rms_norm_eps: 1e-5,
-};
+});
 
 export const FAMILIES = frozen({
   llama3: {
-    ...ROTARY,
+    ...TINY_CONFIG,
     architectures: ['LlamaForCausalLM'],
     model_type: 'llama',
     // Of the six frequencies, one is kept, one is blended and four are slowed.
@@ -38,14 +38,14 @@ export const FAMILIES = frozen({
     },
   },
   'llama-biased': {
-    ...ROTARY,
+    ...TINY_CONFIG,
     architectures: ['LlamaForCausalLM'],
     model_type: 'llama',
     attention_bias: true,
     mlp_bias: true,
   },
-  qwen2: { ...ROTARY, architectures: ['Qwen2ForCausalLM'], model_type: 'qwen2', tie_word_embeddings: true },
-  qwen3: { ...ROTARY, architectures: ['Qwen3ForCausalLM'], model_type: 'qwen3', head_dim: 20 },
+  qwen2: { ...TINY_CONFIG, architectures: ['Qwen2ForCausalLM'], model_type: 'qwen2', tie_word_embeddings: true },
+  qwen3: { ...TINY_CONFIG, architectures: ['Qwen3ForCausalLM'], model_type: 'qwen3', head_dim: 20 },
   gpt2: {
     ...IDS,
     architectures: ['GPT2LMHeadModel'],
@@ -71,13 +71,14 @@ function writeRandom(file, parameters) {
   writeFileSync(file, Buffer.concat([safetensorsHeader(tensors, 'F32'), ...contents]));
 }
 
-/** `changes` go into config.json. */
-export function familyFolder(family, changes = {}) {
-  const json = { ...FAMILIES[family], ...changes };
+export function randomFolder(json) {
   const folder = scratch({ ...BYTE_TOKENIZER_FILES, 'config.json': JSON.stringify(json, null, 2) });
   writeRandom(join(folder, 'model.safetensors'), blueprintFor(json).parameters);
   return folder;
 }
+
+/** `changes` go into config.json. */
+export const familyFolder = (family, changes = {}) => randomFolder({ ...FAMILIES[family], ...changes });
 
 /** An adapter that changes its model, as a trained one does. `changes` go into adapter_config.json. */
 export function adapterFolder(family, changes = {}, base = familyFolder(family)) {
