@@ -12,6 +12,7 @@ import type { Kernels } from './kernels.js';
 import * as layers from './layers.js';
 import { addBias, linear, linearBackward } from './linear.js';
 import { cudaMemory } from './memory.js';
+import * as optimizer from './optimizer.js';
 import * as parameters from './parameters.js';
 import { Products } from './products.js';
 import type { Runtime } from './runtime.js';
@@ -61,7 +62,7 @@ export class CudaDevice implements Types.Device {
   }
 
   makeTrainable(parameter: Parameter): void {
-    parameters.makeTrainable(this.context, parameter);
+    optimizer.makeTrainable(this.context, parameter);
   }
 
   write(parameter: Parameter, slot: Slot, fill: (values: Float32Array) => void): void {
@@ -219,14 +220,14 @@ export class CudaDevice implements Types.Device {
   }
 
   zeroGradients(held: readonly Parameter[]): void {
-    parameters.zeroGradients(this.context, held);
+    optimizer.zeroGradients(this.context, held);
   }
 
   gradientNorm(held: readonly Parameter[]): Promise<number> {
-    return parameters.gradientNorm(this.context, held);
+    return optimizer.gradientNorm(this.context, held);
   }
 
   adamw(held: readonly Parameter[], step: Types.AdamStep): void {
-    parameters.adamw(this.context, held, step);
+    optimizer.adamw(this.context, held, step);
   }
 }
