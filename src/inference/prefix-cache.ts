@@ -130,7 +130,7 @@ export class PrefixCache {
     onDevice.get(transformer.device)!.add(this);
     const bytes = Math.max(this.bytes, this.bytesOf(pages)) + stepTokens * this.bytesPerToken.working;
     makeRoom(transformer.device, bytes, limits, this);
-    if (pages > (this.caches?.pageCount ?? 0)) this.caches = transformer.createCaches(pages, this.caches);
+    if (pages > (this.caches?.pageCount ?? 0)) this.caches = transformer.createCaches(pages, 0, this.caches);
   }
 
   /** Ends a call in which every completion ended. */

@@ -17,8 +17,8 @@ export interface Activations {
 
 /** What a block remembers of earlier tokens. Only that block knows whether it holds them by page or by branch. */
 export interface BlockCache {
-  /** Makes room for a forest of this many pages. It keeps what it holds, even if it throws. */
-  reserve(pageCount: number): void;
+  /** Makes room for a forest of this many pages and states. It keeps what it holds, even if it throws. */
+  reserve(pageCount: number, stateCount: number): void;
   release(): void;
 }
 
@@ -41,6 +41,8 @@ export interface Block<Cache extends BlockCache = BlockCache> {
   readonly attention?: AttentionSpec;
   /** The optional operations that it uses, each with the words for it in a refusal, such as `a mixture of experts`. */
   readonly needs?: Partial<Record<Need, string>>;
+  /** Of a recurrent block: the floats of each tensor that it carries along a branch. Its cache is a `States` of these. */
+  readonly stateSizes?: readonly number[];
   cost(memory: Memory): TokenCost;
   /** It begins with no room. A block that sees each token alone has none. */
   createCache?(runtime: Runtime): Cache;

@@ -21,6 +21,7 @@ export interface TrainingPass {
 /** What all the blocks of a model remember of earlier tokens. */
 export interface Caches {
   readonly pageCount: number;
+  readonly stateCount: number;
   /** For the model alone to read. */
   readonly byBlock: ReadonlyMap<Block, BlockCache>;
   release(): void;
@@ -40,19 +41,19 @@ export class Transformer {
     this.runtime = { device, weights, adapter, shapes: new AttentionShapes(blueprint.attentions) };
   }
 
-  /** With `from`, which it consumes, they begin with its pages. If it throws, `from` is still whole and held. */
-  createCaches(pageCount: number, from?: Caches): Caches {
+  /** With `from`, which it consumes, they begin with its pages and states. If it throws, `from` is still whole and held. */
+  createCaches(pageCount: number, stateCount: number, from?: Caches): Caches {
     const cacheOf = (block: Block): [Block, BlockCache][] =>
       block.createCache ? [[block, block.createCache(this.runtime)]] : [];
     const byBlock = from?.byBlock ?? new Map(this.blueprint.blocks.flatMap(cacheOf));
     const release = (): void => byBlock.forEach((cache) => cache.release());
     try {
-      for (const cache of byBlock.values()) cache.reserve(pageCount);
+      for (const cache of byBlock.values()) cache.reserve(pageCount, stateCount);
     } catch (error) {
       if (!from) release();
       throw error;
     }
-    return { pageCount, byBlock, release };
+    return { pageCount, stateCount, byBlock, release };
   }
 
   /** Yields each layer's output, and returns the final hidden states. */

@@ -46,7 +46,7 @@ test('caches that do not fit leave nothing behind', async (t) => {
     throw new OutOfMemory();
   };
   t.mock.method(device, 'createCache').mock.mockImplementationOnce(full, 1);
-  assert.throws(() => transformer.createCaches(4), OutOfMemory);
+  assert.throws(() => transformer.createCaches(4, 0), OutOfMemory);
   assert.equal(device.arena.inUse, held);
 });
 
