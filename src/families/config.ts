@@ -18,6 +18,8 @@ export interface TransformerConfig {
   /** For each layer, the positions that a token sees, where those are not all. Absent if no layer has a window. */
   windows?: (number | undefined)[];
   normEpsilon: number;
+  /** Added to the stored gain of every RMS norm: 1 where gains are kept as 1 + w. */
+  gainOffset?: number;
   tiedHead: boolean;
   biases: { qkv: boolean; attentionOut: boolean; mlp: boolean };
   /** As in transformers, looking this id up gives the embedding no gradient. */

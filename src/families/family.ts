@@ -3,7 +3,7 @@ import type { TransformerConfig } from './config.js';
 import type { Fields } from './fields.js';
 
 /** A family's config, before the catalog adds the family's name. */
-export type Dimensions = Omit<TransformerConfig, 'family'>;
+export type Dimensions<Config extends TransformerConfig = TransformerConfig> = Omit<Config, 'family'>;
 
 /** How llama.cpp holds a family. */
 export interface GgufNames {
@@ -18,8 +18,8 @@ export interface GgufNames {
   unsupported?(config: TransformerConfig): string | undefined;
 }
 
-/** All that differs between kinds of model. */
-export interface Family {
+/** All that differs between kinds of model. `Config` may add plain fields that only its own file reads. */
+export interface Family<Config extends TransformerConfig = TransformerConfig> {
   /** Its `model_type`. */
   name: string;
   /** Its classes in transformers. */
@@ -28,8 +28,8 @@ export interface Family {
   tokenClassifierHead?: string;
   gguf: GgufNames;
   /** Refuses anything that its blocks would compute wrongly. */
-  read(fields: Fields): Dimensions;
-  blueprint(config: TransformerConfig): Blueprint;
+  read(fields: Fields): Dimensions<Config>;
+  blueprint(config: Config): Blueprint;
 }
 
 /** For a family without windows. Given one, transformers generates through it, but trains on the whole context. */

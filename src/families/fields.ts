@@ -21,6 +21,11 @@ export class Fields {
     return new Fields(isRecord(this.json[key]) ? this.json[key] : {}, this.text, this.file);
   }
 
+  /** `defaults` stand for the keys that are absent. As in transformers, one that is null stays so. */
+  withDefaults(defaults: Record<string, unknown>): Fields {
+    return new Fields({ ...defaults, ...this.json }, this.text, this.file);
+  }
+
   positive(key: string, fallback?: unknown): number {
     const value = this.json[key] ?? fallback;
     return typeof value === 'number' && value > 0 ? value : this.refuse(key, `"${key}" must be a positive number.`);

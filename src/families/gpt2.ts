@@ -6,6 +6,7 @@ import type { Layer } from '../nn/layer.js';
 import { Linear, NormedLinear } from '../nn/linear.js';
 import { Mlp } from '../nn/mlp.js';
 import { Norm } from '../nn/norm.js';
+import { Outlet } from '../nn/outlet.js';
 import { range } from '../util/collections.js';
 import type { TransformerConfig } from './config.js';
 import { classesOf, withoutWindows } from './family.js';
@@ -46,12 +47,12 @@ function blueprint(config: TransformerConfig): Blueprint {
     new Attention(
       { heads, kvHeads, headSize },
       new NormedLinear(norm(`${layer}.ln_1`), linear(`${layer}.attn`, width, { c_attn: 3 * width })),
-      linear(`${layer}.attn`, width, { c_proj: width }),
+      new Outlet(linear(`${layer}.attn`, width, { c_proj: width })),
     ),
     new Mlp(
       'gelu',
       new NormedLinear(norm(`${layer}.ln_2`), linear(`${layer}.mlp`, width, { c_fc: mlpWidth })),
-      linear(`${layer}.mlp`, mlpWidth, { c_proj: width }),
+      new Outlet(linear(`${layer}.mlp`, mlpWidth, { c_proj: width })),
     ),
   ];
   return new Blueprint(

@@ -1,62 +1,51 @@
 // What the families that descend from Llama share: RMS norms, rotary positions, SwiGLU, and their names.
 import { Attention } from '../nn/attention.js';
-import type { HeadNormSpec } from '../nn/attention.js';
+import type { AttentionSpec } from '../nn/attention-shapes.js';
 import { Blueprint } from '../nn/blueprint.js';
 import { Embedding } from '../nn/embedding.js';
 import type { Layer } from '../nn/layer.js';
 import { Linear, NormedLinear } from '../nn/linear.js';
 import { Mlp } from '../nn/mlp.js';
 import { Norm } from '../nn/norm.js';
-import type { Rope } from '../nn/rotary.js';
-import { isRecord, range } from '../util/collections.js';
+import { Outlet } from '../nn/outlet.js';
+import { range } from '../util/collections.js';
 import type { TransformerConfig } from './config.js';
 import type { Dimensions } from './family.js';
 import type { Fields } from './fields.js';
+import { readRope } from './rope.js';
 
-const ORIGINAL_CONTEXT = 'original_max_position_embeddings';
+const UNBIASED = { qkv: false, attentionOut: false, mlp: false };
 
-function readRope(fields: Fields, contextLength: number): Rope {
-  const key = Object.keys(fields.within('rope_scaling').json).length > 0 ? 'rope_scaling' : 'rope_parameters';
-  const rope = fields.within(key);
-  if (Object.values(rope.json).some(isRecord)) fields.refuse(key, `"${key}" by layer type is not supported.`);
-  for (const place of [fields, rope]) place.require('partial_rotary_factor', 1);
-  const base = rope.positive('rope_theta', fields.positive('rope_theta', 10_000));
-  const type = rope.json.rope_type ?? rope.json.type ?? 'default';
-  if (type === 'default') return { base };
-  if (type !== 'llama3') fields.refuse(key, `the rotary scaling ${JSON.stringify(type)} is not supported.`);
-  const scaling = {
-    factor: rope.positive('factor'),
-    lowFrequencyFactor: rope.positive('low_freq_factor'),
-    highFrequencyFactor: rope.positive('high_freq_factor'),
-    originalContext: fields.whole(ORIGINAL_CONTEXT, rope.whole(ORIGINAL_CONTEXT, contextLength)),
-  };
-  if (scaling.highFrequencyFactor <= scaling.lowFrequencyFactor)
-    fields.refuse('high_freq_factor', '"high_freq_factor" must be above "low_freq_factor".');
-  return { base, scaling };
+/** `attention_bias` covers all four projections. */
+export function readBiases(fields: Fields, mlp = false): Dimensions['biases'] {
+  const biased = fields.flag('attention_bias', false);
+  return { qkv: biased, attentionOut: biased, mlp };
 }
 
-/** `defaults` are the family's own. With no `headSize` there or in the config, the heads share the width. */
-export function readLlamaLike(
-  fields: Fields,
-  biases: Dimensions['biases'],
-  defaults: { contextLength: number; headSize?: number },
-): Dimensions {
+export interface LlamaLikeOptions {
+  biases?: Dimensions['biases'];
+  partialRotary?: boolean;
+}
+
+/** `fields` come with the family's defaults. With no `head_dim`, the heads share the width. */
+export function readLlamaLike(fields: Fields, { biases = UNBIASED, partialRotary }: LlamaLikeOptions = {}): Dimensions {
   const { pad_token_id: padId } = fields.json;
   fields.require('hidden_act', 'silu');
   const width = fields.whole('hidden_size');
   const heads = fields.whole('num_attention_heads');
   const vocabulary = fields.whole('vocab_size');
-  const contextLength = fields.whole('max_position_embeddings', defaults.contextLength);
+  const headSize = fields.whole('head_dim', Math.floor(width / heads));
+  if (headSize % 2 !== 0) fields.refuse('hidden_size', 'rotary attention needs an even head size.');
   const config = {
     layers: fields.layers('num_hidden_layers'),
     width,
     heads,
     kvHeads: fields.whole('num_key_value_heads', heads),
-    headSize: fields.whole('head_dim', defaults.headSize ?? Math.floor(width / heads)),
+    headSize,
     mlpWidth: fields.whole('intermediate_size'),
     vocabulary,
-    contextLength,
-    rope: readRope(fields, contextLength),
+    contextLength: fields.whole('max_position_embeddings'),
+    rope: readRope(fields, headSize, partialRotary),
     normEpsilon: fields.positive('rms_norm_eps', 1e-6),
     tiedHead: fields.flag('tie_word_embeddings', false),
     biases,
@@ -65,44 +54,89 @@ export function readLlamaLike(
   };
   if (heads % config.kvHeads !== 0)
     fields.refuse('num_key_value_heads', 'the key-value heads must divide the attention heads.');
-  if (config.headSize % 2 !== 0) fields.refuse('hidden_size', 'rotary attention needs an even head size.');
   return config;
 }
 
-/** `headNorm` gives the norm of the query and key heads within an attention module, where a family has one. */
+export const layerName = (at: number): string => `model.layers.${at}`;
+
+export const rmsNorm = (config: TransformerConfig, module: string, width = config.width): Norm =>
+  new Norm(module, width, { epsilon: config.normEpsilon, centred: false });
+
+/** How a block differs from Llama's. Modules are named within the layer, and projections within `module`. */
+interface BlockOptions {
+  module?: string;
+  /** The norm of its input. */
+  before?: string;
+  /** The norm of its result, or a multiplier. */
+  after?: string | number;
+  /** The projections of its input with their outputs, in order. */
+  inputs?: Record<string, number>;
+  out?: string;
+}
+
+export interface AttentionOptions extends BlockOptions {
+  /** The norms of each query head and each key head, within `module`. */
+  headNorms?: readonly [queries: string, keys: string];
+  spec?: Partial<AttentionSpec>;
+}
+
+export interface MlpOptions extends BlockOptions {
+  /** Between its projections. */
+  width?: number;
+}
+
+function endsOf(
+  config: TransformerConfig,
+  at: number,
+  { module, before, after, inputs, out }: Required<BlockOptions>,
+  inner: number,
+  biased: [input: boolean, out: boolean],
+): [NormedLinear, Outlet] {
+  const [layer, { width }] = [layerName(at), config];
+  const first = new Linear(`${layer}.${module}`, { inputs: width, outputs: inputs, biased: biased[0] });
+  const last = new Linear(`${layer}.${module}`, { inputs: inner, outputs: { [out]: width }, biased: biased[1] });
+  return [
+    new NormedLinear(rmsNorm(config, `${layer}.${before}`), first),
+    new Outlet(last, typeof after === 'string' ? rmsNorm(config, `${layer}.${after}`) : after),
+  ];
+}
+
+export function attentionBlock(config: TransformerConfig, at: number, options: AttentionOptions = {}): Attention {
+  const { heads, kvHeads, headSize, biases } = config;
+  const [queries, keys] = [heads * headSize, kvHeads * headSize];
+  const inputs = { q_proj: queries, k_proj: keys, v_proj: keys };
+  const names = { module: 'self_attn', before: 'input_layernorm', after: 1, inputs, out: 'o_proj', ...options };
+  const rotary = { size: headSize, ...config.rope! };
+  const [queryNorm, keyNorm] = options.headNorms?.map((name) => `${layerName(at)}.${names.module}.${name}`) ?? [];
+  return new Attention(
+    { heads, kvHeads, headSize, window: config.windows?.[at], rotary, ...options.spec },
+    ...endsOf(config, at, names, queries, [biases.qkv, biases.attentionOut]),
+    options.headNorms && { queries: queryNorm!, keys: keyNorm!, epsilon: config.normEpsilon },
+  );
+}
+
+export function mlpBlock(config: TransformerConfig, at: number, options: MlpOptions = {}): Mlp {
+  const { width = config.mlpWidth } = options;
+  const inputs = { gate_proj: width, up_proj: width };
+  const names = { module: 'mlp', before: 'post_attention_layernorm', after: 1, inputs, out: 'down_proj', ...options };
+  return new Mlp('swiglu', ...endsOf(config, at, names, width, [config.biases.mlp, config.biases.mlp]));
+}
+
 export function llamaLikeBlueprint(
   config: TransformerConfig,
-  headNorm?: (attention: string) => HeadNormSpec,
+  layerAt = (at: number): Layer => [attentionBlock(config, at), mlpBlock(config, at)],
+  finalNorm = rmsNorm(config, 'model.norm'),
 ): Blueprint {
-  const { width, heads, kvHeads, headSize, mlpWidth, biases } = config;
-  const [queries, keys] = [heads * headSize, kvHeads * headSize];
-  const rotary = { ...config.rope!, size: headSize };
-  const norm = (module: string): Norm => new Norm(module, width, { epsilon: config.normEpsilon, centred: false });
-  const linear = (parent: string, inputs: number, outputs: Record<string, number>, biased: boolean): Linear =>
-    new Linear(parent, { inputs, outputs, biased });
-
-  const layerAt = (at: number): Layer => {
-    const layer = `model.layers.${at}`;
-    const [attention, mlp] = [`${layer}.self_attn`, `${layer}.mlp`];
-    const qkv = linear(attention, width, { q_proj: queries, k_proj: keys, v_proj: keys }, biases.qkv);
-    const gatesAndValues = linear(mlp, width, { gate_proj: mlpWidth, up_proj: mlpWidth }, biases.mlp);
-    return [
-      new Attention(
-        { heads, kvHeads, headSize, window: config.windows?.[at], rotary },
-        new NormedLinear(norm(`${layer}.input_layernorm`), qkv),
-        linear(attention, queries, { o_proj: width }, biases.attentionOut),
-        headNorm?.(attention),
-      ),
-      new Mlp(
-        'swiglu',
-        new NormedLinear(norm(`${layer}.post_attention_layernorm`), gatesAndValues),
-        linear(mlp, mlpWidth, { down_proj: width }, biases.mlp),
-      ),
-    ];
-  };
   const embedding = new Embedding('model.embed_tokens', config);
-  return new Blueprint(embedding, range(config.layers).map(layerAt), norm('model.norm'), 'lm_head');
+  return new Blueprint(embedding, range(config.layers).map(layerAt), finalNorm, 'lm_head');
 }
+
+export const HEAD_NORMS = ['q_norm', 'k_norm'] as const;
+
+export const HEAD_NORMS_GGUF = {
+  'model.layers.#.self_attn.q_norm': 'blk.#.attn_q_norm',
+  'model.layers.#.self_attn.k_norm': 'blk.#.attn_k_norm',
+};
 
 export const LLAMA_LIKE_GGUF = {
   epsilonKey: 'attention.layer_norm_rms_epsilon',

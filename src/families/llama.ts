@@ -2,7 +2,7 @@
 import type { Shape } from '../model/spec.js';
 import { classesOf, withoutWindows } from './family.js';
 import type { Family } from './family.js';
-import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readLlamaLike } from './llama-like.js';
+import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readBiases, readLlamaLike } from './llama-like.js';
 
 export const llama: Family = {
   name: 'llama',
@@ -13,9 +13,8 @@ export const llama: Family = {
     interleaved: ['model.layers.#.self_attn.q_proj', 'model.layers.#.self_attn.k_proj'],
   },
   read(fields) {
-    const biased = fields.flag('attention_bias', false);
-    const biases = { qkv: biased, attentionOut: biased, mlp: fields.flag('mlp_bias', false) };
-    return withoutWindows(fields, readLlamaLike(fields, biases, { contextLength: 2048 }));
+    const biases = readBiases(fields, fields.flag('mlp_bias', false));
+    return withoutWindows(fields, readLlamaLike(fields.withDefaults({ max_position_embeddings: 2048 }), { biases }));
   },
   blueprint: (config) => llamaLikeBlueprint(config),
 };

@@ -4,7 +4,7 @@ import type { TransformerConfig } from './config.js';
 import type { Dimensions } from './family.js';
 import type { Fields } from './fields.js';
 
-export const QWEN_DEFAULTS = { contextLength: 32_768 };
+export const QWEN_DEFAULTS = { max_position_embeddings: 32_768 };
 const [FULL, SLIDING] = ['full_attention', 'sliding_attention'];
 
 /** `layer_types` decides. Without it, the layers from `max_window_layers` on slide, if there is a window. */

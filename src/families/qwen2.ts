@@ -13,7 +13,9 @@ export const qwen2: Family = {
     unsupported: (config) =>
       config.heads * config.headSize !== config.width ? 'a head_dim of its own' : unsupportedInGguf(config),
   },
-  read: (fields) =>
-    withWindows(fields, readLlamaLike(fields, { qkv: true, attentionOut: false, mlp: false }, QWEN_DEFAULTS)),
+  read(fields) {
+    const biases = { qkv: true, attentionOut: false, mlp: false };
+    return withWindows(fields, readLlamaLike(fields.withDefaults(QWEN_DEFAULTS), { biases }));
+  },
   blueprint: (config) => llamaLikeBlueprint(config),
 };

@@ -4,6 +4,7 @@ import type { AttentionShape, Device, ForestLayout, KvCache, Tensor } from '../d
 import type { AttentionSpec } from './attention-shapes.js';
 import type { Activations, Block, BlockCache, TokenCost } from './block.js';
 import type { Linear, NormedLinear } from './linear.js';
+import type { Outlet } from './outlet.js';
 import { vectorSpec } from './parameters.js';
 import type { ParameterSpec } from './parameters.js';
 import { consume } from './runtime.js';
@@ -44,7 +45,7 @@ export class Attention implements Block<KeysAndValues> {
   constructor(
     readonly attention: AttentionSpec,
     private readonly input: NormedLinear,
-    private readonly out: Linear,
+    private readonly out: Outlet,
     headNorm?: HeadNormSpec,
   ) {
     this.headNorm = headNorm && {
@@ -52,7 +53,7 @@ export class Attention implements Block<KeysAndValues> {
       epsilon: headNorm.epsilon,
     };
     this.parameters = [...input.parameters, ...(this.headNorm ? [this.headNorm.gain] : []), ...out.parameters];
-    this.linears = [input.linear, out];
+    this.linears = [input.linear, out.linear];
   }
 
   cost(memory: Memory): TokenCost {
@@ -60,7 +61,7 @@ export class Attention implements Block<KeysAndValues> {
     const { heads, kvHeads, headSize } = attention;
     const elements = this.input.norm.width + (this.headNorm ? qkvWidth(attention) : 0) + heads * headSize;
     return {
-      kept: memory.bytesPerActivation * elements + memory.savedAttentionBytes(attention),
+      kept: memory.bytesPerActivation * elements + memory.savedAttentionBytes(attention) + this.out.keptBytes(memory),
       cached: memory.cacheBytes(attention),
       widest: { activation: qkvWidth(attention), cache: 2 * kvHeads * headSize },
     };
@@ -72,21 +73,25 @@ export class Attention implements Block<KeysAndValues> {
 
   forward(runtime: Runtime, x: Tensor, layout: ForestLayout, cache?: KeysAndValues): Activations {
     const { device, weights } = runtime;
-    const { input, out, headNorm } = this;
+    const { input, headNorm } = this;
+    const out = this.out.open(runtime);
     const shape = runtime.shapes.of(this.attention);
     const qkv = input.forward(runtime, x);
     const norm = headNorm && ([qkv, shape, weights.of(headNorm.gain), headNorm.epsilon] as const);
     const attended = device.attention(norm ? device.normHeads(...norm) : qkv, shape, layout, cache?.pages);
     return {
-      output: () => out.forward(runtime, attended.output, x),
+      output: () => out.output(attended.output, x),
       backward(dy) {
-        const dAttended = out.backward(runtime, attended.output, dy);
+        const dAttended = out.backward(attended.output, dy);
         let dQkv = consume(runtime, dAttended, () => device.attentionBackward(attended, dAttended));
         if (norm) dQkv = consume(runtime, dQkv, (dHeads) => device.normHeadsBackward(...norm, dHeads));
         return input.backward(runtime, x, dQkv, dy);
       },
-      // Attention consumed what it was given.
-      release: () => device.release(attended, ...(norm ? [qkv] : [])),
+      release() {
+        // Attention consumed what it was given.
+        device.release(attended, ...(norm ? [qkv] : []));
+        out.release();
+      },
     };
   }
 }

@@ -2,6 +2,7 @@ import type { Memory } from '../device/memory.js';
 import type { Tensor } from '../device/types.js';
 import type { Activations, Block, TokenCost } from './block.js';
 import type { Linear, NormedLinear } from './linear.js';
+import type { Outlet } from './outlet.js';
 import type { ParameterSpec } from './parameters.js';
 import { consume } from './runtime.js';
 import type { Runtime } from './runtime.js';
@@ -20,30 +21,34 @@ export class Mlp implements Block {
   constructor(
     private readonly activation: keyof typeof ACTIVATIONS,
     private readonly input: NormedLinear,
-    private readonly out: Linear,
+    private readonly out: Outlet,
   ) {
     this.parameters = [...input.parameters, ...out.parameters];
-    this.linears = [input.linear, out];
+    this.linears = [input.linear, out.linear];
   }
 
-  cost({ bytesPerActivation }: Memory): TokenCost {
+  cost(memory: Memory): TokenCost {
     const { rows, columns } = this.input.linear.weight;
-    return { kept: bytesPerActivation * (columns + rows), cached: 0, widest: { activation: rows, cache: 0 } };
+    const kept = memory.bytesPerActivation * (columns + rows) + this.out.keptBytes(memory);
+    return { kept, cached: 0, widest: { activation: rows, cache: 0 } };
   }
 
   forward(runtime: Runtime, x: Tensor): Activations {
     const { device } = runtime;
-    const { input, out } = this;
+    const [input, out] = [this.input, this.out.open(runtime)];
     const [activate, activateBackward] = ACTIVATIONS[this.activation];
     const wide = input.forward(runtime, x);
     return {
-      output: () => consume(runtime, device[activate](wide), (active) => out.forward(runtime, active, x)),
+      output: () => consume(runtime, device[activate](wide), (active) => out.output(active, x)),
       backward(dy) {
-        const dActive = consume(runtime, device[activate](wide), (active) => out.backward(runtime, active, dy));
+        const dActive = consume(runtime, device[activate](wide), (active) => out.backward(active, dy));
         const dWide = consume(runtime, dActive, () => device[activateBackward](wide, dActive));
         return input.backward(runtime, x, dWide, dy);
       },
-      release: () => device.release(wide),
+      release() {
+        device.release(wide);
+        out.release();
+      },
     };
   }
 }

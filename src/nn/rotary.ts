@@ -9,10 +9,11 @@ export interface RopeScaling {
 export interface Rope {
   base: number;
   scaling?: RopeScaling;
+  /** How many of a head's elements are rotated, from its first on, where that is not all. */
+  size?: number;
 }
 
 export interface Rotary extends Rope {
-  /** How many of a head's elements are rotated, from its first on. */
   size: number;
 }
 
