@@ -57,7 +57,7 @@ export function parseCard(json: Json, file: string): ScorerCard {
 export function classifierOf(
   { classes, tokenClassifierHead = 'score' }: Family,
   kind: ScorerCard['kind'],
-): { architecture: string; module: string } {
+): { architecture?: string; module: string } {
   return kind === 'prm'
     ? { architecture: classes.tokenClassifier, module: tokenClassifierHead }
     : { architecture: classes.sequenceClassifier, module: 'score' };
@@ -83,7 +83,7 @@ const asDifference =
 export function readClassifier(config: Json, file: string): Classifier | undefined {
   const { model_type: type, architectures, id2label: names, num_labels: count, ...rest } = config;
   const family = findFamily(type);
-  if (!family || !Array.isArray(architectures)) return undefined;
+  if (!family || !Array.isArray(architectures) || architectures.length === 0) return undefined;
   const kind = (['reward-model', 'prm'] as const).find(
     (one) => classifierOf(family, one).architecture === architectures[0],
   );

@@ -1,32 +1,23 @@
 import type { Blueprint } from '../nn/blueprint.js';
 import type { TransformerConfig } from './config.js';
 import type { Fields } from './fields.js';
+import type { GgufFacts } from './gguf.js';
 
 /** A family's config, before the catalog adds the family's name. */
 export type Dimensions<Config extends TransformerConfig = TransformerConfig> = Omit<Config, 'family'>;
-
-/** How llama.cpp holds a family. */
-export interface GgufNames {
-  architecture: string;
-  /** The key of the norms' epsilon, after the architecture. */
-  epsilonKey: string;
-  /** By Hugging Face's module. `#` stands for a layer's number. */
-  modules: Record<string, string>;
-  /** The Hugging Face modules in whose heads llama.cpp rotates neighbouring rows, not rows half a head apart. */
-  interleaved?: readonly string[];
-  /** A feature of this model that llama.cpp would compute differently. */
-  unsupported?(config: TransformerConfig): string | undefined;
-}
 
 /** All that differs between kinds of model. `Config` may add plain fields that only its own file reads. */
 export interface Family<Config extends TransformerConfig = TransformerConfig> {
   /** Its `model_type`. */
   name: string;
-  /** Its classes in transformers. */
-  classes: { languageModel: string; sequenceClassifier: string; tokenClassifier: string };
+  /** Those of its classes that transformers has. */
+  classes: { languageModel: string; sequenceClassifier?: string; tokenClassifier?: string };
+  /** The `model_type` and the class of a multimodal model that has this one as its `text_config`. */
+  multimodal?: { name: string; class: string };
   /** The module of a token classifier's head, where that is not `score`. */
   tokenClassifierHead?: string;
-  gguf: GgufNames;
+  /** Absent where llama.cpp lacks the family. */
+  gguf?: GgufFacts;
   /** Refuses anything that its blocks would compute wrongly. */
   read(fields: Fields): Dimensions<Config>;
   blueprint(config: Config): Blueprint;

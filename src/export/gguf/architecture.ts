@@ -7,14 +7,15 @@ import { scaled } from '../../nn/rotary.js';
 import { UserError } from '../../util/errors.js';
 import type { Dtype } from '../dtypes.js';
 import type { OutputTensor } from '../tensors.js';
-import type { Metadata } from './format.js';
+import type { Metadata } from '../../families/gguf.js';
 
 const TENSOR_NAME = /^(.+)\.(weight|bias)$/;
 const LAYER_NUMBER = /(?<=\.)\d+(?=\.)/;
 
-export function architectureMetadata(config: TransformerConfig): Metadata {
+export function architectureMetadata(config: TransformerConfig, tokens: number): Metadata {
   const { width, heads, headSize, rope } = config;
   const { gguf } = familyOf(config);
+  if (!gguf) throw new UserError(`rlr cannot write a ${config.family} model as GGUF. Export it without --gguf.`);
   const { architecture } = gguf;
   const feature = gguf.unsupported?.(config);
   if (feature)
@@ -31,6 +32,8 @@ export function architectureMetadata(config: TransformerConfig): Metadata {
     [gguf.epsilonKey]: ['float32', config.normEpsilon],
     'rope.freq_base': rope && ['float32', rope.base],
     'rope.dimension_count': rope && ['uint32', headSize],
+    vocab_size: ['uint32', tokens],
+    ...gguf.metadata?.(config),
   };
   const prefixed = Object.entries(own).map(([key, value]) => [`${architecture}.${key}`, value] as const);
   return { 'general.architecture': ['string', architecture], ...Object.fromEntries(prefixed) };
@@ -66,7 +69,7 @@ export function ggufTensors(
   dtype: Dtype,
 ): OutputTensor[] {
   const { parameters, embedding, head } = blueprintOf(config);
-  const { modules, interleaved } = familyOf(config).gguf;
+  const { modules, interleaved } = familyOf(config).gguf!;
   const valuesOf = bufferedReader(read);
   const convert = (tensor: TensorSpec, spec: ParameterSpec): OutputTensor => {
     const [, whole, kind] = TENSOR_NAME.exec(tensor.name)!;

@@ -1,4 +1,5 @@
 // GGUF, version 3: a little-endian header of typed metadata and tensor descriptions, then the aligned tensors.
+import type { Field, Metadata } from '../../families/gguf.js';
 import { DTYPES } from '../dtypes.js';
 import { bytesOf, paddingAfter } from '../tensors.js';
 import type { OutputTensor } from '../tensors.js';
@@ -7,18 +8,12 @@ export const ALIGNMENT = 32;
 const VERSION = 3;
 const TYPES = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
 
-type Scalar = number | boolean | string;
-
-/** A value with its type. */
-export type Field = [type: Exclude<keyof typeof TYPES, 'array'>, value: Scalar | readonly Scalar[]];
-export type Metadata = Record<string, Field | undefined>;
-
 const bytes = ({ buffer }: { buffer: ArrayBuffer }): Buffer => Buffer.from(buffer);
 const uint32 = (value: number): Buffer => bytes(Uint32Array.of(value));
 const uint64 = (value: number): Buffer => bytes(BigUint64Array.of(BigInt(value)));
 const text = (value: string): Buffer => Buffer.concat([uint64(Buffer.byteLength(value)), Buffer.from(value)]);
 
-function scalar(type: Field[0], value: Scalar): Buffer {
+function scalar(type: Field[0], value: unknown): Buffer {
   if (type === 'string') return text(String(value));
   if (type === 'bool') return Buffer.of(Number(value));
   return type === 'float32' ? bytes(Float32Array.of(Number(value))) : uint32(Number(value));

@@ -1,7 +1,6 @@
 // A model as one GGUF file, with a Modelfile for Ollama beside it.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { familyOf } from '../../families/catalog.js';
 import { wordingOf } from '../../generate/prompts.js';
 import type { Supervision } from '../../util/reporter.js';
 import { secretMask } from '../../util/secrets.js';
@@ -11,7 +10,7 @@ import type { Subject } from '../subject.js';
 import { writeTensorFile } from '../tensors.js';
 import { architectureMetadata, ggufTensors } from './architecture.js';
 import { ALIGNMENT, ggufHeader } from './format.js';
-import type { Metadata } from './format.js';
+import type { Metadata } from '../../families/gguf.js';
 import { modelfile } from './modelfile.js';
 import { readVocabulary } from './vocabulary.js';
 
@@ -27,11 +26,10 @@ export function planGguf(
   const warn = (message: string): void => supervision.reporter.warn(message);
   const vocabulary = readVocabulary(source, training?.stage.model.chat !== false, warn);
   const metadata: Metadata = {
-    ...architectureMetadata(config),
+    ...architectureMetadata(config, tokenizer.size),
     'general.type': ['string', 'model'],
     'general.name': ['string', name],
     'general.file_type': ['uint32', DTYPES[dtype].ggufFile],
-    [`${familyOf(config).gguf.architecture}.vocab_size`]: ['uint32', tokenizer.size],
     ...vocabulary.metadata,
   };
   return async (folder) => {

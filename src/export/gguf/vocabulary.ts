@@ -4,7 +4,7 @@ import { addedTokensOf, chatTemplateOf, specialTokens } from '../../model/tokeni
 import type { AddedToken } from '../../model/tokenizer.js';
 import { isRecord, range } from '../../util/collections.js';
 import { UserError } from '../../util/errors.js';
-import type { Metadata } from './format.js';
+import type { Metadata } from '../../families/gguf.js';
 
 type Json = Record<string, unknown>;
 
