@@ -1,6 +1,7 @@
 // The coarse operations that the transformer is written over. An operation returns its result, and the caller
 // releases it. A device owns its weight layouts, its key-value storage and the accumulation of gradients.
 import type { Memory, Storage } from './memory.js';
+import type { Recurrent } from './recurrent.js';
 
 export type { Storage };
 
@@ -57,6 +58,8 @@ export interface ForestLayout {
    * pageTable[floor((start + i) / PAGE_TOKENS)].
    */
   segments: Int32Array;
+  /** For recurrent blocks: see `SPAN`. */
+  spans: Int32Array;
   pageTable: Int32Array;
   pageCount: number;
 }
@@ -181,6 +184,7 @@ export interface Device {
   /** Of the tensors that `embed`, `zeros` and `upload` make. */
   readonly format: Format;
   readonly memory: Memory;
+  readonly recurrent?: Recurrent;
 
   /** Awaited before a model with these shapes of attention and these needs first runs. Compiles, or refuses. */
   prepare?(shapes: readonly AttentionShape[], needs?: readonly Need[]): Promise<void>;

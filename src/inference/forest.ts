@@ -1,3 +1,4 @@
+import { SPAN_FIELDS } from '../device/recurrent.js';
 import { PAGE_TOKENS, SEGMENT_FIELDS } from '../device/types.js';
 import type { ForestBatch } from '../device/types.js';
 
@@ -17,6 +18,8 @@ export class Branch {
   due = false;
   /** The row of its first new token in the latest batch. */
   firstRow = -1;
+  /** For a recurrent model: the row of the cache with the state after its computed tokens, or -1. */
+  state = -1;
 
   constructor(
     public parent: Branch | undefined,
@@ -145,6 +148,7 @@ export class TokenForest {
 
     const [ids, positions, slots] = [new Int32Array(rows), new Int32Array(rows), new Int32Array(rows)];
     const [segments, pageTable] = [new Int32Array(listed.length * SEGMENT_FIELDS), new Int32Array(pages)];
+    const spans = spansOf(listed);
     let [field, entry] = [0, 0];
     listed.forEach((branch, index) => {
       const { tokens, position, offset, firstRow, pages: own } = branch;
@@ -161,8 +165,19 @@ export class TokenForest {
       segments[field++] = ends[index]!;
       for (const page of own) pageTable[entry++] = page;
     });
-    return { ids, layout: { positions, slots, segments, pageTable, pageCount: this.holders.length } };
+    return { ids, layout: { positions, slots, segments, spans, pageTable, pageCount: this.holders.length } };
   }
+}
+
+/** `branches` are depth first. */
+function spansOf(branches: readonly Branch[]): Int32Array {
+  const indices = new Map(branches.filter(({ pending }) => pending > 0).map((branch, index) => [branch, index]));
+  const spans = new Int32Array(indices.size * SPAN_FIELDS);
+  for (const [{ firstRow, pending, position, computed, parent, state }, index] of indices) {
+    const [above, from] = computed > 0 ? [-1, state] : [indices.get(parent!) ?? -1, parent?.state ?? -1];
+    spans.set([firstRow, pending, position + computed, above, from, state], index * SPAN_FIELDS);
+  }
+  return spans;
 }
 
 function markDue(branch: Branch | undefined): void {

@@ -133,7 +133,7 @@ export const checkGeneral = (device: Device): Promise<void> =>
   compare(device, (trial) => layers(trial).then(() => head(trial)));
 
 /** A prompt of 70 tokens, with completions of 9 and 5. */
-function smallForest(): ForestLayout {
+export function smallForest(): ForestLayout {
   const tokens = [
     [0, 0, 70],
     [80, 70, 9],
@@ -141,8 +141,9 @@ function smallForest(): ForestLayout {
   ] as const;
   const each = (field: 0 | 1) => Int32Array.from(tokens.flatMap((run) => range(run[2]).map((at) => run[field] + at)));
   const segments = Int32Array.of(0, 70, 0, 0, 84, 80, 9, 70, 70, 79, 96, 5, 70, 79, 84);
-  const pageCount = 112 / PAGE_TOKENS;
-  return { slots: each(0), positions: each(1), segments, pageTable: Int32Array.from(range(pageCount)), pageCount };
+  const spans = Int32Array.of(0, 70, 0, -1, -1, -1, 70, 9, 70, 0, -1, -1, 79, 5, 70, 0, -1, -1);
+  const pageTable = Int32Array.from(range(112 / PAGE_TOKENS));
+  return { slots: each(0), positions: each(1), segments, spans, pageTable, pageCount: pageTable.length };
 }
 
 export const checkAttention = (device: Device, headSize: number): Promise<void> =>

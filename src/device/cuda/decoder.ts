@@ -154,7 +154,7 @@ export class Decoder implements Types.Decoder {
       new Int32Array(rows).fill(plan.positions - 1),
       new Int32Array(),
     ];
-    const layout = { positions, slots: none, segments: none, pageTable: none, pageCount: 0 };
+    const layout = { positions, slots: none, segments: none, spans: none, pageTable: none, pageCount: 0 };
     const chains = range(rows).map((row) => ({ begin: row, end: row + 1, segment: row }));
     const paths = range(rows).map((row) => row * plan.positions);
     this.context.standIns.set(ids, at.ids).set(positions, at.positions);
