@@ -1,4 +1,7 @@
 // What a LoRA adapter consists of.
+import { headAdapterOf } from '../device/head-adapter.js';
+import type { HeadAdapter } from '../device/head-adapter.js';
+import type { Device } from '../device/types.js';
 import type { ParameterSpec } from './parameters.js';
 import type { Weights } from './weights.js';
 
@@ -20,6 +23,9 @@ export interface LoraPair {
 export interface LoraBlueprint extends LoraSettings {
   /** By the weight of each projection. */
   pairs: Map<ParameterSpec, LoraPair[]>;
+  /** As in PEFT, these two are separate even where the head is tied. The embedding's `a` is a table. */
+  embedding?: LoraPair;
+  head?: LoraPair;
   parameters: ParameterSpec[];
 }
 
@@ -27,3 +33,6 @@ export interface Adapter {
   blueprint: LoraBlueprint;
   weights: Weights;
 }
+
+export const headAdapterIn = (device: Device, { blueprint: { head, scale }, weights }: Adapter): HeadAdapter | undefined =>
+  head && headAdapterOf(device, weights.of(head.a), weights.of(head.b), scale);
