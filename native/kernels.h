@@ -17,6 +17,7 @@ struct NormShape {
   int rows;
   int width;
   float epsilon;
+  float offset;  // added to the gain
   bool centred;  // subtract each row's mean first, as LayerNorm does
 };
 
@@ -25,8 +26,10 @@ struct HeadNormShape {
   int rows;
   int heads;
   int kvHeads;
-  int headSize;
+  int querySize;
+  int keySize;  // and of a value
   float epsilon;
+  float offset;
 };
 
 // Some columns of a matrix, times a number. A stride of 0 repeats one row.
@@ -55,6 +58,10 @@ struct Attention {
   int headSize;
   int rotarySize;  // how many of a head's elements are rotated, from its first on
   int window;      // how many positions a token sees, its own among them; 0 for all
+  // A query is multiplied by scale * (1 + growthRate * ln(1 + floor(position / growthInterval))).
+  float scale;
+  float growthRate;
+  int growthInterval;
   int pageCount;
   int segmentCount;
   int longestPath;
@@ -140,9 +147,9 @@ struct Kernels {
 
   void (*gelu)(int rows, int width, const float* x, float* y);
   void (*geluBackward)(int rows, int width, const float* x, const float* dy, float* dx);
-  // A row of x is `width` gates, then `width` values: y = silu(gate) * value.
-  void (*gate)(int rows, int width, const float* x, float* y);
-  void (*gateBackward)(int rows, int width, const float* x, const float* dy, float* dx);
+  // A row of x is `width` gates, then `width` values: y = silu(gate) * value, or the same with GELU.
+  void (*gate)(int rows, int width, bool gelu, const float* x, float* y);
+  void (*gateBackward)(int rows, int width, bool gelu, const float* x, const float* dy, float* dx);
 
   // A row of qkv is its query, key and value heads, not yet rotated. Stores the new keys and values in `pages`.
   void (*attention)(const Attention&, const float* qkv, float* pages, float* y);

@@ -25,6 +25,9 @@ Attention readPlan(Arguments& in) {
   plan.headSize = in.integer("headSize", 2, kLargestHead);
   plan.rotarySize = in.integer("rotarySize", 0, plan.headSize);
   plan.window = in.integer("window", 0, Arguments::kLargestSize);
+  plan.scale = in.number("scale");
+  plan.growthRate = in.number("growthRate");
+  plan.growthInterval = in.size("growthInterval");
   Arguments::check(plan.heads % plan.kvHeads == 0, "heads must be a multiple of kvHeads");
   Arguments::check(plan.headSize % 2 == 0, "headSize must be even");
   Arguments::check(plan.rotarySize % 2 == 0, "rotarySize must be even");

@@ -71,7 +71,8 @@ void sumRows(Arguments& in) {
 }
 
 NormShape readNormShape(Arguments& in) {
-  return {in.size("rows"), in.size("width"), float(in.number("epsilon")), in.integer("centred", 0, 1) == 1};
+  return {in.size("rows"), in.size("width"), float(in.number("epsilon")), float(in.number("offset")),
+          in.integer("centred", 0, 1) == 1};
 }
 
 void norm(Arguments& in) {
@@ -93,28 +94,33 @@ void normBackward(Arguments& in) {
 
 HeadNormShape readHeadNormShape(Arguments& in) {
   constexpr int kMost = 1 << 14;
-  return {in.size("rows"), in.integer("heads", 1, kMost), in.integer("kvHeads", 1, kMost),
-          in.integer("headSize", 1, kMost), float(in.number("epsilon"))};
+  return {in.size("rows"),
+          in.integer("heads", 1, kMost),
+          in.integer("kvHeads", 1, kMost),
+          in.integer("querySize", 1, kMost),
+          in.integer("keySize", 1, kMost),
+          float(in.number("epsilon")),
+          float(in.number("offset"))};
 }
 
 float* readHeads(Arguments& in, const char* name, const HeadNormShape& shape) {
-  return in.array(name, shape.rows, size_t(shape.heads + 2 * shape.kvHeads) * shape.headSize);
+  return in.array(name, shape.rows, size_t(shape.heads) * shape.querySize + size_t(2) * shape.kvHeads * shape.keySize);
 }
 
 void normHeads(Arguments& in) {
   const HeadNormShape shape = readHeadNormShape(in);
   const float* x = readHeads(in, "x", shape);
-  const float* gain = in.array("gain", 2, shape.headSize);
+  const float* gain = in.array("gain", shape.querySize + shape.keySize);
   in.kernels().normHeads(shape, x, gain, readHeads(in, "y", shape));
 }
 
 void normHeadsBackward(Arguments& in) {
   const HeadNormShape shape = readHeadNormShape(in);
   const float* x = readHeads(in, "x", shape);
-  const float* gain = in.array("gain", 2, shape.headSize);
+  const float* gain = in.array("gain", shape.querySize + shape.keySize);
   const float* dy = readHeads(in, "dy", shape);
   float* dx = readHeads(in, "dx", shape);
-  in.kernels().normHeadsBackward(shape, x, gain, dy, dx, in.optionalArray("dGain", 2, shape.headSize));
+  in.kernels().normHeadsBackward(shape, x, gain, dy, dx, in.optionalArray("dGain", shape.querySize + shape.keySize, 1));
 }
 
 void gelu(Arguments& in) {
@@ -132,15 +138,17 @@ void geluBackward(Arguments& in) {
 
 void gate(Arguments& in) {
   const int rows = in.size("rows"), width = in.size("width");
+  const bool gelu = in.integer("gelu", 0, 1);
   const float* x = in.array("x", rows, size_t(2) * width);
-  in.kernels().gate(rows, width, x, in.array("y", rows, width));
+  in.kernels().gate(rows, width, gelu, x, in.array("y", rows, width));
 }
 
 void gateBackward(Arguments& in) {
   const int rows = in.size("rows"), width = in.size("width");
+  const bool gelu = in.integer("gelu", 0, 1);
   const float* x = in.array("x", rows, size_t(2) * width);
   const float* dy = in.array("dy", rows, width);
-  in.kernels().gateBackward(rows, width, x, dy, in.array("dx", rows, size_t(2) * width));
+  in.kernels().gateBackward(rows, width, gelu, x, dy, in.array("dx", rows, size_t(2) * width));
 }
 
 // Row r of `rows` corresponds to row indices[r] of `table`.

@@ -151,7 +151,8 @@ KERNEL(keyGradients, kAttentionThreads, 2 * (kBlockBytes + kBlock * sizeof(RowFa
 // Adds up each key's partials, from firstPartials[token / kKeyTokens] to the next, and rotates the gradients back.
 KERNEL(rotateBackward, kPackThreads, 0)
 (const Real* dQueries, const float* partials, const int* firstPartials, const int* positions, const float* rotary,
- Real* dQkv, int heads, int kvHeads, int headSize, int rotarySize, int tokens) {
+ Real* dQkv, int heads, int kvHeads, int headSize, int rotarySize, float growthRate, int growthInterval, float scale,
+ int tokens) {
   awaitInputs();
   const int width = (heads + 2 * kvHeads) * headSize;
   forPacks(tokens, width, headSize | rotarySize / 2, [&](auto pack, size_t token, int column) {
@@ -172,8 +173,8 @@ KERNEL(rotateBackward, kPackThreads, 0)
     };
     const float* angles = rotary + size_t(positions[token]) * rotarySize;
     Floats<N> gradient = turned<N>(read, column % headSize, angles, isValue ? 0 : rotarySize, -1);
-    const float scale = isValue ? 1 : 1 / sqrtf(headSize);
-    UNROLL for (int i = 0; i < N; i++) gradient[i] *= scale;
+    const float growth = head < heads ? queryGrowth(positions[token], growthRate, growthInterval) : 1;
+    UNROLL for (int i = 0; i < N; i++) gradient[i] *= isValue ? 1 : scale * growth;
     store(dQkv + token * width + column, gradient);
   });
 }

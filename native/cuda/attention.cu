@@ -4,7 +4,7 @@
 // Rotates qkv into `queries` and `keyStore`. Without `slots`, a token's slot is its row; one below 0 is passed by.
 KERNEL(rotate, kPackThreads, 0)
 (const Real* qkv, const int* positions, const int* slots, const float* rotary, Real* queries, Real* keyStore, int heads,
- int kvHeads, int headSize, int rotarySize, int tokens) {
+ int kvHeads, int headSize, int rotarySize, float growthRate, int growthInterval, int tokens) {
   awaitInputs();
   const int all = heads + 2 * kvHeads;
   forPacks(tokens, all * HEAD, headSize | rotarySize / 2, [&](auto pack, size_t token, int column) {
@@ -16,14 +16,17 @@ KERNEL(rotate, kPackThreads, 0)
     const float* angles = rotary + size_t(positions[token]) * rotarySize;
     Real* to = head < heads ? queries + (token * heads + head) * HEAD
                             : keyStore + (size_t(slot) * kvHeads + (head - heads) % kvHeads) * kEntry + isValue * HEAD;
-    store(to + at, at < headSize ? turned<N>(read, at, angles, isValue ? 0 : rotarySize, 1) : Floats<N>{});
+    Floats<N> values = at < headSize ? turned<N>(read, at, angles, isValue ? 0 : rotarySize, 1) : Floats<N>{};
+    const float growth = head < heads ? queryGrowth(positions[token], growthRate, growthInterval) : 1;
+    UNROLL for (int i = 0; i < N; i++) values[i] *= growth;
+    store(to + at, values);
   });
 }
 
 // Decoding waits on memory, so it wants all its blocks on the GPU at once.
 constexpr int kResidentBlocks = sizeof(Real) * HEAD <= 128 ? 4 : sizeof(Real) * HEAD <= 256 ? 3 : 1;
 
-// The grid is runs by key heads. `scale` is log2(e) / sqrt(headSize). `logSums`, in base 2, may be null.
+// The grid is runs by key heads. `scale` is log2(e) times that of the scores. `logSums`, in base 2, may be null.
 KERNEL(attend, kAttentionThreads, 2 * kBlockBytes, kResidentBlocks)
 (const QueryRun* runs, const int* positions, const int* slots, const int* paths, const Real* queries,
  const Real* keyStore, Real* y, float* logSums, int group, int headSize, int window, float scale) {

@@ -131,6 +131,11 @@ DEVICE void forKeyBlocks(const QueryRun& run, const int* positions, int group, i
   }
 }
 
+// What a query is multiplied by, beside the scale of all scores.
+DEVICE float queryGrowth(int position, float rate, int interval) {
+  return rate == 0 ? 1 : fmaf(rate * 0.69314718f, log2f(1 + position / interval), 1.0f);
+}
+
 // N elements of a head from `at` on, turned to a position's `angles`; a `direction` of -1 turns them back.
 template <int N, class Read>
 DEVICE Floats<N> turned(Read read, int at, const float* angles, int rotarySize, float direction) {

@@ -1,7 +1,8 @@
-// y = gain * x / sqrt(mean(x^2) + epsilon), on x less its mean if `centred`. A warp takes a row.
+// y = (offset + gain) * x / sqrt(mean(x^2) + epsilon), on x less its mean if `centred`. A warp takes a run of x.
 //
-// The same kernels normalise the heads of qkv. Rows then repeat with a `period`: the first `queries` take the first
-// gain, those up to `normed` the second, and the rest pass unchanged. For a plain norm all three are 1.
+// The same kernels normalise the heads of qkv. A token has `period` runs: `queries` of `firstWidth`, which take the
+// first gain, and then runs of `secondWidth`, which up to `normed` take the second and then pass unchanged. For a plain
+// norm the three counts are 1.
 #include "device.h"
 
 constexpr int kNormThreads = 128;
@@ -51,21 +52,34 @@ struct NormRow {
   }
 };
 
+struct NormRun {
+  size_t start;
+  int width, gain;
+
+  DEVICE NormRun(int index, int firstWidth, int secondWidth, int period, int queries) {
+    const int own = index % period;
+    const auto startOf = [&](int run) { return min(run, queries) * firstWidth + max(run - queries, 0) * secondWidth; };
+    start = size_t(index / period) * startOf(period) + startOf(own);
+    width = own < queries ? firstWidth : secondWidth;
+    gain = own < queries ? 0 : firstWidth;
+  }
+};
+
 KERNEL(normalise, kNormThreads, 0)
-(const Real* x, const float* gain, Real* y, int rows, int width, float epsilon, int centred, int period, int queries,
- int normed) {
+(const Real* x, const float* gain, Real* y, int rows, int firstWidth, int secondWidth, float epsilon, float offset,
+ int centred, int period, int queries, int normed) {
   awaitInputs();
   const int index = blockIdx.x * (kNormThreads / kWarp) + warp();
   if (index >= rows) return;
-  const NormRow row = {width};
-  x += size_t(index) * width, y += size_t(index) * width;
-  if (index % period >= queries) gain += width;
-  withPack(width, [&](auto pack) {
+  const NormRun run(index, firstWidth, secondWidth, period, queries);
+  const NormRow row = {run.width};
+  x += run.start, y += run.start, gain += run.gain;
+  withPack(firstWidth | secondWidth, [&](auto pack) {
     constexpr int N = pack.size;
     if (index % period >= normed) return row.copy<N>(x, y);
     const Floats<2> moment = row.moments<N>(x, epsilon, centred);
     const auto scale = [&](int column, Floats<N> values, Floats<N> gains) {
-      UNROLL for (int i = 0; i < N; i++) values[i] = (values[i] - moment[0]) * moment[1] * gains[i];
+      UNROLL for (int i = 0; i < N; i++) values[i] = (values[i] - moment[0]) * moment[1] * (gains[i] + offset);
       store(y + column, values);
     };
     row.each<N>(scale, x, gain);
@@ -74,16 +88,15 @@ KERNEL(normalise, kNormThreads, 0)
 
 // Adds `carried` to dx, unless it is null. Leaves each row's moments for the gain's gradient.
 KERNEL(normaliseBackward, kNormThreads, 0)
-(const Real* x, const float* gain, const Real* dy, const Real* carried, Real* dx, float* moments, int rows, int width,
- float epsilon, int centred, int period, int queries, int normed) {
+(const Real* x, const float* gain, const Real* dy, const Real* carried, Real* dx, float* moments, int rows,
+ int firstWidth, int secondWidth, float epsilon, float offset, int centred, int period, int queries, int normed) {
   awaitInputs();
   const int index = blockIdx.x * (kNormThreads / kWarp) + warp();
   if (index >= rows) return;
-  const NormRow row = {width};
-  const size_t start = size_t(index) * width;
-  x += start, dy += start, dx += start;
-  if (index % period >= queries) gain += width;
-  withPack(width, [&](auto pack) {
+  const NormRun run(index, firstWidth, secondWidth, period, queries);
+  const NormRow row = {run.width};
+  x += run.start, dy += run.start, dx += run.start, gain += run.gain;
+  withPack(firstWidth | secondWidth, [&](auto pack) {
     constexpr int N = pack.size;
     const bool passes = index % period >= normed;
     const Floats<2> moment = passes ? Floats<2>{} : row.moments<N>(x, epsilon, centred);
@@ -93,20 +106,20 @@ KERNEL(normaliseBackward, kNormThreads, 0)
     float along = 0, level = 0;
     const auto project = [&](int, Floats<N> input, Floats<N> incoming, Floats<N> gains) {
       UNROLL for (int i = 0; i < N; i++) {
-        along = fmaf(incoming[i] * gains[i], input[i] - moment[0], along);
-        level = fmaf(incoming[i], gains[i], level);
+        along = fmaf(incoming[i] * (gains[i] + offset), input[i] - moment[0], along);
+        level = fmaf(incoming[i], gains[i] + offset, level);
       }
     };
     row.each<N>(project, x, dy, gain);
-    along = sumOfLanes(along) / width * moment[1] * moment[1];
-    level = centred ? sumOfLanes(level) / width : 0;
+    along = sumOfLanes(along) / run.width * moment[1] * moment[1];
+    level = centred ? sumOfLanes(level) / run.width : 0;
     const auto finish = [&](int column, Floats<N> input, Floats<N> incoming, Floats<N> gains, Floats<N> total) {
       UNROLL for (int i = 0; i < N; i++) {
-        total[i] =
-            fmaf(incoming[i] * gains[i] - level - (input[i] - moment[0]) * along, moment[1], carried ? total[i] : 0);
+        total[i] = fmaf(incoming[i] * (gains[i] + offset) - level - (input[i] - moment[0]) * along, moment[1],
+                        carried ? total[i] : 0);
       }
       store(dx + column, total);
     };
-    row.each<N>(finish, x, dy, gain, carried ? carried + start : dy);
+    row.each<N>(finish, x, dy, gain, carried ? carried + run.start : dy);
   });
 }

@@ -69,20 +69,23 @@ KERNEL(combine, kPackThreads, 0)
 }
 
 // Sums columns within each chunk of rows, into partials[chunk][column]. With `x`, each element of dy is first
-// multiplied by that of x, standardised by the mean and scale that `moments` holds for each run of `width` columns.
+// multiplied by that of x, standardised by the mean and scale that `moments` holds for each run of columns (norm.cu).
 KERNEL(sumChunks, kPackThreads, 0)
-(const Real* dy, const Real* x, const float* moments, int width, float* partials, int chunkRows, int rows,
- int columns) {
+(const Real* dy, const Real* x, const float* moments, int firstRuns, int firstWidth, int secondWidth, float* partials,
+ int chunkRows, int rows, int columns) {
   awaitInputs();
-  forPacks(divideUp(rows, chunkRows), columns, width, [&](auto pack, size_t chunk, int column) {
+  forPacks(divideUp(rows, chunkRows), columns, firstWidth | secondWidth, [&](auto pack, size_t chunk, int column) {
     constexpr int N = pack.size;
     const int first = chunk * chunkRows, end = min(rows, first + chunkRows);
+    const int split = firstRuns * firstWidth;
+    const auto runOf = [&](int at) { return at < split ? at / firstWidth : firstRuns + (at - split) / secondWidth; };
+    const int run = runOf(column), runs = runOf(columns);
     Floats<N> total = {};
     _Pragma("unroll 4") for (int row = first; row < end; row++) {
       const size_t at = size_t(row) * columns + column;
       Floats<N> part = load<N>(dy + at);
       if (x) {
-        const Floats<2> moment = load<2>(moments + 2 * (size_t(row) * (columns / width) + column / width));
+        const Floats<2> moment = load<2>(moments + 2 * (size_t(row) * runs + run));
         const Floats<N> input = load<N>(x + at);
         UNROLL for (int i = 0; i < N; i++) part[i] *= (input[i] - moment[0]) * moment[1];
       }

@@ -62,6 +62,11 @@ RLR_INLINE void rotate(const Attention& plan, int token, const float* __restrict
   for (int at = plan.rotarySize; at < plan.headSize; at++) out[at] = in[at] * scale;
 }
 
+RLR_INLINE float queryScale(const Attention& plan, int token) {
+  if (plan.growthRate == 0) return plan.scale;
+  return plan.scale * (1 + plan.growthRate * __builtin_logf(1 + plan.positions[token] / plan.growthInterval));
+}
+
 // Positions from `begin` to `end` - 1.
 struct Span {
   int begin, end;

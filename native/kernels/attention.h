@@ -9,7 +9,6 @@ void attention(const Attention& plan, const float* qkv, float* pageData, float* 
   const int group = plan.heads / plan.kvHeads;
   const int tileTokens = larger(1, 24 / group), tileRows = tileTokens * group;
   const size_t pitch = paddedHeadSize(plan.headSize);
-  const float scale = 1.0f / __builtin_sqrtf(plan.headSize);
   reserveTaskScratch(tileRows * (2 * pitch + QueryTile::scoreStride(plan)));
   parallel(divideUp(plan.tokens, tileTokens) * plan.kvHeads, [&](int task) {
     const int begin = task / plan.kvHeads * tileTokens, kvHead = task % plan.kvHeads;
@@ -24,7 +23,8 @@ void attention(const Attention& plan, const float* qkv, float* pageData, float* 
     };
 
     forHeads([&](int token, int head, int row) {
-      rotate(plan, token, qkv + token * qkvWidth(plan) + head * plan.headSize, scale, 1, queries + row * pitch);
+      rotate(plan, token, qkv + token * qkvWidth(plan) + head * plan.headSize, queryScale(plan, token), 1,
+             queries + row * pitch);
     });
     tile.dotWithColumns(queries, pages, scores);
     tile.softmax(scores);
@@ -89,7 +89,6 @@ class AttentionBackward {
   void backThroughTile(const QueryTile& tile, int head) const {
     const int size = plan_.headSize;
     const size_t stride = QueryTile::scoreStride(plan_);
-    const float scale = 1.0f / __builtin_sqrtf(size);
     float* queries = taskScratch();
     float* incoming = queries + kTileTokens * pitch_;
     float* dQueries = incoming + kTileTokens * pitch_;
@@ -97,7 +96,8 @@ class AttentionBackward {
     float* dScores = weights + kTileTokens * stride;
 
     for (int token = tile.begin, row = 0; token < tile.end; token++, row++) {
-      rotate(plan_, token, qkv_ + token * qkvWidth(plan_) + head * size, scale, 1, queries + row * pitch_);
+      rotate(plan_, token, qkv_ + token * qkvWidth(plan_) + head * size, queryScale(plan_, token), 1,
+             queries + row * pitch_);
       const float* from = dy_ + (size_t(token) * plan_.heads + head) * size;
       forVectors(size, [&](int at, int count) { store(incoming + row * pitch_ + at, load(from + at, count)); });
     }
@@ -116,7 +116,8 @@ class AttentionBackward {
 
     tile.mixRows(dScores, valuesThenKeys_, dQueries);
     for (int token = tile.begin, row = 0; token < tile.end; token++, row++) {
-      rotate(plan_, token, dQueries + row * pitch_, scale, -1, dQkv_ + token * qkvWidth(plan_) + head * size);
+      rotate(plan_, token, dQueries + row * pitch_, queryScale(plan_, token), -1,
+             dQkv_ + token * qkvWidth(plan_) + head * size);
     }
     tile.forSegments([&](const Segment& segment, int row, int rows, Span keys) {
       const size_t from = row * stride + segment.position + keys.begin;

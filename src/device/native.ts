@@ -8,13 +8,22 @@ type Floats = Float32Array;
 // prettier-ignore
 export type AttentionPlan = [
   tokens: number, heads: number, kvHeads: number, headSize: number, rotarySize: number, window: number,
+  scale: number, growthRate: number, growthInterval: number,
   pageCount: number, segmentCount: number, pageTableLength: number, rotary: Floats, positions: Int32Array,
   slots: Int32Array, pageTable: Int32Array, segments: Int32Array,
 ];
 export type SoftmaxPlan = [rows: number, width: number, vocabulary: number, temperature: number];
 type LinearShape = [rows: number, inputs: number, outputs: number];
-type NormShape = [rows: number, width: number, epsilon: number, centred: number];
-type HeadNormShape = [rows: number, heads: number, kvHeads: number, headSize: number, epsilon: number];
+type NormShape = [rows: number, width: number, epsilon: number, offset: number, centred: number];
+type HeadNormShape = [
+  rows: number,
+  heads: number,
+  kvHeads: number,
+  querySize: number,
+  keySize: number,
+  epsilon: number,
+  offset: number,
+];
 /** Columns of a matrix, from `first` on, times `scale`. */
 export type Columns = [rows: number, columns: number, first: number, scale: number, data: Floats];
 type Optional = Floats | undefined;
@@ -54,8 +63,8 @@ export interface Kernels {
   normHeadsBackward(...call: [...HeadNormShape, x: Floats, gain: Floats, dy: Floats, dx: Floats, dGain: Optional]): void;
   gelu(rows: number, width: number, x: Floats, y: Floats): void;
   geluBackward(rows: number, width: number, x: Floats, dy: Floats, dx: Floats): void;
-  gate(rows: number, width: number, x: Floats, y: Floats): void;
-  gateBackward(rows: number, width: number, x: Floats, dy: Floats, dx: Floats): void;
+  gate(rows: number, width: number, gelu: number, x: Floats, y: Floats): void;
+  gateBackward(rows: number, width: number, gelu: number, x: Floats, dy: Floats, dx: Floats): void;
   gatherRows(...call: RowMap): void;
   scatterAddRows(...call: RowMap): void;
   pageFloats(kvHeads: number, headSize: number): number;

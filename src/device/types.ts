@@ -29,7 +29,19 @@ export interface Norm {
   epsilon: number;
   /** Subtracts each row's mean first, which makes RMS normalisation LayerNorm. */
   centred: boolean;
+  /** Added to the gain. */
+  offset?: number;
 }
+
+/** RMS norms within a row of qkv: of `heads` runs of `querySize`, then of `kvHeads` runs of `keySize`. */
+export interface HeadNorm extends Omit<Norm, 'centred'> {
+  heads: number;
+  kvHeads: number;
+  querySize: number;
+  keySize: number;
+}
+
+export type GateActivation = 'silu' | 'gelu';
 
 export interface AttentionShape {
   heads: number;
@@ -37,6 +49,10 @@ export interface AttentionShape {
   headSize: number;
   /** A token sees this many positions, its own among them. Without it, it sees all its ancestors. */
   window?: number;
+  /** Multiplies the scores. By default it is 1 / sqrt(headSize). */
+  scale?: number;
+  /** Queries are also multiplied by 1 + rate * ln(1 + floor(position / interval)). */
+  queryGrowth?: { rate: number; interval: number };
   /** How many of a head's elements are rotated, from its first on: even, and 0 where positions are learned. */
   rotarySize: number;
   /** [position][cosines, then sines: rotarySize / 2 each]. Element i turns with element i + rotarySize / 2. */
@@ -229,15 +245,15 @@ export interface Device {
   norm(x: Tensor, gain: Parameter, norm: Norm): Tensor;
   /** Adds `carried`, the gradient along the residual path, to the result. */
   normBackward(x: Tensor, gain: Parameter, norm: Norm, dy: Tensor, carried?: Tensor): Tensor;
-  /** RMS-normalises each query and key head of qkv. `gain` is one row: the queries' gain, then the keys'. */
-  normHeads(qkv: Tensor, shape: AttentionShape, gain: Parameter, epsilon: number): Tensor;
-  normHeadsBackward(qkv: Tensor, shape: AttentionShape, gain: Parameter, epsilon: number, dy: Tensor): Tensor;
+  /** The values pass unchanged. `gain` is one row: the queries' gain, then the keys'. */
+  normHeads(qkv: Tensor, gain: Parameter, norm: HeadNorm): Tensor;
+  normHeadsBackward(qkv: Tensor, gain: Parameter, norm: HeadNorm, dy: Tensor): Tensor;
   /** GPT-2's tanh approximation. */
   gelu(x: Tensor): Tensor;
   geluBackward(x: Tensor, dy: Tensor): Tensor;
-  /** A row of x is gates, then values: silu(gate) * value. */
-  gate(x: Tensor): Tensor;
-  gateBackward(x: Tensor, dy: Tensor): Tensor;
+  /** A row of x is gates, then values: activation(gate) * value, by default with SiLU. */
+  gate(x: Tensor, activation?: GateActivation): Tensor;
+  gateBackward(x: Tensor, dy: Tensor, activation?: GateActivation): Tensor;
   /**
    * Consumes `qkv`, a row of which is its query, key and value heads. Without a cache, every token of the forest must
    * be new.

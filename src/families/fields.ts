@@ -23,7 +23,8 @@ export class Fields {
 
   /** `defaults` stand for the keys that are absent. As in transformers, one that is null stays so. */
   withDefaults(defaults: Record<string, unknown>): Fields {
-    return new Fields({ ...defaults, ...this.json }, this.text, this.file);
+    const given = Object.entries(this.json).filter(([, value]) => value !== undefined);
+    return new Fields({ ...defaults, ...Object.fromEntries(given) }, this.text, this.file);
   }
 
   positive(key: string, fallback?: unknown): number {

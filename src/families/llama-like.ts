@@ -60,7 +60,7 @@ export function readLlamaLike(fields: Fields, { biases = UNBIASED, partialRotary
 export const layerName = (at: number): string => `model.layers.${at}`;
 
 export const rmsNorm = (config: TransformerConfig, module: string, width = config.width): Norm =>
-  new Norm(module, width, { epsilon: config.normEpsilon, centred: false });
+  new Norm(module, width, { epsilon: config.normEpsilon, centred: false, offset: config.gainOffset });
 
 /** How a block differs from Llama's. Modules are named within the layer, and projections within `module`. */
 interface BlockOptions {
@@ -77,12 +77,15 @@ interface BlockOptions {
 export interface AttentionOptions extends BlockOptions {
   /** The norms of each query head and each key head, within `module`. */
   headNorms?: readonly [queries: string, keys: string];
+  /** Those norms span all the heads. */
+  wholeNorms?: boolean;
   spec?: Partial<AttentionSpec>;
 }
 
 export interface MlpOptions extends BlockOptions {
   /** Between its projections. */
   width?: number;
+  activation?: 'swiglu' | 'geglu';
 }
 
 function endsOf(
@@ -111,7 +114,13 @@ export function attentionBlock(config: TransformerConfig, at: number, options: A
   return new Attention(
     { heads, kvHeads, headSize, window: config.windows?.[at], rotary, ...options.spec },
     ...endsOf(config, at, names, queries, [biases.qkv, biases.attentionOut]),
-    options.headNorms && { queries: queryNorm!, keys: keyNorm!, epsilon: config.normEpsilon },
+    options.headNorms && {
+      queries: queryNorm!,
+      keys: keyNorm!,
+      epsilon: config.normEpsilon,
+      offset: config.gainOffset,
+      whole: options.wholeNorms,
+    },
   );
 }
 
@@ -119,7 +128,10 @@ export function mlpBlock(config: TransformerConfig, at: number, options: MlpOpti
   const { width = config.mlpWidth } = options;
   const inputs = { gate_proj: width, up_proj: width };
   const names = { module: 'mlp', before: 'post_attention_layernorm', after: 1, inputs, out: 'down_proj', ...options };
-  return new Mlp('swiglu', ...endsOf(config, at, names, width, [config.biases.mlp, config.biases.mlp]));
+  return new Mlp(
+    options.activation ?? 'swiglu',
+    ...endsOf(config, at, names, width, [config.biases.mlp, config.biases.mlp]),
+  );
 }
 
 export function llamaLikeBlueprint(

@@ -5,10 +5,8 @@ import { canonicalJson } from '../util/hash.js';
 import { rotaryTable } from './rotary.js';
 import type { Rotary } from './rotary.js';
 
-export interface AttentionSpec extends HeadCounts {
-  /** A token sees this many positions, its own among them. Without it, it sees all its ancestors. */
-  window?: number;
-  /** Absent where positions are learned. */
+export interface AttentionSpec extends HeadCounts, Pick<AttentionShape, 'window' | 'scale' | 'queryGrowth'> {
+  /** Absent where positions are learned, or not told. */
   rotary?: Rotary;
 }
 

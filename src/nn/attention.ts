@@ -1,6 +1,6 @@
 import { qkvWidth } from '../device/memory.js';
 import type { Memory } from '../device/memory.js';
-import type { AttentionShape, Device, ForestLayout, KvCache, Tensor } from '../device/types.js';
+import type { AttentionShape, Device, ForestLayout, HeadNorm, KvCache, Tensor } from '../device/types.js';
 import type { AttentionSpec } from './attention-shapes.js';
 import type { Activations, Block, BlockCache, TokenCost } from './block.js';
 import type { Linear, NormedLinear } from './linear.js';
@@ -15,6 +15,21 @@ export interface HeadNormSpec {
   queries: string;
   keys: string;
   epsilon: number;
+  /** Added to the gains. */
+  offset?: number;
+  /** All the queries are normalised as one, and so are all the keys. */
+  whole?: boolean;
+}
+
+function planHeadNorm({ heads, kvHeads, headSize }: AttentionSpec, { queries, keys, whole, ...norm }: HeadNormSpec) {
+  const runs = whole
+    ? { heads: 1, kvHeads: 1, querySize: heads * headSize, keySize: kvHeads * headSize }
+    : { heads, kvHeads, querySize: headSize, keySize: headSize };
+  const gain = vectorSpec([
+    [`${queries}.weight`, runs.querySize],
+    [`${keys}.weight`, runs.keySize],
+  ]);
+  return { gain, kind: { ...runs, ...norm } };
 }
 
 class KeysAndValues implements BlockCache {
@@ -39,7 +54,7 @@ class KeysAndValues implements BlockCache {
 export class Attention implements Block<KeysAndValues> {
   readonly parameters: ParameterSpec[];
   readonly linears: Linear[];
-  private readonly headNorm?: { gain: ParameterSpec; epsilon: number };
+  private readonly headNorm?: { gain: ParameterSpec; kind: HeadNorm };
 
   /** `input` gives the query, key and value heads, in that order. */
   constructor(
@@ -48,10 +63,7 @@ export class Attention implements Block<KeysAndValues> {
     private readonly out: Outlet,
     headNorm?: HeadNormSpec,
   ) {
-    this.headNorm = headNorm && {
-      gain: vectorSpec([headNorm.queries, headNorm.keys].map((module) => [`${module}.weight`, attention.headSize])),
-      epsilon: headNorm.epsilon,
-    };
+    this.headNorm = headNorm && planHeadNorm(attention, headNorm);
     this.parameters = [...input.parameters, ...(this.headNorm ? [this.headNorm.gain] : []), ...out.parameters];
     this.linears = [input.linear, out.linear];
   }
@@ -77,7 +89,7 @@ export class Attention implements Block<KeysAndValues> {
     const out = this.out.open(runtime);
     const shape = runtime.shapes.of(this.attention);
     const qkv = input.forward(runtime, x);
-    const norm = headNorm && ([qkv, shape, weights.of(headNorm.gain), headNorm.epsilon] as const);
+    const norm = headNorm && ([qkv, weights.of(headNorm.gain), headNorm.kind] as const);
     const attended = device.attention(norm ? device.normHeads(...norm) : qkv, shape, layout, cache?.pages);
     return {
       output: () => out.output(attended.output, x),

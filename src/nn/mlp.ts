@@ -7,9 +7,10 @@ import type { ParameterSpec } from './parameters.js';
 import { consume } from './runtime.js';
 import type { Runtime } from './runtime.js';
 
-/** The device's operations for each. `swiglu` takes the gates, then the values. */
+/** The device's operations for each. A gate takes the gates, then the values. */
 const ACTIVATIONS = {
-  swiglu: ['gate', 'gateBackward'],
+  swiglu: ['gate', 'gateBackward', 'silu'],
+  geglu: ['gate', 'gateBackward', 'gelu'],
   gelu: ['gelu', 'geluBackward'],
 } as const;
 
@@ -36,13 +37,13 @@ export class Mlp implements Block {
   forward(runtime: Runtime, x: Tensor): Activations {
     const { device } = runtime;
     const [input, out] = [this.input, this.out.open(runtime)];
-    const [activate, activateBackward] = ACTIVATIONS[this.activation];
+    const [activate, activateBackward, kind] = ACTIVATIONS[this.activation];
     const wide = input.forward(runtime, x);
     return {
-      output: () => consume(runtime, device[activate](wide), (active) => out.output(active, x)),
+      output: () => consume(runtime, device[activate](wide, kind), (active) => out.output(active, x)),
       backward(dy) {
-        const dActive = consume(runtime, device[activate](wide), (active) => out.backward(active, dy));
-        const dWide = consume(runtime, dActive, () => device[activateBackward](wide, dActive));
+        const dActive = consume(runtime, device[activate](wide, kind), (active) => out.backward(active, dy));
+        const dWide = consume(runtime, dActive, () => device[activateBackward](wide, dActive, kind));
         return input.backward(runtime, x, dWide, dy);
       },
       release() {

@@ -11,7 +11,7 @@ import * as twin from './twins.js';
 
 const DEVICES = { cpu: () => new CpuDevice('float32'), tfjs: javascriptDevice };
 const SHAPES = [
-  [4, 2, 8, { window: 7, rotarySize: 4 }],
+  [4, 2, 8, { window: 7, rotarySize: 4, scale: 0.6, queryGrowth: { rate: 0.4, interval: 9 } }],
   [2, 1, 6, { window: 18, rotarySize: 0 }],
   [1, 1, 256, { rotarySize: 64 }],
   [2, 2, 4, { window: 1 }],

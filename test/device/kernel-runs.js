@@ -46,14 +46,15 @@ export function sampleForest() {
 }
 
 function attentionPlan(shape, { positions, slots, pageTable, segments, pageCount }) {
-  const { heads, kvHeads, headSize, rotarySize, window = 0, rotary } = shape;
-  const sizes = [positions.length, heads, kvHeads, headSize, rotarySize, window, pageCount, segments.length / 5];
-  return [...sizes, pageTable.length, rotary, positions, slots, pageTable, segments];
+  const { heads, kvHeads, headSize, rotarySize, window = 0, rotary, scale = headSize ** -0.5 } = shape;
+  const { rate = 0, interval = 1 } = shape.queryGrowth ?? {};
+  const sizes = [positions.length, heads, kvHeads, headSize, rotarySize, window, scale, rate, interval];
+  return [...sizes, pageCount, segments.length / 5, pageTable.length, rotary, positions, slots, pageTable, segments];
 }
 
 /** Seeded inputs to attention over the sample forest. */
-export function attentionCase(heads, kvHeads, headSize, { rotarySize = headSize, window } = {}) {
-  const shape = { heads, kvHeads, headSize, rotarySize, window, rotary: randomFloats(40 * rotarySize, 6, 0.7) };
+export function attentionCase(heads, kvHeads, headSize, { rotarySize = headSize, ...rest } = {}) {
+  const shape = { heads, kvHeads, headSize, rotarySize, ...rest, rotary: randomFloats(40 * rotarySize, 6, 0.7) };
   const { layout, parents } = sampleForest();
   const [qkv, dy] = [
     randomFloats(parents.length * (heads + 2 * kvHeads) * headSize, 7),
@@ -71,7 +72,7 @@ export function runAttention(kernels, ...sizes) {
   return { shape, parents, plan, pages, qkv, dy, y, dQkv };
 }
 
-export function runNorm(kernels, rows, width, centred = 0) {
+export function runNorm(kernels, rows, width, centred = 0, offset = 0) {
   const [x, gain, dy, carried] = [
     randomFloats(rows * width, 1),
     randomFloats(width, 2),
@@ -79,7 +80,7 @@ export function runNorm(kernels, rows, width, centred = 0) {
     randomFloats(rows * width, 4),
   ];
   const [y, dx, dGain] = [dirty(x.length), dirty(x.length), new Float32Array(width).fill(1)];
-  kernels.norm(rows, width, 1e-5, centred, x, gain, y);
-  kernels.normBackward(rows, width, 1e-5, centred, x, gain, dy, carried, dx, dGain);
+  kernels.norm(rows, width, 1e-5, offset, centred, x, gain, y);
+  kernels.normBackward(rows, width, 1e-5, offset, centred, x, gain, dy, carried, dx, dGain);
   return { x, gain, dy, carried, y, dx, dGain };
 }

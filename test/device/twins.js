@@ -24,30 +24,30 @@ export function slopeAt(f, x, at, weights) {
   return (dot(weights, f(nudged(1e-5))) - dot(weights, f(nudged(-1e-5)))) / 2e-5;
 }
 
-export function norm(x, gain, epsilon, centred = false) {
+export function norm(x, gain, epsilon, centred = false, offset = 0) {
   return rowsOf(x, gain.length).flatMap((raw) => {
     const mean = centred ? raw.reduce((a, b) => a + b) / raw.length : 0;
     const row = raw.map((value) => value - mean);
     const rms = Math.sqrt(dot(row, row) / row.length + epsilon);
-    return row.map((value, at) => (gain[at] * value) / rms);
+    return row.map((value, at) => ((offset + gain[at]) * value) / rms);
   });
 }
 
-export function normHeads(x, gain, epsilon, heads, kvHeads) {
-  const gains = rowsOf(gain, gain.length / 2);
-  return rowsOf(x, gains[0].length).flatMap((values, index) => {
-    const head = index % (heads + 2 * kvHeads);
-    return head < heads + kvHeads ? norm(values, gains[head < heads ? 0 : 1], epsilon) : values;
-  });
+export function normHeads(x, gain, { heads, kvHeads, querySize, keySize, epsilon, offset = 0 }) {
+  const [queries, keys, gains] = [heads * querySize, kvHeads * keySize, [...gain].map((value) => value + offset)];
+  return rowsOf(x, queries + 2 * keys).flatMap((row) => [
+    ...norm(row.slice(0, queries), gains.slice(0, querySize), epsilon),
+    ...norm(row.slice(queries, -keys), gains.slice(querySize), epsilon),
+    ...row.slice(-keys),
+  ]);
 }
 
 export const gelu = (x) =>
   [...x].map((value) => (value / 2) * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (value + 0.044715 * value ** 3))));
 
-export function gate(x, width) {
-  return rowsOf(x, 2 * width).flatMap((row) =>
-    range(width).map((at) => (row[at] / (1 + Math.exp(-row[at]))) * row[width + at]),
-  );
+export function gate(x, width, activation) {
+  const activate = (value) => (activation === 'gelu' ? gelu([value])[0] : value / (1 + Math.exp(-value)));
+  return rowsOf(x, 2 * width).flatMap((row) => range(width).map((at) => activate(row[at]) * row[width + at]));
 }
 
 export function logSoftmax(values) {
@@ -57,7 +57,9 @@ export function logSoftmax(values) {
 }
 
 /** `parents[token]` is the token before it on its path, or -1. */
-export function attention(qkv, parents, { heads, kvHeads, headSize, rotarySize, rotary, window = Infinity }) {
+export function attention(qkv, parents, shape) {
+  const { heads, kvHeads, headSize, rotarySize, rotary, window = Infinity, scale = headSize ** -0.5 } = shape;
+  const { rate = 0, interval = 1 } = shape.queryGrowth ?? {};
   const tokens = rowsOf(qkv, (heads + 2 * kvHeads) * headSize).map((row) => rowsOf(row, headSize));
   const paths = [];
   const pathTo = (token) => (token < 0 ? [] : (paths[token] ??= [...pathTo(parents[token]), token]));
@@ -77,7 +79,8 @@ export function attention(qkv, parents, { heads, kvHeads, headSize, rotarySize, 
     return range(heads).flatMap((head) => {
       const kvHead = Math.floor(head / (heads / kvHeads));
       const query = rotate(row[head], pathTo(token).length - 1);
-      const weights = logSoftmax(path.map((key) => dot(query, keys[key][kvHead]) / Math.sqrt(headSize))).map(Math.exp);
+      const growth = 1 + rate * Math.log(1 + Math.floor((pathTo(token).length - 1) / interval));
+      const weights = logSoftmax(path.map((key) => dot(query, keys[key][kvHead]) * scale * growth)).map(Math.exp);
       const mixed = Array(headSize).fill(0);
       path.forEach((key, position) =>
         tokens[key][heads + kvHeads + kvHead].forEach((value, at) => (mixed[at] += weights[position] * value)),

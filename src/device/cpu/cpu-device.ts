@@ -43,14 +43,16 @@ function findInstructionSet(name: string | undefined): InstructionSet {
 }
 
 function attentionPlan(
-  { heads, kvHeads, headSize, rotarySize, window = 0, rotary }: AttentionShape,
+  { heads, kvHeads, headSize, rotarySize, window = 0, scale, queryGrowth, rotary }: AttentionShape,
   layout: ForestLayout,
   pages: number,
 ): AttentionPlan {
   const { positions, slots, pageTable, segments } = layout;
   const shape = [heads, kvHeads, headSize, rotarySize, window] as const;
+  const { rate = 0, interval = 1 } = queryGrowth ?? {};
+  const scaling = [scale ?? 1 / Math.fround(Math.sqrt(headSize)), rate, interval] as const;
   const counts = [pages, segments.length / SEGMENT_FIELDS, pageTable.length] as const;
-  return [positions.length, ...shape, ...counts, rotary, positions, slots, pageTable, segments];
+  return [positions.length, ...shape, ...scaling, ...counts, rotary, positions, slots, pageTable, segments];
 }
 
 function softmaxPlan(logits: Tensor, { vocabulary, temperature }: Softmax): SoftmaxPlan {
@@ -64,6 +66,9 @@ const columnsOf = ({ rows, columns, data }: Tensor, first = 0, scale = 1): Colum
   scale,
   data,
 ];
+
+const headNormShape = ({ rows }: Tensor, norm: Types.HeadNorm) =>
+  [rows, norm.heads, norm.kvHeads, norm.querySize, norm.keySize, norm.epsilon, norm.offset ?? 0] as const;
 
 function entropiesIn(statistics: Float32Array): Float32Array {
   return statistics.filter((_, index) => index % STATISTICS_PER_ROW === STATISTICS_PER_ROW - 1);
@@ -218,29 +223,35 @@ export class CpuDevice implements Types.Device {
     if (slots.gradient) this.kernels.sumRows(dy.rows, dy.columns, dy.data, slots.gradient);
   }
 
-  norm(x: Tensor, gain: Parameter, { epsilon, centred }: Types.Norm): Tensor {
+  norm(x: Tensor, gain: Parameter, { epsilon, offset = 0, centred }: Types.Norm): Tensor {
     const y = this.empty(x.rows, x.columns);
-    this.kernels.norm(x.rows, x.columns, epsilon, Number(centred), x.data, gain.slots.value!, y.data);
+    this.kernels.norm(x.rows, x.columns, epsilon, offset, Number(centred), x.data, gain.slots.value!, y.data);
     return y;
   }
 
   normBackward(x: Tensor, { slots }: Parameter, norm: Types.Norm, dy: Tensor, carried?: Tensor): Tensor {
     const dx = this.empty(x.rows, x.columns);
-    const shape = [x.rows, x.columns, norm.epsilon, Number(norm.centred)] as const;
+    const shape = [x.rows, x.columns, norm.epsilon, norm.offset ?? 0, Number(norm.centred)] as const;
     this.kernels.normBackward(...shape, x.data, slots.value!, dy.data, carried?.data, dx.data, slots.gradient);
     return dx;
   }
 
-  normHeads(qkv: Tensor, { heads, kvHeads, headSize }: AttentionShape, gain: Parameter, epsilon: number): Tensor {
+  normHeads(qkv: Tensor, gain: Parameter, norm: Types.HeadNorm): Tensor {
     const y = this.empty(qkv.rows, qkv.columns);
-    this.kernels.normHeads(qkv.rows, heads, kvHeads, headSize, epsilon, qkv.data, gain.slots.value!, y.data);
+    this.kernels.normHeads(...headNormShape(qkv, norm), qkv.data, gain.slots.value!, y.data);
     return y;
   }
 
-  normHeadsBackward(qkv: Tensor, shape: AttentionShape, { slots }: Parameter, epsilon: number, dy: Tensor): Tensor {
+  normHeadsBackward(qkv: Tensor, { slots }: Parameter, norm: Types.HeadNorm, dy: Tensor): Tensor {
     const dx = this.empty(qkv.rows, qkv.columns);
-    const sizes = [qkv.rows, shape.heads, shape.kvHeads, shape.headSize, epsilon] as const;
-    this.kernels.normHeadsBackward(...sizes, qkv.data, slots.value!, dy.data, dx.data, slots.gradient);
+    this.kernels.normHeadsBackward(
+      ...headNormShape(qkv, norm),
+      qkv.data,
+      slots.value!,
+      dy.data,
+      dx.data,
+      slots.gradient,
+    );
     return dx;
   }
 
@@ -256,15 +267,15 @@ export class CpuDevice implements Types.Device {
     return dx;
   }
 
-  gate(x: Tensor): Tensor {
+  gate(x: Tensor, activation?: Types.GateActivation): Tensor {
     const y = this.empty(x.rows, x.columns / 2);
-    this.kernels.gate(y.rows, y.columns, x.data, y.data);
+    this.kernels.gate(y.rows, y.columns, Number(activation === 'gelu'), x.data, y.data);
     return y;
   }
 
-  gateBackward(x: Tensor, dy: Tensor): Tensor {
+  gateBackward(x: Tensor, dy: Tensor, activation?: Types.GateActivation): Tensor {
     const dx = this.empty(x.rows, x.columns);
-    this.kernels.gateBackward(dy.rows, dy.columns, x.data, dy.data, dx.data);
+    this.kernels.gateBackward(dy.rows, dy.columns, Number(activation === 'gelu'), x.data, dy.data, dx.data);
     return dx;
   }
 

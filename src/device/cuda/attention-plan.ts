@@ -49,10 +49,21 @@ export function queryRuns(chains: readonly Chain[], paths: readonly number[], po
   return runs.sort((a, b) => positionOf(b) - positionOf(a)).flat();
 }
 
-export function keyRuns(ends: Int32Array, group: number, kvHeads: number): { runs: number[]; firstPartials: number[] } {
+export function keyRuns(
+  ends: Int32Array,
+  positions: Int32Array,
+  group: number,
+  kvHeads: number,
+  window?: number,
+): { runs: number[]; firstPartials: number[] } {
   const spans: [first: number, rows: number][] = [];
-  for (let first = 0; first < ends.length; first += KEY_TOKENS)
-    spans.push([first, (Math.max(...ends.subarray(first, first + KEY_TOKENS)) - first) * group]);
+  for (let first = 0; first < ends.length; first += KEY_TOKENS) {
+    const largest = (values: Int32Array): number => Math.max(...values.subarray(first, first + KEY_TOKENS));
+    let end = largest(ends);
+    // The last tokens may be past the window of every one of these keys.
+    if (window) for (const limit = largest(positions) + window; positions[end - 1]! >= limit;) end--;
+    spans.push([first, (end - first) * group]);
+  }
   const total = spans.reduce((rows, span) => rows + span[1], 0);
   const longest = Math.max(SHORTEST_KEY_RUN, (total * kvHeads) / EXTRA_KEY_BLOCKS);
   const [runs, firstPartials] = [[] as number[][], [0]];

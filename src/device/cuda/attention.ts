@@ -175,14 +175,14 @@ export class Attention {
   }
 
   private settingsOf(shape: AttentionShape) {
-    const { heads, kvHeads, headSize, rotarySize, window = NO_WINDOW } = shape;
+    const { heads, kvHeads, headSize, rotarySize, window = NO_WINDOW, scale, queryGrowth } = shape;
     const head = paddedHead(headSize);
     const kernels = this.kernels.get(head);
     if (!kernels) throw new Error(`the device was not prepared for heads of ${headSize}`);
     return {
       ...{ kernels, head, group: heads / kvHeads },
-      sizes: [heads, kvHeads, headSize, rotarySize],
-      scoring: [Math.min(window, NO_WINDOW), Math.LOG2E / Math.sqrt(headSize)],
+      sizes: [heads, kvHeads, headSize, rotarySize, queryGrowth?.rate ?? 0, queryGrowth?.interval ?? 1],
+      scoring: [Math.min(window, NO_WINDOW), Math.LOG2E * (scale ?? 1 / Math.sqrt(headSize))],
     };
   }
 
@@ -226,8 +226,8 @@ export class Attention {
     const pointers = [runs, positions, paths, queries, keys, output, logSums, dy, dQueries, entries, facts];
     kernels.launch('queryGradients', [count, kvHeads], ...pointers, tokens * group, group, headSize, ...scoring);
 
-    const byKey = placed.lists.get(`keys ${group} ${kvHeads}`, () => {
-      const plan = keyRuns(placed.forest.ends, group, kvHeads);
+    const byKey = placed.lists.get(`keys ${group} ${kvHeads} ${shape.window}`, () => {
+      const plan = keyRuns(placed.forest.ends, layout.positions, group, kvHeads, shape.window);
       return [plan.runs, plan.firstPartials, placed.forest.ends];
     });
     const [[keyRunsAt, firstPartials, ends], keyRunCount] = [byKey.pointers, byKey.lengths[0]! / 4];
@@ -249,9 +249,10 @@ export class Attention {
     );
     gpu.free(entries, facts);
 
+    const { scale = 1 / Math.fround(Math.sqrt(headSize)) } = shape;
     const dQkv = context.tensor(tokens, (heads + 2 * kvHeads) * headSize);
     const sources = [dQueries, partials, firstPartials, positions, this.tableOf(shape)];
-    kernels.launch('rotateBackward', packGrid(tokens, dQkv.columns), ...sources, dQkv, ...sizes, tokens);
+    kernels.launch('rotateBackward', packGrid(tokens, dQkv.columns), ...sources, dQkv, ...sizes, scale, tokens);
     gpu.free(dQueries, partials);
     return dQkv;
   }

@@ -172,18 +172,18 @@ export class CudaDevice implements Types.Device {
     return layers.normBackward(this.context, x, gain, layers.wholeRows(x, norm), dy, carried);
   }
 
-  normHeads(qkv: Tensor, shape: AttentionShape, gain: Parameter, epsilon: number): Tensor {
-    return layers.norm(this.context, qkv, gain, layers.eachHead(shape, epsilon));
+  normHeads(qkv: Tensor, gain: Parameter, norm: Types.HeadNorm): Tensor {
+    return layers.norm(this.context, qkv, gain, layers.eachHead(norm));
   }
 
-  normHeadsBackward(qkv: Tensor, shape: AttentionShape, gain: Parameter, epsilon: number, dy: Tensor): Tensor {
-    return layers.normBackward(this.context, qkv, gain, layers.eachHead(shape, epsilon), dy);
+  normHeadsBackward(qkv: Tensor, gain: Parameter, norm: Types.HeadNorm, dy: Tensor): Tensor {
+    return layers.normBackward(this.context, qkv, gain, layers.eachHead(norm), dy);
   }
 
   /** `active` counts the columns of the activation's result. */
-  private activate(kernel: string, inputs: Tensor[], columns: number, active: number): Tensor {
+  private activate(kernel: string, inputs: Tensor[], columns: number, active: number, ...settings: boolean[]): Tensor {
     const y = this.context.tensor(inputs[0]!.rows, columns);
-    this.kernels.overMatrix(kernel, y.rows, active, ...inputs, y);
+    this.kernels.overMatrix(kernel, y.rows, active, ...inputs, y, ...settings);
     return y;
   }
 
@@ -195,12 +195,12 @@ export class CudaDevice implements Types.Device {
     return this.activate('geluBackward', [x, dy], x.columns, dy.columns);
   }
 
-  gate(x: Tensor): Tensor {
-    return this.activate('gate', [x], x.columns / 2, x.columns / 2);
+  gate(x: Tensor, activation?: Types.GateActivation): Tensor {
+    return this.activate('gate', [x], x.columns / 2, x.columns / 2, activation === 'gelu');
   }
 
-  gateBackward(x: Tensor, dy: Tensor): Tensor {
-    return this.activate('gateBackward', [x, dy], x.columns, dy.columns);
+  gateBackward(x: Tensor, dy: Tensor, activation?: Types.GateActivation): Tensor {
+    return this.activate('gateBackward', [x, dy], x.columns, dy.columns, activation === 'gelu');
   }
 
   attention(qkv: Tensor, shape: AttentionShape, layout: ForestLayout, cache?: Cache): Attended {

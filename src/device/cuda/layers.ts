@@ -1,5 +1,5 @@
 // Norms, and the sums over rows that give gains, biases and embeddings their gradients.
-import type { AttentionShape, Norm } from '../types.js';
+import type { HeadNorm, Norm } from '../types.js';
 import { offset } from './gpu.js';
 import type { Allocation, Pointer } from './gpu.js';
 import { PACK_THREADS, packGrid } from './kernels.js';
@@ -9,22 +9,23 @@ const WARP = 32;
 const NORM_ROWS_PER_BLOCK = 4;
 const CHUNK_ROWS = 32;
 
-/** A tensor's row is `period` runs of `width`. `counts` say how many take the first gain, and how many the second. */
+/** A tensor's row is `period` runs. `counts` say how many take the first gain and the second, and `widths` their sizes. */
 export interface NormPlan extends Norm {
-  width: number;
+  widths: [number, number];
   period: number;
   counts: number[];
 }
 
 export const wholeRows = ({ columns }: Tensor, norm: Norm): NormPlan => ({
   ...norm,
-  width: columns,
+  widths: [columns, columns],
   period: 1,
   counts: [1],
 });
 
-export function eachHead({ heads, kvHeads, headSize }: AttentionShape, epsilon: number): NormPlan {
-  return { epsilon, centred: false, width: headSize, period: heads + 2 * kvHeads, counts: [heads, kvHeads] };
+export function eachHead({ heads, kvHeads, querySize, keySize, ...norm }: HeadNorm): NormPlan {
+  const widths: NormPlan['widths'] = [querySize, keySize];
+  return { ...norm, centred: false, widths, period: heads + 2 * kvHeads, counts: [heads, kvHeads] };
 }
 
 function launchNorm(
@@ -34,9 +35,9 @@ function launchNorm(
   plan: NormPlan,
   ...pointers: (Pointer | undefined)[]
 ) {
-  const { width, epsilon, centred, period } = plan;
+  const { widths, epsilon, centred, period } = plan;
   const [rows, [first = 0, second = 0]] = [x.rows * period, plan.counts];
-  const sizes = [rows, width, epsilon, centred, period, first, first + second];
+  const sizes = [rows, ...widths, epsilon, plan.offset ?? 0, centred, period, first, first + second];
   kernels.launch(name, Math.ceil(rows / NORM_ROWS_PER_BLOCK), x, ...pointers, ...sizes);
 }
 
@@ -69,12 +70,25 @@ export function sumRows(
   norm?: NormPlan & { x: Tensor; moments: Pointer },
 ): void {
   const { rows, columns } = dy;
-  const { x, moments, width = columns, counts = [1] } = norm ?? {};
+  const { x, moments, widths = [columns, columns], counts = [1] } = norm ?? {};
   const chunks = Math.ceil(rows / CHUNK_ROWS);
   const partials = gpu.allocate(4 * chunks * columns);
-  kernels.launch('sumChunks', packGrid(chunks, columns), dy, x, moments, width, partials, CHUNK_ROWS, rows, columns);
+  const runSizes = [counts[0], ...widths];
+  kernels.launch(
+    'sumChunks',
+    packGrid(chunks, columns),
+    dy,
+    x,
+    moments,
+    ...runSizes,
+    partials,
+    CHUNK_ROWS,
+    rows,
+    columns,
+  );
   counts.forEach((runs, at) => {
-    const [from, to] = [offset(partials, 4 * at * counts[0]! * width), offset(gradient, 4 * at * width)];
+    const [width, before] = [widths[at]!, 4 * at * widths[0]];
+    const [from, to] = [offset(partials, before * counts[0]!), offset(gradient, before)];
     kernels.launch('addPartials', Math.ceil(width / (PACK_THREADS / WARP)), from, chunks, columns, runs, width, to);
   });
   gpu.free(partials);

@@ -85,7 +85,7 @@ export class AttentionPlan {
 
   private rotation(): [cosines: Handle, sines: Handle] {
     const { ops } = this;
-    const { heads, kvHeads, headSize, rotarySize, rotary } = this.shape;
+    const { heads, kvHeads, headSize, rotarySize, rotary, scale = 1 / Math.sqrt(headSize), queryGrowth } = this.shape;
     const { positions } = this.layout;
     const half = rotarySize / 2;
     const angles = new Float32Array(positions.length * 2 * headSize);
@@ -99,11 +99,16 @@ export class AttentionPlan {
     });
     const [cosines, sines] = ops.split(ops.floats([positions.length, 2, headSize], angles), [1, 1]);
     const perHead = (name: string, query: number, key: number, value: number): Handle =>
-      ops.constant(`${name} ${heads} ${kvHeads} ${headSize}`, () => {
+      ops.constant(`${name} ${heads} ${kvHeads} ${query}`, () => {
         const factorOf = (head: number): number => (head < heads ? query : head < heads + kvHeads ? key : value);
         return ops.floats([heads + 2 * kvHeads, 1], Float32Array.from(range(heads + 2 * kvHeads), factorOf));
       });
-    const turned = perHead('turned', 1 / Math.sqrt(headSize), 1, 0);
+    let turned = perHead('turned', scale, 1, 0);
+    if (queryGrowth) {
+      const { rate, interval } = queryGrowth;
+      const gains = Float32Array.from(positions, (position) => rate * Math.log1p(Math.floor(position / interval)));
+      turned = ops.add(turned, ops.mul(ops.floats([positions.length, 1, 1], gains), perHead('queries', scale, 0, 0)));
+    }
     const tables = [ops.add(ops.mul(cosines, turned), perHead('values', 0, 0, 1)), ops.mul(sines, turned)];
     const shape = this.partners ? [-1, headSize] : [-1, 2, headSize / 2];
     return tables.map((table) => this.hold(ops.reshape(table, shape))) as [Handle, Handle];

@@ -1,5 +1,5 @@
 // Norms and activations, with their backward passes. Call these within a scope.
-import type { AttentionShape, Norm } from '../types.js';
+import type { GateActivation, HeadNorm, Norm } from '../types.js';
 import type { Handle } from './binding.js';
 import type { Ops } from './ops.js';
 
@@ -16,13 +16,15 @@ function standardise(ops: Ops, x: Handle, { epsilon, centred }: Norm): { unit: H
   return { unit: ops.mul(input, scale), scale };
 }
 
+const withOffset = (ops: Ops, gain: Handle, { offset }: Norm): Handle => (offset ? ops.add(gain, offset) : gain);
+
 /** Over the last axis. */
 export const norm = (ops: Ops, x: Handle, gain: Handle, kind: Norm): Handle =>
-  ops.mul(standardise(ops, x, kind).unit, gain);
+  ops.mul(standardise(ops, x, kind).unit, withOffset(ops, gain, kind));
 
 export function normBackward(ops: Ops, x: Handle, gain: Handle, kind: Norm, dy: Handle): NormGradients {
   const { unit, scale } = standardise(ops, x, kind);
-  const dUnit = ops.mul(dy, gain);
+  const dUnit = ops.mul(dy, withOffset(ops, gain, kind));
   const along = ops.mul(unit, ops.reduce('Mean', ops.mul(dUnit, unit)));
   const leadingAxes = x.shape.slice(1).map((_, axis) => axis);
   return {
@@ -31,33 +33,38 @@ export function normBackward(ops: Ops, x: Handle, gain: Handle, kind: Norm, dy: 
   };
 }
 
-/** Queries, keys and values, each [token][head][headSize]. */
-const splitHeads = (ops: Ops, qkv: Handle, { heads, kvHeads, headSize }: AttentionShape) =>
-  ops.split(ops.reshape(qkv, [qkv.shape[0]!, -1, headSize]), [heads, kvHeads, kvHeads]);
-
-const halves = (ops: Ops, x: Handle) => ops.split(x, [x.shape[1]! / 2, x.shape[1]! / 2]);
-
-export function normHeads(ops: Ops, qkv: Handle, shape: AttentionShape, gains: Handle, epsilon: number): Handle {
-  const parts = splitHeads(ops, qkv, shape);
-  const normed = halves(ops, gains).map((gain, at) => norm(ops, parts[at]!, gain, { epsilon, centred: false }));
-  return ops.reshape(ops.concat([...normed, parts[2]], 1), qkv.shape);
+/** Queries, keys and values, each [token][head][size]. */
+function splitHeads(ops: Ops, qkv: Handle, { heads, kvHeads, querySize, keySize }: HeadNorm): Handle[] {
+  const parts = ops.split(qkv, [heads * querySize, kvHeads * keySize, kvHeads * keySize]);
+  return parts.map((part, at) => ops.reshape(part, [qkv.shape[0]!, -1, at === 0 ? querySize : keySize]));
 }
 
-export function normHeadsBackward(
-  ops: Ops,
-  qkv: Handle,
-  shape: AttentionShape,
-  gains: Handle,
-  epsilon: number,
-  dy: Handle,
-): NormGradients {
-  const [parts, dParts] = [splitHeads(ops, qkv, shape), splitHeads(ops, dy, shape)];
-  const [queries, keys] = halves(ops, gains).map((gain, at) =>
-    normBackward(ops, parts[at]!, gain, { epsilon, centred: false }, dParts[at]!),
-  ) as [NormGradients, NormGradients];
+function joinRows(ops: Ops, parts: Handle[], rows: number): Handle {
+  const flat = parts.map((part) => ops.reshape(part, [rows, -1]));
+  return ops.concat(flat, 1);
+}
+
+export function normHeads(ops: Ops, qkv: Handle, gains: Handle, kind: HeadNorm): Handle {
+  const parts = splitHeads(ops, qkv, kind);
+  const normed = ops
+    .split(gains, [kind.querySize, kind.keySize])
+    .map((gain, at) => norm(ops, parts[at]!, gain, { ...kind, centred: false }));
+  return joinRows(ops, [...normed, parts[2]!], qkv.shape[0]!);
+}
+
+export function normHeadsBackward(ops: Ops, qkv: Handle, gains: Handle, kind: HeadNorm, dy: Handle): NormGradients {
+  const [parts, dParts] = [splitHeads(ops, qkv, kind), splitHeads(ops, dy, kind)];
+  const normed = ops
+    .split(gains, [kind.querySize, kind.keySize])
+    .map((gain, at) => normBackward(ops, parts[at]!, gain, { ...kind, centred: false }, dParts[at]!));
   return {
-    dx: ops.reshape(ops.concat([queries.dx, keys.dx, dParts[2]], 1), qkv.shape),
-    dGain: () => ops.reshape(ops.concat([queries.dGain(), keys.dGain()], 2), gains.shape),
+    dx: joinRows(ops, [...normed.map(({ dx }) => dx), dParts[2]!], qkv.shape[0]!),
+    dGain: () =>
+      joinRows(
+        ops,
+        normed.map(({ dGain }) => dGain()),
+        1,
+      ),
   };
 }
 
@@ -79,13 +86,17 @@ export function geluBackward(ops: Ops, x: Handle, dy: Handle): Handle {
   return ops.mul(dy, ops.add(share, slope));
 }
 
-export function gate(ops: Ops, x: Handle): Handle {
+const halves = (ops: Ops, x: Handle) => ops.split(x, [x.shape[1]! / 2, x.shape[1]! / 2]);
+
+export function gate(ops: Ops, x: Handle, activation?: GateActivation): Handle {
   const [gates, values] = halves(ops, x);
-  return ops.mul(ops.mul(gates, ops.run('Sigmoid', [gates])), values);
+  return ops.mul(activation === 'gelu' ? gelu(ops, gates) : ops.mul(gates, ops.run('Sigmoid', [gates])), values);
 }
 
-export function gateBackward(ops: Ops, x: Handle, dy: Handle): Handle {
+export function gateBackward(ops: Ops, x: Handle, dy: Handle, activation?: GateActivation): Handle {
   const [gates, values] = halves(ops, x);
+  if (activation === 'gelu')
+    return ops.concat([geluBackward(ops, gates, ops.mul(dy, values)), ops.mul(dy, gelu(ops, gates))], 1);
   const share = ops.run('Sigmoid', [gates]);
   const dGates = ops.tidy(() => ops.mul(ops.mul(dy, values), ops.add(share, ops.run('SigmoidGrad', [share, gates]))));
   return ops.concat([dGates, ops.mul(dy, ops.mul(gates, share))], 1);

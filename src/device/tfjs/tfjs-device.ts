@@ -197,13 +197,13 @@ export class TfjsDevice implements Types.Device {
     });
   }
 
-  normHeads(qkv: Tensor, shape: AttentionShape, gain: Parameter, epsilon: number): Tensor {
-    return this.compute(() => layers.normHeads(this.ops, qkv.data, shape, gain.value, epsilon));
+  normHeads(qkv: Tensor, gain: Parameter, norm: Types.HeadNorm): Tensor {
+    return this.compute(() => layers.normHeads(this.ops, qkv.data, gain.value, norm));
   }
 
-  normHeadsBackward(qkv: Tensor, shape: AttentionShape, gain: Parameter, epsilon: number, dy: Tensor): Tensor {
+  normHeadsBackward(qkv: Tensor, gain: Parameter, norm: Types.HeadNorm, dy: Tensor): Tensor {
     return this.compute(() => {
-      const { dx, dGain } = layers.normHeadsBackward(this.ops, qkv.data, shape, gain.value, epsilon, dy.data);
+      const { dx, dGain } = layers.normHeadsBackward(this.ops, qkv.data, gain.value, norm, dy.data);
       gain.accumulate(dGain);
       return dx;
     });
@@ -217,12 +217,12 @@ export class TfjsDevice implements Types.Device {
     return this.compute(() => layers.geluBackward(this.ops, x.data, dy.data));
   }
 
-  gate(x: Tensor): Tensor {
-    return this.compute(() => layers.gate(this.ops, x.data));
+  gate(x: Tensor, activation?: Types.GateActivation): Tensor {
+    return this.compute(() => layers.gate(this.ops, x.data, activation));
   }
 
-  gateBackward(x: Tensor, dy: Tensor): Tensor {
-    return this.compute(() => layers.gateBackward(this.ops, x.data, dy.data));
+  gateBackward(x: Tensor, dy: Tensor, activation?: Types.GateActivation): Tensor {
+    return this.compute(() => layers.gateBackward(this.ops, x.data, dy.data, activation));
   }
 
   /** Every layer of a pass, forward and backward, has the same layout, so the latest one's plans are kept. */

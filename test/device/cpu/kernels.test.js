@@ -169,23 +169,33 @@ for (const set of addon().instructionSets) {
     }
 
     test('RMS norm and LayerNorm, and their gradients', () => {
-      for (const centred of [0, 1]) {
-        const { x, gain, dy, carried, y, dx, dGain } = runNorm(kernels, 70, 37, centred);
+      for (const [centred, offset] of [
+        [0, 0],
+        [1, 0],
+        [0, 1],
+      ]) {
+        const { x, gain, dy, carried, y, dx, dGain } = runNorm(kernels, 70, 37, centred, offset);
         const [own, added] = [dx.map((value, at) => value - carried[at]), dGain.map((value) => value - 1)];
-        assertClose(y, twin.norm(x, gain, 1e-5, centred), 1e-5);
-        assertSlopes(own, (input) => twin.norm(input, gain, 1e-5, centred), x, dy, 1e-5);
-        assertSlopes(added, (input) => twin.norm(x, input, 1e-5, centred), gain, dy, 1e-4);
+        assertClose(y, twin.norm(x, gain, 1e-5, centred, offset), 1e-5);
+        assertSlopes(own, (input) => twin.norm(input, gain, 1e-5, centred, offset), x, dy, 1e-5);
+        assertSlopes(added, (input) => twin.norm(x, input, 1e-5, centred, offset), gain, dy, 1e-4);
       }
     });
 
     test('the norm of query and key heads, and its gradients', () => {
-      const [x, dy, gain] = [randomFloats(67 * 4 * 6, 1), randomFloats(67 * 4 * 6, 2), randomFloats(12, 3)];
-      const [shape, y, dx, dGain] = [[67, 2, 1, 6, 1e-5], dirty(x.length), dirty(x.length), new Float32Array(12)];
+      const [x, dy, gain] = [randomFloats(67 * 36, 1), randomFloats(67 * 36, 2), randomFloats(12, 3)];
+      const kind = { heads: 2, kvHeads: 3, querySize: 9, keySize: 3, epsilon: 1e-5, offset: 1 };
+      const [shape, y, dx, dGain] = [
+        [67, ...Object.values(kind)],
+        dirty(x.length),
+        dirty(x.length),
+        new Float32Array(12),
+      ];
       kernels.normHeads(...shape, x, gain, y);
       kernels.normHeadsBackward(...shape, x, gain, dy, dx, dGain);
-      assertClose(y, twin.normHeads(x, gain, 1e-5, 2, 1), 1e-5);
-      assertSlopes(dx, (input) => twin.normHeads(input, gain, 1e-5, 2, 1), x, dy, 1e-5);
-      assertSlopes(dGain, (input) => twin.normHeads(x, input, 1e-5, 2, 1), gain, dy, 1e-4);
+      assertClose(y, twin.normHeads(x, gain, kind), 1e-5);
+      assertSlopes(dx, (input) => twin.normHeads(input, gain, kind), x, dy, 1e-5);
+      assertSlopes(dGain, (input) => twin.normHeads(x, input, kind), gain, dy, 1e-4);
     });
 
     test('GELU and its gradient, out to where exp overflows', () => {
@@ -238,10 +248,13 @@ for (const set of addon().instructionSets) {
       const [x, dy] = [randomFloats(5 * 2 * 21, 1, 3), randomFloats(5 * 21, 2)];
       x.set([-200, 200, 0]);
       const [y, dx] = [dirty(dy.length), dirty(x.length)];
-      kernels.gate(5, 21, x, y);
-      kernels.gateBackward(5, 21, x, dy, dx);
-      twin.gate(x, 21).forEach((expected, at) => assertClose(y[at], expected, 1e-6 * (1 + Math.abs(expected))));
-      assertSlopes(dx, (input) => twin.gate(input, 21), x, dy, 1e-5);
+      for (const [gelu, activation] of ['silu', 'gelu'].entries()) {
+        kernels.gate(5, 21, gelu, x, y);
+        kernels.gateBackward(5, 21, gelu, x, dy, dx);
+        const gate = (input) => twin.gate(input, 21, activation);
+        gate(x).forEach((expected, at) => assertClose(y[at], expected, 1e-6 * (1 + Math.abs(expected))));
+        assertSlopes(dx, gate, x, dy, 1e-5);
+      }
     });
 
     test('attention over a forest, and its gradient', () => {

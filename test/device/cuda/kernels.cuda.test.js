@@ -151,8 +151,12 @@ for (const [rows, width, centred] of [
       const [x, g, dy, carried] = [rows * width, width, rows * width, rows * width].map((count, seed) =>
         exact(count, seed),
       );
-      const [input, gain, kind] = [tensor(x, width), parameter(g, width, 'plain'), { epsilon: 0.01, centred }];
-      const f = (values, gains = g) => twin.norm(values, gains, 0.01, centred);
+      const [input, gain, kind] = [
+        tensor(x, width),
+        parameter(g, width, 'plain'),
+        { epsilon: 0.01, centred, offset: rows % 2 },
+      ];
+      const f = (values, gains = g) => twin.norm(values, gains, 0.01, centred, kind.offset);
       assertRounded(device, await fetch(device.norm(input, gain, kind)), f(x), 1);
       const dx = await fetch(device.normBackward(input, gain, kind, tensor(dy, width), tensor(carried, width)));
       assertSlopes(device, dx, (values) => [...f(values), ...values], x, [...dy, ...carried], 1, 'dx');
@@ -161,32 +165,44 @@ for (const [rows, width, centred] of [
   );
 }
 
-for (const headSize of [20, 64]) {
-  check(`a norm of each head of ${headSize}`, async (device, { tensor, parameter, fetch }) => {
-    const [shape, width] = [{ heads: 6, kvHeads: 2, headSize }, 10 * headSize];
-    const [x, g, dy] = [35 * width, 2 * headSize, 35 * width].map((count, seed) => exact(count, seed));
-    const [input, gain] = [tensor(x, width), parameter(g, g.length, 'plain')];
-    const f = (values, gains = g) => twin.normHeads(values, gains, 0.01, 6, 2);
-    assertRounded(device, await fetch(device.normHeads(input, shape, gain, 0.01)), f(x), 1);
-    assertSlopes(
-      device,
-      await fetch(device.normHeadsBackward(input, shape, gain, 0.01, tensor(dy, width))),
-      f,
-      x,
-      dy,
-      1,
-      'dx',
-    );
-    assertSlopes(device, await device.read(gain, 'gradient'), (gains) => f(x, gains), g, dy, 1, 'dGain');
-  });
+for (const [heads, kvHeads, querySize, keySize, offset] of [
+  [6, 2, 20, 20, 0],
+  [6, 2, 64, 64, 1],
+  [1, 1, 96, 32, 0],
+  [1, 1, 24, 12, 1],
+]) {
+  check(
+    `a norm of each query of ${querySize} and each key of ${keySize}`,
+    async (device, { tensor, parameter, fetch }) => {
+      const kind = { heads, kvHeads, querySize, keySize, epsilon: 0.01, offset };
+      const width = heads * querySize + 2 * kvHeads * keySize;
+      const [x, g, dy] = [35 * width, querySize + keySize, 35 * width].map((count, seed) => exact(count, seed));
+      const [input, gain] = [tensor(x, width), parameter(g, g.length, 'plain')];
+      const f = (values, gains = g) => twin.normHeads(values, gains, kind);
+      assertRounded(device, await fetch(device.normHeads(input, gain, kind)), f(x), 1);
+      assertSlopes(
+        device,
+        await fetch(device.normHeadsBackward(input, gain, kind, tensor(dy, width))),
+        f,
+        x,
+        dy,
+        1,
+        'dx',
+      );
+      assertSlopes(device, await device.read(gain, 'gradient'), (gains) => f(x, gains), g, dy, 1, 'dGain');
+    },
+  );
 }
 
 for (const width of [37, 520]) {
   check(`activations, rows and columns of width ${width}`, async (device, { tensor, parameter, fetch }) => {
     const [x, dy, dHalf] = [exact(10 * width, 1, 3), exact(10 * width, 2), exact(5 * width, 3)];
-    const [input, half, gate] = [tensor(x, 2 * width), tensor(dHalf, width), (values) => twin.gate(values, width)];
-    assertRounded(device, await fetch(device.gate(input)), gate(x), 1);
-    assertSlopes(device, await fetch(device.gateBackward(input, half)), gate, x, dHalf, 1, 'the gate');
+    const [input, half] = [tensor(x, 2 * width), tensor(dHalf, width)];
+    for (const activation of ['silu', 'gelu']) {
+      const gate = (values) => twin.gate(values, width, activation);
+      assertRounded(device, await fetch(device.gate(input, activation)), gate(x), 1);
+      assertSlopes(device, await fetch(device.gateBackward(input, half, activation)), gate, x, dHalf, 1, activation);
+    }
     assertRounded(device, await fetch(device.gelu(input)), twin.gelu(x), 1);
     assertSlopes(device, await fetch(device.geluBackward(input, tensor(dy, 2 * width))), twin.gelu, x, dy, 1, 'GELU');
 
@@ -237,6 +253,11 @@ const ATTENTION = [
   [longForest, PRECISIONS, { heads: 7, kvHeads: 1, headSize: 32, rotarySize: 16, window: 40 }],
   [longForest, ['mixed'], { heads: 2, kvHeads: 2, headSize: 64, rotarySize: 64 }],
   [sampleForest, ['mixed'], { heads: 3, kvHeads: 1, headSize: 128, rotarySize: 0, window: 3 }],
+  [
+    sampleForest,
+    ['mixed'],
+    { heads: 2, kvHeads: 1, headSize: 96, rotarySize: 72, scale: 0.06, queryGrowth: { rate: 0.4, interval: 9 } },
+  ],
   [sampleForest, PRECISIONS, { heads: 2, kvHeads: 1, headSize: 256, rotarySize: 64 }],
 ];
 for (const [makeForest, precisions, sizes] of ATTENTION) {
