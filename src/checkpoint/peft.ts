@@ -3,8 +3,13 @@ import { isRecord } from '../util/collections.js';
 import { UserError } from '../util/errors.js';
 import { blueprintOf } from '../families/catalog.js';
 import type { TransformerConfig } from '../families/config.js';
-import { adaptableModules, loraTensorName } from '../nn/lora.js';
+import { adaptableModules, loraBlueprintOf, loraTensorName } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
+import { tensorsIn } from '../nn/parameters.js';
+import type { TensorSpec } from '../nn/parameters.js';
+import { tensorsDiffer } from './safetensors.js';
+import { namesOf } from './tied-head.js';
+import { isOfVision, wrappedName } from './wrapper-names.js';
 
 export const ADAPTER_CONFIG = 'adapter_config.json';
 export const ADAPTER_WEIGHTS = 'adapter_model.safetensors';
@@ -13,6 +18,12 @@ export const ADAPTER_WEIGHTS = 'adapter_model.safetensors';
 export interface BaseName {
   name: string;
   revision?: string;
+}
+
+/** The model under an adapter. */
+interface Base {
+  config: TransformerConfig;
+  multimodal?: boolean;
 }
 
 const UNSUPPORTED = [
@@ -68,11 +79,34 @@ function keyThatOmits(json: Record<string, unknown>, module: string): string | u
   });
 }
 
+/** PEFT saves copies of the embedding and the head beside their adapters, and loads those over the base's. */
+function copiesOf(base: TransformerConfig): [copy: string, original: string][] {
+  const { table, head } = namesOf(base);
+  return [table, head].flatMap((name) =>
+    [name, name.replace(/weight$/, 'base_layer.weight')].flatMap((copy) =>
+      (base.tiedHead ? [table, head] : [name]).map((original): [string, string] => [
+        `base_model.model.${copy}`,
+        original,
+      ]),
+    ),
+  );
+}
+
+export function requireUnchangedCopies(adapter: string, base: TransformerConfig, baseFiles: readonly string[]): void {
+  const changed = copiesOf(base).find((names) => tensorsDiffer([...baseFiles, adapter], ...names));
+  if (changed)
+    throw new UserError(
+      `holds a ${changed[1]} that is not its base's, as after resizing or rounding it. Merge the adapter with PEFT, ` +
+        'and give rlr the merged model.',
+      { file: adapter },
+    );
+}
+
 /** The adapted modules are those that `tensorNames` has weights for. */
 export function parseAdapterConfig(
   json: Record<string, unknown>,
   tensorNames: readonly string[],
-  base: TransformerConfig,
+  { config, multimodal }: Base,
   file: string,
 ): LoraSettings {
   const refuse = (key: string): never => {
@@ -87,25 +121,36 @@ export function parseAdapterConfig(
   if (typeof rank !== 'number' || !Number.isInteger(rank) || rank < 1 || rank > 4096) return refuse('r');
   if (typeof alpha !== 'number' || !(alpha > 0)) return refuse('lora_alpha');
 
-  const modules = adaptableModules(blueprintOf(base)).filter((name) => tensorNames.includes(loraTensorName(name, 'A')));
-  const known = new Set(modules.flatMap((name) => [loraTensorName(name, 'A'), loraTensorName(name, 'B')]));
-  const stranger = tensorNames.find((name) => !known.has(name));
+  const blueprint = blueprintOf(config);
+  const modules = adaptableModules(blueprint).filter((name) =>
+    tensorNames.includes(loraTensorName(name, 'A', name === blueprint.embedding.module)),
+  );
+  const settings = { rank, scale: alpha / (json.use_rslora === true ? Math.sqrt(rank) : rank), modules };
+  const { parameters, embedding } = loraBlueprintOf(blueprint, settings);
+  if (embedding && config.tiedHead && json.ensure_weight_tying) refuse('ensure_weight_tying');
+  const known = new Set([...tensorsIn(parameters).map(({ name }) => name), ...copiesOf(config).map(([copy]) => copy)]);
+  const stranger = tensorNames.find((name) => !known.has(name) && !(multimodal && isOfVision(name)));
   if (stranger !== undefined || modules.length === 0) {
-    const problem = `${ADAPTER_WEIGHTS} holds ${stranger ?? 'nothing'}. rlr adapts only the projections inside layers.`;
+    const problem = `${ADAPTER_WEIGHTS} holds ${stranger ?? 'nothing'}. rlr adapts only projections, the embedding and the head.`;
     throw new UserError(problem, { file });
   }
   for (const module of modules) {
-    const key = keyThatOmits(json, module);
-    if (key) throw new UserError(`"${key}" leaves out ${module}, which ${ADAPTER_WEIGHTS} has weights for.`, { file });
+    // The text model was once a whole language model within the multimodal one.
+    const spellings = multimodal ? [module, wrappedName(module), `language_model.${module}`] : [module];
+    const [key, ...others] = spellings.map((name) => keyThatOmits(json, name));
+    if (key && others.every(Boolean))
+      throw new UserError(`"${key}" leaves out ${module}, which ${ADAPTER_WEIGHTS} has weights for.`, { file });
   }
-  return { rank, scale: alpha / (json.use_rslora === true ? Math.sqrt(rank) : rank), modules };
+  return settings;
 }
 
-export function adapterConfigText(
-  { rank, scale, modules }: LoraSettings,
-  config: TransformerConfig,
+/** The text of its config, and its tensors under the names that they have in the class of the base that it names. */
+export function adapterLayout(
+  settings: LoraSettings,
+  { config, multimodal }: Base,
   base: BaseName,
-): string {
+): { config: string; tensors: TensorSpec[] } {
+  const { rank, scale, modules } = settings;
   const ending = (module: string): string => module.split('.').at(-1)!;
   const endings = [...new Set(modules.map(ending))];
   const blueprint = blueprintOf(config);
@@ -120,7 +165,15 @@ export function adapterConfigText(
     lora_dropout: 0,
     bias: 'none',
     fan_in_fan_out: blueprint.linears.some(({ weight }) => weight.transposed),
-    target_modules: matched.length === modules.length ? endings : modules,
+    // Endings would also match the vision model's projections.
+    target_modules: multimodal ? modules.map(wrappedName) : matched.length === modules.length ? endings : modules,
   };
-  return `${JSON.stringify(json, null, 2)}\n`;
+  const tensors = tensorsIn(loraBlueprintOf(blueprint, settings).parameters);
+  return {
+    config: `${JSON.stringify(json, null, 2)}\n`,
+    tensors: multimodal ? tensors.map(({ name, shape }) => ({ name: wrappedName(name), shape })) : tensors,
+  };
 }
+
+export const adapterConfigText = (settings: LoraSettings, config: TransformerConfig, base: BaseName): string =>
+  adapterLayout(settings, { config }, base).config;

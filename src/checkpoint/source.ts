@@ -23,8 +23,9 @@ import type { OpenWeights } from './identity.js';
 import { isHubId, openSnapshot } from './hub.js';
 import { loraBlueprintOf, mergeAdapter } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
+import { textConfigOf } from './multimodal.js';
 import { newModel } from './new-model.js';
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, baseNamedIn, parseAdapterConfig } from './peft.js';
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, baseNamedIn, parseAdapterConfig, requireUnchangedCopies } from './peft.js';
 import type { BaseName } from './peft.js';
 import { openSafetensors, tensorsOf } from './safetensors.js';
 import { parseCard, readClassifier, SCORER_FILE, withPadding } from './scorer.js';
@@ -47,6 +48,8 @@ export interface ModelSource {
   files: Record<string, string>;
   /** A new model has none. */
   origin?: Origin;
+  /** It is the text model of a multimodal checkpoint. `files` and `config` are those of the text model alone. */
+  multimodal?: boolean;
   adapter?: { settings: LoraSettings; base: ModelSource; read: TensorReader };
   /** Of a reward model or a PRM. */
   scoring?: { scorer: Scorer; openHead: OpenHead };
@@ -63,6 +66,7 @@ type Locate = (name: string, onlyAsk?: boolean) => Promise<string | undefined>;
 const INDEX = 'model.safetensors.index.json';
 const REQUIRED_FILES = ['config.json', 'tokenizer.json'];
 const OPTIONAL_FILES = ['tokenizer_config.json', 'generation_config.json', 'chat_template.jinja'];
+const PROCESSOR_TEMPLATE = 'chat_template.json';
 
 function parseJson(text: string, file: string): Record<string, unknown> {
   try {
@@ -151,9 +155,18 @@ async function readFiles(place: Place, names: readonly string[]) {
 }
 
 /** All but config.json and the weights. */
-async function readTokenizer(place: Place, config: TransformerConfig, chat: ChatSetting, configText: string) {
+async function readTokenizer(
+  place: Place,
+  { config, multimodal }: Pick<ModelSource, 'config' | 'multimodal'>,
+  chat: ChatSetting,
+  configText: string,
+) {
   const own = await readFiles(place, [...REQUIRED_FILES.slice(1), ...OPTIONAL_FILES]);
-  const files = { 'config.json': configText, ...own.files };
+  const files: ModelSource['files'] = { 'config.json': configText, ...own.files };
+  if (multimodal && !files['chat_template.jinja'] && !own.json['tokenizer_config.json']?.chat_template) {
+    const template = (await readFiles(place, [PROCESSOR_TEMPLATE])).json[PROCESSOR_TEMPLATE]?.chat_template;
+    if (typeof template === 'string') files['chat_template.jinja'] = template;
+  }
   const json = { 'config.json': parseJson(configText, 'config.json'), ...own.json };
   const tokenizer = await tokenizerIn(place.label, files, chat, json);
   if (tokenizer.size > config.vocabulary) {
@@ -168,12 +181,13 @@ async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> 
   const { label, origin } = place;
   const commit = origin.revision;
   const read = await readFiles(place, ['config.json']);
-  const [text, json] = [read.files['config.json']!, read.json['config.json']!];
+  const [text, inner] = [read.files['config.json']!, textConfigOf(read.json['config.json']!)];
+  const json = inner ?? read.json['config.json']!;
   const file = commit ? `${label}/config.json` : join(label, 'config.json');
   const classifier = readClassifier(json, file);
   const config = parseConfig(classifier?.trunk ?? json, text, file);
-  const configText = classifier ? JSON.stringify(classifier.trunk, null, 2) : text;
-  const { files, tokenizer } = await readTokenizer(place, config, chat, configText);
+  const configText = classifier || inner ? JSON.stringify(classifier?.trunk ?? inner, null, 2) : text;
+  const { files, tokenizer } = await readTokenizer(place, { config, multimodal: !!inner }, chat, configText);
 
   let found: string[] | undefined;
   const findWeights = async (): Promise<string[]> => {
@@ -198,6 +212,7 @@ async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> 
     tokenizer,
     files,
     origin,
+    multimodal: !!inner,
     fingerprint: async () => commit ?? hashValue([files, await Promise.all((await weightFiles(place)).map(hashFile))]),
     openWeights,
     ...(commit && { askForWeights: () => weightFiles(place, true) }),
@@ -281,14 +296,22 @@ async function readAdapter(
   const weights = await place.locate(ADAPTER_WEIGHTS);
   if (!weights) throw new UserError(`the adapter "${place.label}" has no ${ADAPTER_WEIGHTS}.`);
   const names = tensorsOf(weights).map(({ name }) => name);
-  const settingsOn = (base: ModelSource): LoraSettings => parseAdapterConfig(json, names, base.config, configFile);
+  const settingsOn = (base: ModelSource): LoraSettings => parseAdapterConfig(json, names, base, configFile);
   const folder = place.origin.revision === undefined ? place.origin.name : undefined;
   const identity = baseIdentityIn(weights);
   const record = folder === undefined ? undefined : (recordedInState(folder) ?? recordedInCard(folder));
 
   let basePlace: Place;
   const openBase = async (candidate: Place): Promise<ModelSource> => {
-    const base = await readModel((basePlace = candidate), chat);
+    const model = await readModel((basePlace = candidate), chat);
+    const base: ModelSource = {
+      ...model,
+      async openWeights(onHash) {
+        const read = await model.openWeights(onHash);
+        requireUnchangedCopies(weights, model.config, await weightFiles(candidate));
+        return read;
+      },
+    };
     const setting = identity && differingSetting(identity, base.config);
     if (setting) throw wrongBase(weights, candidate.label, `its config differs in ${setting}`);
     if (!identity && !record) return base;
@@ -315,18 +338,20 @@ async function readAdapter(
       ? place.locate(name)
       : ((await place.locate(name)) ?? basePlace.locate(name));
   const { files, tokenizer } = (await place.locate('tokenizer.json'))
-    ? await readTokenizer({ ...place, locate: ownFirst }, base.config, chat, base.files['config.json']!)
+    ? await readTokenizer({ ...place, locate: ownFirst }, base, chat, base.files['config.json']!)
     : base;
+  const lora = loraBlueprintOf(blueprintOf(base.config), settings);
+  // Once merged, the embedding and the head are no longer one matrix.
+  const config = (lora.embedding ?? lora.head) ? { ...base.config, tiedHead: false } : base.config;
   return {
-    config: base.config,
+    config,
     tokenizer,
     files,
     origin: place.origin,
     adapter: { settings, base, read },
     fingerprint: async () => hashValue([await base.fingerprint(), files, settings, await hashFile(weights)]),
     async openWeights(onHash) {
-      const merged = mergeAdapter(loraBlueprintOf(blueprintOf(base.config), settings), await base.openWeights(), read);
-      return hashing(base.config, merged, onHash);
+      return hashing(config, mergeAdapter(lora, await base.openWeights(), read), onHash);
     },
   };
 }

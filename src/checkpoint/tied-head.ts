@@ -4,7 +4,7 @@ import type { TransformerConfig } from '../families/config.js';
 import type { TensorReader } from '../nn/parameters.js';
 import { openSafetensors, tensorsDiffer, tensorsOf } from './safetensors.js';
 
-function namesOf(config: TransformerConfig): { table: string; head: string } {
+export function namesOf(config: TransformerConfig): { table: string; head: string } {
   const { embedding, head } = blueprintOf({ ...config, tiedHead: false });
   return { table: embedding.table.tensors[0]!.name, head: head.tensors[0]!.name };
 }
@@ -15,11 +15,12 @@ export function untieDifferingHead(config: TransformerConfig, files: readonly st
   if (config.tiedHead && tensorsDiffer(files, table, head)) config.tiedHead = false;
 }
 
-/** A tied pair may be stored under the head's name alone. */
+/** Reads a tied pair by either name. It may be stored under either alone. */
 export function openTied(config: TransformerConfig, files: readonly string[]): TensorReader {
   const [read, { table, head }] = [openSafetensors(files), namesOf(config)];
-  const hasHead = config.tiedHead && files.flatMap(tensorsOf).some(({ name }) => name === head);
-  return (tensor, into) => read(hasHead && tensor.name === table ? { ...tensor, name: head } : tensor, into);
+  if (!config.tiedHead) return read;
+  const name = files.flatMap(tensorsOf).some((tensor) => tensor.name === head) ? head : table;
+  return (tensor, into) => read([table, head].includes(tensor.name) ? { ...tensor, name } : tensor, into);
 }
 
 /** The changes to a config.json that make it say what was loaded. */

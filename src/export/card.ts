@@ -59,7 +59,8 @@ function usage(subject: Subject, format: Format, base: string | undefined, repos
     const commands = 'llama-server --model model.gguf\n# or\nollama create my-model --file Modelfile';
     return ['In this folder:', fenced('sh', commands)];
   }
-  const { loader } = kindOf(source);
+  const isOnMultimodal = format === 'adapter' && base !== undefined && source.adapter!.base.multimodal;
+  const loader = isOnMultimodal ? 'AutoModelForImageTextToText' : kindOf(source).loader;
   const here = JSON.stringify(repository ?? '.');
   const lines = [
     `from transformers import ${loader}, AutoTokenizer\n`,

@@ -18,7 +18,8 @@ export interface ClassifierLayout {
   files: Record<string, string>;
 }
 
-export function requireExportable({ kind, members, critique }: Scorer, format: Format): void {
+export function requireExportable({ scoring, config }: ModelSource, format: Format): void {
+  const { kind, members, critique } = scoring!.scorer;
   if (format !== 'huggingface')
     throw new UserError(`a scorer is exported only as a whole transformers model. Leave out --${format}.`);
   const unfit = critique
@@ -27,6 +28,11 @@ export function requireExportable({ kind, members, critique }: Scorer, format: F
   if (unfit)
     throw new UserError(
       `this scorer ${unfit}, which no class of transformers does. rlr reads its checkpoint's folder.`,
+    );
+  if (!classifierOf(familyOf(config), kind).architecture)
+    throw new UserError(
+      `transformers has no ${kind === 'prm' ? 'token' : 'sequence'} classifier for ${config.family} models, so nothing ` +
+        "could load this export. rlr reads its checkpoint's folder.",
     );
 }
 

@@ -102,7 +102,7 @@ export async function exportModel(options: ExportOptions): Promise<ExportResult<
   const opened = await openSubject(options, supervision);
   const subject = hub && format === 'adapter' ? withOwnBase(opened) : opened;
   const { name, source, training } = subject;
-  if (source.scoring) requireExportable(source.scoring.scorer, format);
+  if (source.scoring) requireExportable(source, format);
   if (format === 'adapter' && !source.adapter)
     throw new UserError(`"${name}" has no adapter: it was trained without \`lora\`. Export it without --adapter.`);
   const writeFolder = format === 'adapter' ? writeAdapter : writeModel;

@@ -3,13 +3,13 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { blueprintOf } from '../families/catalog.js';
 import { bufferedReader, tensorsIn } from '../nn/parameters.js';
-import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
-import { loraBlueprintOf } from '../nn/lora.js';
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
+import type { TensorReader, TensorSpec } from '../nn/parameters.js';
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterLayout } from '../checkpoint/peft.js';
 import { MODEL_WEIGHTS, OWN_BASE } from '../checkpoint/files.js';
 import { baseMetadata } from '../checkpoint/identity.js';
 import { summingHeader } from '../checkpoint/safetensors.js';
 import { tyingOf } from '../checkpoint/tied-head.js';
+import { unwrappedName } from '../checkpoint/wrapper-names.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import type { Supervision } from '../util/reporter.js';
 import { weightsSha256 } from './checks.js';
@@ -20,14 +20,18 @@ import { writeTensorFile } from './tensors.js';
 
 function writeWeights(
   file: string,
-  parameters: readonly ParameterSpec[],
+  specs: readonly TensorSpec[],
   read: TensorReader,
   dtype: Dtype,
   supervision: Supervision,
   metadata?: Record<string, string>,
 ): Promise<void> {
   const valuesOf = bufferedReader(read);
-  const tensors = tensorsIn(parameters).map((tensor) => ({ ...tensor, dtype, values: () => valuesOf(tensor) }));
+  const tensors = specs.map((tensor) => ({
+    ...tensor,
+    dtype,
+    values: () => valuesOf({ ...tensor, name: unwrappedName(tensor.name) }),
+  }));
   return writeTensorFile(file, summingHeader(tensors, DTYPES[dtype].safetensors, metadata), tensors, 1, supervision);
 }
 
@@ -60,7 +64,7 @@ export async function writeModel(
   const { parameters, read, config, files } = source.scoring
     ? await classifierLayout(source)
     : { read: await source.openWeights(), parameters: blueprintOf(source.config).parameters, config: {}, files: {} };
-  await writeWeights(join(folder, MODEL_WEIGHTS), parameters, read, dtype, supervision);
+  await writeWeights(join(folder, MODEL_WEIGHTS), tensorsIn(parameters), read, dtype, supervision);
   const changes = { ...tyingOf(source.config), ...config, dtype, torch_dtype: dtype, _name_or_path: undefined };
   writeTextFiles(folder, source, { ...files, 'config.json': amended(source.files['config.json'], changes) });
 }
@@ -73,14 +77,15 @@ export async function writeAdapter(
   supervision: Supervision,
 ): Promise<void> {
   const { settings, base, read } = source.adapter!;
-  const { parameters } = loraBlueprintOf(blueprintOf(source.config), settings);
-  const metadata = baseMetadata(base.config, await weightsSha256(base, supervision.signal));
-  await writeWeights(join(folder, ADAPTER_WEIGHTS), parameters, read, dtype, supervision, metadata);
   const origin = base.origin!;
+  const { config, tensors } = origin.temporary
+    ? adapterLayout(settings, { config: base.config }, { name: OWN_BASE })
+    : adapterLayout(settings, base, origin);
+  const metadata = baseMetadata(base.config, await weightsSha256(base, supervision.signal));
+  await writeWeights(join(folder, ADAPTER_WEIGHTS), tensors, read, dtype, supervision, metadata);
   if (origin.temporary) {
     mkdirSync(join(folder, OWN_BASE));
     await writeModel(join(folder, OWN_BASE), base, 'float32', supervision);
   }
-  const config = adapterConfigText(settings, source.config, origin.temporary ? { name: OWN_BASE } : origin);
   writeTextFiles(folder, source, { [ADAPTER_CONFIG]: config });
 }

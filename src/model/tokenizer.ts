@@ -80,9 +80,19 @@ export function createTokenizer(
     }
   };
   const config = json['tokenizer_config.json'] ?? {};
+  const special = specialTokens(config);
+  const ownTemplate = chatTemplateOf(config, templateFile);
+  // Such as the image token of a Gemma 3 that sees no images. The model has no row for it, so it is read as plain text.
+  const isSpare = (token: AddedToken): boolean =>
+    token.id >= Number(json['config.json']!.vocab_size ?? Infinity) &&
+    !!token.special &&
+    ![special.bos_token, special.eos_token].includes(token.content) &&
+    !ownTemplate?.includes(token.content);
   const definition = {
     ...json['tokenizer.json'],
-    added_tokens: attempt('tokenizer.json', () => addedTokensOf(json['tokenizer.json']!, config)),
+    added_tokens: attempt('tokenizer.json', () =>
+      addedTokensOf(json['tokenizer.json']!, config).filter((token) => !isSpare(token)),
+    ),
     pre_tokenizer: withUnicodeDigits(json['tokenizer.json']!.pre_tokenizer),
   };
   const codec = attempt(
@@ -91,8 +101,7 @@ export function createTokenizer(
   );
   // Its ByteFallback step would drop U+FEFF.
   for (const step of codec.decoder?.decoders ?? []) step.text_decoder &&= new TextDecoder('utf-8', { ignoreBOM: true });
-  const special = specialTokens(config);
-  const templateText = setting ? chatTemplateOf(config, templateFile) : undefined;
+  const templateText = setting ? ownTemplate : undefined;
   const template =
     templateText === undefined ? undefined : attempt('chat template', () => compileTemplate(templateText));
   const given = isRecord(setting) ? setting : {};

@@ -23,7 +23,7 @@ export class Blueprint {
     readonly embedding: Embedding,
     readonly layers: readonly Layer[],
     readonly finalNorm: Norm,
-    headModule: string,
+    readonly headModule: string,
   ) {
     const { table } = embedding;
     const tied = table.use === 'table and projection';

@@ -12,21 +12,31 @@ import type { LoraSpec } from '../model/spec.js';
 
 const DEFAULT_RANK = 16;
 
-export const loraTensorName = (module: string, half: 'A' | 'B'): string =>
-  `base_model.model.${module}.lora_${half}.weight`;
+/** PEFT's word for every projection inside the layers. */
+const ALL_LINEAR = 'all-linear';
 
-export const adaptableModules = (blueprint: Blueprint): string[] =>
+export const loraTensorName = (module: string, half: 'A' | 'B', ofTable = false): string =>
+  `base_model.model.${module}.${ofTable ? `lora_embedding_${half}` : `lora_${half}.weight`}`;
+
+const projectionsOf = (blueprint: Blueprint): string[] =>
   blueprint.linears.flatMap(({ modules }) => modules.map(({ name }) => name));
 
-function chooseModules(blueprint: Blueprint, targets: readonly string[] | undefined): string[] {
-  const all = adaptableModules(blueprint);
-  const matches = (module: string, target: string): boolean => `.${module}`.endsWith(`.${target}`);
-  const unknown = targets?.find((target) => !all.some((module) => matches(module, target)));
+export const adaptableModules = (blueprint: Blueprint): string[] => [
+  blueprint.embedding.module,
+  ...projectionsOf(blueprint),
+  blueprint.headModule,
+];
+
+function chooseModules(blueprint: Blueprint, targets: readonly string[] = [ALL_LINEAR]): string[] {
+  const [all, projections] = [adaptableModules(blueprint), new Set(projectionsOf(blueprint))];
+  const matches = (module: string, target: string): boolean =>
+    target === ALL_LINEAR ? projections.has(module) : `.${module}`.endsWith(`.${target}`);
+  const unknown = targets.find((target) => !all.some((module) => matches(module, target)));
   if (unknown !== undefined) {
     const known = new Set(all.map((module) => module.split('.').at(-1)!));
-    throw new UserError(`this model has no projection "${unknown}".${suggest(unknown, [...known])}`);
+    throw new UserError(`this model has no projection "${unknown}".${suggest(unknown, [...known, ALL_LINEAR])}`);
   }
-  return all.filter((module) => targets?.some((target) => matches(module, target)) ?? true);
+  return all.filter((module) => targets.some((target) => matches(module, target)));
 }
 
 /** A model that already has an adapter goes on training it, so the recipe may only repeat its settings. */
@@ -49,25 +59,34 @@ export function resolveLora(spec: LoraSpec, blueprint: Blueprint, existing?: Lor
 
 export function loraBlueprintOf(blueprint: Blueprint, settings: LoraSettings): LoraBlueprint {
   const chosen = new Set(settings.modules);
+  const pairOf = (module: string, inputs: number, outputs: number, first = 0, ofTable = false): LoraPair[] => {
+    if (!chosen.has(module)) return [];
+    const a = matrixSpec(loraTensorName(module, 'A', ofTable), settings.rank, inputs, 'projection');
+    const b = matrixSpec(loraTensorName(module, 'B', ofTable), outputs, settings.rank, 'projection');
+    const table = { ...a, rows: inputs, columns: settings.rank, use: 'table', transposed: true } as const;
+    return [{ module, first, a: ofTable ? table : a, b }];
+  };
   const pairsOf = ({ modules, weight }: Linear): LoraPair[] =>
-    modules
-      .filter(({ name }) => chosen.has(name))
-      .map(({ name, first, count }) => ({
-        module: name,
-        first,
-        a: matrixSpec(loraTensorName(name, 'A'), settings.rank, weight.columns, 'projection'),
-        b: matrixSpec(loraTensorName(name, 'B'), count, settings.rank, 'projection'),
-      }));
+    modules.flatMap(({ name, first, count }) => pairOf(name, weight.columns, count, first));
   const pairs = new Map(blueprint.linears.map((linear) => [linear.weight, pairsOf(linear)]));
-  return { ...settings, pairs, parameters: [...pairs.values()].flat().flatMap(({ a, b }) => [a, b]) };
+  const { rows: vocabulary, columns: width } = blueprint.head;
+  const embedding = pairOf(blueprint.embedding.module, vocabulary, width, 0, true);
+  const head = pairOf(blueprint.headModule, width, vocabulary);
+  const parameters = [embedding, ...pairs.values(), head].flat().flatMap(({ a, b }) => [a, b]);
+  return { ...settings, pairs, embedding: embedding[0], head: head[0], parameters };
 }
 
-/** As PEFT starts one: B is zero, so the model is unchanged, and A is uniform within 1 / sqrt(inputs). */
+/**
+ * As PEFT starts one, leaving the model unchanged: B is zero, and A is uniform within 1 / sqrt(inputs). For the
+ * embedding, A is zero and B is standard normal.
+ */
 export function newAdapter(seed: number): TensorReader {
   return ({ name, shape }, into) => {
-    if (name.endsWith('.lora_B.weight')) return void into.fill(0);
+    if (/\.lora_(B\.weight|embedding_A)$/.test(name)) return void into.fill(0);
     const random = new Random(seed, 'adapter', name);
-    for (let at = 0; at < into.length; at++) into[at] = (2 * random.uniform() - 1) / Math.sqrt(shape[1]!);
+    const isNormal = name.endsWith('.lora_embedding_B');
+    for (let at = 0; at < into.length; at++)
+      into[at] = isNormal ? random.normal() : (2 * random.uniform() - 1) / Math.sqrt(shape[1]!);
   };
 }
 
@@ -77,6 +96,8 @@ export function mergeAdapter(lora: LoraBlueprint, readBase: TensorReader, readAd
     pairs.map((pair) => [`${pair.module}.weight`, { ...pair, transposed: weight.transposed }] as const),
   );
   const byName = new Map<string, LoraPair & { transposed?: boolean }>(entries);
+  for (const pair of [lora.embedding, lora.head])
+    if (pair) byName.set(`${pair.module}.weight`, { ...pair, transposed: pair.a.transposed });
   const valuesOf = ({ tensors: [tensor] }: ParameterSpec): Float32Array => {
     const values = new Float32Array(sizeOf(tensor!));
     readAdapter(tensor!, values);
@@ -87,8 +108,9 @@ export function mergeAdapter(lora: LoraBlueprint, readBase: TensorReader, readAd
     const pair = byName.get(tensor.name);
     if (!pair) return;
     const b = valuesOf(pair.b).map((value) => value * lora.scale);
-    const aTransposed = new Float32Array(lora.rank * pair.a.columns);
-    transpose(valuesOf(pair.a), lora.rank, pair.a.columns, aTransposed);
+    const a = valuesOf(pair.a);
+    const aTransposed = new Float32Array(a.length);
+    transpose(a, lora.rank, a.length / lora.rank, aTransposed);
     const [left, right] = pair.transposed ? [aTransposed, b] : [b, aTransposed];
     const [rows, columns] = tensor.shape as [number, number];
     const kernels = addon().instructionSets[0]!.float32;

@@ -103,7 +103,7 @@ function listTokens({ model }: Definition, added: AddedToken[], size: number): [
   const tokens = range(size).map((id): [string, number] => [`[PAD${id}]`, KINDS.unused]);
   for (const [text, id] of Object.entries(model.vocab))
     tokens[id] = [text, model.byte_fallback && /^<0x[0-9A-F]{2}>$/.test(text) ? KINDS.byte : KINDS.normal];
-  for (const { id, content, special } of added) {
+  for (const { id, content, special } of added.filter((token) => token.id < size)) {
     const kind = content === model.unk_token ? KINDS.unknown : special ? KINDS.control : KINDS.userDefined;
     tokens[id] = [content, kind];
   }
