@@ -10,6 +10,7 @@ import { cachePath } from '../util/paths.js';
 import { sizeOf } from '../nn/parameters.js';
 import type { TensorReader, TensorSpec } from '../nn/parameters.js';
 import { OWN_BASE, STATE_FILE, stageAdvice } from './files.js';
+import { unwrappedName } from './wrapper-names.js';
 
 const LARGEST_HEADER_BYTES = 100_000_000;
 const MOST_DIMENSIONS = 8;
@@ -90,7 +91,7 @@ function readHeader(file: string): Header {
           throw damaged(`the shape of ${name} must be at most ${MOST_DIMENSIONS} whole numbers`);
         if (8 + length + end > size) throw damaged(`it ends before ${name} does`);
         const place = { file, start: 8 + length + start, end: 8 + length + end };
-        return [name, { ...place, dtype, shape: shape as number[], checksum: checksums?.[name] }];
+        return [unwrappedName(name), { ...place, dtype, shape: shape as number[], checksum: checksums?.[name] }];
       });
     return { entries, metadata, version };
   });

@@ -1,5 +1,6 @@
 // The coarse operations that the transformer is written over. An operation returns its result, and the caller
 // releases it. A device owns its weight layouts, its key-value storage and the accumulation of gradients.
+import type { HeadAdapter } from './head-adapter.js';
 import type { Memory, Storage } from './memory.js';
 import type { Recurrent } from './recurrent.js';
 
@@ -263,7 +264,7 @@ export interface Device {
   attentionBackward(attended: Attended, dy: Tensor): Tensor;
 
   /** `x` must be held until `backward`. */
-  head(x: Tensor, weight: Parameter, softmax: Softmax): Head;
+  head(x: Tensor, weight: Parameter, softmax: Softmax, adapter?: HeadAdapter): Head;
   /** A device without one samples a step at a time, through `head`. */
   createDecoder?(plan: DecoderPlan): Decoder;
 

@@ -72,8 +72,8 @@ export class Stepper {
 
   /** Consumes `hidden`. */
   private headOn(hidden: Tensor): Head {
-    const { device, head: weight } = this.transformer;
-    const head = device.head(hidden, weight, this.softmax);
+    const { device, head: weight, headAdapter } = this.transformer;
+    const head = device.head(hidden, weight, this.softmax, headAdapter);
     device.release(hidden);
     return head;
   }

@@ -66,7 +66,8 @@ export const loraSchema = Options(
     targets: Type.Optional(
       Type.Array(Type.String(), {
         minItems: 1,
-        description: 'Projections such as `q_proj`; by default, all inside the layers.',
+        description:
+          'Modules such as `q_proj`, `embed_tokens` or `lm_head`. The default, `all-linear`, is every projection inside the layers.',
       }),
     ),
   },

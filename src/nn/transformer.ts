@@ -1,6 +1,8 @@
 // Runs a blueprint's layers forward and backward, for every family and every device.
+import type { HeadAdapter } from '../device/head-adapter.js';
 import type { Device, ForestBatch, Parameter, Tensor } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
+import { headAdapterIn } from './adapter.js';
 import type { Adapter } from './adapter.js';
 import { AttentionShapes } from './attention-shapes.js';
 import type { Activations, Block, BlockCache } from './block.js';
@@ -29,6 +31,7 @@ export interface Caches {
 
 export class Transformer {
   readonly head: Parameter;
+  readonly headAdapter?: HeadAdapter;
   private readonly runtime: Runtime;
 
   constructor(
@@ -38,6 +41,7 @@ export class Transformer {
     adapter?: Adapter,
   ) {
     this.head = weights.of(blueprint.head);
+    this.headAdapter = adapter && headAdapterIn(device, adapter);
     this.runtime = { device, weights, adapter, shapes: new AttentionShapes(blueprint.attentions) };
   }
 

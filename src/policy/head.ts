@@ -1,4 +1,5 @@
 // The output heads, a chunk of rows at a time: the tokens-by-vocabulary matrix is never held whole.
+import type { HeadAdapter } from '../device/head-adapter.js';
 import type { Device, Head, Parameter, Tensor } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
 import type { MicroBatch } from '../inference/micro-batches.js';
@@ -8,6 +9,7 @@ export interface Heads {
   device: Device;
   chunkRows: number;
   language: Parameter;
+  adapter?: HeadAdapter;
   /** Ids from here on are padding. */
   vocabulary: number;
   values?: { weight: Parameter; bias?: Parameter };
@@ -96,7 +98,7 @@ class ChunkPass {
     const { device } = heads;
     const { temperature, alternatives: count = 0 } = this.readout;
     const softmax = { temperature, vocabulary: heads.vocabulary };
-    const head = (this.language = device.head(this.input, heads.language, softmax));
+    const head = (this.language = device.head(this.input, heads.language, softmax, heads.adapter));
     let targets = { offsets: chunk.offsets, ids: chunk.ids };
     if (count > 0) {
       let top: Int32Array | undefined;

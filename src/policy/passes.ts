@@ -96,6 +96,7 @@ export class LocalPasses implements Passes {
     this.heads = {
       device,
       language: this.transformer.head,
+      adapter: this.transformer.headAdapter,
       vocabulary: tokenizer.size,
       values: weight && { weight, bias },
     };

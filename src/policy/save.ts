@@ -3,7 +3,7 @@ import { copyFileSync, existsSync, linkSync, mkdirSync, readdirSync, realpathSyn
 import { join } from 'node:path';
 import type { Assembly, Base } from './assembly.js';
 import { tensorsIn } from '../nn/parameters.js';
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterConfigText } from '../checkpoint/peft.js';
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterLayout } from '../checkpoint/peft.js';
 import type { BaseName } from '../checkpoint/peft.js';
 import { openSafetensors, writeSafetensors } from '../checkpoint/safetensors.js';
 import { SCORER_FILE } from '../checkpoint/scorer.js';
@@ -18,8 +18,8 @@ const MOMENTS = [
   ['secondMoment', 'exp_avg_sq'],
 ] as const;
 
-function writeWeights(file: string, weights: Weights, metadata?: Record<string, string>): Promise<void> {
-  return writeSafetensors(file, tensorsIn(weights.specs), weights.tensors('value'), metadata);
+function writeWeights(file: string, weights: Weights): Promise<void> {
+  return writeSafetensors(file, tensorsIn(weights.specs), weights.tensors('value'));
 }
 
 /** A base that may be deleted, such as a cached stage, goes along with its adapter. Hard links make that free. */
@@ -45,8 +45,10 @@ export async function saveModel(
 ): Promise<void> {
   const { 'config.json': configText, ...files } = source.files;
   if (adapter) {
-    files[ADAPTER_CONFIG] = adapterConfigText(adapter.blueprint, source.config, keepBase(base, folder));
-    await writeWeights(join(folder, ADAPTER_WEIGHTS), adapter.weights, baseMetadata(source.config, base.sha256!));
+    const { config, tensors } = adapterLayout(adapter.blueprint, base.source, keepBase(base, folder));
+    const metadata = baseMetadata(source.config, base.sha256!);
+    files[ADAPTER_CONFIG] = config;
+    await writeSafetensors(join(folder, ADAPTER_WEIGHTS), tensors, adapter.weights.tensors('value'), metadata);
   } else {
     const config = JSON.parse(configText!) as Record<string, unknown>;
     files['config.json'] = JSON.stringify(

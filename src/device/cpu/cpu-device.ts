@@ -3,6 +3,7 @@ import { suggest } from '../../util/suggest.js';
 import { addon, STATISTICS_PER_ROW } from '../native.js';
 import type { AttentionPlan, Columns, InstructionSet, Kernels, SoftmaxPlan } from '../native.js';
 import { SEGMENT_FIELDS } from '../types.js';
+import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
 import type { Memory } from '../memory.js';
@@ -294,9 +295,14 @@ export class CpuDevice implements Types.Device {
     return dQkv;
   }
 
-  head(x: Tensor, weight: Parameter, softmax: Softmax): Head {
+  head(x: Tensor, weight: Parameter, softmax: Softmax, adapter?: HeadAdapter): Head {
     const { kernels } = this;
     const logits = this.linear(x, weight);
+    if (adapter) {
+      const [narrow, { packed }] = [adapter.narrow(x) as Tensor, adapter.weight as Parameter];
+      kernels.linear(x.rows, narrow.columns, weight.rows, narrow.data, packed!, logits.data, logits.data);
+      this.release(narrow);
+    }
     const plan = softmaxPlan(logits, softmax);
     const statistics = new Float32Array(logits.rows * STATISTICS_PER_ROW);
     let asked: [offsets: Int32Array, ids: Int32Array];
@@ -311,7 +317,8 @@ export class CpuDevice implements Types.Device {
       backward: ({ logProbs, entropies }) => {
         // The logits' gradient takes their place.
         kernels.logProbsBackward(...plan, logits.data, ...asked, statistics, logProbs, entropies);
-        return this.linearBackward(x, weight, logits);
+        const dx = this.linearBackward(x, weight, logits);
+        return adapter?.backward(x, logits, dx) ?? dx;
       },
       topIds(count) {
         const ids = new Int32Array(logits.rows * count);

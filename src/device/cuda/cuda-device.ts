@@ -1,4 +1,5 @@
 import type { Memory } from '../memory.js';
+import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Format, Norm, Slot } from '../types.js';
 import { Attention, paddedHead } from './attention.js';
@@ -211,8 +212,8 @@ export class CudaDevice implements Types.Device {
     return this.attending.backward(attended, dy);
   }
 
-  head(x: Tensor, weight: Parameter, softmax: Types.Softmax): Head {
-    return new Head(this.context, this.products, x, weight, softmax);
+  head(x: Tensor, weight: Parameter, softmax: Types.Softmax, adapter?: HeadAdapter): Head {
+    return new Head(this.context, this.products, x, weight, softmax, adapter);
   }
 
   createDecoder(plan: Types.DecoderPlan): Decoder {

@@ -1,4 +1,5 @@
 // The language head on a chunk of rows. Logits stay in float32: in bfloat16, one of 20 would be off by up to 0.06.
+import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
 import type { Draw, HeadValues, Sampled, Softmax, Targets } from '../types.js';
 import { offset } from './gpu.js';
@@ -44,6 +45,7 @@ export class Head implements Types.Head, Held {
     private readonly x: Tensor,
     private readonly weight: Parameter,
     private readonly softmax: Softmax,
+    private readonly adapter?: HeadAdapter,
   ) {
     const { vocabulary, temperature } = softmax;
     const [rows, depth, pitch] = [(this.rows = x.rows), x.columns, 8 * Math.ceil(weight.rows / 8)];
@@ -53,6 +55,16 @@ export class Head implements Types.Head, Held {
       { data: weight.working, stride: depth, transposed: true },
     ];
     products.forward({ rows, columns: weight.rows, depth, a, b, y, yStride: pitch, wide: true });
+    if (adapter) {
+      const narrow = adapter.narrow(x) as Tensor;
+      const rank = narrow.columns;
+      products.forward({
+        ...{ rows, columns: weight.rows, depth: rank, y, yStride: pitch, added: y, wide: true },
+        a: { data: narrow, stride: rank },
+        b: { data: (adapter.weight as Parameter).working, stride: rank, transposed: true },
+      });
+      context.release(narrow);
+    }
     const count = Math.ceil(vocabulary / STRETCH);
     this.stretches = context.gpu.allocate(SAMPLE_BYTES * rows * count);
     this.distribution = [y, this.stretches, pitch, vocabulary, 1 / temperature];
@@ -87,7 +99,8 @@ export class Head implements Types.Head, Held {
     const given = [logits, logits.columns, vocabulary, 1 / temperature, ...pointers, distributions, ...slopes];
     context.kernels.launch('logitGradients', [rows, Math.ceil(packGrid(1, logits.columns) / 4)], ...given, dLogits);
     context.gpu.free(...slopes);
-    const dx = linearBackward(context, this.products, this.x, this.weight, dLogits);
+    const own = linearBackward(context, this.products, this.x, this.weight, dLogits);
+    const dx = (this.adapter?.backward(this.x, dLogits, own) as Tensor | undefined) ?? own;
     context.release(dLogits);
     return dx;
   }

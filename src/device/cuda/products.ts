@@ -119,14 +119,14 @@ export class Products {
       // A language head is too large to hold twice, and its float32 result shows any difference.
       const isHead = wide && columns * depth > LARGEST_SAMPLE_WEIGHT;
       const height = Math.max(rows, SAMPLE_PERIOD);
+      const words = wide ? 2 : 1;
       const sample: Product = {
         ...real,
         a: { ...real.a, data: filled(SAMPLE.input, height, depth) },
         b: isHead ? real.b : { ...real.b, data: filled(SAMPLE.weight, columns, depth, columns) },
-        added: real.added && filled(SAMPLE.added, height, yStride),
+        added: real.added && filled(SAMPLE.added, height, yStride * words),
         bias: real.bias && filled(SAMPLE.added, 1, columns),
       };
-      const words = wide ? 2 : 1;
       const period = (): Product => ({ ...sample, rows: SAMPLE_PERIOD, y: take(SAMPLE_PERIOD * yStride * 2 * words) });
       const [expected, small, differs] = [period(), period(), gpu.clear(take(4 * candidates.length))];
       this.run(expected, null);

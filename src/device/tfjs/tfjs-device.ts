@@ -3,6 +3,7 @@ import { UserError } from '../../util/errors.js';
 import type { Memory } from '../memory.js';
 import { PassQueue } from '../pass.js';
 import { PAGE_TOKENS } from '../types.js';
+import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
 import type { BatchLimits } from './attention-blocks.js';
@@ -250,9 +251,14 @@ export class TfjsDevice implements Types.Device {
     return this.compute(() => attendBackward(this.ops, qkv.data, this.planFor(shape, layout, false), dy.data));
   }
 
-  head(x: Tensor, weight: Parameter, softmax: Softmax): Head {
+  head(x: Tensor, weight: Parameter, softmax: Softmax, adapter?: HeadAdapter): Head {
     const { ops } = this;
-    let logits: Handle | undefined = ops.tidy(() => ops.matMul(x.data, weight.value, 'b'));
+    const narrow = adapter?.narrow(x) as Tensor | undefined;
+    let logits: Handle | undefined = ops.tidy(() => {
+      const plain = ops.matMul(x.data, weight.value, 'b');
+      return narrow ? ops.add(plain, ops.matMul(narrow.data, (adapter!.weight as Parameter).value, 'b')) : plain;
+    });
+    if (narrow) this.release(narrow);
     let logProbs: Handle | undefined;
     let asked: [Types.Targets, entropies: Float32Array];
     const free = (): void => {
@@ -274,7 +280,8 @@ export class TfjsDevice implements Types.Device {
         });
         // The weight's gradient needs their room.
         free();
-        const dx = this.linearBackward(x, weight, dLogits);
+        const own = this.linearBackward(x, weight, dLogits);
+        const dx = adapter?.backward(x, dLogits, own) ?? own;
         this.release(dLogits);
         return dx;
       },
