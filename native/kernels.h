@@ -78,6 +78,21 @@ static inline size_t pageFloats(int kvHeads, int headSize) {
   return size_t(kvHeads) * kPageTokens * (headSize + paddedHeadSize(headSize));
 }
 
+// One branch's new tokens. src/device/recurrent.ts describes the fields.
+struct ForestSpan {
+  int32_t first, count, position, parent, from, to;
+};
+
+// Of each channel by itself, along the paths of a forest.
+struct Convolution {
+  int rows, channels, taps, spanCount;
+  const ForestSpan* spans;
+  Columns x;
+  const float* weight;  // [taps][channels]
+};
+
+enum class Gating { kIdentity, kSilu, kSigmoid };
+
 struct Softmax {
   int rows;
   int width;       // of a row of logits
@@ -155,6 +170,15 @@ struct Kernels {
   void (*attention)(const Attention&, const float* qkv, float* pages, float* y);
   // Every token of every segment must be a query.
   void (*attentionBackward)(const Attention&, const float* qkv, const float* dy, float* dQkv);
+
+  // With `dy`, y is the gradient before the gating. `bias` and `states`, [state][taps - 1][channels], may be null.
+  void (*convolve)(const Convolution&, const float* bias, Gating, const float* dy, float* states, float* y);
+  // Sets dx, and adds to dWeight unless it is null.
+  void (*convolveBackward)(const Convolution&, const float* dy, Columns dx, float* dWeight);
+  // y = value * gating(gate). These Columns have no scale.
+  void (*multiplyGated)(int rows, int width, Columns value, Columns gate, Gating, float* y);
+  void (*multiplyGatedBackward)(int rows, int width, Columns value, Columns gate, Gating, const float* dy,
+                                Columns dValue, Columns dGate);
 
   void (*logProbs)(Softmax, const float* logits, Targets, float* logProbs, RowStatistics*);
   // Overwrites the logits with their gradient.

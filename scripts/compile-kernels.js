@@ -7,6 +7,7 @@ import { attentionKernels, generalKernels, nvrtcOptions, sourceOf } from '../dis
 import { signaturesOf } from '../dist/device/cuda/kernels.js';
 import { findNvrtc } from '../dist/device/cuda/libraries.js';
 import { policyKernelSet } from '../dist/device/cuda/policy.js';
+import { recurrentKernels } from '../dist/device/cuda/recurrent.js';
 
 const CAPABILITIES = [80, 90, 120];
 // A few bytes may be saved around a slow path, such as that of a division.
@@ -14,6 +15,7 @@ const TOLERATED_SPILL = 64;
 const USUAL = [
   generalKernels('bfloat16'),
   policyKernelSet,
+  recurrentKernels('bfloat16'),
   ...[64, 128].map((head) => attentionKernels('bfloat16', head)),
 ];
 const OTHERS = [generalKernels('float32'), attentionKernels('bfloat16', 256), attentionKernels('float32', 64)];

@@ -25,6 +25,7 @@ Napi::Object kernelsObject(Napi::Env env, const Kernels* kernels) {
   Exporter exporter(object, kernels);
   exportLayers(exporter);
   exportAttention(exporter);
+  exportRecurrent(exporter);
   exportHead(exporter);
   return object;
 }

@@ -138,6 +138,10 @@ class Exporter {
   const Kernels* kernels_;
 };
 
+// The spans of a forest of `rows` new tokens. A stateCount of 0 means that there is no cache.
+Span<const ForestSpan> readSpans(Arguments&, int rows, int stateCount);
+
+void exportRecurrent(Exporter&);
 void exportLayers(Exporter&);
 void exportAttention(Exporter&);
 void exportHead(Exporter&);

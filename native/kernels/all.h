@@ -15,6 +15,7 @@ namespace {
 #include "activation.h"
 #include "attention-tile.h"
 #include "attention.h"
+#include "recurrent.h"
 #include "head.h"
 #include "optimizer.h"
 
@@ -39,6 +40,10 @@ constexpr Kernels kKernels = {
     .gateBackward = gateBackward,
     .attention = attention,
     .attentionBackward = attentionBackward,
+    .convolve = convolve,
+    .convolveBackward = convolveBackward,
+    .multiplyGated = multiplyGated,
+    .multiplyGatedBackward = multiplyGatedBackward,
     .logProbs = logProbs,
     .logProbsBackward = logProbsBackward,
     .sample = sample,

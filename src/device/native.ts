@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { messageOf, RunError } from '../util/errors.js';
 import { packagePath } from '../util/paths.js';
+import type { RecurrentKernels } from './cpu/recurrent-kernels.js';
 
 type Floats = Float32Array;
 
@@ -44,7 +45,7 @@ export interface LossSum {
 export const STATISTICS_PER_ROW = 3;
 
 // prettier-ignore
-export interface Kernels {
+export interface Kernels extends RecurrentKernels {
   arithmetic: 'float32' | 'bfloat16' | 'int16';
   packedFloats(outputs: number, inputs: number): number;
   pack(outputs: number, inputs: number, weight: Floats, packed: Floats): void;

@@ -27,15 +27,13 @@ export const GATINGS = ['identity', 'silu', 'sigmoid'] as const;
 export type Gating = (typeof GATINGS)[number];
 
 /** A causal convolution of each channel by itself. */
-export interface Filter {
+export interface Filter<Held = Parameter> {
   /** [taps][channels], plain. The last tap weighs the token itself. */
-  weight: Parameter;
-  bias?: Parameter;
+  weight: Held;
+  bias?: Held;
   /** Applied to the result. */
   silu: boolean;
 }
-
-export const MOST_TAPS = 8;
 
 /** No operation consumes an argument. One that is given the columns of a gradient overwrites them. */
 export interface Recurrent {

@@ -9,10 +9,8 @@ import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
 import type { Memory } from '../memory.js';
 import { Arena } from './arena.js';
 import { cpuMemory } from './memory.js';
-
-interface Tensor extends Types.Tensor {
-  data: Float32Array;
-}
+import { CpuRecurrent } from './recurrent.js';
+import type { Parameter, Tensor } from './tensors.js';
 
 interface Cache extends Types.KvCache {
   data: Float32Array;
@@ -26,13 +24,6 @@ interface Attended extends Types.Attended {
 
 interface Head extends Types.Head {
   logits: Tensor;
-}
-
-interface Parameter extends Types.Parameter {
-  /** A frozen parameter has none. */
-  slots: Partial<Record<Types.Slot, Float32Array>>;
-  /** The value as the forward product reads it; kept up to date by `write` and `adamw`. */
-  packed?: Float32Array;
 }
 
 function findInstructionSet(name: string | undefined): InstructionSet {
@@ -82,11 +73,13 @@ export class CpuDevice implements Types.Device {
   readonly format = 'float32';
   readonly memory: Memory;
   readonly arena = new Arena();
+  readonly recurrent: CpuRecurrent;
   private readonly kernels: Kernels;
 
   constructor(precision: Types.Precision, instructionSet = process.env.RLR_ISA) {
     const set = findInstructionSet(instructionSet);
     this.kernels = set[precision];
+    this.recurrent = new CpuRecurrent(this.kernels, this.arena);
     this.description = `cpu ${set.name} ${this.kernels.arithmetic}`;
     this.memory = cpuMemory(this.kernels.arithmetic === 'float32' ? 4 : 2);
   }

@@ -3,6 +3,7 @@
 import { range } from '../../util/collections.js';
 import { Random } from '../../util/random.js';
 import { CpuDevice } from '../cpu/cpu-device.js';
+import { columnsOf } from '../recurrent.js';
 import { PAGE_TOKENS } from '../types.js';
 import type { AttentionShape, Device, ForestLayout, Parameter, Tensor } from '../types.js';
 import { CudaUnavailable } from './libraries.js';
@@ -167,4 +168,22 @@ export const checkAttention = (device: Device, headSize: number): Promise<void> 
     trial.noteTensors({ "attention's gradient": own.attentionBackward(plain, trial.tensor(tokens, 2 * headSize)) });
     // Releasing a parameter also drops the forest that the device last placed.
     trial.parameter(1, 1);
+  });
+
+export const checkRecurrent = (device: Device): Promise<void> =>
+  compare(device, async (trial) => {
+    const [recurrent, layout] = [trial.device.recurrent!, smallForest()];
+    const random = (): Tensor => trial.tensor(layout.positions.length, WIDTH);
+    const [x, dy] = [columnsOf(random()), random()];
+    const filter = { weight: trial.parameter(4, WIDTH), bias: trial.parameter(1, WIDTH), silu: true };
+    const [dx, dValue, dGate] = [columnsOf(random()), columnsOf(random()), columnsOf(random())];
+    recurrent.convolveBackward(x, filter, layout, dy, dx);
+    recurrent.multiplyBackward(columnsOf(dy), x, 'sigmoid', dy, dValue, dGate);
+    trial.noteTensors({
+      'a convolution': recurrent.convolve(x, filter, layout),
+      'a product': recurrent.multiply(x, x, 'silu'),
+    });
+    for (const [name, { of }] of Object.entries({ input: dx, value: dValue, gate: dGate }))
+      trial.results.set(`the gradient of a recurrent block's ${name}`, trial.device.download(of));
+    trial.note("a filter's gradient", await trial.device.read(filter.weight, 'gradient'));
   });

@@ -4,7 +4,7 @@ import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Format, Norm, Slot } from '../types.js';
 import { Attention, paddedHead } from './attention.js';
 import type { Attended, Cache } from './attention.js';
-import { checkAttention } from './check.js';
+import { checkAttention, checkRecurrent } from './check.js';
 import { attentionKernels } from './compile.js';
 import { Decoder } from './decoder.js';
 import type { Pointer } from './gpu.js';
@@ -16,6 +16,7 @@ import { cudaMemory } from './memory.js';
 import * as optimizer from './optimizer.js';
 import * as parameters from './parameters.js';
 import { Products } from './products.js';
+import { CudaRecurrent, recurrentKernels } from './recurrent.js';
 import type { Runtime } from './runtime.js';
 import { Context, Parameter } from './tensors.js';
 import type { Tensor } from './tensors.js';
@@ -26,6 +27,7 @@ export class CudaDevice implements Types.Device {
   readonly batchInvariant = true;
   readonly memory: Memory;
   readonly products: Products;
+  readonly recurrent: CudaRecurrent;
   private readonly context: Context;
   private readonly attending: Attention;
 
@@ -39,10 +41,11 @@ export class CudaDevice implements Types.Device {
     this.memory = cudaMemory(format, totalBytes);
     this.context = new Context(runtime.gpu, kernels, format);
     this.products = new Products(this.context);
+    this.recurrent = new CudaRecurrent(this.context);
     this.attending = new Attention(this.context);
   }
 
-  async prepare(shapes: readonly AttentionShape[]): Promise<void> {
+  async prepare(shapes: readonly AttentionShape[], needs: readonly Types.Need[] = []): Promise<void> {
     const { runtime, attending, format } = this;
     for (const head of new Set(shapes.map(({ headSize }) => paddedHead(headSize)))) {
       const kernels = await runtime.load(attentionKernels(format, head), (unchecked) => {
@@ -51,6 +54,13 @@ export class CudaDevice implements Types.Device {
         return checkAttention(trial, head);
       });
       attending.kernels.set(head, kernels);
+    }
+    if (needs.includes('recurrent')) {
+      this.recurrent.kernels = await runtime.load(recurrentKernels(format), (unchecked) => {
+        const trial = new CudaDevice(runtime, this.kernels, format);
+        trial.recurrent.kernels = unchecked;
+        return checkRecurrent(trial);
+      });
     }
   }
 

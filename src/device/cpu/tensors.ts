@@ -1,0 +1,13 @@
+// What the cpu device holds.
+import type * as Types from '../types.js';
+
+export interface Tensor extends Types.Tensor {
+  data: Float32Array;
+}
+
+export interface Parameter extends Types.Parameter {
+  /** A frozen parameter has none. */
+  slots: Partial<Record<Types.Slot, Float32Array>>;
+  /** The value as the forward product reads it; kept up to date by `write` and `adamw`. */
+  packed?: Float32Array;
+}
