@@ -13,6 +13,37 @@ struct LinearShape {
   int outputs;
 };
 
+struct RowRange {
+  int first;
+  int count;
+};
+
+constexpr int kNf4Block = 64;
+
+// A row of 4-bit weights, in 32-bit words: its codes, eight to a word from the low bits up, then a float32 scale for
+// each 2^shift weights. That is a whole block, unless blocks straddle rows. Both are padded to 16 bytes.
+struct Nf4Row {
+  int shift, padded, codeWords, words;
+
+  __attribute__((always_inline)) explicit Nf4Row(int inputs)
+      : shift(__builtin_ctz(inputs | kNf4Block)),
+        padded((inputs + 31) / 32 * 32),
+        codeWords(padded / 8),
+        words(codeWords + ((padded >> shift) + 3) / 4 * 4) {}
+};
+
+// Weights are [outputs][inputs]; the forward product reads a packed copy of them.
+struct Packing {
+  size_t (*floats)(int outputs, int inputs);
+  // `weight` holds the given rows alone.
+  void (*pack)(int outputs, int inputs, RowRange given, const float* weight, float* packed);
+  // y = x weight' + residual, which may be null.
+  void (*linear)(LinearShape, const float* x, const float* packed, const float* residual, float* y);
+  // For weights that are held only packed: some of their rows as the products see them, and dx alone.
+  void (*unpackRows)(int outputs, int inputs, const float* packed, int count, const int32_t* indices, float* rows);
+  void (*frozenBackward)(LinearShape, const float* packed, const float* dy, float* dx);
+};
+
 struct NormShape {
   int rows;
   int width;
@@ -136,16 +167,12 @@ struct AdamState {
 struct Kernels {
   const char* arithmetic;
 
-  // Weights are [outputs][inputs]; the forward product reads a packed copy of them.
-  size_t (*packedFloats)(int outputs, int inputs);
-  void (*pack)(int outputs, int inputs, const float* weight, float* packed);
-  // y = x weight' + residual, which may be null.
-  void (*linear)(LinearShape, const float* x, const float* packed, const float* residual, float* y);
+  Packing packed;  // in the format of the arithmetic
+  Packing nf4;
+  // Into one Nf4Row after another.
+  void (*quantizeRows)(int rows, int inputs, const float* weight, float* words);
   // Sets dx and adds to dWeight.
   void (*linearBackward)(LinearShape, const float* x, const float* weight, const float* dy, float* dx, float* dWeight);
-  // For weights that are held only packed: some of their rows as the products see them, and dx alone.
-  void (*unpackRows)(int outputs, int inputs, const float* packed, int count, const int32_t* indices, float* rows);
-  void (*frozenBackward)(LinearShape, const float* packed, const float* dy, float* dx);
 
   // y = x + y, each times its scale. Where y's scale is 0, y is not read.
   void (*combine)(int rows, int width, Columns x, Columns y);

@@ -108,6 +108,13 @@ class Exporter {
  public:
   explicit Exporter(Napi::Object target, const Kernels* kernels = nullptr) : target_(target), kernels_(kernels) {}
 
+  // Adds an object, and then to that.
+  Exporter within(const char* name) {
+    const Napi::Object inner = Napi::Object::New(target_.Env());
+    target_.Set(name, inner);
+    return Exporter(inner, kernels_);
+  }
+
   template <class Result>
   void add(const char* name, Result (*function)(Arguments&)) {
     const auto call = [name, function, kernels = kernels_](const Napi::CallbackInfo& info) -> Napi::Value {

@@ -5,25 +5,46 @@
 namespace rlr {
 namespace {
 
-double packedFloats(Arguments& in) {
-  const int outputs = in.size("outputs"), inputs = in.size("inputs");
-  return in.kernels().packedFloats(outputs, inputs);
+// Which of the forms that a weight is held in.
+using Form = Packing Kernels::*;
+
+template <Form form>
+float* readPacked(Arguments& in, int outputs, int inputs) {
+  return in.array("packed", (in.kernels().*form).floats(outputs, inputs));
 }
 
+template <Form form>
+double packedFloats(Arguments& in) {
+  const int outputs = in.size("outputs"), inputs = in.size("inputs");
+  return (in.kernels().*form).floats(outputs, inputs);
+}
+
+template <Form form, bool whole>
 void pack(Arguments& in) {
   const int outputs = in.size("outputs"), inputs = in.size("inputs");
-  const float* weight = in.array("weight", outputs, inputs);
-  in.kernels().pack(outputs, inputs, weight, in.array("packed", in.kernels().packedFloats(outputs, inputs)));
+  const int first = whole ? 0 : in.integer("first", 0, outputs - 1);
+  const int count = whole ? outputs : in.integer("count", 1, outputs - first);
+  const float* weight = in.array("weight", count, inputs);
+  (in.kernels().*form).pack(outputs, inputs, {first, count}, weight, readPacked<form>(in, outputs, inputs));
+}
+
+double nf4RowWords(Arguments& in) { return Nf4Row(in.size("inputs")).words; }
+
+void quantizeRows(Arguments& in) {
+  const int rows = in.size("rows"), inputs = in.size("inputs");
+  const float* weight = in.array("weight", rows, inputs);
+  in.kernels().quantizeRows(rows, inputs, weight, in.array("words", rows, Nf4Row(inputs).words));
 }
 
 LinearShape readLinearShape(Arguments& in) { return {in.size("rows"), in.size("inputs"), in.size("outputs")}; }
 
+template <Form form>
 void linear(Arguments& in) {
   const LinearShape shape = readLinearShape(in);
   const float* x = in.array("x", shape.rows, shape.inputs);
-  const float* packed = in.array("packed", in.kernels().packedFloats(shape.outputs, shape.inputs));
+  const float* packed = readPacked<form>(in, shape.outputs, shape.inputs);
   const float* residual = in.optionalArray("residual", shape.rows, shape.outputs);
-  in.kernels().linear(shape, x, packed, residual, in.array("y", shape.rows, shape.outputs));
+  (in.kernels().*form).linear(shape, x, packed, residual, in.array("y", shape.rows, shape.outputs));
 }
 
 void linearBackward(Arguments& in) {
@@ -35,18 +56,20 @@ void linearBackward(Arguments& in) {
   in.kernels().linearBackward(shape, x, weight, dy, dx, in.array("dWeight", shape.outputs, shape.inputs));
 }
 
+template <Form form>
 void unpackRows(Arguments& in) {
   const int count = in.size("count"), outputs = in.size("outputs"), inputs = in.size("inputs");
   const int32_t* indices = in.indices("indices", count, outputs);
-  const float* packed = in.array("packed", in.kernels().packedFloats(outputs, inputs));
-  in.kernels().unpackRows(outputs, inputs, packed, count, indices, in.array("rows", count, inputs));
+  const float* packed = readPacked<form>(in, outputs, inputs);
+  (in.kernels().*form).unpackRows(outputs, inputs, packed, count, indices, in.array("rows", count, inputs));
 }
 
+template <Form form>
 void frozenBackward(Arguments& in) {
   const LinearShape shape = readLinearShape(in);
-  const float* packed = in.array("packed", in.kernels().packedFloats(shape.outputs, shape.inputs));
+  const float* packed = readPacked<form>(in, shape.outputs, shape.inputs);
   const float* dy = in.array("dy", shape.rows, shape.outputs);
-  in.kernels().frozenBackward(shape, packed, dy, in.array("dx", shape.rows, shape.inputs));
+  (in.kernels().*form).frozenBackward(shape, packed, dy, in.array("dx", shape.rows, shape.inputs));
 }
 
 // A matrix of `rows` rows, or of one that stands for all, and the first of the `width` columns that are wanted.
@@ -192,21 +215,30 @@ void adamw(Arguments& in) {
                       real("weightDecay"), real("gradientScale"), in.size("step")};
   const AdamState state{in.array("value", rows, columns), in.array("gradient", rows, columns),
                         in.array("firstMoment", rows, columns), in.array("secondMoment", rows, columns),
-                        in.optionalArray("packed", in.kernels().packedFloats(rows, columns))};
+                        in.optionalArray("packed", in.kernels().packed.floats(rows, columns))};
   in.kernels().adamw(rows, columns, step, state);
 }
 
 double spinArithmetic(Arguments& in) { return in.kernels().spinArithmetic(in.size("rounds")); }
 
+template <Form form>
+void exportPacking(Exporter exporter) {
+  exporter.add("packedFloats", packedFloats<form>);
+  exporter.add("pack", pack<form, true>);
+  exporter.add("packRows", pack<form, false>);
+  exporter.add("linear", linear<form>);
+  exporter.add("unpackRows", unpackRows<form>);
+  exporter.add("frozenBackward", frozenBackward<form>);
+}
+
 }  // namespace
 
 void exportLayers(Exporter& exporter) {
-  exporter.add("packedFloats", packedFloats);
-  exporter.add("pack", pack);
-  exporter.add("linear", linear);
+  exportPacking<&Kernels::packed>(exporter);
+  exportPacking<&Kernels::nf4>(exporter.within("nf4"));
+  exporter.add("nf4RowWords", nf4RowWords);
+  exporter.add("quantizeRows", quantizeRows);
   exporter.add("linearBackward", linearBackward);
-  exporter.add("unpackRows", unpackRows);
-  exporter.add("frozenBackward", frozenBackward);
   exporter.add("combine", combine);
   exporter.add("sumRows", sumRows);
   exporter.add("norm", norm);

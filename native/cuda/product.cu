@@ -1,5 +1,6 @@
 // Our own matrix product. It sums each element in order of depth, 16 at a time, whatever the number of rows. That
 // defines the forward pass's results: a library's algorithm takes its place only where it gives the same bits.
+#include "nf4.h"
 #include "tiles.h"
 
 constexpr int kProductThreads = 128, kProductTile = 64, kProductDepth = 8 * kCopy, kProductStages = 3;
@@ -28,14 +29,32 @@ struct Factor {
   }
 };
 
-template <class Result>
-DEVICE void finishElement(float sum, const void* added, const Real* bias, void* y, size_t at, int column) {
-  if (added) sum += load<1>(static_cast<const Result*>(added) + at)[0];
-  if (bias) sum += load<1>(bias + column)[0];
-  store(static_cast<Result*>(y) + at, Floats<1>{{sum}});
-}
+// y[rows][columns] = the sums + added + bias. The last two may be null, and y and `added` are float32 if `wide`.
+struct Outcome {
+  const void* added;
+  const Real* bias;
+  void* y;
+  int yStride, wide, rows, columns;
 
-// y[rows][columns] = a b' + added + bias. The last two may be null, and y and `added` are float32 if `wide`.
+  template <class Result>
+  DEVICE void finishElement(float sum, size_t at, int column) const {
+    if (added) sum += load<1>(static_cast<const Result*>(added) + at)[0];
+    if (bias) sum += load<1>(bias + column)[0];
+    store(static_cast<Result*>(y) + at, Floats<1>{{sum}});
+  }
+
+  DEVICE void finishTile(Sums& sums, int firstRow, int firstColumn) const {
+    UNROLL for (int i = 0; i < 8; i++) {
+      const int row = firstRow + rowOfPair(i / 2), column = firstColumn + columnOfPair(i / 2) + i % 2;
+      if (row >= rows || column >= columns) continue;
+      const float sum = sums.at(i / 2, i % 2);
+      const size_t at = size_t(row) * yStride + column;
+      wide ? finishElement<float>(sum, at, column) : finishElement<Real>(sum, at, column);
+    }
+  }
+};
+
+// The `Outcome` of a b'.
 KERNEL(product, kProductThreads, sizeof(Real) * kProductStages * kProductStage)
 (const Real* a, int aRowStep, int aDepthStep, const Real* b, int bRowStep, int bDepthStep, const void* added,
  const Real* bias, void* y, int yStride, int wide, int rows, int columns, int depth) {
@@ -74,17 +93,83 @@ KERNEL(product, kProductThreads, sizeof(Real) * kProductStages * kProductStage)
     }
   }
 
-  UNROLL for (int tile = 0; tile < 4; tile++) {
-    UNROLL for (int i = 0; i < 8; i++) {
-      const int row = firstRow + ownRow + tile / 2 * kTile + rowOfPair(i / 2);
-      const int column = firstColumn + ownColumn + tile % 2 * kTile + columnOfPair(i / 2) + i % 2;
-      if (row >= rows || column >= columns) continue;
-      const float sum = sums[tile / 2][tile % 2].at(i / 2, i % 2);
-      const size_t at = size_t(row) * yStride + column;
-      wide ? finishElement<float>(sum, added, bias, y, at, column)
-           : finishElement<Real>(sum, added, bias, y, at, column);
+  const Outcome outcome = {added, bias, y, yStride, wide, rows, columns};
+  UNROLL for (int i = 0; i < 4; i++) {
+    outcome.finishTile(sums[i / 2][i % 2], firstRow + ownRow + i / 2 * kTile, firstColumn + ownColumn + i % 2 * kTile);
+  }
+}
+
+KERNEL(expandNf4, kPackThreads, 0)(const void* weights, Real* y, int rows, int columns) {
+  awaitInputs();
+  const Nf4Matrix matrix(weights, columns);
+  forPacks(rows, columns, 0, [&](auto pack, size_t row, int column) {
+    store(y + row * columns + column, matrix.load<pack.size>(row, column));
+  });
+}
+
+constexpr int kFewRows = 2 * kTile, kFewStride = kNf4Block + kCopy, kFewStages = 4;
+
+// One block of depth.
+struct FewStage {
+  Real left[kFewRows][kFewStride];
+  // Of each output: its codes in two halves, then the four scales among which this block's lies.
+  Array<unsigned, 4> right[kProductTile][3];
+};
+
+// `product` with the same sums, for a few rows and 4-bit weights, which are expanded in registers. Decoding so reads
+// an eighth of the bytes that it would through `expandNf4`. The depth is a multiple of kNf4Block.
+KERNEL(productNf4, kProductThreads, kFewStages * sizeof(FewStage))
+(const Real* a, const void* weights, const void* added, const Real* bias, void* y, int wide, int rows, int columns,
+ int depth) {
+  awaitInputs();
+  const Nf4Matrix b(weights, depth);
+  const int firstRow = blockIdx.x * kFewRows, firstColumn = blockIdx.y * kProductTile, steps = depth / kNf4Block;
+  const auto fetch = [&](int step) {
+    FewStage& stage = sharedMemory<FewStage>()[step % kFewStages];
+    constexpr int kCopies = kNf4Block / kCopy;
+    for (int at = threadIdx.x; step < steps && at < kFewRows * kCopies; at += kProductThreads) {
+      const int own = at / kCopies, k = at % kCopies * kCopy;
+      const bool valid = firstRow + own < rows;
+      startCopy(&stage.left[own][k], valid ? a + size_t(firstRow + own) * depth + step * kNf4Block + k : a, valid);
+    }
+    for (int at = threadIdx.x; step < steps && at < kProductTile * 3; at += kProductThreads) {
+      const int own = at / 3, part = at % 3, word = part < 2 ? step * 8 + part * 4 : b.codeWords + step / 4 * 4;
+      const bool valid = firstColumn + own < columns;
+      startCopy(&stage.right[own][part], valid ? b.data + size_t(firstColumn + own) * b.words + word : b.data, valid);
+    }
+    commitCopies();
+  };
+
+  // A warp takes 16 outputs.
+  Sums sums[2] = {};
+  for (int step = 0; step < kFewStages - 1; step++) fetch(step);
+  for (int step = 0; step < steps; step++) {
+    awaitCopies<kFewStages - 2>();
+    syncBlock();
+    fetch(step + kFewStages - 1);
+    const FewStage& stage = sharedMemory<FewStage>()[step % kFewStages];
+    Array<unsigned, 4> codes[2][2];
+    float scales[2];
+    UNROLL for (int i = 0; i < 2; i++) {
+      const auto& own = stage.right[warp() * kTile + rowOfPair(i)];
+      codes[i][0] = own[0];
+      codes[i][1] = own[1];
+      scales[i] = __uint_as_float(own[2][step % 4]);
+    }
+    UNROLL for (int k = 0; k < kNf4Block; k += kTile) {
+      Operand right;
+      UNROLL for (int i = 0; i < 4; i++) {
+        const int word = k / 8 + i / 2;
+        const unsigned both = codes[i % 2][word / 4][word % 4] >> tileColumn() * 4;
+        right.pairs[i] = pairOf(nf4Level(both) * scales[i % 2], nf4Level(both >> 4) * scales[i % 2]);
+      }
+      UNROLL for (int i = 0; i < 2; i++) {
+        if (firstRow + i * kTile < rows) multiply(sums[i], loadTile(&stage.left[i * kTile][k], kFewStride), right);
+      }
     }
   }
+  const Outcome outcome = {added, bias, y, columns, wide, rows, columns};
+  UNROLL for (int i = 0; i < 2; i++) outcome.finishTile(sums[i], firstRow + i * kTile, firstColumn + warp() * kTile);
 }
 
 // What a product is tried on: numbers of many sizes, in rows that repeat with a period. In every other row of the

@@ -10,6 +10,7 @@ namespace {
 #include "formats.h"
 #include "pack.h"
 #include "matmul.h"
+#include "nf4.h"
 #include "rows.h"
 #include "norm.h"
 #include "activation.h"
@@ -22,12 +23,10 @@ namespace {
 template <class Format>
 constexpr Kernels kKernels = {
     .arithmetic = Format::kName,
-    .packedFloats = packedFloats<Format>,
-    .pack = packWeight<Format>,
-    .linear = linear<Format>,
+    .packed = kPacking<Format, Packed<Format>>,
+    .nf4 = kPacking<Format, Nf4<Format>>,
+    .quantizeRows = quantizeRows,
     .linearBackward = linearBackward<Format>,
-    .unpackRows = unpackRows<Format>,
-    .frozenBackward = frozenBackward<Format>,
     .combine = combine,
     .sumRows = sumRows,
     .norm = norm,

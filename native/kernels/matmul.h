@@ -91,10 +91,17 @@ __attribute__((noinline)) void multiplyTile(const float* tile, const float* pane
   }
 }
 
-// Multiplies one depth block of `left` by packed panels. Many rows are shared out by rows; few, by panels.
-template <class Format, class Left>
+// Panels that lie ready, one after another.
+struct ReadyPanels {
+  static constexpr bool kExpands = false;
+  const float* data;
+};
+
+// Multiplies one depth block of `left` by panels, which `right` holds or else expands as they are needed.
+// Many rows are shared out by rows; few, by panels.
+template <class Format, class Left, class Right>
 void multiplyBlock(const Left& left, int rows, int columns, const DepthBlocks<Format>& blocks, int block,
-                   const float* panels, Output output) {
+                   const Right& right, Output output) {
   const int threads = threadCount();
   const int tiles = divideUp(rows, kTileRows);
   const int panelCount = divideUp(columns, kPanelWidth);
@@ -106,7 +113,8 @@ void multiplyBlock(const Left& left, int rows, int columns, const DepthBlocks<Fo
   const size_t panelFloats = blocks.panelFloats(kPanelWidth);
   if (block > 0) output.addend = output.data;
 
-  reserveTaskScratch(kTilesPerTask * Left::kTileFloats);
+  constexpr size_t kLeftFloats = kTilesPerTask * Left::kTileFloats;
+  reserveTaskScratch(kLeftFloats + (Right::kExpands ? kPanelsPerRun * panelFloats : 0));
   parallel(rowShares * panelShares, [&](int task) {
     const auto edge = [](int count, int share, int shares) { return int(int64_t(count) * share / shares); };
     const int firstRow = edge(tiles, task / panelShares, rowShares) * kTileRows;
@@ -120,11 +128,21 @@ void multiplyBlock(const Left& left, int rows, int columns, const DepthBlocks<Fo
     for (int run = firstPanel; run < endPanel; run += kPanelsPerRun) {
       for (int row = 0, tile = 0; row < rowCount; row += kTileRows, tile++) {
         for (int index = run; index < smaller(endPanel, run + kPanelsPerRun); index++) {
-          const float* next = panels + smaller(index + kPanelsPerRun, endPanel - 1) * panelFloats;
+          const float *panel, *upcoming;
+          if constexpr (Right::kExpands) {
+            // A panel that only one tile reads takes the place of the last, and so stays in the nearest cache.
+            float* expanded = packed + kLeftFloats + (rowCount > kTileRows ? index - run : 0) * panelFloats;
+            if (tile == 0) right.expand(blocks, block, index, expanded);
+            upcoming = panel = expanded;
+          } else {
+            panel = right.data + index * panelFloats;
+            upcoming = right.data + smaller(index + kPanelsPerRun, endPanel - 1) * panelFloats +
+                       smaller(tile, 3) * (words / 4) * kPanelWidth;
+          }
           withConstant<kTileRows>(rowCount - row, [&](auto height) {
-            multiplyTile<Format, Left, height.value>(
-                packed + tile * Left::kTileFloats, panels + index * panelFloats, words, columns - index * kPanelWidth,
-                output.at(firstRow + row, index * kPanelWidth), next + smaller(tile, 3) * (words / 4) * kPanelWidth);
+            multiplyTile<Format, Left, height.value>(packed + tile * Left::kTileFloats, panel, words,
+                                                     columns - index * kPanelWidth,
+                                                     output.at(firstRow + row, index * kPanelWidth), upcoming);
           });
         }
       }
@@ -150,41 +168,65 @@ void multiply(const Left& left, const Right& rightRows, int rows, int columns, i
                                        smaller(stripPanels * kPanelWidth, columns - first),
                                        panels + strip * stripPanels * panelFloats, panelFloats);
     });
-    multiplyBlock(left, rows, columns, blocks, block, panels, output);
+    multiplyBlock(left, rows, columns, blocks, block, ReadyPanels{panels}, output);
   }
 }
 
-// Packed weights are [depth block][panel], a panel holding kPanelWidth outputs.
+// Weights in the products' own format: [depth block][panel], a panel holding kPanelWidth outputs.
 template <class Format>
-size_t packedFloats(int outputs, int inputs) {
-  const DepthBlocks<Format> blocks(inputs);
-  return blocks.panelFloats(kPanelWidth) * divideUp(outputs, kPanelWidth) * blocks.count;
-}
+struct Packed {
+  const float* data;
+  int outputs, inputs;
+
+  static size_t blockFloats(int outputs, int inputs) {
+    return DepthBlocks<Format>(inputs).panelFloats(kPanelWidth) * divideUp(outputs, kPanelWidth);
+  }
+  static size_t floats(int outputs, int inputs) {
+    return blockFloats(outputs, inputs) * DepthBlocks<Format>(inputs).count;
+  }
+
+  // Those of the given rows that lie in one panel, and zeros past the last output.
+  static void packPanel(int outputs, int inputs, RowRange given, const float* weight, int index, float* packed) {
+    const DepthBlocks<Format> blocks(inputs);
+    const int own = index * kPanelWidth, first = larger(own, given.first), end = given.first + given.count;
+    for (int block = 0; block < blocks.count; block++) {
+      packRowsAsPanel<Format>(weight + size_t(first - given.first) * inputs + blocks.start(block), inputs, end - first,
+                              blocks.depth(block),
+                              packed + block * blockFloats(outputs, inputs) + index * blocks.panelFloats(kPanelWidth),
+                              first - own, end == outputs ? kPanelWidth : smaller(kPanelWidth, end - own));
+    }
+  }
+
+  ReadyPanels panelsOf(int block) const { return {data + block * blockFloats(outputs, inputs)}; }
+
+  void unpackRow(int index, float* row) const {
+    const DepthBlocks<Format> blocks(inputs);
+    const size_t column = index / kPanelWidth * blocks.panelFloats(kPanelWidth) + index % kPanelWidth;
+    for (int block = 0; block < blocks.count; block++) {
+      unpackPanelColumn<Format>(panelsOf(block).data + column, blocks.depth(block), row + blocks.start(block));
+    }
+  }
+};
 
 template <class Format>
 void packWeightPanel(int outputs, int inputs, const float* weight, int panel, float* packed) {
-  const DepthBlocks<Format> blocks(inputs);
-  const int first = panel * kPanelWidth;
-  for (int block = 0; block < blocks.count; block++) {
-    const size_t index = size_t(block) * divideUp(outputs, kPanelWidth) + panel;
-    packRowsAsPanel<Format>(weight + size_t(first) * inputs + blocks.start(block), inputs, outputs - first,
-                            blocks.depth(block), packed + index * blocks.panelFloats(kPanelWidth));
-  }
+  Packed<Format>::packPanel(outputs, inputs, {0, outputs}, weight, panel, packed);
 }
 
-template <class Format>
-void packWeight(int outputs, int inputs, const float* weight, float* packed) {
-  parallel(divideUp(outputs, kPanelWidth),
-           [&](int panel) { packWeightPanel<Format>(outputs, inputs, weight, panel, packed); });
+template <class Held>
+void packWeight(int outputs, int inputs, RowRange given, const float* weight, float* packed) {
+  const int first = given.first / kPanelWidth;
+  parallel(divideUp(given.first + given.count, kPanelWidth) - first,
+           [&](int panel) { Held::packPanel(outputs, inputs, given, weight, first + panel, packed); });
 }
 
-template <class Format>
+template <class Format, class Held>
 void linear(LinearShape shape, const float* x, const float* packed, const float* residual, float* y) {
   const DepthBlocks<Format> blocks(shape.inputs);
-  const size_t blockFloats = packedFloats<Format>(shape.outputs, shape.inputs) / blocks.count;
+  const Held weight{packed, shape.outputs, shape.inputs};
   for (int block = 0; block < blocks.count; block++) {
     multiplyBlock(ByRows<Format>{x, size_t(shape.inputs)}, shape.rows, shape.outputs, blocks, block,
-                  packed + block * blockFloats, Output{y, residual, size_t(shape.outputs)});
+                  weight.panelsOf(block), Output{y, residual, size_t(shape.outputs)});
   }
 }
 
@@ -202,33 +244,27 @@ void linearBackward(LinearShape shape, const float* x, const float* weight, cons
                    Output{dWeight, dWeight, inputs});
 }
 
-template <class Format>
-void unpackRow(int outputs, int inputs, const float* packed, int index, float* row) {
-  const DepthBlocks<Format> blocks(inputs);
-  for (int block = 0; block < blocks.count; block++) {
-    const size_t panel = size_t(block) * divideUp(outputs, kPanelWidth) + index / kPanelWidth;
-    unpackPanelColumn<Format>(packed + panel * blocks.panelFloats(kPanelWidth) + index % kPanelWidth,
-                              blocks.depth(block), row + blocks.start(block));
-  }
-}
-
-template <class Format>
+template <class Held>
 void unpackRows(int outputs, int inputs, const float* packed, int count, const int32_t* indices, float* rows) {
-  forRows(count, inputs,
-          [=](size_t row) { unpackRow<Format>(outputs, inputs, packed, indices[row], rows + row * inputs); });
+  const Held weight{packed, outputs, inputs};
+  forRows(count, inputs, [=](size_t row) { weight.unpackRow(indices[row], rows + row * inputs); });
 }
 
-template <class Format>
+template <class Format, class Held>
 void frozenBackward(LinearShape shape, const float* packed, const float* dy, float* dx) {
   const size_t inputs = shape.inputs, outputs = shape.outputs;
+  const Held weight{packed, shape.outputs, shape.inputs};
   const auto unpacked = [=](int first, int count, float* spare) {
-    forRows(count, inputs,
-            [=](size_t row) { unpackRow<Format>(outputs, inputs, packed, first + row, spare + row * inputs); });
+    forRows(count, inputs, [=](size_t row) { weight.unpackRow(first + row, spare + row * inputs); });
     return spare;
   };
   multiply<Format, true>(ByRows<Format>{dy, outputs}, unpacked, shape.rows, shape.inputs, shape.outputs,
                          Output{dx, nullptr, inputs});
 }
+
+template <class Format, class Held>
+constexpr Packing kPacking = {Held::floats, packWeight<Held>, linear<Format, Held>, unpackRows<Held>,
+                              frozenBackward<Format, Held>};
 
 // The tile's arithmetic with nothing else: its right operand stays in registers, and its left in the nearest cache.
 template <class Format>

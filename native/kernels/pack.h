@@ -47,14 +47,14 @@ RLR_INLINE void packRow(const float* row, int depth, float* packed) {
   store(words, Format::encode(load(row + at, depth - at), second, scale));
 }
 
-// Packs up to kPanelWidth rows as the columns of one panel.
+// Packs `count` rows as the columns of one panel from `first` on, and then zeros up to the column `end`.
 template <class Format>
-void packRowsAsPanel(const float* rows, size_t stride, int count, int depth, float* panel) {
+void packRowsAsPanel(const float* rows, size_t stride, int count, int depth, float* panel, int first, int end) {
   const int words = DepthBlocks<Format>::wordsFor(depth);
   alignas(64) float packed[kPanelWidth][kRowPitch];
-  for (int row = 0; row < kPanelWidth; row++) {
-    if (row < count) {
-      packRow<Format>(rows + row * stride, depth, packed[row]);
+  for (int row = first; row < end; row++) {
+    if (row - first < count) {
+      packRow<Format>(rows + (row - first) * stride, depth, packed[row]);
     } else {
       __builtin_memset(packed[row], 0, sizeof packed[row]);
     }
@@ -62,8 +62,11 @@ void packRowsAsPanel(const float* rows, size_t stride, int count, int depth, flo
   }
   for (int word = 0; word < words; word++) {
     float* line = panel + (word + 1) * kPanelWidth;
-    RLR_UNROLL for (int row = 0; row < kPanelWidth; row++) {
-      __builtin_memcpy(line + row, &packed[row][kRowHeader + word], sizeof(float));
+    const auto copy = [&](int row) { __builtin_memcpy(line + row, &packed[row][kRowHeader + word], sizeof(float)); };
+    if (end - first == kPanelWidth) {
+      RLR_UNROLL for (int row = 0; row < kPanelWidth; row++) copy(row);
+    } else {
+      for (int row = first; row < end; row++) copy(row);
     }
   }
 }

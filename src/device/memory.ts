@@ -3,8 +3,9 @@
 /**
  * What a parameter is for. `linear` reads a `projection`, and never a `plain` one. A `frozen` one serves `linear` and
  * `embed` but is never trained or read back, so a device may hold it only in the form that its products take.
+ * One in `nf4` is frozen too, serves only `linear`, and is rounded to 4 bits.
  */
-export type Storage = 'plain' | 'projection' | 'frozen';
+export type Storage = 'plain' | 'projection' | 'frozen' | 'nf4';
 
 export interface HeadCounts {
   heads: number;
@@ -33,7 +34,8 @@ export interface Peaks {
 export interface Memory {
   /** Present on a GPU, whose memory is not the host's. `bytes` is absent where the driver does not tell. */
   readonly gpu?: { bytes?: number };
-  readonly bytesPerWeight: Record<Storage, number>;
+  /** A device that cannot hold `nf4` has no figure for it. */
+  readonly bytesPerWeight: Record<Exclude<Storage, 'nf4'>, number> & { nf4?: number };
   /** What training adds to a weight: its gradient and moments. */
   readonly bytesPerTrainedWeight: number;
   readonly bytesPerActivation: number;

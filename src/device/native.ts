@@ -44,15 +44,23 @@ export interface LossSum {
 /** A row of `statistics` is its largest logit, its log-normaliser and its entropy. */
 export const STATISTICS_PER_ROW = 3;
 
-// prettier-ignore
-export interface Kernels extends RecurrentKernels {
-  arithmetic: 'float32' | 'bfloat16' | 'int16';
+/** What works on weights in one packed form. */
+export interface Packing {
   packedFloats(outputs: number, inputs: number): number;
   pack(outputs: number, inputs: number, weight: Floats, packed: Floats): void;
+  packRows(outputs: number, inputs: number, first: number, count: number, rows: Floats, packed: Floats): void;
   linear(...call: [...LinearShape, x: Floats, packed: Floats, residual: Floats | undefined, y: Floats]): void;
-  linearBackward(...call: [...LinearShape, x: Floats, weight: Floats, dy: Floats, dx: Floats, dWeight: Floats]): void;
   frozenBackward(...call: [...LinearShape, packed: Floats, dy: Floats, dx: Floats]): void;
   unpackRows(...call: RowMap): void;
+}
+
+// prettier-ignore
+export interface Kernels extends Packing, RecurrentKernels {
+  arithmetic: 'float32' | 'bfloat16' | 'int16';
+  nf4: Packing;
+  nf4RowWords(inputs: number): number;
+  quantizeRows(rows: number, inputs: number, weight: Floats, words: Floats): void;
+  linearBackward(...call: [...LinearShape, x: Floats, weight: Floats, dy: Floats, dx: Floats, dWeight: Floats]): void;
   /** Sets the second's columns to the sum of both. The first may be one row that stands for all. */
   combine(...call: [rows: number, width: number, ...Columns, ...Columns]): void;
   sumRows(rows: number, width: number, x: Floats, sums: Floats): void;

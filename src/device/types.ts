@@ -216,6 +216,11 @@ export interface Device {
   makeTrainable(parameter: Parameter): void;
   /** `fill` must set every element. */
   write(parameter: Parameter, slot: Slot, fill: (values: Float32Array) => void): void;
+  /**
+   * Writes `count` rows of the value, so that a parameter need not pass whole through the host's memory. One in `nf4`
+   * is rounded in blocks that begin with these rows.
+   */
+  writeRows?(parameter: Parameter, first: number, count: number, fill: (values: Float32Array) => void): void;
   /** Valid until the parameter next changes. */
   read(parameter: Parameter, slot: Slot): Promise<Float32Array>;
   /** Moves `target` a share of the way to `source`. */

@@ -1,7 +1,7 @@
 import { UserError } from '../../util/errors.js';
 import { suggest } from '../../util/suggest.js';
 import { addon, STATISTICS_PER_ROW } from '../native.js';
-import type { AttentionPlan, Columns, InstructionSet, Kernels, SoftmaxPlan } from '../native.js';
+import type { AttentionPlan, Columns, InstructionSet, Kernels, Packing, SoftmaxPlan } from '../native.js';
 import { SEGMENT_FIELDS } from '../types.js';
 import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
@@ -95,8 +95,10 @@ export class CpuDevice implements Types.Device {
   }
 
   createParameter(rows: number, columns: number, storage: Types.Storage): Parameter {
-    const packed = storage === 'plain' ? undefined : this.arena.take(this.kernels.packedFloats(rows, columns));
-    return { rows, columns, slots: storage === 'frozen' ? {} : { value: this.arena.take(rows * columns) }, packed };
+    const packing = storage === 'nf4' ? this.kernels.nf4 : this.kernels;
+    const packed = storage === 'plain' ? undefined : this.arena.take(packing.packedFloats(rows, columns));
+    const slots = storage === 'frozen' || storage === 'nf4' ? {} : { value: this.arena.take(rows * columns) };
+    return { rows, columns, slots, packed, packing };
   }
 
   makeTrainable({ rows, columns, slots }: Parameter): void {
@@ -106,12 +108,17 @@ export class CpuDevice implements Types.Device {
   }
 
   write(parameter: Parameter, slot: Types.Slot, fill: (values: Float32Array) => void): void {
-    const { rows, columns, slots, packed } = parameter;
-    if (slot !== 'value') return fill(this.view(parameter, slot).data);
-    const values = slots.value ?? this.arena.take(rows * columns);
+    if (slot === 'value') this.writeRows(parameter, 0, parameter.rows, fill);
+    else fill(this.view(parameter, slot).data);
+  }
+
+  writeRows(parameter: Parameter, first: number, count: number, fill: (values: Float32Array) => void): void {
+    const { rows, columns, slots, packed, packing } = parameter;
+    const values =
+      slots.value?.subarray(first * columns, (first + count) * columns) ?? this.arena.take(count * columns);
     try {
       fill(values);
-      if (packed) this.kernels.pack(rows, columns, values, packed);
+      if (packed) packing.packRows(rows, columns, first, count, values, packed);
     } finally {
       if (!slots.value) this.arena.giveBack(values);
     }
@@ -197,15 +204,15 @@ export class CpuDevice implements Types.Device {
 
   linear(x: Tensor, weight: Parameter, { bias, residual }: { bias?: Parameter; residual?: Tensor } = {}): Tensor {
     const y = this.empty(x.rows, weight.rows);
-    this.kernels.linear(x.rows, weight.columns, weight.rows, x.data, weight.packed!, residual?.data, y.data);
+    weight.packing.linear(x.rows, weight.columns, weight.rows, x.data, weight.packed!, residual?.data, y.data);
     return bias ? this.addBias(y, bias) : y;
   }
 
-  linearBackward(x: Tensor, { rows, columns, slots, packed }: Parameter, dy: Tensor): Tensor {
+  linearBackward(x: Tensor, { rows, columns, slots, packed, packing }: Parameter, dy: Tensor): Tensor {
     const dx = this.empty(x.rows, x.columns);
     const shape = [x.rows, columns, rows] as const;
     if (slots.gradient) this.kernels.linearBackward(...shape, x.data, slots.value!, dy.data, dx.data, slots.gradient);
-    else this.kernels.frozenBackward(...shape, packed!, dy.data, dx.data);
+    else packing.frozenBackward(...shape, packed!, dy.data, dx.data);
     return dx;
   }
 

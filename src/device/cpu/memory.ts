@@ -1,12 +1,13 @@
 import { paddedKvWidth, qkvWidth } from '../memory.js';
 import type { Memory } from '../memory.js';
+import { NF4_BYTES } from '../nf4.js';
 
 const FLOAT = Float32Array.BYTES_PER_ELEMENT;
 const SMALL_MODEL_PARAMETERS = 20e6;
 
 /** `packed` is the bytes of a weight in the form that the products read. */
 export const cpuMemory = (packed: number): Memory => ({
-  bytesPerWeight: { plain: FLOAT, projection: FLOAT + packed, frozen: packed },
+  bytesPerWeight: { plain: FLOAT, projection: FLOAT + packed, frozen: packed, nf4: NF4_BYTES },
   bytesPerTrainedWeight: 3 * FLOAT,
   bytesPerActivation: FLOAT,
   workingFactor: 2,

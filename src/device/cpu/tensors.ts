@@ -1,4 +1,5 @@
 // What the cpu device holds.
+import type { Packing } from '../native.js';
 import type * as Types from '../types.js';
 
 export interface Tensor extends Types.Tensor {
@@ -10,4 +11,5 @@ export interface Parameter extends Types.Parameter {
   slots: Partial<Record<Types.Slot, Float32Array>>;
   /** The value as the forward product reads it; kept up to date by `write` and `adamw`. */
   packed?: Float32Array;
+  packing: Packing;
 }

@@ -80,6 +80,10 @@ export class CudaDevice implements Types.Device {
     parameters.write(this.context, parameter, slot, fill);
   }
 
+  writeRows(parameter: Parameter, first: number, count: number, fill: (values: Float32Array) => void): void {
+    parameters.writeRows(this.context, parameter, first, count, fill);
+  }
+
   read(parameter: Parameter, slot: Slot): Promise<Float32Array> {
     return parameters.read(this.context, parameter, slot);
   }

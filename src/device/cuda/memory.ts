@@ -1,4 +1,5 @@
 import type { Memory } from '../memory.js';
+import { NF4_BYTES } from '../nf4.js';
 import type { Format } from '../types.js';
 import { paddedHead } from './attention.js';
 import { SCRATCH_BYTES } from './gpu.js';
@@ -15,7 +16,7 @@ export function cudaMemory(format: Format, bytes: number): Memory {
   const [size, master] = [BYTES[format], format === 'float32' ? 0 : BYTES.float32];
   return {
     gpu: { bytes },
-    bytesPerWeight: { plain: size + master, projection: size + master, frozen: size },
+    bytesPerWeight: { plain: size + master, projection: size + master, frozen: size, nf4: NF4_BYTES },
     bytesPerTrainedWeight: 3 * BYTES.float32,
     bytesPerActivation: size,
     workingFactor: 2,

@@ -1,15 +1,14 @@
 // Makes, writes and reads parameters.
+import { nf4RowBytes, quantizeRows } from '../nf4.js';
 import type { Slot, Storage } from '../types.js';
 import { offset } from './gpu.js';
+import type { Allocation, Pointer } from './gpu.js';
 import { BYTES, Parameter, sizeOf, slotOf } from './tensors.js';
 import type { Context } from './tensors.js';
 
-export * from './optimizer.js';
-
-// A frozen parameter passes through float32 in pieces of this many elements.
-const PIECE = 2 ** 22;
-
 export function createParameter({ gpu, format }: Context, rows: number, columns: number, storage: Storage): Parameter {
+  if (storage === 'nf4')
+    return new Parameter(rows, columns, gpu.allocateLasting(rows * nf4RowBytes(columns)), {}, true);
   const working = gpu.allocateLasting(rows * columns * BYTES[format]);
   if (storage === 'frozen') return new Parameter(rows, columns, working, {});
   try {
@@ -21,22 +20,32 @@ export function createParameter({ gpu, format }: Context, rows: number, columns:
   }
 }
 
-export function write(context: Context, parameter: Parameter, slot: Slot, fill: (values: Float32Array) => void): void {
-  const { gpu, kernels, format } = context;
-  const { rows, columns, slots, working } = parameter;
-  const values = new Float32Array(rows * columns);
+type Fill = (values: Float32Array) => void;
+
+function filled(size: number, fill: Fill): Float32Array {
+  const values = new Float32Array(size);
   fill(values);
-  if (slot !== 'value' || slots.value) {
-    const held = gpu.upload(values, slotOf(parameter, slot));
-    if (slot === 'value' && held !== working) kernels.overMatrix('narrow', rows, columns, held, working);
-    return;
-  }
-  for (let first = 0; first < values.length; first += PIECE) {
-    const piece = values.subarray(first, first + PIECE);
-    const wide = gpu.upload(piece);
-    kernels.overMatrix('narrow', 1, piece.length, wide, offset(working, first * BYTES[format]));
-    gpu.free(wide);
-  }
+  return values;
+}
+
+export function write(context: Context, parameter: Parameter, slot: Slot, fill: Fill): void {
+  if (slot === 'value') writeRows(context, parameter, 0, parameter.rows, fill);
+  else context.gpu.upload(filled(sizeOf(parameter), fill), slotOf(parameter, slot));
+}
+
+export function writeRows(context: Context, parameter: Parameter, first: number, count: number, fill: Fill): void {
+  const { gpu, kernels, format } = context;
+  const { rows, columns, slots, working, nf4 } = parameter;
+  if (first < 0 || first + count > rows) throw new Error('these rows are outside their parameter');
+  const values = filled(count * columns, fill);
+  const place = (whole: Allocation): Pointer => offset(whole, (whole.bytes / rows) * first);
+  if (nf4 || format === 'float32')
+    return gpu.addon.upload(place(working).address, nf4 ? quantizeRows(values, columns) : values);
+  const spare = slots.value ? undefined : gpu.allocate(values.byteLength);
+  const wide = spare ?? place(slots.value!);
+  gpu.addon.upload(wide.address, values);
+  kernels.overMatrix('narrow', count, columns, wide, place(working));
+  gpu.free(spare);
 }
 
 export const read = ({ gpu }: Context, parameter: Parameter, slot: Slot): Promise<Float32Array> =>

@@ -37,6 +37,8 @@ export class Parameter implements Types.Parameter, Held {
     readonly working: Allocation,
     /** In float32. A frozen parameter has none. */
     readonly slots: Partial<Record<Types.Slot, Allocation>>,
+    /** `working` holds 4-bit weights, which native/cuda/nf4.h reads. */
+    readonly nf4 = false,
   ) {}
 
   allocations(): Allocation[] {
