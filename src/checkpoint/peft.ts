@@ -174,6 +174,3 @@ export function adapterLayout(
     tensors: multimodal ? tensors.map(({ name, shape }) => ({ name: wrappedName(name), shape })) : tensors,
   };
 }
-
-export const adapterConfigText = (settings: LoraSettings, config: TransformerConfig, base: BaseName): string =>
-  adapterLayout(settings, { config }, base).config;

@@ -37,6 +37,8 @@ export interface AddedToken {
   id: number;
   content: string;
   special?: boolean;
+  lstrip?: boolean;
+  rstrip?: boolean;
 }
 
 /** Those of tokenizer.json, and those that only tokenizer_config.json lists, which transformers adds as it loads. */

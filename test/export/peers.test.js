@@ -4,42 +4,20 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { narrow } from '../../dist/export/dtypes.js';
-import { exportModel } from '../../dist/index.js';
 import { range } from '../../dist/util/collections.js';
 import { Random } from '../../dist/util/random.js';
 import { adapterFolder, FAMILIES, familyFolder } from '../support/families.js';
 import { checkServedJudge } from '../parts/shared/judge/llama-cpp.js';
 import { needsHub, needsPeers } from '../support/needs.js';
-import { assertClose } from '../support/numbers.js';
-import { askPeer, pipelineFolder, WORLD_TEXTS } from '../support/pipelines.js';
-import { greedyReply, needsLlama, needsOllama, newPath, PROMPT, startLlamaCpp, startOllama } from './support.js';
+import { pipelineFolder, WORLD_TEXTS } from '../support/pipelines.js';
+import { checkInPython, checkLeads, exported, greedyReply } from './support.js';
+import { needsLlama, needsOllama, PROMPT, startLlamaCpp, startOllama } from './support.js';
 
 const SMOLLM2 = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 const GPT2 = 'distilbert/distilgpt2';
 const SYSTEM = { role: 'system', content: 'Be brief.' };
 const TURNS = ['Hi', 'Hello!', '2+2?'].map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
 const CHATS = [TURNS.slice(0, 1), TURNS, [SYSTEM, TURNS[0]], [SYSTEM, ...TURNS]];
-
-const exported = async (subject, options) => (await exportModel({ subject, out: newPath(), ...options })).out;
-const largestGap = (a, b) => Math.max(...a.map((value, at) => Math.abs(value - b[at]))).toExponential(1);
-
-async function checkInPython(t, cases, values = []) {
-  const [models, replies] = [[], []];
-  for (const { subject, base, dtype } of cases) {
-    replies.push(await greedyReply(subject));
-    const folder = await exported(subject, { adapter: base !== undefined, dtype });
-    models.push({ folder, base, prompt: PROMPT, tokens: replies.at(-1).tokens });
-  }
-  const answer = askPeer('load_export.py', { models, values });
-  cases.forEach(({ name, base, dtype = 'float32' }, at) => {
-    const [theirs, ours] = [answer.models[at], replies[at]];
-    t.diagnostic(`${name}: ${largestGap(theirs.logProbs, ours.logProbs)}`);
-    assert.deepEqual([theirs.complaints, theirs.context], [[], ours.context], name);
-    if (!base) assert.deepEqual([theirs.dtype, theirs.stops], [`torch.${dtype}`, ours.tokenizer.stopIds], name);
-    assertClose(theirs.logProbs, ours.logProbs, 2e-4, name);
-  });
-  return answer.rounded;
-}
 
 test('transformers and PEFT load each family, and PyTorch rounds alike', needsPeers(), async (t) => {
   const cases = Object.keys(FAMILIES).flatMap((family) => {
@@ -79,6 +57,12 @@ const GGUF_CASES = {
   'qwen3 in bfloat16': { model: () => pipelineFolder('qwen3', 'qwen3'), dtype: 'bfloat16', tolerance: 1e-1 },
   'llama3.1': { model: () => pipelineFolder('llama3.1'), tolerance: 2e-4 },
   sentencepiece: { model: () => pipelineFolder('sentencepiece'), tolerance: 2e-4 },
+  ...Object.fromEntries(
+    ['tekken', 'phi3', 'phi4', 'olmo3', 'gemma3', 'qwen3.5'].map((name) => [
+      name,
+      { model: () => pipelineFolder(name), tolerance: 2e-4 },
+    ]),
+  ),
   SmolLM2: { model: () => SMOLLM2, tolerance: 2e-4, needs: needsHub },
   distilgpt2: { model: () => GPT2, tolerance: 2e-2, needs: needsHub },
 };
@@ -86,9 +70,11 @@ const GGUF_CASES = {
 for (const [name, { model, dtype, tolerance, needs = needsPeers }] of Object.entries(GGUF_CASES)) {
   test(`llama.cpp reads, prompts and replies as rlr does: ${name}`, { ...needsLlama(), ...needs() }, async (t) => {
     const subject = model();
-    const { tokenizer, context, tokens, leads } = await greedyReply(subject);
+    const reply = await greedyReply(subject);
+    const { tokenizer, context } = reply;
     const { ask, url } = await startLlamaCpp(t, join(await exported(subject, { gguf: true, dtype }), 'model.gguf'));
-    for (const content of WORLD_TEXTS)
+    // The export warns that llama.cpp splits these two otherwise at combining marks.
+    for (const content of WORLD_TEXTS.filter((text) => !/tekken|phi4/.test(name) || !/\p{M}/u.test(text)))
       assert.deepEqual((await ask('/tokenize', { content })).tokens, tokenizer.encode(content), content);
     for (const messages of CHATS) {
       const { prompt } = await ask('/apply-template', {
@@ -98,21 +84,14 @@ for (const [name, { model, dtype, tolerance, needs = needsPeers }] of Object.ent
       const ids = (await ask('/tokenize', { content: prompt, add_special: true })).tokens;
       assert.deepEqual(ids, tokenizer.encodePrompt(messages), prompt);
     }
-    const greedy = { prompt: context, n_predict: tokens.length, temperature: 0, return_tokens: true };
-    // The server holds back half a character, so a letter is forced, and the probabilities from before that are read.
-    const forced = { ...greedy, logit_bias: [[tokenizer.encode('a').at(-1), 1000]], n_probs: 2, n_predict: 1 };
-    const found = [];
-    for (const at of range(tokens.length)) {
-      const answer = await ask('/completion', { ...forced, prompt: [...context, ...tokens.slice(0, at)] });
-      const [best, second] = answer.completion_probabilities[0].top_logprobs;
-      assert.equal(best.id, tokens[at]);
-      // A difference of logits: the server's float32 sum over the vocabulary, which is off by 1e-4, cancels.
-      found.push(best.logprob - second.logprob);
-    }
-    t.diagnostic(largestGap(found, leads));
-    assertClose(found, leads, tolerance);
+    await checkLeads(t, ask, reply, tolerance);
     for (const stop of tokenizer.stopIds) {
-      const { stop_type: why } = await ask('/completion', { ...greedy, n_predict: 2, logit_bias: [[stop, 1000]] });
+      const { stop_type: why } = await ask('/completion', {
+        prompt: context,
+        temperature: 0,
+        n_predict: 2,
+        logit_bias: [[stop, 1000]],
+      });
       assert.equal(why, 'eos');
     }
     if (subject === SMOLLM2) await checkServedJudge(t, url, subject);

@@ -1,14 +1,19 @@
+import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { openModelSource } from '../../dist/checkpoint/source.js';
+import { exportModel } from '../../dist/index.js';
+import { range } from '../../dist/util/collections.js';
 import { LIMITS, quiet } from '../support/models.js';
 import { needs } from '../support/needs.js';
+import { assertClose } from '../support/numbers.js';
+import { askPeer } from '../support/pipelines.js';
 import { scratch } from '../support/scratch.js';
 
 export const PROMPT = 'What is 12 + 30?';
@@ -28,6 +33,45 @@ export async function greedyReply(model) {
   const leads = reply.tokens.map((_, at) => best[2 * at] - best[2 * at + 1]);
   loaded.dispose();
   return { tokenizer: source.tokenizer, context, tokens: reply.tokens, logProbs, leads };
+}
+
+export const exported = async (subject, options) => (await exportModel({ subject, out: newPath(), ...options })).out;
+const largestGap = (a, b) => Math.max(...a.map((value, at) => Math.abs(value - b[at]))).toExponential(1);
+
+/** A case with a `base` is exported as an adapter, and put on that base by the class that its card names. */
+export async function checkInPython(t, cases, values = []) {
+  const [models, replies] = [[], []];
+  for (const { subject, base, dtype } of cases) {
+    replies.push(await greedyReply(subject));
+    const folder = await exported(subject, { adapter: base !== undefined, dtype });
+    const [loader] = /AutoModel\w+/.exec(readFileSync(join(folder, 'README.md'), 'utf8'));
+    models.push({ folder, base, loader, prompt: PROMPT, tokens: replies.at(-1).tokens });
+  }
+  const answer = askPeer('load_export.py', { models, values });
+  cases.forEach(({ name, base, dtype = 'float32' }, at) => {
+    const [theirs, ours] = [answer.models[at], replies[at]];
+    t.diagnostic(`${name}: ${largestGap(theirs.logProbs, ours.logProbs)}`);
+    assert.deepEqual([theirs.complaints, theirs.context], [[], ours.context], name);
+    if (!base) assert.deepEqual([theirs.dtype, theirs.stops], [`torch.${dtype}`, ours.tokenizer.stopIds], name);
+    assertClose(theirs.logProbs, ours.logProbs, 2e-4, name);
+  });
+  return answer.rounded;
+}
+
+/** `ask` is llama.cpp's, which must find the same lead of the best id at each step of a `greedyReply`. */
+export async function checkLeads(t, ask, { tokenizer, context, tokens, leads }, tolerance) {
+  // The server holds back half a character, so a letter is forced, and the probabilities from before that are read.
+  const forced = { temperature: 0, logit_bias: [[tokenizer.encode('a').at(-1), 1000]], n_probs: 2, n_predict: 1 };
+  const found = [];
+  for (const at of range(tokens.length)) {
+    const answer = await ask('/completion', { ...forced, prompt: [...context, ...tokens.slice(0, at)] });
+    const [best, second] = answer.completion_probabilities[0].top_logprobs;
+    assert.equal(best.id, tokens[at]);
+    // A difference of logits: the server's float32 sum over the vocabulary, which is off by 1e-4, cancels.
+    found.push(best.logprob - second.logprob);
+  }
+  t.diagnostic(largestGap(found, leads));
+  assertClose(found, leads, tolerance);
 }
 
 const { RLR_TEST_LLAMA_SERVER: llamaServer = '', RLR_TEST_OLLAMA: ollama = '' } = process.env;

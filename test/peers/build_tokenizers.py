@@ -20,8 +20,11 @@ from tokenizers import (
     trainers,
 )
 
-SIZE = 1500
+SIZE, ROWS = 1500, 1536
 WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+MARKED_WORDS = WORDS.replace(r"?\p{L}+", r"?[\p{L}\p{M}]+").replace(r"[^\s\p{L}", r"[^\s\p{L}\p{M}")
+UPPER, LOWER = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+CASED_WORDS = rf"{UPPER}*{LOWER}+ENDING|{UPPER}+{LOWER}*ENDING|" + r"DIGITS| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 TEMPLATES = Path(find_spec("trl").origin).parent / "chat_templates"
 texts = json.load(sys.stdin)
 
@@ -36,9 +39,9 @@ def opening_with(tokenizer, bos):
     return processors.TemplateProcessing(single=f"{bos} $A", special_tokens=[(bos, tokenizer.token_to_id(bos))])
 
 
-def byte_level(digits):
+def byte_level(digits, words=WORDS, behavior="isolated"):
     tokenizer = Tokenizer(models.BPE())
-    split = pre_tokenizers.Split(Regex(WORDS.replace("DIGITS", digits)), "isolated")
+    split = pre_tokenizers.Split(Regex(words.replace("DIGITS", digits)), behavior, invert=behavior == "removed")
     to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, to_bytes])
     tokenizer.decoder = decoders.ByteLevel()
@@ -47,8 +50,8 @@ def byte_level(digits):
     return tokenizer
 
 
-def qwen():
-    tokenizer = byte_level(r"\p{N}")
+def qwen(words=WORDS):
+    tokenizer = byte_level(r"\p{N}", words)
     tokenizer.normalizer = normalizers.NFC()
     tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
     tokenizer.add_special_tokens(["<|endoftext|>", "<|im_start|>", "<|im_end|>"])
@@ -85,6 +88,52 @@ def sentencepiece(legacy):
     return tokenizer
 
 
+def tekken():
+    tokenizer = byte_level(r"\p{N}", CASED_WORDS.replace("ENDING", ""))
+    tokenizer = edited(tokenizer, lambda bpe: bpe.update(merges=bpe["merges"][:-300], ignore_merges=True))
+    tokenizer.add_special_tokens(["<s>", "</s>", "[INST]", "[/INST]"])
+    tokenizer.post_processor = opening_with(tokenizer, "<s>")
+    return tokenizer
+
+
+def with_phi_tokens(tokenizer):
+    """They take the white space after them."""
+    tokenizer.add_special_tokens(["<|endoftext|>"])
+    names = ["system", "user", "assistant", "end"]
+    tokenizer.add_special_tokens([AddedToken(f"<|{name}|>", rstrip=True, normalized=False) for name in names])
+    return tokenizer
+
+
+def phi4():
+    words = CASED_WORDS.replace("ENDING", "(?i:'s|'t|'re|'ve|'m|'ll|'d)?")
+    return with_phi_tokens(byte_level(r"\p{N}{1,3}", words, "removed"))
+
+
+def olmo():
+    tokenizer = byte_level(r"\p{N}{1,3}", WORDS, "removed")
+    tokenizer.add_special_tokens(["<|endoftext|>", "<|im_start|>", "<|im_end|>"])
+    return tokenizer
+
+
+def gemma():
+    """Runs of line breaks and of spaces are added tokens, and the last id lies beyond the model's rows."""
+
+    def add_spaces(bpe):
+        bpe["vocab"]["▁▁"] = len(bpe["vocab"])
+        bpe["merges"].insert(0, ["▁", "▁"])
+
+    tokenizer = edited(sentencepiece(legacy=False), add_spaces)
+    tokenizer.normalizer = normalizers.Replace(" ", "▁")
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_previous")
+    tokenizer.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()])
+    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in ["\n", "\n\n", "▁▁"]])
+    tokenizer.add_special_tokens(["<bos>", "<eos>", "<start_of_turn>", "<end_of_turn>"])
+    tokenizer.add_special_tokens([f"<unused{id}>" for id in range(tokenizer.get_vocab_size(), ROWS)])
+    tokenizer.add_special_tokens(["<image_soft_token>"])
+    tokenizer.post_processor = opening_with(tokenizer, "<bos>")
+    return tokenizer
+
+
 def files(tokenizer, template, stops, bos=None):
     config = {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": bos, "eos_token": stops[0]}
     return {
@@ -105,5 +154,11 @@ result = {
     "llama3.2": files(llamas, "llama3_2", llama_stops, "<|begin_of_text|>"),
     "sentencepiece": files(sentencepiece(legacy=True), "mistral", ["</s>"], "<s>"),
     "metaspace": files(sentencepiece(legacy=False), "mistral", ["</s>"], "<s>"),
+    "tekken": files(tekken(), "mistral", ["</s>"], "<s>"),
+    "phi3": files(with_phi_tokens(sentencepiece(legacy=True)), "phi3_5", ["<|endoftext|>", "<|end|>"], "<s>"),
+    "phi4": files(phi4(), "phi4_mini", ["<|endoftext|>", "<|end|>"]),
+    "olmo3": files(olmo(), "olmo3_instruct", ["<|endoftext|>", "<|im_end|>"]),
+    "gemma3": files(gemma(), "gemma3", ["<eos>", "<end_of_turn>"], "<bos>"),
+    "qwen3.5": files(qwen(MARKED_WORDS), "qwen3_5_think", qwen_stops),
 }
 json.dump(result, sys.stdout)

@@ -1,6 +1,6 @@
-"""Loads exports as their users would, for test/export/peers.test.js.
+"""Loads exports as their users would, for test/export/support.js.
 
-Reads a JSON list of {folder, base, prompt, tokens}, and prints what transformers and PEFT make of each.
+Reads a JSON list of {folder, base, loader, prompt, tokens}, and prints what transformers and PEFT make of each.
 """
 
 import json
@@ -11,8 +11,8 @@ import torch
 import transformers
 
 
-def run(folder, prompt, tokens, base=None):
-    model, loading = transformers.AutoModelForCausalLM.from_pretrained(base or folder, output_loading_info=True)
+def run(folder, prompt, tokens, base=None, loader="AutoModelForCausalLM"):
+    model, loading = getattr(transformers, loader).from_pretrained(base or folder, output_loading_info=True)
     dtype = str(model.dtype)
     model = model.float()
     if base:

@@ -27,11 +27,17 @@ def run(folder, texts, chats):
         options = {ending: True, "return_dict": False, **variables}
         return tokenizer.apply_chat_template(messages, tokenize=tokenize, **options)
 
+    def rendered(chat):
+        try:
+            return {"text": prompt(**chat, tokenize=False), "ids": prompt(**chat, tokenize=True)}
+        except ValueError:  # The template rewrites the message that is to be continued.
+            return None
+
     return {
         "ids": ids,
         "decoded": [tokenizer.decode(own, clean_up_tokenization_spaces=False) for own in shown],
         "plain": tokenizer.encode("2+2?"),
-        "chats": [{"text": prompt(**chat, tokenize=False), "ids": prompt(**chat, tokenize=True)} for chat in chats],
+        "chats": [rendered(chat) for chat in chats],
     }
 
 

@@ -24,11 +24,10 @@ export function planGguf(
 ): (folder: string) => Promise<void> {
   const { config, tokenizer } = source;
   const warn = (message: string): void => supervision.reporter.warn(message);
-  const vocabulary = readVocabulary(source, training?.stage.model.chat !== false, warn);
+  const vocabulary = readVocabulary(source, name, training?.stage.model.chat !== false, warn);
   const metadata: Metadata = {
     ...architectureMetadata(config, tokenizer.size),
     'general.type': ['string', 'model'],
-    'general.name': ['string', name],
     'general.file_type': ['uint32', DTYPES[dtype].ggufFile],
     ...vocabulary.metadata,
   };

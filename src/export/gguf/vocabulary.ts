@@ -27,8 +27,23 @@ const STOP_KEYS = ['eos', 'eot', 'eom'];
 const PLAIN_TEMPLATE =
   "{% for message in messages %}{% if not loop.first %}{{ '\\n\\n' }}{% endif %}{{ message.content }}{% endfor %}";
 
-const words = (digits: string): string =>
-  String.raw`Split (?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|${digits}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+/** Given no tools, transformers sets `tools` to none, and OLMo 3's template relies on it. llama.cpp leaves it undefined. */
+const withTools = (template: string): string =>
+  /tools is (not )?none/.test(template) && !/tools is (not )?defined/.test(template)
+    ? `{% set tools = tools | default(none) %}${template}`
+    : template;
+
+const CONTRACTIONS = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
+const SPACES = String.raw`\s*[\r\n]+|\s+(?!\S)|\s+`;
+const words = (digits: string, word = '\\p{L}', letters = word): string =>
+  String.raw`Split ${CONTRACTIONS}|[^\r\n\p{L}\p{N}]?${word}+|${digits}| ?[^\s${letters}\p{N}]+[\r\n]*|${SPACES}`;
+
+/** A capital begins a new word. */
+function casedWords(digits: string, ending = ''): string {
+  const upper = String.raw`[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`;
+  const lower = String.raw`[\p{Ll}\p{Lm}\p{Lo}\p{M}]`;
+  return String.raw`Split ${upper}*${lower}+${ending}|${upper}+${lower}*${ending}|${digits}| ?[^\s\p{L}\p{N}]+[\r\n/]*|${SPACES}`;
+}
 
 const BYTE_LEVEL_PIPELINES = new Map([
   ['ByteLevel with words', 'gpt-2'],
@@ -36,11 +51,20 @@ const BYTE_LEVEL_PIPELINES = new Map([
   [`${words('\\p{N}')}, ByteLevel`, 'qwen2'],
   [`${words('\\p{N}{1,3}')}, ByteLevel, ignore_merges`, 'llama-bpe'],
   [`${words('\\p{N}{1,3}')}, ByteLevel`, 'smaug-bpe'],
+  [`${words('\\p{N}', '[\\p{L}\\p{M}]', '\\p{L}\\p{M}')}, ByteLevel`, 'qwen35'],
+  [`${casedWords('\\p{N}')}, ByteLevel, ignore_merges`, 'tekken'],
+  [`${casedWords('\\p{N}{1,3}', `${CONTRACTIONS}?`)}, ByteLevel`, 'gpt-4o'],
 ]);
+/** In these, llama.cpp knows only the capitals A to Z, and takes no combining mark for part of a word. */
+const APPROXIMATED = ['tekken', 'gpt-4o'];
+/** Given a model's name like this, llama.cpp has Phi-3's tokens take the white space after them. */
+const PHI3_NAME = /(phi)-?3/gi;
+const PHI3_TOKENS = ['<unk>', '<s>', '</s>', '<|endoftext|>'];
 /** Whether each puts a space before the text. */
 const SENTENCEPIECE_PIPELINES = new Map([
   ['Prepend ▁, Replace   ▁', true],
   ['Replace   ▁', false],
+  ['Replace   ▁, Split   MergedWithPrevious', false],
   ['Metaspace ▁', true],
   ['Metaspace ▁ never', false],
 ]);
@@ -54,10 +78,12 @@ function stepsOf(step: unknown): Json[] {
 /** A step's type, with the settings that change its result. */
 function describeStep(step: Json): string {
   const pattern = isRecord(step.pattern) && (step.pattern.Regex ?? step.pattern.String);
+  // Keeping only the matches is the same where, as with all the patterns above, they cover the text.
+  const isolates = step.behavior === (step.invert ? 'Removed' : 'Isolated');
   const settings: Record<string, unknown[]> = {
     ByteLevel: [step.use_regex !== false && 'with words', step.add_prefix_space && 'with a prefix space'],
     Digits: [step.individual_digits && 'singly'],
-    Split: [pattern, step.behavior !== 'Isolated' && step.behavior, step.invert && 'inverted'],
+    Split: isolates ? [pattern] : [pattern, step.behavior, step.invert && 'inverted'],
     Prepend: [step.prepend],
     Replace: [pattern, step.content],
     Metaspace: [step.replacement, step.prepend_scheme === 'never' && 'never', step.split && 'splitting'],
@@ -68,7 +94,7 @@ function describeStep(step: Json): string {
 function refuse(what: string): never {
   throw new UserError(
     `GGUF cannot express this model's tokenizer (${what}), so llama.cpp would read text differently. rlr writes ` +
-      'those of GPT-2, SmolLM2, Qwen2, Qwen3, Llama 2 and Llama 3. Export the model without --gguf.',
+      'those that its model families come with. Export the model without --gguf.',
   );
 }
 
@@ -104,15 +130,18 @@ function listTokens({ model }: Definition, added: AddedToken[], size: number): [
   for (const [text, id] of Object.entries(model.vocab))
     tokens[id] = [text, model.byte_fallback && /^<0x[0-9A-F]{2}>$/.test(text) ? KINDS.byte : KINDS.normal];
   for (const { id, content, special } of added.filter((token) => token.id < size)) {
+    // Such as Gemma's runs of spaces. llama.cpp turns the marks back into spaces only in a normal token.
+    if (model.byte_fallback && /^▁+$/.test(content) && model.vocab[content] === id) continue;
     const kind = content === model.unk_token ? KINDS.unknown : special ? KINDS.control : KINDS.userDefined;
     tokens[id] = [content, kind];
   }
   return tokens;
 }
 
-/** `chat` is whether prompts go through the model's own template. */
+/** `name` is the model's, and `chat` is whether prompts go through the model's own template. */
 export function readVocabulary(
   { files, tokenizer }: ModelSource,
+  name: string,
   chat: boolean,
   warn: (message: string) => void,
 ): Vocabulary {
@@ -122,7 +151,8 @@ export function readVocabulary(
   if (type !== 'BPE' || !merges) refuse(`a ${merges ? 'model' : 'model without merges'} of type ${String(type)}`);
   if (prefix || suffix) refuse('BPE with marks on parts of words');
 
-  const listed = listTokens(definition, addedTokensOf(definition, config), tokenizer.size);
+  const added = addedTokensOf(definition, config);
+  const listed = listTokens(definition, added, tokenizer.size);
   const tokens = listed.map(([text]) => text);
   const idOf = (text: string | undefined): number | undefined =>
     text === undefined || !tokens.includes(text) ? undefined : tokens.indexOf(text);
@@ -154,7 +184,16 @@ export function readVocabulary(
   const metadata: Metadata = Object.fromEntries(
     Object.entries(own).map(([key, value]) => [`tokenizer.ggml.${key}`, value]),
   );
+  if (APPROXIMATED.includes(String(own.pre![1])))
+    warn(
+      'llama.cpp splits words a little differently from this tokenizer at combining marks and at capitals beyond A to Z.',
+    );
+  const stripping = added.filter(({ lstrip, rstrip }) => lstrip || rstrip).map(({ content }) => content);
+  const isPhi3 = stripping.includes('<|end|>') && PHI3_TOKENS.every((text) => tokens.includes(text));
+  if (stripping.length > 0 && !isPhi3)
+    warn(`This tokenizer drops white space beside tokens such as ${stripping[0]}, and llama.cpp keeps it.`);
+  metadata['general.name'] = ['string', name.replace(PHI3_NAME, '$1 3') + (isPhi3 ? ' (phi3)' : '')];
   const template = chat ? chatTemplateOf(config, files['chat_template.jinja']) : undefined;
-  metadata['tokenizer.chat_template'] = ['string', template ?? PLAIN_TEMPLATE];
+  metadata['tokenizer.chat_template'] = ['string', withTools(template ?? PLAIN_TEMPLATE)];
   return { metadata, addedBos: addsBos ? tokens[opener]! : '', stops };
 }
