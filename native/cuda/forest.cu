@@ -1,5 +1,6 @@
 // Where each token's ancestors are stored, and moving a batch of replies on by a token.
 #include "softmax.h"
+#include "spans.h"
 
 constexpr int kPageTokens = 16;
 
@@ -28,10 +29,10 @@ KERNEL(tracePaths, kPackThreads, 0)(const Trace* traces, const Segment* segments
 }
 
 // Records each reply's sample in history[step][capacity], and makes it the reply's next token. A reply that has taken
-// its count of steps gets the slot -1, and attention then passes it by.
+// its count of steps gets the slot -1 and an empty span, and attention and recurrent blocks then pass it by.
 KERNEL(advance, kPackThreads, 0)
 (const Sample* samples, Sample* history, const int* counts, int* steps, int* ids, int* positions, int* slots,
- const int* paths, int pathStride, double* uniforms, int capacity, int rows) {
+ Span* spans, const int* paths, int pathStride, double* uniforms, int capacity, int rows) {
   awaitInputs();
   const int row = blockIdx.x * kPackThreads + threadIdx.x;
   if (row >= rows || slots[row] < 0) return;
@@ -39,8 +40,11 @@ KERNEL(advance, kPackThreads, 0)
   history[step * capacity + row] = samples[row];
   if (step + 1 == counts[row]) {
     uniforms[row] = slots[row] = -1;
+    spans[row].count = 0;
     return;
   }
+  spans[row].position++;
+  spans[row].from = spans[row].to;
   ids[row] = samples[row].id;
   slots[row] = paths[size_t(row) * pathStride + ++positions[row]];
   uniforms[row] = uniforms[(step + 1) * capacity + row];

@@ -18,8 +18,14 @@ export class Branch {
   due = false;
   /** The row of its first new token in the latest batch. */
   firstRow = -1;
+  /** Its span in the latest batch, or -1 if only branches below it had new tokens. */
+  span = -1;
   /** For a recurrent model: the row of the cache with the state after its computed tokens, or -1. */
   state = -1;
+  /** Whether a decoder ran on past its last token, which spoilt that state. */
+  overran = false;
+  /** If it must be able to go on after that: the state with which its latest burst began, and the tokens that it covers. */
+  fallback: { state: number; computed: number } | undefined = undefined;
 
   constructor(
     public parent: Branch | undefined,
@@ -78,6 +84,13 @@ export class TokenForest {
   /** For a token that a decoder fed back in, on pages that were reserved for it. */
   appendComputed(branch: Branch, token: number): void {
     branch.computed = branch.tokens.push(token);
+  }
+
+  /** Makes its tokens from `computed` on pending again. */
+  rewind(branch: Branch, computed: number): void {
+    this.pending += branch.computed - computed;
+    branch.computed = computed;
+    markDue(branch);
   }
 
   /** Leaves it with just the pages for its tokens and `more`. */
@@ -171,13 +184,21 @@ export class TokenForest {
 
 /** `branches` are depth first. */
 function spansOf(branches: readonly Branch[]): Int32Array {
-  const indices = new Map(branches.filter(({ pending }) => pending > 0).map((branch, index) => [branch, index]));
-  const spans = new Int32Array(indices.size * SPAN_FIELDS);
-  for (const [{ firstRow, pending, position, computed, parent, state }, index] of indices) {
-    const [above, from] = computed > 0 ? [-1, state] : [indices.get(parent!) ?? -1, parent?.state ?? -1];
-    spans.set([firstRow, pending, position + computed, above, from, state], index * SPAN_FIELDS);
+  const spans = new Int32Array(branches.length * SPAN_FIELDS);
+  let end = 0;
+  for (const branch of branches) {
+    const { firstRow, pending, position, computed, parent, state, fallback } = branch;
+    branch.span = pending > 0 ? end / SPAN_FIELDS : -1;
+    if (pending === 0) continue;
+    const own = fallback?.computed === computed ? fallback.state : state;
+    spans[end++] = firstRow;
+    spans[end++] = pending;
+    spans[end++] = position + computed;
+    spans[end++] = computed > 0 ? -1 : (parent?.span ?? -1);
+    spans[end++] = computed > 0 ? own : (parent?.state ?? -1);
+    spans[end++] = state;
   }
-  return spans;
+  return spans.subarray(0, end);
 }
 
 function markDue(branch: Branch | undefined): void {

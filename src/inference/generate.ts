@@ -3,6 +3,7 @@ import { PAGE_TOKENS } from '../device/types.js';
 import type { Dialogue, GenerateOptions, Generation, GenerationRequest, Tokenizer } from '../model/types.js';
 import { breathe } from '../util/breathe.js';
 import { untilAborted } from '../util/waiting.js';
+import { statesFor } from './branch-states.js';
 import type { Fitting } from './fitting.js';
 import { mostPrefill } from './limits.js';
 import type { Limits } from './limits.js';
@@ -84,7 +85,10 @@ export class Generator {
     const { cache } = this;
     const claims = [...this.waiting.toReversed(), ...this.paused];
     this.size = cache.sizeFor(claims, this.fitting.limits);
-    this.lasting = cache.caches !== undefined || this.size.wanted > this.size.live;
+    this.lasting =
+      cache.caches !== undefined ||
+      this.size.wanted > this.size.live ||
+      this.size.states.wanted > this.size.states.live;
     cache.open(this.size, this.fitting.limits);
     const longest = claims.reduce((most, { prefix, maxTokens }) => Math.max(most, prefix.length + maxTokens), 0);
     // A completion may well stop before the model's positions end. One that does not goes on a step at a time.
@@ -105,8 +109,8 @@ export class Generator {
     while (waiting.length > 0 && this.running.length + this.paused.size < this.mostReplies) {
       const completion = waiting.at(-1)!;
       const match = cache.match(completion.prefix);
-      if (completion.prefix.length - match.length + completion.drawn > 0 && this.prefillIsFull) return;
-      const branch = cache.admit(completion, match, completion.ownTokens());
+      if (completion.prefix.length - cache.reusable(match) + completion.drawn > 0 && this.prefillIsFull) return;
+      const branch = cache.admit(completion, match, completion.ownTokens(), this.options.dialogue !== undefined);
       if (!branch) return;
       this.running.push(Object.assign(completion, { branch }));
       waiting.pop();
@@ -117,6 +121,7 @@ export class Generator {
     const ended: [completion: Reply, step: number][] = [];
     this.running = this.running.filter((completion, row) => {
       const step = completion.accept(steps, row, this.cache.forest);
+      completion.branch.overran = step > 0 && step < steps.counts[row]!;
       if (step > 0) ended.push([completion, step]);
       else this.options.onTokens?.(completion.generation.tokens.slice(completion.turnStart), completion.index);
       return step === 0;
@@ -167,6 +172,8 @@ export class Generator {
         this.end(reply);
         continue;
       }
+      const { branch } = reply;
+      if (branch?.overran && branch.fallback) this.cache.forest.rewind(branch, branch.fallback.computed);
       reply.give(given, this.cache.forest);
       if (reply.branch) this.running.push(reply as Reply & Row);
       else this.waiting.push(reply);
@@ -192,8 +199,9 @@ export class Generator {
 
   private smallerLimits(): Partial<Limits> {
     const half = (count: number): number => Math.ceil(count / 2);
-    const { least, live } = this.size;
-    const cache = live > least && { cacheTokens: half(live) * PAGE_TOKENS };
+    const { least, live, states } = this.size;
+    const shrinks = live > least || states.live > statesFor(1);
+    const cache = shrinks && { cacheTokens: half(live + states.live * this.cache.pagesPerState) * PAGE_TOKENS };
     // Without a stepper, the cache itself did not fit.
     if (!this.stepper || this.mostReplies === 1) return { ...cache };
     const tokens = Math.min(this.latestPrefill, mostPrefill(this.fitting.limits));

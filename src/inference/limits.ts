@@ -6,7 +6,7 @@ export interface Limits {
   largestMicroBatch: number;
   /** Keep only each layer's input, and run the layer again in the backward pass. */
   recompute: boolean;
-  /** Tokens that the KV cache may hold. */
+  /** Tokens that the KV cache may hold. A recurrent state counts as the tokens that take as many bytes. */
   cacheTokens: number;
   /** Completions generated at once. */
   replies: number;

@@ -1,8 +1,10 @@
-// A model's keys and values. They outlast a call, so that a later context that begins alike is not computed again.
+// A model's keys, values and states. They outlast a call, so that a later context that begins alike is not computed again.
 import { PAGE_TOKENS } from '../device/types.js';
 import type { Device } from '../device/types.js';
+import { stateBytesOf } from '../nn/states.js';
 import type { Caches, Transformer } from '../nn/transformer.js';
 import { sum } from '../util/numbers.js';
+import { BranchStates, stateless, statesFor } from './branch-states.js';
 import { pagesFor, TokenForest } from './forest.js';
 import type { Branch } from './forest.js';
 import { mostPrefill } from './limits.js';
@@ -48,6 +50,8 @@ export interface CacheSize {
   /** With what earlier calls left, and what this one will leave. */
   wanted: number;
   most: number;
+  /** How many recurrent states, beside those pages. */
+  states: { live: number; wanted: number };
 }
 
 /** A branch that starts inside a page shares it with its parent. */
@@ -57,6 +61,8 @@ export class PrefixCache {
   forest = this.newForest();
   caches?: Caches;
   inUse = false;
+  /** The pages that take as many bytes as one state. */
+  readonly pagesPerState: number;
   private stale = false;
   /** The branches of the completions that have not ended, with the pages that each may come to hold. */
   private readonly growing = new Map<Branch, number>();
@@ -66,18 +72,23 @@ export class PrefixCache {
   private readonly idle = new Set<Branch>();
   /** Pages that completions hold or may yet need, so that a running one never finds the cache full. */
   private promised = 0;
+  /** Only a recurrent model has them. */
+  private states?: BranchStates;
 
   constructor(
     readonly transformer: Transformer,
     private readonly bytesPerToken: { cached: number; working: number },
-  ) {}
-
-  get bytes(): number {
-    return this.bytesOf(this.caches?.pageCount ?? 0);
+  ) {
+    this.pagesPerState = stateBytesOf(transformer.blueprint.blocks) / (PAGE_TOKENS * bytesPerToken.cached);
+    this.forget();
   }
 
-  private bytesOf(pages: number): number {
-    return pages * PAGE_TOKENS * this.bytesPerToken.cached;
+  get bytes(): number {
+    return this.bytesOf(this.caches?.pageCount ?? 0, this.caches?.stateCount ?? 0);
+  }
+
+  private bytesOf(pages: number, states: number): number {
+    return (pages + states * this.pagesPerState) * PAGE_TOKENS * this.bytesPerToken.cached;
   }
 
   private newForest(): TokenForest {
@@ -85,6 +96,7 @@ export class PrefixCache {
       for (const oldest of this.idle) {
         if (this.forest.pagesInUse < this.caches!.pageCount) return;
         this.idle.delete(oldest);
+        this.states?.drop(oldest);
         this.forest.release(oldest);
       }
     });
@@ -98,24 +110,50 @@ export class PrefixCache {
       const match = this.match(prefix);
       this.hold(match.branch, 1);
       this.hold(match.branch, -1);
+      this.states?.touch(match.branch);
       const own = pagesFor(maxTokens);
       least = Math.max(least, pagesFor(prefix.length) + own);
       afresh += pagesFor(prefix.length - shared) + own;
-      const lacking = prefix.length - Math.max(shared, match.length);
-      added += pagesFor(lacking) + own;
+      added += pagesFor(prefix.length - Math.max(shared, match.length)) + own;
+      // A state may be gone by the time that it is needed.
+      const lacking = prefix.length - (this.states ? 0 : Math.max(shared, match.length));
       longest = Math.max(longest, lacking);
       missing += lacking;
     });
     const allowed = Math.floor(limits.cacheTokens / PAGE_TOKENS);
-    const live = Math.max(least, Math.min(afresh, allowed, limits.replies * least));
-    const most = Math.max(live, Math.min(allowed, pagesFor(limits.keptTokens ?? Infinity)));
+    const kept = Math.min(allowed, pagesFor(limits.keptTokens ?? Infinity));
+    const atOnce = Math.min(claims.length, limits.replies);
+    const liveStates = this.liveStates(allowed - least, afresh / claims.length, atOnce);
+    const beside = (pages: number, states: number): number => Math.floor(pages - states * this.pagesPerState);
+    const live = Math.max(least, Math.min(afresh, beside(allowed, liveStates), limits.replies * least));
+    const states = { live: liveStates, wanted: this.wantedStates(liveStates, live, kept, claims.length) };
+    const most = Math.max(live, beside(kept, states.wanted));
     const wanted = Math.max(least, Math.min(most, this.forest.pagesInUse + added));
-    const stepTokens = Math.min(missing, mostPrefill(limits) + longest) + Math.min(claims.length, limits.replies);
-    return { stepTokens, least, live, wanted, most };
+    const stepTokens = Math.min(missing, mostPrefill(limits) + longest) + atOnce;
+    return { stepTokens, least, live, wanted, most, states };
+  }
+
+  /** For as many completions, of `each` pages, as fit with their states in the pages that the first one leaves. */
+  private liveStates(left: number, each: number, most: number): number {
+    if (!this.states) return 0;
+    const [first, further] = [statesFor(1), statesFor(2) - statesFor(1)].map((count) => count * this.pagesPerState);
+    return statesFor(Math.max(1, Math.min(most, 1 + Math.floor((left - first!) / (each + further!)))));
+  }
+
+  /** States that are kept for later calls grow into half of the room that the running completions leave. */
+  private wantedStates(least: number, live: number, kept: number, claims: number): number {
+    if (!this.states) return 0;
+    const { pageCount = 0, stateCount = 0 } = this.caches ?? {};
+    const affordable = (kept - Math.max(live, pageCount)) / this.pagesPerState;
+    const useful = Math.min(this.states.inUse + 3 * claims, (least + affordable) / 2);
+    return Math.max(least, Math.floor(Math.min(affordable, Math.max(stateCount, useful))));
   }
 
   /** Begins a call. The caches are not replaced again until `close` or `clear`. */
-  open({ stepTokens, live, wanted, most }: CacheSize, limits: Limits): void {
+  open({ stepTokens, live, wanted, most, states: { wanted: states } }: CacheSize, limits: Limits): void {
+    // Neither pages nor states can give up a part of their room to the other.
+    const { pageCount = 0, stateCount = 0 } = this.caches ?? {};
+    if (stateCount > states || (stateCount < states && pageCount > most)) this.clear();
     const { transformer, caches } = this;
     let pages = wanted;
     if (caches && caches.pageCount < wanted) {
@@ -128,9 +166,11 @@ export class PrefixCache {
     if (!onDevice.has(transformer.device)) onDevice.set(transformer.device, new Set());
     onDevice.get(transformer.device)!.delete(this);
     onDevice.get(transformer.device)!.add(this);
-    const bytes = Math.max(this.bytes, this.bytesOf(pages)) + stepTokens * this.bytesPerToken.working;
-    makeRoom(transformer.device, bytes, limits, this);
-    if (pages > (this.caches?.pageCount ?? 0)) this.caches = transformer.createCaches(pages, 0, this.caches);
+    pages = Math.max(pages, this.caches?.pageCount ?? 0);
+    makeRoom(transformer.device, this.bytesOf(pages, states) + stepTokens * this.bytesPerToken.working, limits, this);
+    if (pages !== this.caches?.pageCount || states !== this.caches.stateCount)
+      this.caches = transformer.createCaches(pages, states, this.caches);
+    this.states?.growTo(states);
   }
 
   /** Ends a call in which every completion ended. */
@@ -159,6 +199,8 @@ export class PrefixCache {
     this.forest = this.newForest();
     for (const branches of [this.growing, this.users, this.idle]) branches.clear();
     this.promised = 0;
+    this.states = this.pagesPerState > 0 ? new BranchStates() : undefined;
+    this.states?.growTo(this.caches?.stateCount ?? 0);
   }
 
   /** Completions to one context may begin alike, so more than one child can lead on. */
@@ -175,24 +217,49 @@ export class PrefixCache {
     return best;
   }
 
-  /** Starts a completion with `tokens` pending, after what `match` lacks of its prefix. Returns nothing while it does not fit. */
-  admit(claim: Claim, { branch: found, length }: Match, tokens: Path): Branch | undefined {
-    const { prefix, maxTokens } = claim;
-    let parent = found && length < found.position + found.length ? this.split(found, length - found.position) : found;
+  /** How many of a match's tokens need not be computed again. */
+  reusable({ branch, length }: Match): number {
+    if (!this.states || !branch) return length;
+    const { source } = stateless(length < branch.position + branch.length ? branch.parent : branch);
+    return source ? source.position + source.length : 0;
+  }
+
+  /**
+   * Starts a completion with `tokens` pending, after what `match` lacks of its prefix. Returns nothing while it does not fit.
+   * `pauses` says whether it may go on after a turn has ended.
+   */
+  admit(claim: Claim, { branch: found, length }: Match, tokens: Path, pauses = false): Branch | undefined {
+    const [{ prefix, maxTokens }, { states, forest }] = [claim, this];
+    const inside = found && length < found.position + found.length;
+    if (inside && found.pending > 0 && states?.makeRoom(1) === false) return undefined;
+    let parent = inside ? this.split(found, length - found.position) : found;
     this.hold(parent, 1);
-    if (this.promised + pagesFor(prefix.length - length) + pagesFor(maxTokens) > this.caches!.pageCount) {
+    states?.touch(parent);
+    const { branches: again, source } = stateless(states && parent);
+    const fallsBack = states !== undefined && pauses && this.transformer.device.createDecoder !== undefined;
+    const fits =
+      this.promised + pagesFor(prefix.length - length) + pagesFor(maxTokens) <= this.caches!.pageCount &&
+      (states?.makeRoom(again.length + Number(length < prefix.length) + 1 + Number(fallsBack), source) ?? true);
+    if (!fits) {
       this.hold(parent, -1);
       if (this.growing.size > 0) return undefined;
-      // A path of many short branches takes more pages than one that is computed afresh.
+      // A path of many short branches takes more pages and states than one that is computed afresh.
       this.forget();
-      return this.admit(claim, { length: 0 }, tokens);
+      return this.admit(claim, { length: 0 }, tokens, pauses);
+    }
+    for (const above of again.reverse()) {
+      forest.rewind(above, 0);
+      states!.give(above);
     }
     if (length < prefix.length) {
-      parent = this.forest.fork(parent, prefix.slice(length));
+      parent = forest.fork(parent, prefix.slice(length));
+      states?.give(parent);
       this.users.set(parent, 1);
       this.promised += ownPages(parent);
     }
-    const branch = this.forest.fork(parent, tokens);
+    const branch = forest.fork(parent, tokens);
+    if (states) branch.state = states.take();
+    if (fallsBack) branch.fallback = { state: states.take(), computed: -1 };
     this.growing.set(branch, pagesFor(maxTokens));
     this.promised += pagesFor(maxTokens);
     return branch;
@@ -203,6 +270,7 @@ export class PrefixCache {
     this.promised -= this.growing.get(branch)!;
     this.growing.delete(branch);
     this.forest.reserve(branch, 0);
+    this.states?.retire(branch);
     this.idle.add(branch);
     this.hold(branch.parent, -1);
   }
@@ -210,6 +278,7 @@ export class PrefixCache {
   private split(branch: Branch, count: number): Branch {
     const head = this.forest.split(branch, count);
     if (this.users.has(branch)) this.users.set(head, this.users.get(branch)!);
+    if (head.pending > 0) this.states?.give(head);
     return head;
   }
 

@@ -52,8 +52,10 @@ export class Stepper {
   /** `prefill` says whether anything is pending besides one token for each row. */
   run(rows: readonly Row[], prefill: boolean): Promise<Steps> {
     const { device } = this.transformer;
-    if (prefill || !device.createDecoder || rows.some((row) => this.positionsLeft(row) < 1))
-      return inPass(device, () => this.step(rows));
+    // A branch can fall back only on a state of its own.
+    const mustStep = (row: Row): boolean =>
+      this.positionsLeft(row) < 1 || (row.branch.fallback !== undefined && row.branch.computed === 0);
+    if (prefill || !device.createDecoder || rows.some(mustStep)) return inPass(device, () => this.step(rows));
     const decoder = (this.decoder ??= device.createDecoder({
       ...this.bounds,
       ...this.truncation,
@@ -99,6 +101,10 @@ export class Stepper {
     const { forest } = this.cache;
     const counts = new Int32Array(rows.map((row) => Math.min(decoder.steps, row.room, this.positionsLeft(row))));
     rows.forEach(({ branch }, at) => forest.reserve(branch, counts[at]! - 1));
+    for (const { branch } of rows) {
+      const { state, computed, fallback } = branch;
+      if (fallback) [branch.state, branch.fallback] = [fallback.state, { state, computed }];
+    }
     const batch = forest.takeBatch();
     const firsts = new Int32Array(rows.map(({ branch }) => branch.firstRow));
 

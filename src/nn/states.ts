@@ -1,5 +1,10 @@
 import type { Device, Tensor } from '../device/types.js';
-import type { BlockCache } from './block.js';
+import { sum } from '../util/numbers.js';
+import type { Block, BlockCache } from './block.js';
+
+/** Of one branch's state, which is 0 unless some block is recurrent. */
+export const stateBytesOf = (blocks: readonly Block[]): number =>
+  Float32Array.BYTES_PER_ELEMENT * sum(blocks.flatMap(({ stateSizes }) => stateSizes ?? []));
 
 /** A recurrent block's cache: for each of `sizes`, a tensor with a row of that many floats for each branch. */
 export class States implements BlockCache {

@@ -1,6 +1,7 @@
 // Decoding on fixed buffers. A step is recorded as a CUDA graph that feeds its own samples back in, and is replayed
 // several times for each visit to the host.
 import { range } from '../../util/collections.js';
+import { SPAN, SPAN_FIELDS } from '../recurrent.js';
 import { SEGMENT_FIELDS } from '../types.js';
 import type * as Types from '../types.js';
 import type { DecoderPlan, ForestBatch, Sampled } from '../types.js';
@@ -17,8 +18,9 @@ import type { Context } from './tensors.js';
 
 // A completion that ends leaves its row idle for up to this many steps, and the GPU waits for the host once in as many.
 const STEPS = 16;
-// Whole numbers that each completion has, in this order.
-const STATE = ['counts', 'steps', 'ids', 'positions', 'slots'] as const;
+// Whole numbers that each completion has, in this order: one of each, and a span.
+const STATE = ['counts', 'steps', 'ids', 'positions', 'slots', 'spans'] as const;
+const STATE_FIELDS = STATE.length - 1 + SPAN_FIELDS;
 
 /** A graph's addresses are fixed, so its activations come from blocks that nothing but the decoder's graphs use. */
 class StepPool implements Pool {
@@ -59,6 +61,14 @@ class StepPool implements Pool {
   }
 }
 
+/** A span for each row, with no parent and no tokens. */
+function idleSpans(rows: number): Int32Array {
+  const spans = new Int32Array(rows * SPAN_FIELDS).fill(-1);
+  for (let row = 0, at = 0; row < rows; row++, at += SPAN_FIELDS)
+    [spans[at + SPAN.first], spans[at + SPAN.count]] = [row, 0];
+  return spans;
+}
+
 export class Decoder implements Types.Decoder {
   readonly steps = STEPS;
   private readonly capacity: number;
@@ -78,6 +88,7 @@ export class Decoder implements Types.Decoder {
     const capacity = (this.capacity = rowBucket(plan.replies));
     const bytesPerRow = {
       ...(Object.fromEntries(STATE.map((name) => [name, 4])) as Record<(typeof STATE)[number], number>),
+      spans: 4 * SPAN_FIELDS,
       ...{ uniforms: 8 * STEPS, samples: SAMPLE_BYTES, history: SAMPLE_BYTES * STEPS, paths: 4 * plan.positions },
     };
     let end = 0;
@@ -105,8 +116,12 @@ export class Decoder implements Types.Decoder {
   private load({ ids, layout }: ForestBatch, counts: Int32Array, uniforms: Float64Array): void {
     const { context, capacity, at } = this;
     const completions = counts.length;
-    const state = new Int32Array(STATE.length * capacity).fill(-1, STATE.indexOf('slots') * capacity);
-    const values = { counts, steps: [], ids, positions: layout.positions, slots: layout.slots };
+    const state = new Int32Array(STATE_FIELDS * capacity);
+    // The rows past the last completion are idle.
+    const [slots, spans] = [new Int32Array(capacity).fill(-1), idleSpans(capacity)];
+    slots.set(layout.slots);
+    spans.set(layout.spans);
+    const values = { counts, steps: [], ids, positions: layout.positions, slots, spans };
     STATE.forEach((name, index) => state.set(values[name], index * capacity));
     context.gpu.addon.upload(at.counts.address, state);
     const padded = new Float64Array((uniforms.length / completions) * capacity).fill(-1);
@@ -154,10 +169,11 @@ export class Decoder implements Types.Decoder {
       new Int32Array(rows).fill(plan.positions - 1),
       new Int32Array(),
     ];
-    const layout = { positions, slots: none, segments: none, spans: none, pageTable: none, pageCount: 0 };
+    const spans = idleSpans(rows).map((value, at) => (at % SPAN_FIELDS === SPAN.count ? 1 : value));
+    const layout = { positions, slots: none, segments: none, spans, pageTable: none, pageCount: 0 };
     const chains = range(rows).map((row) => ({ begin: row, end: row + 1, segment: row }));
     const paths = range(rows).map((row) => row * plan.positions);
-    this.context.standIns.set(ids, at.ids).set(positions, at.positions);
+    this.context.standIns.set(ids, at.ids).set(positions, at.positions).set(spans, at.spans);
     this.attention.standIns.set(layout, {
       ...at,
       queryRuns: (group) => this.lists.queryRuns(`${rows} ${group}`, () => queryRuns(chains, paths, positions, group)),
