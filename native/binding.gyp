@@ -20,7 +20,7 @@
       'target_name': 'rlr',
       'sources': [
         'bindings/addon.cc', 'bindings/attention.cc', 'bindings/head.cc', 'bindings/layers.cc', 'bindings/policy.cc',
-        'bindings/recurrent.cc',
+        'bindings/delta-rule.cc', 'bindings/recurrent.cc',
         'dispatch.cc', 'policy-tasks.cc', 'pool.cc', 'truncate.cc', 'isa/portable.cc',
       ],
       'include_dirs': ["<!(node -p \"require('node-addon-api').include_dir\")"],

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "delta-rule.h"
+
 namespace rlr {
 
 struct LinearShape {
@@ -206,6 +208,10 @@ struct Kernels {
   void (*multiplyGated)(int rows, int width, Columns value, Columns gate, Gating, float* y);
   void (*multiplyGatedBackward)(int rows, int width, Columns value, Columns gate, Gating, const float* dy,
                                 Columns dValue, Columns dGate);
+
+  void (*deltaScan)(const DeltaRule&, const DeltaScan&);
+  // From the partials that the backward scans left.
+  void (*deltaGradients)(const DeltaRule&, float* dQkv, float* dGates, float* dDecay);
 
   void (*logProbs)(Softmax, const float* logits, Targets, float* logProbs, RowStatistics*);
   // Overwrites the logits with their gradient.

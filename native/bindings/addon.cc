@@ -26,6 +26,7 @@ Napi::Object kernelsObject(Napi::Env env, const Kernels* kernels) {
   exportLayers(exporter);
   exportAttention(exporter);
   exportRecurrent(exporter);
+  exportDeltaRule(exporter);
   exportHead(exporter);
   return object;
 }

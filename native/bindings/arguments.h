@@ -149,6 +149,7 @@ class Exporter {
 Span<const ForestSpan> readSpans(Arguments&, int rows, int stateCount);
 
 void exportRecurrent(Exporter&);
+void exportDeltaRule(Exporter&);
 void exportLayers(Exporter&);
 void exportAttention(Exporter&);
 void exportHead(Exporter&);

@@ -17,6 +17,7 @@ namespace {
 #include "attention-tile.h"
 #include "attention.h"
 #include "recurrent.h"
+#include "delta-rule.h"
 #include "head.h"
 #include "optimizer.h"
 
@@ -43,6 +44,8 @@ constexpr Kernels kKernels = {
     .convolveBackward = convolveBackward,
     .multiplyGated = multiplyGated,
     .multiplyGatedBackward = multiplyGatedBackward,
+    .deltaScan = deltaScan,
+    .deltaGradients = deltaGradients,
     .logProbs = logProbs,
     .logProbsBackward = logProbsBackward,
     .sample = sample,

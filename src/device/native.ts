@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { messageOf, RunError } from '../util/errors.js';
 import { packagePath } from '../util/paths.js';
 import type { RecurrentKernels } from './cpu/recurrent-kernels.js';
+import type { ScanLaunch } from './delta-rule.js';
 
 type Floats = Float32Array;
 
@@ -12,6 +13,11 @@ export type AttentionPlan = [
   scale: number, growthRate: number, growthInterval: number,
   pageCount: number, segmentCount: number, pageTableLength: number, rotary: Floats, positions: Int32Array,
   slots: Int32Array, pageTable: Int32Array, segments: Int32Array,
+];
+// prettier-ignore
+export type DeltaArrays = [
+  tokens: number, keyHeads: number, valueHeads: number, keySize: number, valueSize: number, qkv: Floats, gates: Floats,
+  decay: Floats, errors: Optional, partials: Optional,
 ];
 export type SoftmaxPlan = [rows: number, width: number, vocabulary: number, temperature: number];
 type LinearShape = [rows: number, inputs: number, outputs: number];
@@ -79,6 +85,10 @@ export interface Kernels extends Packing, RecurrentKernels {
   pageFloats(kvHeads: number, headSize: number): number;
   attention(...call: [...AttentionPlan, qkv: Floats, pages: Floats, y: Floats]): void;
   attentionBackward(...call: [...AttentionPlan, qkv: Floats, dy: Floats, dQkv: Floats]): void;
+  deltaScan(
+    ...call: [...DeltaArrays, listed: number, ...ScanLaunch, spans: Int32Array, links: Int32Array, states: Floats, y: Floats]
+  ): void;
+  deltaGradients(...call: [...DeltaArrays, dQkv: Floats, dGates: Floats, dDecay: Floats]): void;
   logProbs(...call: [...Logits, logProbs: Floats, statistics: Floats]): void;
   logProbsBackward(...call: [...Logits, statistics: Floats, dLogProbs: Floats, dEntropies: Floats]): void;
   topIds(...call: [...SoftmaxPlan, count: number, logits: Floats, ids: Int32Array]): void;

@@ -1,6 +1,7 @@
 // The coarse operations that the transformer is written over. An operation returns its result, and the caller
 // releases it. A device owns its weight layouts, its key-value storage and the accumulation of gradients.
 import type { HeadAdapter } from './head-adapter.js';
+import type { DeltaRule } from './delta-rule.js';
 import type { Memory, Storage } from './memory.js';
 import type { Recurrent } from './recurrent.js';
 
@@ -201,6 +202,7 @@ export interface Device {
   /** Of the tensors that `embed`, `zeros` and `upload` make. */
   readonly format: Format;
   readonly memory: Memory;
+  readonly deltaRule?: DeltaRule;
   readonly recurrent?: Recurrent;
 
   /** Awaited before a model with these shapes of attention and these needs first runs. Compiles, or refuses. */
@@ -235,6 +237,8 @@ export interface Device {
   upload(rows: number, columns: number, values: Float32Array): Tensor;
   /** A copy. */
   download(x: Tensor): Promise<Float32Array>;
+  /** The same memory in rows of another length. To release either is to release both. A device with `recurrent` has it. */
+  reshape?(x: Tensor, columns: number): Tensor;
   gatherRows(x: Tensor, indices: Int32Array): Tensor;
   /** Consumes `target`. */
   addRows(target: Tensor, indices: Int32Array, rows: Tensor): Tensor;

@@ -8,6 +8,7 @@ import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
 import type { Memory } from '../memory.js';
 import { Arena } from './arena.js';
+import { CpuDeltaRule } from './delta-rule.js';
 import { cpuMemory } from './memory.js';
 import { CpuRecurrent } from './recurrent.js';
 import type { Parameter, Tensor } from './tensors.js';
@@ -73,12 +74,14 @@ export class CpuDevice implements Types.Device {
   readonly format = 'float32';
   readonly memory: Memory;
   readonly arena = new Arena();
+  readonly deltaRule: CpuDeltaRule;
   readonly recurrent: CpuRecurrent;
   private readonly kernels: Kernels;
 
   constructor(precision: Types.Precision, instructionSet = process.env.RLR_ISA) {
     const set = findInstructionSet(instructionSet);
     this.kernels = set[precision];
+    this.deltaRule = new CpuDeltaRule(this.kernels, this.arena);
     this.recurrent = new CpuRecurrent(this.kernels, this.arena);
     this.description = `cpu ${set.name} ${this.kernels.arithmetic}`;
     this.memory = cpuMemory(this.kernels.arithmetic === 'float32' ? 4 : 2);
@@ -178,6 +181,10 @@ export class CpuDevice implements Types.Device {
     const result = this.empty(rows, columns);
     result.data.fill(0);
     return result;
+  }
+
+  reshape(x: Tensor, columns: number): Tensor {
+    return { ...x, rows: (x.rows * x.columns) / columns, columns };
   }
 
   gatherRows(x: Tensor, indices: Int32Array): Tensor {

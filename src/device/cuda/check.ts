@@ -187,3 +187,19 @@ export const checkRecurrent = (device: Device): Promise<void> =>
       trial.results.set(`the gradient of a recurrent block's ${name}`, trial.device.download(of));
     trial.note("a filter's gradient", await trial.device.read(filter.weight, 'gradient'));
   });
+
+export const checkDeltaRule = (device: Device): Promise<void> =>
+  compare(device, (trial) => {
+    const [rule, layout] = [trial.device.deltaRule!, smallForest()];
+    const shape = { keyHeads: 1, valueHeads: 2, keySize: 40, valueSize: 24 };
+    const random = (columns: number): Tensor => trial.tensor(layout.positions.length, columns);
+    const inputs = { shape, layout, qkv: random(2 * 40 + 2 * 24), gates: random(4), decay: trial.parameter(1, 4) };
+    const { output, errors } = rule.forward(inputs);
+    const { dQkv, dGates, dDecay } = rule.backward(inputs, trial.hold(errors!), random(output.columns));
+    trial.noteTensors({
+      'the delta rule': output,
+      "the gradient of the delta rule's heads": dQkv,
+      'the gradient of its gates': dGates,
+      'the gradient of its decay': dDecay,
+    });
+  });

@@ -4,9 +4,10 @@ import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Format, Norm, Slot } from '../types.js';
 import { Attention, paddedHead } from './attention.js';
 import type { Attended, Cache } from './attention.js';
-import { checkAttention, checkRecurrent } from './check.js';
+import { checkAttention, checkDeltaRule, checkRecurrent } from './check.js';
 import { attentionKernels } from './compile.js';
 import { Decoder } from './decoder.js';
+import { CudaDeltaRule, deltaRuleKernels } from './delta-rule.js';
 import type { Pointer } from './gpu.js';
 import { Head } from './head.js';
 import type { Kernels } from './kernels.js';
@@ -18,8 +19,12 @@ import * as parameters from './parameters.js';
 import { Products } from './products.js';
 import { CudaRecurrent, recurrentKernels } from './recurrent.js';
 import type { Runtime } from './runtime.js';
-import { Context, Parameter } from './tensors.js';
-import type { Tensor } from './tensors.js';
+import { Context, Parameter, Tensor } from './tensors.js';
+
+const OPTIONAL_KERNELS = [
+  ['recurrent', recurrentKernels, checkRecurrent],
+  ['deltaRule', deltaRuleKernels, checkDeltaRule],
+] as const;
 
 /** The device interface on the kernels of native/cuda/, and cuBLASLt. */
 export class CudaDevice implements Types.Device {
@@ -27,6 +32,7 @@ export class CudaDevice implements Types.Device {
   readonly batchInvariant = true;
   readonly memory: Memory;
   readonly products: Products;
+  readonly deltaRule: CudaDeltaRule;
   readonly recurrent: CudaRecurrent;
   private readonly context: Context;
   private readonly attending: Attention;
@@ -41,6 +47,7 @@ export class CudaDevice implements Types.Device {
     this.memory = cudaMemory(format, totalBytes);
     this.context = new Context(runtime.gpu, kernels, format);
     this.products = new Products(this.context);
+    this.deltaRule = new CudaDeltaRule(this.context);
     this.recurrent = new CudaRecurrent(this.context);
     this.attending = new Attention(this.context);
   }
@@ -55,11 +62,12 @@ export class CudaDevice implements Types.Device {
       });
       attending.kernels.set(head, kernels);
     }
-    if (needs.includes('recurrent')) {
-      this.recurrent.kernels = await runtime.load(recurrentKernels(format), (unchecked) => {
+    for (const [need, setOf, check] of OPTIONAL_KERNELS) {
+      if (!needs.includes(need)) continue;
+      this[need].kernels = await runtime.load(setOf(format), (unchecked) => {
         const trial = new CudaDevice(runtime, this.kernels, format);
-        trial.recurrent.kernels = unchecked;
-        return checkRecurrent(trial);
+        trial[need].kernels = unchecked;
+        return check(trial);
       });
     }
   }
@@ -140,6 +148,10 @@ export class CudaDevice implements Types.Device {
     const values = this.download(wide);
     this.release(wide);
     return values;
+  }
+
+  reshape(x: Tensor, columns: number): Tensor {
+    return new Tensor((x.rows * x.columns) / columns, columns, x.format, x.allocations()[0]!);
   }
 
   gatherRows(x: Tensor, indices: Int32Array): Tensor {

@@ -1,0 +1,112 @@
+// Qwen3.5: most layers mix tokens by Gated DeltaNet, and the rest by gated attention. On text, its mRoPE is plain rotary.
+import { DELTA_HEAD } from '../device/delta-rule.js';
+import type { DeltaShape } from '../device/delta-rule.js';
+import type { Block } from '../nn/block.js';
+import { Convolution } from '../nn/convolution.js';
+import { DeltaNet } from '../nn/delta-net.js';
+import { Linear, NormedLinear } from '../nn/linear.js';
+import { Norm } from '../nn/norm.js';
+import { vectorSpec } from '../nn/parameters.js';
+import { range } from '../util/collections.js';
+import type { TransformerConfig } from './config.js';
+import type { Dimensions, Family } from './family.js';
+import type { Fields } from './fields.js';
+import {
+  attentionBlock,
+  HEAD_NORMS,
+  layerName,
+  llamaLikeBlueprint,
+  mlpBlock,
+  readBiases,
+  readLlamaLike,
+  rmsNorm,
+} from './llama-like.js';
+
+export interface Qwen35Config extends TransformerConfig {
+  /** For each layer, whether it has attention. */
+  attends: boolean[];
+  deltaNet: DeltaShape & { taps: number };
+}
+
+const DEFAULTS = {
+  vocab_size: 248_320,
+  hidden_size: 4096,
+  intermediate_size: 12_288,
+  num_hidden_layers: 32,
+  num_attention_heads: 16,
+  num_key_value_heads: 4,
+  head_dim: 256,
+  max_position_embeddings: 32_768,
+  partial_rotary_factor: 0.25,
+};
+const [FULL, LINEAR] = ['full_attention', 'linear_attention'];
+
+function readAttends(fields: Fields, layers: number): boolean[] {
+  const interval = fields.whole('full_attention_interval', 4);
+  const types = fields.json.layer_types ?? range(layers).map((at) => ((at + 1) % interval === 0 ? FULL : LINEAR));
+  if (!Array.isArray(types) || types.length !== layers || !types.every((type) => type === FULL || type === LINEAR))
+    fields.refuse('layer_types', `"layer_types" must give "${FULL}" or "${LINEAR}" for each of the ${layers} layers.`);
+  if (!types.includes(FULL)) fields.refuse('layer_types', `at least one layer must have "${FULL}".`);
+  return types.map((type) => type === FULL);
+}
+
+function readDeltaNet(fields: Fields): Qwen35Config['deltaNet'] {
+  const sizeOf = (key: string): number => {
+    const size = fields.whole(key, 128);
+    return size <= DELTA_HEAD ? size : fields.refuse(key, `"${key}" above ${DELTA_HEAD} is not supported.`);
+  };
+  const [keyHeads, valueHeads] = [fields.whole('linear_num_key_heads', 16), fields.whole('linear_num_value_heads', 32)];
+  if (valueHeads % keyHeads !== 0)
+    fields.refuse('linear_num_key_heads', '"linear_num_key_heads" must divide "linear_num_value_heads".');
+  const taps = fields.whole('linear_conv_kernel_dim', 4);
+  if (taps < 2) fields.refuse('linear_conv_kernel_dim', '"linear_conv_kernel_dim" must be at least 2.');
+  return {
+    keyHeads,
+    valueHeads,
+    keySize: sizeOf('linear_key_head_dim'),
+    valueSize: sizeOf('linear_value_head_dim'),
+    taps,
+  };
+}
+
+export function readQwen35(fields: Fields): Dimensions<Qwen35Config> {
+  fields.require('attn_output_gate', true);
+  const config = readLlamaLike(fields.withDefaults(DEFAULTS), { biases: readBiases(fields), partialRotary: true });
+  return { ...config, gainOffset: 1, attends: readAttends(fields, config.layers), deltaNet: readDeltaNet(fields) };
+}
+
+function deltaNetBlock(config: Qwen35Config, at: number): DeltaNet {
+  const [{ width, deltaNet: shape }, module] = [config, `${layerName(at)}.linear_attn`];
+  const { keyHeads, valueHeads, keySize, valueSize, taps } = shape;
+  const values = valueHeads * valueSize;
+  const channels = 2 * keyHeads * keySize + values;
+  const outputs = { in_proj_qkv: channels, in_proj_z: values, in_proj_b: valueHeads, in_proj_a: valueHeads };
+  return new DeltaNet({
+    shape,
+    input: new NormedLinear(
+      rmsNorm(config, `${layerName(at)}.input_layernorm`),
+      new Linear(module, { inputs: width, outputs, biased: false }),
+    ),
+    convolution: new Convolution(`${module}.conv1d`, { channels, taps, biased: false, silu: true }),
+    decay: vectorSpec(['dt_bias', 'A_log'].map((name) => [`${module}.${name}`, valueHeads])),
+    // The one norm whose gain is not stored less 1.
+    norm: new Norm(`${module}.norm`, valueSize, { epsilon: config.normEpsilon, centred: false }),
+    out: new Linear(module, { inputs: values, outputs: { out_proj: width }, biased: false }),
+  });
+}
+
+/** The first block of a layer. */
+export function mixingBlock(config: Qwen35Config, at: number): Block {
+  if (!config.attends[at]) return deltaNetBlock(config, at);
+  const [queries, keys] = [config.heads * config.headSize, config.kvHeads * config.headSize];
+  const inputs = { q_proj: 2 * queries, k_proj: keys, v_proj: keys };
+  return attentionBlock(config, at, { inputs, headNorms: HEAD_NORMS });
+}
+
+export const qwen35: Family<Qwen35Config> = {
+  name: 'qwen3_5_text',
+  classes: { languageModel: 'Qwen3_5ForCausalLM', sequenceClassifier: 'Qwen3_5TextForSequenceClassification' },
+  multimodal: { name: 'qwen3_5', class: 'Qwen3_5ForConditionalGeneration' },
+  read: readQwen35,
+  blueprint: (config) => llamaLikeBlueprint(config, (at) => [mixingBlock(config, at), mlpBlock(config, at)]),
+};
