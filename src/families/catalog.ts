@@ -7,13 +7,14 @@ import type { TransformerConfig } from './config.js';
 import type { Family } from './family.js';
 import { Fields } from './fields.js';
 import { gpt2 } from './gpt2.js';
+import { lfm2 } from './lfm2.js';
 import { llama } from './llama.js';
 import { qwen2 } from './qwen2.js';
 import { qwen3 } from './qwen3.js';
 
 export { configOfShape } from './llama.js';
 
-export const FAMILIES: readonly Family[] = [llama, qwen2, qwen3, gpt2];
+export const FAMILIES: readonly Family[] = [llama, qwen2, qwen3, gpt2, lfm2];
 
 export const findFamily = (modelType: unknown): Family | undefined => FAMILIES.find(({ name }) => name === modelType);
 

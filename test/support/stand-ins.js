@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { OutOfMemory } from '../../dist/device/out-of-memory.js';
 import { PassQueue } from '../../dist/device/pass.js';
+import { SPAN, SPAN_FIELDS } from '../../dist/device/recurrent.js';
 import { PAGE_TOKENS, SEGMENT_FIELDS } from '../../dist/device/types.js';
 import { range } from '../../dist/util/collections.js';
 
@@ -20,22 +21,26 @@ export class CountingDevice extends CpuDevice {
   }
 }
 
-/** The layout `step` steps into a burst. A row that has taken its count repeats its last step. */
-function layoutAfter({ positions, segments, pageTable, pageCount }, counts, step) {
-  const layout = { positions: positions.slice(), slots: positions.slice(), segments: segments.slice() };
-  const starts = range(segments.length / SEGMENT_FIELDS).map((index) => index * SEGMENT_FIELDS);
-  for (const at of starts) {
-    const [start, length, position, row] = segments.subarray(at);
-    if (position + length - 1 !== positions[row]) continue;
-    const moved = Math.min(step, counts[row] - 1);
-    const place = start + length - 1 + moved;
+/** The layout `step` steps into a burst, of the rows that are still `active`. */
+function layoutAfter({ positions, segments, spans, pageTable, pageCount }, active, step) {
+  const layout = { positions: [], slots: [], segments: [], spans: [] };
+  const before = (row) => active.filter((other) => other < row).length;
+  for (let at = 0; at < segments.length; at += SEGMENT_FIELDS) {
+    const [start, length, position, row, end] = segments.subarray(at);
+    if (before(row) === before(end)) continue;
+    const isLeaf = position + length - 1 === positions[row];
+    layout.segments.push(start, length + (isLeaf ? step : 0), position, before(row), before(end));
+    if (!isLeaf) continue;
+    const place = start + length - 1 + step;
     const listed = Math.floor((segments[at + SEGMENT_FIELDS] ?? pageTable.length * PAGE_TOKENS) / PAGE_TOKENS);
     assert.ok(Math.floor(place / PAGE_TOKENS) < listed, 'a segment lists the pages of its whole burst');
-    layout.segments[at + 1] += moved;
-    layout.positions[row] += moved;
-    layout.slots[row] = pageTable[Math.floor(place / PAGE_TOKENS)] * PAGE_TOKENS + (place % PAGE_TOKENS);
+    const [from, to] = spans.subarray(row * SPAN_FIELDS + SPAN.from);
+    layout.positions.push(positions[row] + step);
+    layout.slots.push(pageTable[Math.floor(place / PAGE_TOKENS)] * PAGE_TOKENS + (place % PAGE_TOKENS));
+    layout.spans.push(before(row), 1, positions[row] + step, -1, step === 0 ? from : to, to);
   }
-  return { ...layout, pageTable, pageCount };
+  const lists = Object.entries(layout).map(([name, list]) => [name, Int32Array.from(list)]);
+  return { ...Object.fromEntries(lists), pageTable, pageCount };
 }
 
 /** Gives a device a decoder that keeps to the contract, checks its caller's side of it, and logs its use. */
@@ -69,15 +74,17 @@ export function withDecoder(device, steps) {
         };
         const ids = batch.ids.slice();
         for (const step of range(most)) {
-          const layout = layoutAfter(batch.layout, counts, step);
+          const active = range(rows).filter((row) => step < counts[row]);
+          const layout = layoutAfter(batch.layout, active, step);
           assert.ok(Math.max(...layout.positions) < positions);
-          const head = run({ ids, layout });
-          const sampled = await head.sample({ topK, topP, uniforms: uniforms.slice(step * rows, (step + 1) * rows) });
+          const head = run({ ids: Int32Array.from(active, (row) => ids[row]), layout });
+          const own = Float64Array.from(active, (row) => uniforms[step * rows + row]);
+          const sampled = await head.sample({ topK, topP, uniforms: own });
           device.release(head);
-          for (const row of range(rows).filter((row) => step < counts[row])) {
-            for (const key of Object.keys(all)) all[key][step * rows + row] = sampled[key][row];
-            if (step + 1 < counts[row]) ids[row] = sampled.ids[row];
-          }
+          active.forEach((row, at) => {
+            for (const key of Object.keys(all)) all[key][step * rows + row] = sampled[key][at];
+            ids[row] = sampled.ids[at];
+          });
         }
         return all;
       },
