@@ -6,7 +6,8 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { blueprintOf } from '../families/catalog.js';
 import type { TransformerConfig } from '../families/config.js';
-import { bufferedReader, tensorsIn } from '../nn/parameters.js';
+import type { LoraSettings } from '../nn/adapter.js';
+import { bufferedReader, piecesOf, sizeOf, tensorsIn } from '../nn/parameters.js';
 import type { TensorReader } from '../nn/parameters.js';
 import { breathe } from '../util/breathe.js';
 import { isRecord } from '../util/collections.js';
@@ -18,6 +19,7 @@ import { STATE_FILE, VALUE_WEIGHTS } from './files.js';
 import { inPieces, metadataOf, openSafetensors, tensorsOf } from './safetensors.js';
 
 const BASE_KEY = 'rlr_base';
+const QUANTIZE_KEY = 'rlr_quantize';
 
 /** Is given the unfinished hash of a model's tensors, once all have been read in their blueprint's order. */
 export type OnHash = (hash: Hash) => void;
@@ -30,11 +32,13 @@ export function hashTensor(hash: Hash, name: string, values: Float32Array): void
 export function hashing(config: TransformerConfig, read: TensorReader, onHash?: OnHash): TensorReader {
   if (!onHash) return read;
   const [tensors, hash] = [tensorsIn(blueprintOf(config).parameters), createHash('sha256')];
-  let next = 0;
+  let [next, done] = [0, 0];
   return (tensor, into) => {
     read(tensor, into);
-    if (tensor.name !== tensors[next]?.name) return;
-    hashTensor(hash, tensor.name, into);
+    if (tensor.name !== tensors[next]?.name || (tensor.first ?? 0) !== done) return;
+    hashTensor(hash, done === 0 ? tensor.name : '', into);
+    done = (done + into.length) % sizeOf(tensors[next]!);
+    if (done > 0) return;
     if (++next === tensors.length) onHash(hash);
   };
 }
@@ -46,7 +50,7 @@ export async function hashWeights(
 ): Promise<Hash> {
   let whole: Hash | undefined;
   const valuesOf = bufferedReader(await model.openWeights((hash) => (whole = hash)));
-  for (const tensor of tensorsIn(blueprintOf(model.config).parameters)) {
+  for (const tensor of tensorsIn(blueprintOf(model.config).parameters).flatMap(piecesOf)) {
     await breathe(signal);
     valuesOf(tensor);
   }
@@ -130,10 +134,30 @@ const arithmeticOf = (config: TransformerConfig): Record<string, unknown> => ({
   tiedHead: undefined,
 });
 
-/** For the metadata of an adapter's weights, which other programs pass over in silence. */
-export const baseMetadata = (config: TransformerConfig, sha256: string): Record<string, string> => ({
-  [BASE_KEY]: canonicalJson({ sha256, config: arithmeticOf(config) }),
+type Rounding = Pick<LoraSettings, 'quantize'>;
+
+/** Weights that are rounded make another model, which must share no evaluation with the first. */
+export const heldSha256 = (sha256: string, { quantize }: Rounding): string =>
+  quantize ? createHash('sha256').update(`${sha256}${quantize}`).digest('hex') : sha256;
+
+/** For the metadata of an adapter's weights, which other programs pass over in silence. `held` is by `heldSha256`. */
+export const baseMetadata = (
+  config: TransformerConfig,
+  held: string,
+  { quantize }: Rounding = {},
+): Record<string, string> => ({
+  [BASE_KEY]: canonicalJson({ sha256: held, config: arithmeticOf(config) }),
+  ...(quantize && { [QUANTIZE_KEY]: canonicalJson({ type: quantize }) }),
 });
+
+export function roundingIn(file: string): Rounding {
+  const found = metadataOf(file, QUANTIZE_KEY);
+  if (!found) return {};
+  if (found.type === 'nf4') return { quantize: found.type };
+  throw new UserError(`this adapter's base is quantized as ${JSON.stringify(found.type)}, and rlr has only nf4.`, {
+    file,
+  });
+}
 
 export function baseIdentityIn(file: string): BaseIdentity | undefined {
   const identity = metadataOf(file, BASE_KEY);

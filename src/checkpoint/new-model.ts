@@ -15,17 +15,19 @@ export function newModel(shape: Shape, seed: number) {
   }
   const json = configOfShape(shape, byteTokenizer.size, BYTE_END_ID);
   const text = JSON.stringify(json, null, 2);
-  const initialise: TensorReader = ({ name, shape: dimensions }, into) => {
-    const random = new Random(seed, 'initial weights', name);
-    for (let index = 0; index < into.length; index++)
-      into[index] = dimensions.length === 1 ? 1 : random.normal() * shape.init_std;
-  };
+  const initialiser =
+    (random?: Random): TensorReader =>
+    ({ name, shape: dimensions, first }, into) => {
+      if (!first) random = new Random(seed, 'initial weights', name);
+      for (let index = 0; index < into.length; index++)
+        into[index] = dimensions.length === 1 ? 1 : random!.normal() * shape.init_std;
+    };
   const config = parseConfig(json, text, 'model.shape');
   return {
     config,
     tokenizer: byteTokenizer,
     files: { 'config.json': text, ...BYTE_TOKENIZER_FILES },
     fingerprint: () => Promise.resolve(hashValue([shape, seed])),
-    openWeights: (onHash?: OnHash) => Promise.resolve(hashing(config, initialise, onHash)),
+    openWeights: (onHash?: OnHash) => Promise.resolve(hashing(config, initialiser(), onHash)),
   };
 }

@@ -150,15 +150,19 @@ function readChecked(name: string, { file, start, checksum }: Entry, chunks: Ite
   );
 }
 
+function verifyEntry(name: string, entry: Entry, buffer = Buffer.allocUnsafe(CHUNK_ELEMENTS)): void {
+  function* chunks(): Generator<Buffer> {
+    for (let at = entry.start; at < entry.end; at += buffer.length) yield buffer.subarray(0, entry.end - at);
+  }
+  readChecked(name, entry, chunks());
+}
+
 /** Checks every tensor. False if the file has no checksums, as when another program wrote it. */
 export function verifySafetensors(file: string): boolean {
   const { entries, metadata, version } = readHeader(file);
   if (metadata[CHECKSUMS_KEY] === undefined) return false;
   const buffer = Buffer.allocUnsafe(CHUNK_ELEMENTS);
-  function* chunks({ start, end }: Entry): Generator<Buffer> {
-    for (let at = start; at < end; at += buffer.length) yield buffer.subarray(0, end - at);
-  }
-  if (!verified.has(version)) for (const [name, entry] of entries) readChecked(name, entry, chunks(entry));
+  if (!verified.has(version)) for (const [name, entry] of entries) verifyEntry(name, entry, buffer);
   verified.add(version);
   return true;
 }
@@ -193,16 +197,24 @@ function readFloats(name: string, entry: Entry, into: Float32Array, halves: Uint
 export function openSafetensors(files: readonly string[]): TensorReader {
   const find = findEntries(files);
   const halves = new Uint16Array(CHUNK_ELEMENTS);
-  return ({ name, shape }, into) => {
+  return ({ name, shape, first }, into) => {
     const entry = find(name);
     if (!entry) throw new UserError(`has no tensor ${name}.`, { file: files.join(', ') });
     const { file, start, end } = entry;
     const bytes = elementBytes(name, entry);
-    if (JSON.stringify(entry.shape) !== JSON.stringify(shape) || end - start !== into.length * bytes) {
+    if (JSON.stringify(entry.shape) !== JSON.stringify(shape) || end - start !== sizeOf({ name, shape }) * bytes) {
       const found = `${JSON.stringify(entry.shape)} in ${end - start} bytes`;
       throw new UserError(`${name} has shape ${found}, but config.json implies ${JSON.stringify(shape)}.`, { file });
     }
-    readFloats(name, entry, into, halves);
+    const from = start + (first ?? 0) * bytes;
+    if (first === undefined ? from + into.length * bytes !== end : from + into.length * bytes > end)
+      throw new Error(`these elements are not those of ${name}`);
+    // A checksum is of a whole tensor, so it is checked before the first piece is used.
+    if (first !== undefined && entry.checksum !== undefined) {
+      verifyEntry(name, entry);
+      entry.checksum = undefined;
+    }
+    readFloats(name, { ...entry, start: from }, into, halves);
   };
 }
 

@@ -17,8 +17,8 @@ import { parseConfig } from '../families/catalog.js';
 import type { TransformerConfig } from '../families/config.js';
 import { foldersLike, namedFolder, sampleOf } from './base-folders.js';
 import { MODEL_WEIGHTS, OWN_BASE, stageAdvice, VALUE_WEIGHTS } from './files.js';
-import { baseIdentityIn, checked, differingSetting, hashing, hashWeights } from './identity.js';
-import { recordedInCard, recordedInState, requireRecorded, wrongBase } from './identity.js';
+import { baseIdentityIn, checked, differingSetting, hashing, hashWeights, heldSha256 } from './identity.js';
+import { recordedInCard, recordedInState, requireRecorded, roundingIn, wrongBase } from './identity.js';
 import type { OpenWeights } from './identity.js';
 import { isHubId, openSnapshot } from './hub.js';
 import { loraBlueprintOf, mergeAdapter } from '../nn/lora.js';
@@ -27,6 +27,7 @@ import { textConfigOf } from './multimodal.js';
 import { newModel } from './new-model.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, baseNamedIn, parseAdapterConfig, requireUnchangedCopies } from './peft.js';
 import type { BaseName } from './peft.js';
+import { asAdapted } from './quantized.js';
 import { openSafetensors, tensorsOf } from './safetensors.js';
 import { parseCard, readClassifier, SCORER_FILE, withPadding } from './scorer.js';
 import type { OpenHead } from './scorer.js';
@@ -296,7 +297,11 @@ async function readAdapter(
   const weights = await place.locate(ADAPTER_WEIGHTS);
   if (!weights) throw new UserError(`the adapter "${place.label}" has no ${ADAPTER_WEIGHTS}.`);
   const names = tensorsOf(weights).map(({ name }) => name);
-  const settingsOn = (base: ModelSource): LoraSettings => parseAdapterConfig(json, names, base, configFile);
+  const rounding = roundingIn(weights);
+  const settingsOn = (base: ModelSource): LoraSettings => ({
+    ...parseAdapterConfig(json, names, base, configFile),
+    ...rounding,
+  });
   const folder = place.origin.revision === undefined ? place.origin.name : undefined;
   const identity = baseIdentityIn(weights);
   const record = folder === undefined ? undefined : (recordedInState(folder) ?? recordedInCard(folder));
@@ -316,7 +321,7 @@ async function readAdapter(
     if (setting) throw wrongBase(weights, candidate.label, `its config differs in ${setting}`);
     if (!identity && !record) return base;
     const openWeights = checked(base.openWeights, (hash) => {
-      const sha256 = hash.digest('hex');
+      const sha256 = heldSha256(hash.digest('hex'), rounding);
       if (identity && identity.sha256 !== sha256) throw wrongBase(weights, candidate.label, 'its weights differ');
       const start = createHash('sha256').update(`${sha256}${Math.fround(settingsOn(base).scale)}`);
       if (record) requireRecorded(record, start, [weights], candidate.label);
@@ -351,7 +356,7 @@ async function readAdapter(
     adapter: { settings, base, read },
     fingerprint: async () => hashValue([await base.fingerprint(), files, settings, await hashFile(weights)]),
     async openWeights(onHash) {
-      return hashing(config, mergeAdapter(lora, await base.openWeights(), read), onHash);
+      return hashing(config, mergeAdapter(lora, await asAdapted(base, settings).openWeights(), read), onHash);
     },
   };
 }

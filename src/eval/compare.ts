@@ -141,6 +141,17 @@ function describeDifferences(sides: readonly Side[], warn: Warn): RecipeDifferen
   }));
 }
 
+function warnOfRounding(sides: readonly Side[], warn: Warn): void {
+  const isRounded = ({ members, model }: Side): boolean =>
+    (members[0]?.run.recipe ?? (model?.run && model.stage))?.lora?.quantize === 'nf4';
+  const [rounded, other] = [sides.find(isRounded), sides.find((side) => !isRounded(side))];
+  if (!rounded || !other) return;
+  warn(
+    `${rounded.name} stands on a base rounded to 4 bits, so its difference from ${other.name} may include what the rounding ` +
+      `costs. For what training alone did: rlr compare ${rounded.subject}@0 ${rounded.subject}`,
+  );
+}
+
 export async function compare(options: CompareOptions): Promise<CompareResult> {
   if (options.subjects.length < 2)
     throw new UserError("name at least two runs, groups or models. For a run's own gain: rlr compare <run>@0 <run>");
@@ -157,6 +168,7 @@ export async function compare(options: CompareOptions): Promise<CompareResult> {
   );
   return withStore(options, hasRun ? 'read' : 'write', async (store) => {
     const sides = options.subjects.map((name) => openSide(store, name, warn));
+    warnOfRounding(sides, warn);
     const origin = await originOf(sides, options);
     const plans = await planBenches(store, sides, origin, options, warn);
     const count = plans.length * (sides.length - 1);

@@ -6,11 +6,13 @@ import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
 import { LocalModel } from '../policy/local-model.js';
 import { blueprintOf } from '../families/catalog.js';
+import type { LoraSettings } from '../nn/adapter.js';
+import { resolveLora } from '../nn/lora.js';
 import { requireNeeds } from '../nn/needs.js';
 import { memoryBudget, planMemory } from '../policy/memory.js';
 import type { Demand } from '../policy/memory.js';
-import type { ModelSource } from '../checkpoint/source.js';
 import type { TrainSettings } from '../recipe/schema.js';
+import type { OpenedModel } from '../store/model-names.js';
 import type { StoreOptions } from '../store/store.js';
 import { RunError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
@@ -18,14 +20,20 @@ import type { Supervision } from '../util/reporter.js';
 /** What every operation that runs a model takes. */
 export type EngineOptions = StoreOptions & DeviceOptions & Partial<Supervision>;
 
+/** A run that rounds its base has done so from step 0, so that its gain is of training alone. */
+function loraOf({ config, adapter, named }: OpenedModel): LoraSettings | undefined {
+  const lora = named?.run && named.step === 0 ? named.stage.lora : undefined;
+  return lora?.quantize ? resolveLora(lora, blueprintOf(config), adapter?.settings) : adapter?.settings;
+}
+
 /** Loads a model that only generates or scores, with batches planned for these demands. `train` is its run's. */
 export async function loadFrozen(
-  source: ModelSource,
+  source: OpenedModel,
   generations: Demand[],
   options: EngineOptions,
   train?: TrainSettings,
 ): Promise<{ model: LocalModel; device: Device }> {
-  const [device, lora] = [await openDevice(options, train?.precision ?? 'mixed'), source.adapter?.settings];
+  const [device, lora] = [await openDevice(options, train?.precision ?? 'mixed'), loraOf(source)];
   const { memory } = device;
   const budget = memoryBudget(train?.memory, memory);
   requireNeeds(device, blueprintOf(source.config));

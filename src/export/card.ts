@@ -73,8 +73,13 @@ function usage(subject: Subject, format: Format, base: string | undefined, repos
     const named = JSON.stringify(redactText(base ?? OWN_BASE)) + (revision ? `, revision="${revision}"` : '');
     const where = base === undefined && repository ? `${here}, subfolder="${OWN_BASE}"` : named;
     lines.unshift('from peft import PeftModel');
+    const { quantize } = source.adapter!.settings;
+    if (quantize) {
+      lines.splice(1, 0, 'from transformers import BitsAndBytesConfig');
+      lines.push(`nf4 = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="${quantize}")`);
+    }
     lines.push(
-      `base = ${loader}.from_pretrained(${where}, dtype="float32")`,
+      `base = ${loader}.from_pretrained(${where}, dtype="float32"${quantize ? ', quantization_config=nf4' : ''})`,
       `model = PeftModel.from_pretrained(base, ${here})`,
     );
   }
@@ -166,6 +171,11 @@ export function modelCard(
     `# ${plain(name)}`,
     `${what}, ${history}. Before any rounding, rlr's hash of the weights is \`${weightsSha256}\`.`,
     ...(changes.length > 0 ? [`Changed while it trained: ${plain(changes.join('; '))}.`] : []),
+    ...(subject.source.adapter?.settings.quantize
+      ? [
+          `It was trained on a base rounded to NF4${format === 'adapter' ? '' : ', and is merged into those rounded weights'}.`,
+        ]
+      : []),
     '## Use',
     ...usage(subject, format, base, repository),
     ...(scorer ? [scorerInput(scorer)] : []),

@@ -1,9 +1,9 @@
 // What is measured of the weights before they are written.
 import { createHash } from 'node:crypto';
 import type { Hash } from 'node:crypto';
-import { hashTensor, hashWeights } from '../checkpoint/identity.js';
+import { hashTensor, hashWeights, heldSha256 } from '../checkpoint/identity.js';
 import { blueprintOf } from '../families/catalog.js';
-import { bufferedReader, tensorsIn } from '../nn/parameters.js';
+import { bufferedReader, piecesOf, sizeOf, tensorsIn } from '../nn/parameters.js';
 import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
 import { loraBlueprintOf } from '../nn/lora.js';
 import { widen } from '../checkpoint/safetensors.js';
@@ -27,8 +27,9 @@ function hashParameters(hash: Hash, specs: ParameterSpec[], read: TensorReader):
 export async function weightsSha256(source: ModelSource, signal?: AbortSignal): Promise<string> {
   if (known.has(source)) return known.get(source)!;
   const { adapter, scoring, config } = source;
+  const base = adapter && heldSha256(await weightsSha256(adapter.base, signal), adapter.settings);
   const hash = adapter
-    ? createHash('sha256').update(`${await weightsSha256(adapter.base, signal)}${Math.fround(adapter.settings.scale)}`)
+    ? createHash('sha256').update(`${base}${Math.fround(adapter.settings.scale)}`)
     : await hashWeights(source, signal);
   if (adapter) hashParameters(hash, loraBlueprintOf(blueprintOf(config), adapter.settings).parameters, adapter.read);
   if (scoring) hashParameters(hash, scorerParameters(scoring.scorer, config.width), await scoring.openHead());
@@ -47,11 +48,12 @@ export async function roundingError(
   let [error, update] = [0, 0];
   for (const tensor of tensorsIn(blueprintOf(trained.config).parameters)) {
     await breathe(signal);
-    const [all, first] = [after(tensor), before(tensor)];
+    const piece = piecesOf(tensor)[0]!;
+    const [all, first] = [after(piece), before(piece)];
     const values = all.subarray(0, SAMPLED_WEIGHTS);
     const rounded = new Float32Array(values.length);
     widen(DTYPES[dtype].safetensors, narrow(values, dtype, tensor.name), rounded);
-    const weight = all.length / values.length;
+    const weight = sizeOf(tensor) / values.length;
     for (let at = 0; at < values.length; at++) {
       error += weight * (rounded[at]! - values[at]!) ** 2;
       update += weight * (values[at]! - first[at]!) ** 2;

@@ -1,6 +1,7 @@
 // `rlr export`: a trained model in a form that other programs load.
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { asAdapted } from '../checkpoint/quantized.js';
 import { labelOf } from '../store/model-names.js';
 import { unlessFailed, UserError } from '../util/errors.js';
 import { supervise } from '../util/reporter.js';
@@ -70,7 +71,10 @@ function formatOf({ adapter, gguf, out, push, public: isPublic, dtype = 'float32
 async function measureRounding(subject: Subject, dtype: Dtype, supervision: Supervision): Promise<number | null> {
   if (dtype === 'float32') return 0;
   // The export needs nothing of the starting model, which may be long gone.
-  const start = subject.source.adapter?.base ?? (await subject.training?.openStart().catch(unlessFailed));
+  const { adapter } = subject.source;
+  const start = adapter
+    ? asAdapted(adapter.base, adapter.settings)
+    : await subject.training?.openStart().catch(unlessFailed);
   const error =
     (start && (await roundingError(subject.source, start, dtype, supervision.signal).catch(unlessFailed))) ?? null;
   if (error !== null && error >= WARN_FROM_ROUNDING_ERROR) {

@@ -2,11 +2,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { blueprintOf } from '../families/catalog.js';
-import { bufferedReader, tensorsIn } from '../nn/parameters.js';
+import { bufferedReader, piecesOf, tensorsIn } from '../nn/parameters.js';
 import type { TensorReader, TensorSpec } from '../nn/parameters.js';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, adapterLayout } from '../checkpoint/peft.js';
 import { MODEL_WEIGHTS, OWN_BASE } from '../checkpoint/files.js';
-import { baseMetadata } from '../checkpoint/identity.js';
+import { baseMetadata, heldSha256 } from '../checkpoint/identity.js';
 import { summingHeader } from '../checkpoint/safetensors.js';
 import { tyingOf } from '../checkpoint/tied-head.js';
 import { unwrappedName } from '../checkpoint/wrapper-names.js';
@@ -27,12 +27,12 @@ function writeWeights(
   metadata?: Record<string, string>,
 ): Promise<void> {
   const valuesOf = bufferedReader(read);
-  const tensors = specs.map((tensor) => ({
+  const tensors = specs.flatMap(piecesOf).map((tensor) => ({
     ...tensor,
     dtype,
     values: () => valuesOf({ ...tensor, name: unwrappedName(tensor.name) }),
   }));
-  return writeTensorFile(file, summingHeader(tensors, DTYPES[dtype].safetensors, metadata), tensors, 1, supervision);
+  return writeTensorFile(file, summingHeader(specs, DTYPES[dtype].safetensors, metadata), tensors, 1, supervision);
 }
 
 const amended = (text = '{}', changes: object): string =>
@@ -81,7 +81,11 @@ export async function writeAdapter(
   const { config, tensors } = origin.temporary
     ? adapterLayout(settings, { config: base.config }, { name: OWN_BASE })
     : adapterLayout(settings, base, origin);
-  const metadata = baseMetadata(base.config, await weightsSha256(base, supervision.signal));
+  const metadata = baseMetadata(
+    base.config,
+    heldSha256(await weightsSha256(base, supervision.signal), settings),
+    settings,
+  );
   await writeWeights(join(folder, ADAPTER_WEIGHTS), tensors, read, dtype, supervision, metadata);
   if (origin.temporary) {
     mkdirSync(join(folder, OWN_BASE));

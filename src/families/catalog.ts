@@ -38,13 +38,15 @@ function readFamily(fields: Fields): Family {
   return family;
 }
 
+const QUANTIZED = ' Name the 16-bit model that it was made from, and hold that at 4 bits with `lora.quantize: nf4`.';
+
 /** transformers acts on these outside any family's own code. */
 function refuseGeneralSettings(fields: Fields): void {
   fields.require('is_causal', true);
   for (const key of ['quantization_config', 'per_layer_config', 'transformers_weights', 'attention_chunk_size']) {
     const value = fields.json[key];
     if (isRecord(value) ? Object.keys(value).length > 0 : value)
-      fields.refuse(key, `models with "${key}" are not supported.`);
+      fields.refuse(key, `models with "${key}" are not supported.${key === 'quantization_config' ? QUANTIZED : ''}`);
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Static } from '@sinclair/typebox';
-import { Options, Path, Type } from '../util/schema.js';
+import { Choice, Options, Path, Type } from '../util/schema.js';
 
 export type ChatSetting = boolean | Record<string, unknown>;
 
@@ -68,6 +68,12 @@ export const loraSchema = Options(
         minItems: 1,
         description:
           'Modules such as `q_proj`, `embed_tokens` or `lm_head`. The default, `all-linear`, is every projection inside the layers.',
+      }),
+    ),
+    quantize: Type.Optional(
+      Choice(['nf4', 'none'], {
+        description:
+          "`nf4` holds the frozen projections at 4 bits, as QLoRA does. By default `none`, or as the model's adapter was trained.",
       }),
     ),
   },

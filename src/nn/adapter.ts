@@ -10,6 +10,8 @@ export interface LoraSettings {
   scale: number;
   /** Whole module names, such as `model.layers.0.self_attn.q_proj`. */
   modules: string[];
+  /** How the projections under it are rounded. */
+  quantize?: 'nf4';
 }
 
 /** The adapter of one module, whose outputs are the columns of its stack from `first` on. */
@@ -34,5 +36,7 @@ export interface Adapter {
   weights: Weights;
 }
 
-export const headAdapterIn = (device: Device, { blueprint: { head, scale }, weights }: Adapter): HeadAdapter | undefined =>
-  head && headAdapterOf(device, weights.of(head.a), weights.of(head.b), scale);
+export const headAdapterIn = (
+  device: Device,
+  { blueprint: { head, scale }, weights }: Adapter,
+): HeadAdapter | undefined => head && headAdapterOf(device, weights.of(head.a), weights.of(head.b), scale);

@@ -32,7 +32,7 @@ export class Linear {
       name: `${name}.weight`,
       shape: transposed ? [inputs, count] : [count, inputs],
     }));
-    this.weight = { rows, columns: inputs, use: 'projection', tensors, transposed };
+    this.weight = { rows, columns: inputs, use: 'projection', tensors, transposed, quantizable: true };
     this.bias = biased ? vectorSpec(this.modules.map(({ name, count }) => [`${name}.bias`, count])) : undefined;
     this.parameters = [this.weight, this.bias].filter((spec) => !!spec);
   }

@@ -44,13 +44,14 @@ export function resolveLora(spec: LoraSpec, blueprint: Blueprint, existing?: Lor
   const rank = spec.rank ?? existing?.rank ?? DEFAULT_RANK;
   const scale = spec.alpha === undefined ? (existing?.scale ?? 2) : spec.alpha / rank;
   const modules = existing && !spec.targets ? existing.modules : chooseModules(blueprint, spec.targets);
-  if (!existing) return { rank, scale, modules };
+  const rounding = (spec.quantize ?? existing?.quantize) === 'nf4' ? ({ quantize: 'nf4' } as const) : {};
+  if (!existing) return { rank, scale, modules, ...rounding };
   if (
     rank === existing.rank &&
     Math.abs(scale / existing.scale - 1) < 1e-9 &&
     modules.join() === existing.modules.join()
   )
-    return existing;
+    return { rank, scale: existing.scale, modules, ...rounding };
   throw new UserError(
     `the model already has an adapter, of rank ${existing.rank} and alpha ${existing.scale * existing.rank} on ` +
       `${existing.modules.length} projections. Go on training it with \`lora: {}\`, or merge it first with \`rlr export\`.`,
@@ -103,19 +104,25 @@ export function mergeAdapter(lora: LoraBlueprint, readBase: TensorReader, readAd
     readAdapter(tensor!, values);
     return values;
   };
-  return (tensor, into) => {
-    readBase(tensor, into);
-    const pair = byName.get(tensor.name);
-    if (!pair) return;
+  const kernels = addon().instructionSets[0]!.float32;
+  const factorsOf = (pair: LoraPair & { transposed?: boolean }, columns: number) => {
     const b = valuesOf(pair.b).map((value) => value * lora.scale);
     const a = valuesOf(pair.a);
     const aTransposed = new Float32Array(a.length);
     transpose(a, lora.rank, a.length / lora.rank, aTransposed);
     const [left, right] = pair.transposed ? [aTransposed, b] : [b, aTransposed];
-    const [rows, columns] = tensor.shape as [number, number];
-    const kernels = addon().instructionSets[0]!.float32;
     const packed = new Float32Array(kernels.packedFloats(columns, lora.rank));
     kernels.pack(columns, lora.rank, right, packed);
-    kernels.linear(rows, lora.rank, columns, left, packed, into, into);
+    return { pair, left, packed };
+  };
+  let latest: ReturnType<typeof factorsOf> | undefined;
+  return (tensor, into) => {
+    readBase(tensor, into);
+    const [pair, columns] = [byName.get(tensor.name), tensor.shape[1]!];
+    if (!pair) return;
+    if (latest?.pair !== pair) latest = factorsOf(pair, columns);
+    const [first, rows] = [(tensor.first ?? 0) / columns, into.length / columns];
+    const left = latest.left.subarray(first * lora.rank, (first + rows) * lora.rank);
+    kernels.linear(rows, lora.rank, columns, left, latest.packed, into, into);
   };
 }

@@ -1,4 +1,6 @@
 // Which Hugging Face tensors a parameter is made of. Needs no device.
+import { NF4_BLOCK } from '../device/nf4.js';
+import { range } from '../util/collections.js';
 import { sum } from '../util/numbers.js';
 
 /** A tensor as Hugging Face names and shapes it. */
@@ -7,8 +9,14 @@ export interface TensorSpec {
   shape: number[];
 }
 
-/** Sets every element of `into` from the tensor of that name. */
-export type TensorReader = (tensor: TensorSpec, into: Float32Array) => void;
+/** A tensor, or `size` of its elements from `first` on. */
+export interface TensorPiece extends TensorSpec {
+  first?: number;
+  size?: number;
+}
+
+/** Sets every element of `into` from the tensor of that name. Its pieces are asked for in order. */
+export type TensorReader = (tensor: TensorPiece, into: Float32Array) => void;
 
 /** Tensors that lie one after another in one parameter. */
 export interface ParameterSpec {
@@ -18,12 +26,25 @@ export interface ParameterSpec {
   tensors: TensorSpec[];
   /** Its one tensor is stored as [columns][rows], as GPT-2's projections are. */
   transposed?: boolean;
+  /** `lora.quantize` applies to it. */
+  quantizable?: boolean;
 }
 
-export const sizeOf = ({ shape }: TensorSpec): number => shape.reduce((a, b) => a * b);
+export const sizeOf = ({ shape, size }: TensorPiece): number => size ?? shape.reduce((a, b) => a * b);
+
+export const PIECE_ELEMENTS = 2 ** 21;
+
+/** Cuts a large matrix between rows, and never inside a block of 4-bit weights. */
+export function piecesOf(tensor: TensorSpec): TensorPiece[] {
+  const [whole, columns] = [sizeOf(tensor), tensor.shape.at(-1)!];
+  const step = NF4_BLOCK * columns * Math.ceil(PIECE_ELEMENTS / NF4_BLOCK / columns);
+  if (whole <= step) return [tensor];
+  const pieceAt = (first: number): TensorPiece => ({ ...tensor, first, size: Math.min(step, whole - first) });
+  return range(Math.ceil(whole / step)).map((at) => pieceAt(at * step));
+}
 
 /** Returns a tensor's values in one shared buffer, so they are valid until the next call. */
-export function bufferedReader(read: TensorReader): (tensor: TensorSpec) => Float32Array {
+export function bufferedReader(read: TensorReader): (tensor: TensorPiece) => Float32Array {
   let buffer = new Float32Array(0);
   return (tensor) => {
     if (buffer.length < sizeOf(tensor)) buffer = new Float32Array(sizeOf(tensor));

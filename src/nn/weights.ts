@@ -1,6 +1,7 @@
 // A list of parameters, held on a device.
 import type { Device, Parameter, Slot, Storage } from '../device/types.js';
-import { sizeOf, transpose } from './parameters.js';
+import { breathe } from '../util/breathe.js';
+import { piecesOf, sizeOf, transpose } from './parameters.js';
 import type { ParameterSpec, TensorReader, TensorSpec } from './parameters.js';
 
 /**
@@ -9,7 +10,8 @@ import type { ParameterSpec, TensorReader, TensorSpec } from './parameters.js';
  */
 export type Role = 'trained' | 'fixed' | 'under-adapter';
 
-export function storageOf({ use }: ParameterSpec, role: Role): Storage {
+export function storageOf({ use, quantizable }: ParameterSpec, role: Role, quantize?: 'nf4'): Storage {
+  if (quantize && quantizable) return quantize;
   if (use === 'vector') return 'plain';
   if (role === 'under-adapter' || (role === 'fixed' && use === 'projection')) return 'frozen';
   return use === 'table' ? 'plain' : 'projection';
@@ -33,9 +35,10 @@ export class Weights {
     readonly specs: readonly ParameterSpec[],
     readonly role: Role,
     held?: readonly Parameter[],
+    quantize?: 'nf4',
   ) {
     const create = (spec: ParameterSpec): Parameter =>
-      device.createParameter(spec.rows, spec.columns, storageOf(spec, role));
+      device.createParameter(spec.rows, spec.columns, storageOf(spec, role, quantize));
     try {
       specs.forEach((spec, at) => this.parameters.set(spec, held?.[at] ?? create(spec)));
     } catch (error) {
@@ -68,13 +71,33 @@ export class Weights {
     }
   }
 
+  private loadWhole(spec: ParameterSpec, slot: Slot, read: TensorReader): void {
+    this.device.write(this.of(spec), slot, (held) => {
+      const values = spec.transposed ? new Float32Array(held.length) : held;
+      for (const tensor of split(spec, values)) read(tensor, tensor.values);
+      if (spec.transposed) transpose(values, spec.columns, spec.rows, held);
+    });
+  }
+
   load(slot: Slot, read: TensorReader): void {
+    for (const spec of this.specs) this.loadWhole(spec, slot, read);
+  }
+
+  /** Loads the values with little memory besides their own. 4-bit weights are so rounded tensor by tensor. */
+  async loadInPieces(read: TensorReader): Promise<void> {
+    const { device } = this;
     for (const [spec, parameter] of this.parameters) {
-      this.device.write(parameter, slot, (held) => {
-        const values = spec.transposed ? new Float32Array(held.length) : held;
-        for (const tensor of split(spec, values)) read(tensor, tensor.values);
-        if (spec.transposed) transpose(values, spec.columns, spec.rows, held);
-      });
+      if (!device.writeRows || spec.transposed || spec.use === 'vector') {
+        this.loadWhole(spec, 'value', read);
+        continue;
+      }
+      let first = 0;
+      for (const piece of spec.tensors.flatMap(piecesOf)) {
+        const count = sizeOf(piece) / spec.columns;
+        device.writeRows(parameter, first, count, (values) => read(piece, values));
+        first += count;
+        await breathe();
+      }
     }
   }
 

@@ -11,6 +11,7 @@ import { loraBlueprintOf, newAdapter } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
 import { ADAPTER_WEIGHTS } from '../checkpoint/peft.js';
 import { MODEL_WEIGHTS, VALUE_WEIGHTS } from '../checkpoint/files.js';
+import { heldSha256 } from '../checkpoint/identity.js';
 import { openSafetensors } from '../checkpoint/safetensors.js';
 import { scorerParameters } from '../checkpoint/scorer.js';
 import { untieDifferingHead } from '../checkpoint/tied-head.js';
@@ -22,7 +23,7 @@ export interface Base {
   source: ModelSource;
   blueprint: Blueprint;
   weights: Weights;
-  /** Of weights that cannot be read back, taken as they were loaded. */
+  /** Of weights that cannot be read back, taken as they were loaded, by `heldSha256`. */
   sha256?: string;
   /** The latest checkpoint that carries it along, which outlasts the cache and lies on the next one's disk. */
   keptIn?: string;
@@ -54,17 +55,15 @@ export interface AssemblyOptions {
   seed?: number;
 }
 
-type Place = (specs: readonly ParameterSpec[], role: Role, read: TensorReader) => Weights;
+type Place = (specs: readonly ParameterSpec[], role: Role, quantize?: 'nf4') => Weights;
 
 /** If `work` fails, all the weights that it placed on the device are released. */
 async function placing<T>(device: Device, work: (place: Place) => Promise<T>): Promise<T> {
   const placed: Weights[] = [];
   try {
-    return await work((specs, role, read) => {
-      const weights = new Weights(device, specs, role);
-      placed.push(weights);
-      weights.load('value', read);
-      return weights;
+    return await work((specs, role, quantize) => {
+      placed.push(new Weights(device, specs, role, undefined, quantize));
+      return placed.at(-1)!;
     });
   } catch (error) {
     for (const weights of placed) weights.dispose();
@@ -73,23 +72,31 @@ async function placing<T>(device: Device, work: (place: Place) => Promise<T>): P
 }
 
 /** The weights in the file `saved` take the place of the source's. */
-async function loadBase(source: ModelSource, role: Role, place: Place, saved?: string): Promise<Base> {
+async function loadBase(
+  source: ModelSource,
+  role: Role,
+  place: Place,
+  { saved, quantize }: { saved?: string; quantize?: 'nf4' },
+): Promise<Base> {
   let sha256: string | undefined;
   if (saved) untieDifferingHead(source.config, [saved]);
   const read = saved
     ? openSafetensors([saved])
-    : await source.openWeights(role === 'trained' ? undefined : (hash) => (sha256 = hash.digest('hex')));
+    : await source.openWeights(
+        role === 'trained' ? undefined : (hash) => (sha256 = heldSha256(hash.digest('hex'), { quantize })),
+      );
   const blueprint = blueprintOf(source.config);
-  const weights = place(blueprint.parameters, role, read);
+  const weights = place(blueprint.parameters, role, quantize);
+  await weights.loadInPieces(read);
   return { source, blueprint, weights, sha256 };
 }
 
-const loadBare = (source: ModelSource, place: Place): Promise<Base> =>
-  loadBase(source.adapter?.base ?? source, 'under-adapter', place);
+const loadBare = (source: ModelSource, { quantize }: LoraSettings, place: Place): Promise<Base> =>
+  loadBase(source.adapter?.base ?? source, 'under-adapter', place, { quantize });
 
 /** The frozen model that adapters on `source` go on top of. */
-export const loadAdapterBase = (source: ModelSource, device: Device): Promise<Base> =>
-  placing(device, (place) => loadBare(source, place));
+export const loadAdapterBase = (source: ModelSource, lora: LoraSettings, device: Device): Promise<Base> =>
+  placing(device, (place) => loadBare(source, lora, place));
 
 export const assemble = (source: ModelSource, device: Device, options: AssemblyOptions): Promise<Assembly> =>
   placing(device, (place) => loadParts(source, options, place));
@@ -98,26 +105,31 @@ async function loadParts(source: ModelSource, options: AssemblyOptions, place: P
   const { fixed, lora, sharedBase, values, saved, seed = 0 } = options;
   const savedIn = (file: string): TensorReader | undefined =>
     saved ? openSafetensors([join(saved, file)]) : undefined;
+  const trained = (specs: readonly ParameterSpec[], read: TensorReader): Weights => {
+    const weights = place(specs, 'trained');
+    weights.load('value', read);
+    return weights;
+  };
   const base = lora
-    ? (sharedBase ?? (await loadBare(source, place)))
-    : await loadBase(source, fixed ? 'fixed' : 'trained', place, saved && join(saved, MODEL_WEIGHTS));
+    ? (sharedBase ?? (await loadBare(source, lora, place)))
+    : await loadBase(source, fixed ? 'fixed' : 'trained', place, { saved: saved && join(saved, MODEL_WEIGHTS) });
   const assembly: Assembly = { base, own: lora ? [] : [base.weights] };
 
   // A new adapter changes nothing until it is trained.
   if (lora && (!fixed || saved || source.adapter)) {
     const blueprint = loraBlueprintOf(base.blueprint, lora);
     const read = savedIn(ADAPTER_WEIGHTS) ?? source.adapter?.read ?? newAdapter(seed);
-    assembly.adapter = { blueprint, weights: place(blueprint.parameters, 'trained', read) };
+    assembly.adapter = { blueprint, weights: trained(blueprint.parameters, read) };
     assembly.own.push(assembly.adapter.weights);
   }
   if (source.scoring) {
     const specs = scorerParameters(source.scoring.scorer, source.config.width);
-    assembly.valueHead = place(specs, 'trained', savedIn(VALUE_WEIGHTS) ?? (await source.scoring.openHead()));
+    assembly.valueHead = trained(specs, savedIn(VALUE_WEIGHTS) ?? (await source.scoring.openHead()));
     assembly.own.push(assembly.valueHead);
   } else if (values) {
     const weight = matrixSpec('score.weight', values, source.config.width, 'projection');
     const specs = [weight, vectorSpec([['score.bias', values]])];
-    assembly.valueHead = place(specs, 'trained', savedIn(VALUE_WEIGHTS) ?? ((_, into) => into.fill(0)));
+    assembly.valueHead = trained(specs, savedIn(VALUE_WEIGHTS) ?? ((_, into) => into.fill(0)));
     assembly.own.push(assembly.valueHead);
   }
   return assembly;

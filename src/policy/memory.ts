@@ -12,7 +12,7 @@ import type { Blueprint } from '../nn/blueprint.js';
 import type { TransformerConfig } from '../families/config.js';
 import { headChunkRows } from '../inference/limits.js';
 import type { Limits } from '../inference/limits.js';
-import { loraBlueprintOf } from '../nn/lora.js';
+import { loraBlueprintOf, resolveLora } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
 import { TOLERATED_WASTE } from '../inference/micro-batches.js';
 import { storageOf } from '../nn/weights.js';
@@ -90,13 +90,13 @@ export function bytesPerToken({ layers, blocks, finalNorm }: Blueprint, memory: 
 /** The bytes of every model's weights, gradients and moments. */
 function weightBytes(whole: Blueprint, work: Workload, memory: Memory): number {
   const { bytesPerWeight, bytesPerTrainedWeight } = memory;
-  const bytesOf = (specs: ParameterSpec[], role: Role): number =>
-    sum(specs.map((spec) => spec.rows * spec.columns * bytesPerWeight[storageOf(spec, role)]));
+  const bytesOf = (specs: ParameterSpec[], role: Role, lora?: LoraSettings): number =>
+    sum(specs.map((spec) => spec.rows * spec.columns * bytesPerWeight[storageOf(spec, role, lora?.quantize)]!));
   const separate = (work.separate ?? []).map((other) => {
     const blueprint = blueprintOf(other.config);
     const own = other.lora ? loraBlueprintOf(blueprint, other.lora).parameters : blueprint.parameters;
     return (
-      (other.lora ? bytesOf(blueprint.parameters, 'under-adapter') : 0) +
+      (other.lora ? bytesOf(blueprint.parameters, 'under-adapter', other.lora) : 0) +
       bytesOf(own, other.lora || other.optimised ? 'trained' : 'fixed') +
       (other.optimised ? bytesPerTrainedWeight * countWeights(own) : 0)
     );
@@ -105,7 +105,7 @@ function weightBytes(whole: Blueprint, work: Workload, memory: Memory): number {
   const changing = [...(work.training ? [{ optimised: !work.frozenTrunk }] : []), ...(work.learners ?? [])];
   return (
     sum(separate) +
-    (work.lora ? bytesOf(whole.parameters, 'under-adapter') : 0) +
+    (work.lora ? bytesOf(whole.parameters, 'under-adapter', work.lora) : 0) +
     (work.frozenCopies + (work.training ? 0 : 1)) * bytesOf(own, work.lora ? 'trained' : 'fixed') +
     sum(
       changing.map(
@@ -167,13 +167,20 @@ function mostTokens({ blocks }: Blueprint, memory: Memory): { batch: number; cac
   return { batch: most('activation'), cache: most('cache') };
 }
 
-function refuse(least: number, weights: number, work: Workload, { budget, microBatch, memory }: MemoryOptions): never {
-  const { training, lora, frozenCopies } = work;
+export const QUANTIZE_ADVICE = 'a frozen base at 4 bits (lora.quantize: nf4)';
+
+function refuse(least: number, blueprint: Blueprint, work: Workload, options: MemoryOptions): never {
+  const [{ training, lora, frozenCopies }, { budget, microBatch, memory }] = [work, options];
+  const weights = weightBytes(blueprint, work, memory);
+  const quantized = { ...work, lora: resolveLora({ quantize: 'nf4' }, blueprint, lora) };
+  const isWorthQuantizing =
+    training && !lora?.quantize && weightBytes(blueprint, quantized, memory) < Math.min(budget, 0.9 * weights);
   // Only training has a recipe to change.
   const settings = training ? ' (rollout.max_prompt_tokens, rollout.max_tokens)' : '';
   const remedies = [
     'a smaller model',
     ...(training && !lora ? ['LoRA (lora: {})'] : []),
+    ...(isWorthQuantizing ? [QUANTIZE_ADVICE] : []),
     ...(weights < budget ? [`shorter prompts and completions${settings}`] : []),
     ...(microBatch ? ['a smaller train.micro_batch'] : []),
     ...(frozenCopies > 0 && !lora ? ['no KL term, which holds a second model'] : []),
@@ -208,6 +215,10 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const replies = memory.mostReplies(countWeights(blueprint.parameters));
   const mostOf = (measure: (demand: Demand) => number): number => Math.max(0, ...generations.map(measure));
 
+  if (!memory.bytesPerWeight.nf4 && [work, ...(work.separate ?? [])].some(({ lora }) => lora?.quantize))
+    throw new UserError(
+      'TensorFlow cannot hold weights at 4 bits (lora.quantize: nf4). Use --device cuda or --device cpu.',
+    );
   const weights = weightBytes(blueprint, work, memory);
   const headElements = memory.headElements(options.budget - weights);
   const fixed = overheadBytes(blueprint, work, { replies, headElements }, memory) + weights;
@@ -220,10 +231,8 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const leastForGenerating = mostOf(
     (demand) => sequenceOf(demand) * perToken.cached + 2 * demand.promptTokens * perToken.working,
   );
-  // A frozen table passes through float32 as it is loaded, in memory that activations use later.
-  const whileLoading = work.lora && !memory.gpu ? Float32Array.BYTES_PER_ELEMENT * config.vocabulary * config.width : 0;
-  const least = fixed + Math.max(leastForTraining, leastForGenerating, whileLoading);
-  if (least > options.budget) refuse(least, weights, work, options);
+  const least = fixed + Math.max(leastForTraining, leastForGenerating);
+  if (least > options.budget) refuse(least, blueprint, work, options);
 
   const most = mostTokens(blueprint, memory);
   const largestMicroBatch = Math.min(most.batch, options.microBatch ?? Math.max(1, Math.floor(spare / trainingToken)));
@@ -244,7 +253,7 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
     Math.min(cacheTokens, wholeStep),
     mostOf((demand) => cachedTokensOf(demand, limits)),
   );
-  const sharedBytes = Math.ceil(Math.max(whileTraining, cached * perToken.cached + prefill, whileLoading));
+  const sharedBytes = Math.ceil(Math.max(whileTraining, cached * perToken.cached + prefill));
   // What earlier calls computed may stay in whatever room the peak has anyway.
   const keptTokens = Math.min(cacheTokens, Math.floor((sharedBytes - prefill) / perToken.cached));
   return { limits: { ...limits, keptTokens, sharedBytes }, expectedPeak: Math.round(fixed + sharedBytes) };

@@ -46,7 +46,7 @@ export async function saveModel(
   const { 'config.json': configText, ...files } = source.files;
   if (adapter) {
     const { config, tensors } = adapterLayout(adapter.blueprint, base.source, keepBase(base, folder));
-    const metadata = baseMetadata(source.config, base.sha256!);
+    const metadata = baseMetadata(source.config, base.sha256!, adapter.blueprint);
     files[ADAPTER_CONFIG] = config;
     await writeSafetensors(join(folder, ADAPTER_WEIGHTS), tensors, adapter.weights.tensors('value'), metadata);
   } else {

@@ -8,7 +8,7 @@ import type { Duplicates, Overlap } from '../data/inspect.js';
 import type { Problem, Rejection } from '../data/types.js';
 import type { EngineOptions } from '../eval/engine.js';
 import { blueprintOf, countParameters } from '../families/catalog.js';
-import { sizeOf } from '../nn/parameters.js';
+import { bufferedReader, piecesOf, tensorsIn } from '../nn/parameters.js';
 import { memoryBudget } from '../policy/memory.js';
 import { loadRecipe } from '../recipe/load.js';
 import type { RecipeInput } from '../recipe/load.js';
@@ -19,7 +19,7 @@ import { DATABASE_FILE, withStore } from '../store/store.js';
 import type { Store } from '../store/store.js';
 import { DiskError } from '../util/disk.js';
 import { firstItems } from '../util/lazy-list.js';
-import { greatest, sum } from '../util/numbers.js';
+import { sum } from '../util/numbers.js';
 import { nearestExisting } from '../util/real-path.js';
 import { supervise } from '../util/reporter.js';
 import { estimateDisk } from './estimate/disk.js';
@@ -144,10 +144,8 @@ function checkStore(store: Store, name: string | undefined): void {
 async function checkWeights(source: ModelSource): Promise<void> {
   const base = source.adapter?.base ?? source;
   if (!base.origin || base.askForWeights) return void (await base.askForWeights?.());
-  const read = await source.openWeights();
-  const tensors = blueprintOf(source.config).parameters.flatMap((spec) => spec.tensors);
-  const buffer = new Float32Array(greatest(tensors.map(sizeOf)));
-  for (const tensor of tensors) read(tensor, buffer.subarray(0, sizeOf(tensor)));
+  const valuesOf = bufferedReader(await source.openWeights());
+  for (const piece of tensorsIn(blueprintOf(source.config).parameters).flatMap(piecesOf)) valuesOf(piece);
 }
 
 export async function dryRun(options: DryRunOptions): Promise<DryRun> {

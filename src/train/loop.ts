@@ -3,6 +3,7 @@ import { FREE_THE_GPU, ModelTooLarge, OutOfMemory } from '../device/out-of-memor
 import { describeShrinking } from '../inference/fitting.js';
 import type { Limits } from '../inference/limits.js';
 import { Outage } from '../parts/shared/episode/outage.js';
+import { QUANTIZE_ADVICE } from '../policy/memory.js';
 import type { LocalModel } from '../policy/local-model.js';
 import { asOf, resetsOptimizer } from '../recipe/changes.js';
 import { bestStep } from '../store/best.js';
@@ -247,11 +248,12 @@ function recordShrinking(plan: StagePlan, session: Session, model: string, chang
   reporter.warn(describeShrinking(changes));
 }
 
-function memoryAdvice(error: OutOfMemory, { stage, lora }: StagePlan, { run }: Session): string {
+function memoryAdvice(error: OutOfMemory, { stage, lora, device }: StagePlan, { run }: Session): string {
   const shorter = stage.type === 'rl' ? 'a lower rollout.max_tokens or rollout.max_prompt_tokens' : 'shorter examples';
   const remedies = [
     ...(error instanceof ModelTooLarge ? [] : [shorter]),
     ...(lora ? [] : ['LoRA (lora: {})']),
+    ...(lora?.quantize || !device.memory.bytesPerWeight.nf4 ? [] : [QUANTIZE_ADVICE]),
     'a smaller model',
   ];
   return `${FREE_THE_GPU}, and continue with: rlr resume ${run.name}. Or train again with ${remedies.join(', or ')}.`;

@@ -71,7 +71,7 @@ export class StageModels extends ModelsByName {
   }
 
   private async loadBase(start: ModelSource): Promise<Base> {
-    return loadAdapterBase(await this.carrying(this.checkpoint?.folder, start), this.plan.device);
+    return loadAdapterBase(await this.carrying(this.checkpoint?.folder, start), this.plan.lora!, this.plan.device);
   }
 
   protected async load(name: string): Promise<LocalModel> {

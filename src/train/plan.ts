@@ -81,6 +81,8 @@ async function planStage(
       throw new UserError('lora needs trained weights to adapt, but this model is new from a shape.');
     return resolveLora(stage.lora, blueprintOf(source.config), parent ? parent.lora : source.adapter?.settings);
   });
+  // The stored recipe says so even where the model's own adapter decided it.
+  if (lora?.quantize) stage.lora = { ...stage.lora, quantize: lora.quantize };
 
   if (trainsScorer(stage)) await at(['type'], () => checkReplies(stage, task));
   const steering = await Steering.open(stage, rack);

@@ -118,7 +118,10 @@ test('adapters over one base do not share keys and values', async () => {
   const results = [];
   for (const warm of [true, false]) {
     const device = new CountingDevice();
-    const options = { lora: source.adapter.settings, sharedBase: await loadAdapterBase(source, device) };
+    const options = {
+      lora: source.adapter.settings,
+      sharedBase: await loadAdapterBase(source, source.adapter.settings, device),
+    };
     const load = () => LocalModel.load(source, device, { ...LIMITS, sharedBytes: Infinity }, options);
     const [policy, reference] = [await load(), await load()];
     await policy.update(batch, linearObjective(), UPDATE);

@@ -48,7 +48,7 @@ test('an adapter gives what its merged weights give, which is not what its base 
 test('frozen weights are held once, packed, however many adapters stand on them', async () => {
   const source = await openFolder(familyFolder('qwen2', { hidden_size: 384, intermediate_size: 768 }), true, quiet);
   const device = new CpuDevice('mixed');
-  const sharedBase = await loadAdapterBase(source, device);
+  const sharedBase = await loadAdapterBase(source, {}, device);
   const held = device.arena.inUse;
   assert.ok((4 * held) / countParameters(source.config) < 1.1 * device.memory.bytesPerWeight.frozen);
   const lora = { rank: 2, scale: 2, modules: ['model.layers.0.self_attn.q_proj'] };

@@ -65,13 +65,19 @@ function loraOf(config: Config): Tree | undefined {
       'lora_r',
       'without use_peft, every weight is trained. If your script makes a LoraConfig, add `lora`',
     );
+  const isQuantized = config.flag('load_in_4bit');
+  if (isQuantized && !config.flag('use_peft'))
+    config.differs('load_in_4bit', 'only the base of an adapter is quantized, so add `lora: {quantize: nf4}`');
   if (!config.flag('use_peft')) return undefined;
+  if (isQuantized && (config.text('bnb_4bit_quant_type') ?? 'nf4') !== 'nf4')
+    config.differs('bnb_4bit_quant_type', 'rlr quantizes to NF4 alone');
   if (dropout) config.differs('lora_dropout');
   const rank = config.count('lora_r');
   return {
     rank,
     alpha: config.number('lora_alpha')! * (config.flag('use_rslora') ? Math.sqrt(rank) : 1),
     targets: targets.includes('all-linear') ? undefined : targets.length > 0 ? targets : PEFT_TARGETS,
+    quantize: isQuantized ? 'nf4' : undefined,
   };
 }
 

@@ -29,6 +29,7 @@ export const COUNTERPARTS: readonly Counterpart[] = [
   row('lora.rank', 'lora_r', '.model.lora_rank'),
   row('lora.alpha', 'lora_alpha use_rslora', '.model.lora_alpha', 'times the root of the rank for rsLoRA'),
   row('lora.targets', 'lora_target_modules', '.model.target_modules', 'by default all linear layers'),
+  row('lora.quantize', 'load_in_4bit bnb_4bit_quant_type', '', 'as `nf4`'),
   row('dataset.source', 'dataset_name dataset_config', 'data.train_files', 'a file or `hf://datasets/owner/name:config`'),
   row('dataset.split', 'dataset_train_split'),
   row('dataset.validation', 'dataset_test_split test_split_size', 'data.val_files'),
@@ -92,7 +93,8 @@ const LACKING: Record<string, string> = {
   'rlr has only AdamW': 'optim optim_args optim_target_modules',
   'rlr has no dropout': 'lora_dropout',
   'an adapter here is plain LoRA on the linear layers': 'use_dora lora_modules_to_save lora_target_parameters',
-  'weights are not quantized in training': 'load_in_4bit load_in_8bit',
+  'the base of an adapter is held at 16 bits or, with `lora.quantize`, in NF4 with plain scales':
+    'load_in_8bit use_bnb_nested_quant',
   'the reference model stays as the stage began': 'sync_ref_model',
   'rlr samples by temperature, top-k, top-p and min-p alone':
     'repetition_penalty generation_kwargs vllm_structured_outputs_regex',
@@ -125,7 +127,7 @@ const NOT_NEEDED = words(`
   accelerate_config accelerator_config parallelism_config local_rank ddp_* fsdp* deepspeed ds3_* ignore_bias_buffers
   use_vllm vllm_* use_transformers_* transformers_continuous_batching_config precompute_ref_*
   dataloader_* dataset_num_proc dataset_streaming streaming remove_unused_columns label_names length_column_name
-  pad_* padding_free packing_strategy truncation_mode lora_task_type bnb_* use_bnb_nested_quant
+  pad_* padding_free packing_strategy truncation_mode lora_task_type bnb_*
   vespo_* ref_model_* entropy_coef_* entropy_target f_alpha_divergence_coef discopop_tau
 `);
 const NEEDLESS = new RegExp(`^(${NOT_NEEDED.join('|').replaceAll('*', '.*')})$`);
