@@ -81,7 +81,7 @@ export function randomFolder(json) {
 export const familyFolder = (family, changes = {}) => randomFolder({ ...FAMILIES[family], ...changes });
 
 /** An adapter that changes its model, as a trained one does. `changes` go into adapter_config.json. */
-export function adapterFolder(family, changes = {}, base = familyFolder(family)) {
+export function randomAdapter(config, base, changes = {}) {
   const json = {
     peft_type: 'LORA',
     task_type: 'CAUSAL_LM',
@@ -89,13 +89,16 @@ export function adapterFolder(family, changes = {}, base = familyFolder(family))
     r: 3,
     lora_alpha: 1.5,
     target_modules: 'all-linear',
-    fan_in_fan_out: family === 'gpt2',
+    fan_in_fan_out: config.model_type === 'gpt2',
     ...changes,
   };
-  const blueprint = blueprintFor(FAMILIES[family]);
+  const blueprint = blueprintFor(config);
   const targets = Array.isArray(json.target_modules) ? json.target_modules : undefined;
   const folder = scratch({ 'adapter_config.json': JSON.stringify(json, null, 2) });
   const { parameters } = loraBlueprintOf(blueprint, resolveLora({ rank: 3, targets }, blueprint));
   writeRandom(join(folder, 'adapter_model.safetensors'), parameters);
   return folder;
 }
+
+export const adapterFolder = (family, changes = {}, base = familyFolder(family)) =>
+  randomAdapter(FAMILIES[family], base, changes);
