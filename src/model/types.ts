@@ -1,6 +1,9 @@
 // The plain-data calls that a model answers. Behind a handle can stand one device, several processes or a server.
 
 import type { Scorer } from './scorer.js';
+import type { Trace } from './trace.js';
+
+export type { Trace };
 
 export interface MessageCall {
   id?: string;
@@ -115,6 +118,8 @@ export interface Generation {
   surplus?: number;
   /** How many of the tokens a `Dialogue` gave. */
   given?: number;
+  /** Of the context and the tokens, where it was asked for and the model has experts. */
+  trace?: Trace;
 }
 
 export interface GenerateOptions extends Sampling {
@@ -123,6 +128,8 @@ export interface GenerateOptions extends Sampling {
   /** A completion, or a turn, ends with the token that completes one of these. */
   stops?: readonly string[];
   dialogue?: Dialogue;
+  /** Gives each completion its `trace`. */
+  traced?: boolean;
   signal?: AbortSignal;
   /** Starts the requests in their own order, and not with like prompts together, so that they end nearly in order. */
   inOrder?: boolean;
@@ -138,6 +145,8 @@ export interface Continuation {
   tokens: readonly number[];
   /** [token][Readout.alternatives]: the ids to score beside each token, instead of the most probable. */
   alternatives?: Int32Array;
+  /** The model repeats this trace's choices, as far as the sequence is the one that was traced. */
+  follows?: Trace;
 }
 
 /** What to read from the model at each scored token, besides its log-probability and the entropy. */

@@ -1,6 +1,6 @@
 // What an RL step works on: prompts, their rollouts, and the examples that the losses see.
 import type { Problem } from '../data/types.js';
-import type { Continuation, OptimizerStep } from '../model/types.js';
+import type { Continuation, OptimizerStep, Trace } from '../model/types.js';
 import type { Completion, DetailedScore } from './scores.js';
 
 /** A problem chosen for this step. Its rollouts form the group with this number. */
@@ -44,6 +44,8 @@ export interface Rollout extends Completion, Role {
   sampledAt: number;
   /** Weights other than the policy's generated it, and `logProbs` are theirs. */
   offPolicy?: boolean;
+  /** What the policy chose as it generated, such as experts. It repeats those choices when it trains on the rollout. */
+  trace?: Trace;
 }
 
 /** The start of a completion: the first tokens of another rollout, or tokens that the policy is given. */

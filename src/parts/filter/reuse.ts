@@ -12,11 +12,11 @@ import { requireRollouts } from '../shared/preflight.js';
 const PART = 'the filter "reuse"';
 
 /** The rest comes from the rollout whose place it takes, or is computed again. */
-type Success = Omit<SavedRollout, 'problem' | 'context' | 'logProbs' | 'entropies'>;
+type Success = Omit<SavedRollout, 'problem' | 'context' | 'logProbs' | 'entropies' | 'trace'>;
 
 function successOf(rollout: ScoredRollout): Success {
   const rest = { problem: undefined, context: undefined, logProbs: undefined, entropies: undefined };
-  const success = { ...saveRollout(rollout).rollout, ...rest };
+  const success = { ...saveRollout({ ...rollout, trace: undefined }).rollout, ...rest };
   return success;
 }
 

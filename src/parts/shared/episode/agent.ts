@@ -128,11 +128,11 @@ export class Agent implements Player {
       for (const { index, request } of begun) if (request.maxTokens < 1) options.onEnd(index, null);
       const games = begun.filter(({ request }) => request.maxTokens >= 1);
       if (games.length === 0) return refused;
-      const { temperature, topK, topP, minP, stops, inOrder, onTokens } = options;
+      const { temperature, topK, topP, minP, stops, inOrder, onTokens, traced } = options;
       await model.generate(
         games.map(({ request }) => request),
         {
-          ...{ temperature, topK, topP, minP, stops, inOrder, onTokens, signal },
+          ...{ temperature, topK, topP, minP, stops, inOrder, onTokens, traced, signal },
           dialogue: {
             stops: [...this.protocolFor(tokenizer).stops, ...(this.environment.stops ?? [])],
             turnTokens: settings.turn_tokens,

@@ -100,11 +100,12 @@ export class Play {
     return given;
   }
 
-  record({ tokens, logProbs, entropies }: Generation): Played {
+  record({ tokens, logProbs, entropies, trace }: Generation): Played {
     const { turns, context, finish } = this;
     const written = new Uint8Array(tokens.length);
     for (const { start, end } of turns) written.fill(1, start, end);
     const success = successOf(turns);
-    return { context, tokens, logProbs, entropies, written, finish, text: textOf(turns), turns, success };
+    const text = textOf(turns);
+    return { context, tokens, logProbs, entropies, written, finish, text, turns, success, ...(trace && { trace }) };
   }
 }

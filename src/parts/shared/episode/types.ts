@@ -109,7 +109,10 @@ export interface Opening {
 
 export interface PlayOptions
   extends
-    Pick<GenerateOptions, 'temperature' | 'topK' | 'topP' | 'minP' | 'stops' | 'inOrder' | 'onTokens' | 'signal'>,
+    Pick<
+      GenerateOptions,
+      'temperature' | 'topK' | 'topP' | 'minP' | 'stops' | 'inOrder' | 'onTokens' | 'signal' | 'traced'
+    >,
     Pick<EpisodeContext, 'training' | 'model'> {
   /**
    * Called as each episode ends, in no fixed order. Null is for one whose prompt fills the model's context.

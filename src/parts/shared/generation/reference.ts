@@ -30,6 +30,7 @@ export async function adopted(
     entropies: Array.from(outputs[at]!.entropies),
     sampledAt: context.step,
     offPolicy: undefined,
+    trace: undefined,
     known: undefined,
   }));
 }

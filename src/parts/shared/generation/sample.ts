@@ -1,6 +1,6 @@
 // The one way that parts ask a model for completions.
 import { completionText } from '../../../model/completion-text.js';
-import type { ModelHandle } from '../../../model/types.js';
+import type { GenerateOptions, ModelHandle } from '../../../model/types.js';
 import { UserError } from '../../../util/errors.js';
 import type { RolloutSettings } from '../../common.js';
 import type { Generate, Prefix, Rollout, Slot, StepContext } from '../../seams.js';
@@ -31,21 +31,23 @@ export function firstTokens({ tokens, logProbs, entropies, written }: Prefix, co
 
 const NO_PREFIX: Prefix = { tokens: [], logProbs: [], entropies: [] };
 
-type Circumstances = Pick<StepContext, 'step' | 'signal'> & Partial<Pick<StepContext, 'agent' | 'model'>>;
+type Circumstances = Pick<StepContext, 'step' | 'signal'> &
+  Partial<Pick<StepContext, 'agent' | 'model'>> &
+  Pick<GenerateOptions, 'traced'>;
 
 /** The agent makes each context itself, from the slot's problem. */
 async function playEpisodes(
   policy: ModelHandle,
   slots: readonly Slot[],
   { temperature, top_k: topK, top_p: topP, min_p: minP, max_tokens: limit, stop: stops }: SampleSettings,
-  { agent, model, step, signal }: Circumstances,
+  { agent, model, step, signal, traced }: Circumstances,
 ): Promise<Rollout[]> {
   if (slots.some(({ prefix }) => prefix?.tokens.length))
     throw new UserError('a part continues from the middle of a completion, which cannot be done in an environment.');
   const rollouts = new Array<Rollout>(slots.length);
   const openings = slots.map(({ problem, seed, maxTokens = limit }) => ({ problem, seed, maxTokens }));
   await agent!.play(policy, openings, {
-    ...{ temperature, topK, topP, minP, stops, signal, training: true, model: model! },
+    ...{ temperature, topK, topP, minP, stops, signal, traced, training: true, model: model! },
     onEnd(index, played) {
       const { problem, group, sample, parent, role = roleOf('try') } = slots[index]!;
       if (!played)
@@ -66,7 +68,7 @@ export async function sampleRollouts(
 ): Promise<Rollout[]> {
   if (slots.length === 0) return [];
   if (circumstances.agent) return playEpisodes(model, slots, settings, circumstances);
-  const { step, signal } = circumstances;
+  const { step, signal, traced } = circumstances;
   const { temperature, top_k: topK, top_p: topP, min_p: minP, stop: stops, ignore_stop: ignoreStop } = settings;
   const generations = await model.generate(
     slots.map(({ context, seed, prefix = NO_PREFIX, maxTokens = settings.max_tokens }) => ({
@@ -75,13 +77,14 @@ export async function sampleRollouts(
       seed,
       begun: prefix.tokens.length,
     })),
-    { temperature, topK, topP, minP, stops, ignoreStop, signal },
+    { temperature, topK, topP, minP, stops, ignoreStop, signal, traced },
   );
   return slots.map(({ problem, context, group, sample, parent, role = roleOf('try'), prefix = NO_PREFIX }, index) => {
-    const { finish, surplus, ...fresh } = generations[index]!;
+    const { finish, surplus, trace, ...fresh } = generations[index]!;
     const tokens = [...prefix.tokens, ...fresh.tokens];
     return {
       ...{ problem, context, group, sample, parent, tokens, finish, sampledAt: step, ...role },
+      ...(trace && { trace }),
       logProbs: [...prefix.logProbs, ...fresh.logProbs],
       entropies: [...prefix.entropies, ...fresh.entropies],
       written: prefix.written && Uint8Array.from(tokens, (_, at) => prefix.written![at] ?? 1),
@@ -92,4 +95,4 @@ export async function sampleRollouts(
 
 /** By the policy, with the step's own settings. */
 export const generate: Generate = async (slots, context) =>
-  sampleRollouts(await context.model('policy'), slots, context.rollout, context);
+  sampleRollouts(await context.model('policy'), slots, context.rollout, { ...context, traced: true });

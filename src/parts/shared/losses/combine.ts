@@ -32,6 +32,9 @@ function restrict({ term, factor }: Summand, places: Int32Array): Objective {
   };
 }
 
+/** As the policy reads it for a loss: with the choices that it made when it sampled it. Other models make their own. */
+export const asSampled = (example: Example): Example => ({ ...example, follows: example.rollout?.trace });
+
 /** `sequences` leaves out the examples that no term touches. */
 export function combine(summands: readonly Summand[]): { sequences: Example[]; objective: Objective } {
   const live = summands.filter(({ factor }) => factor !== 0);

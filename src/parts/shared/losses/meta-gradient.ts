@@ -6,7 +6,7 @@ import { mean } from '../../../util/numbers.js';
 import type { RolloutSettings } from '../../common.js';
 import type { LossContext, Summand } from '../../seams.js';
 import { slotsOf } from '../generation/slots.js';
-import { combine, readoutFor } from './combine.js';
+import { asSampled, combine, readoutFor } from './combine.js';
 import { weightedLikelihood } from './objectives.js';
 
 /** A loss whose gradient is minus the policy gradient of accuracy on these problems, against each group's mean. */
@@ -53,7 +53,9 @@ export async function alignment(
   async function normOf(summands: readonly Summand[]): Promise<number> {
     const { sequences, objective } = combine(summands);
     const readout = readoutFor(summands, temperature, policy.tokenizer.size);
-    return sequences.length === 0 ? 0 : (await policy.measureGradient(sequences, objective, readout)).gradNorm;
+    return sequences.length === 0
+      ? 0
+      : (await policy.measureGradient(sequences.map(asSampled), objective, readout)).gradNorm;
   }
   const a = await normOf(first);
   const b = a > 0 ? await normOf(second) : 0;
