@@ -1,5 +1,6 @@
 // The coarse operations that the transformer is written over. An operation returns its result, and the caller
 // releases it. A device owns its weight layouts, its key-value storage and the accumulation of gradients.
+import type { Experts } from './experts.js';
 import type { HeadAdapter } from './head-adapter.js';
 import type { DeltaRule } from './delta-rule.js';
 import type { Memory, Storage } from './memory.js';
@@ -80,6 +81,8 @@ export interface ForestLayout {
   spans: Int32Array;
   pageTable: Int32Array;
   pageCount: number;
+  /** For each new token that follows a trace, what the blocks are to choose. */
+  choices?: (Uint8Array | undefined)[];
 }
 
 /** New tokens, depth first, and where they sit. */
@@ -204,6 +207,7 @@ export interface Device {
   readonly memory: Memory;
   readonly deltaRule?: DeltaRule;
   readonly recurrent?: Recurrent;
+  readonly experts?: Experts;
 
   /** Awaited before a model with these shapes of attention and these needs first runs. Compiles, or refuses. */
   prepare?(shapes: readonly AttentionShape[], needs?: readonly Need[]): Promise<void>;
