@@ -11,8 +11,8 @@ import type { Job, Team } from './team.js';
 /** Callers pass objects that hold much else. A field that is added to the type must be added to its copy below. */
 const plain = <T>(fields: T & Record<keyof T, unknown>): T => fields;
 
-const plainSequence = ({ context, tokens, alternatives }: Continuation): Continuation =>
-  plain<Continuation>({ context, tokens, alternatives });
+const plainSequence = ({ context, tokens, alternatives, follows }: Continuation): Continuation =>
+  plain<Continuation>({ context, tokens, alternatives, follows });
 const plainRequest = ({ context, maxTokens, seed, begun }: Types.GenerationRequest): Types.GenerationRequest =>
   plain<Types.GenerationRequest>({ context, maxTokens, seed, begun });
 const plainReadout = ({ temperature, alternatives, hidden, valuesOnly }: Readout): Readout =>
@@ -40,13 +40,14 @@ export class SharedPasses implements Passes {
   ) {}
 
   async generate(requests: readonly Types.GenerationRequest[], options: Types.GenerateOptions) {
-    const { temperature, topK, topP, minP, ignoreStop, stops, inOrder, dialogue, onFinish, signal } = options;
+    const { temperature, topK, topP, minP, ignoreStop, stops, inOrder, traced, dialogue, onFinish, signal } = options;
     const sampling = plain<Omit<Types.GenerateOptions, 'dialogue' | 'onTokens' | 'onFinish' | 'signal'>>({
       temperature,
       topK,
       topP,
       minP,
       inOrder,
+      traced,
       ignoreStop,
       stops,
     });

@@ -11,6 +11,7 @@ import { sum } from '../util/numbers.js';
 import { publishFolder } from '../util/publish.js';
 import { withoutVariables, withVariables } from '../util/secrets.js';
 import { LOCK_FILE } from './store.js';
+import { parseBesideTraces, stringifyBesideTraces } from './traces.js';
 
 const FORMAT = 1;
 const OPTIMIZER_FILE = 'optimizer.safetensors';
@@ -84,7 +85,7 @@ export async function saveCheckpoint(
     // A step that failed may have left an update under way.
     if (changes() !== changesAtStart)
       throw new RunError(`The weights changed after step ${step}, which was not saved.`);
-    writeFileSync(join(draft, STATE_FILE), withoutVariables(JSON.stringify(state)));
+    writeFileSync(join(draft, STATE_FILE), withoutVariables(stringifyBesideTraces(draft, state)));
   });
   for (const [name, model] of models) model.assembly.base.keptIn = savedModelFolder(checkpoint, name);
 }
@@ -184,7 +185,7 @@ export async function restoreCheckpoint(
         throw new UserError('this is the optimizer of another checkpoint.', { file });
       model.loadOptimizer(file, updates);
     }
-    return JSON.parse(withVariables(JSON.stringify(state.parts))) as CheckpointState['parts'];
+    return parseBesideTraces(checkpoint.folder, withVariables(JSON.stringify(state.parts))) as CheckpointState['parts'];
   } catch (error) {
     throw withRemedy(checkpoint, error);
   }

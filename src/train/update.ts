@@ -1,7 +1,7 @@
 // One optimizer step on a sum of losses.
 import type { OptimizerStep, TokenOutputs, TokenSlice, UpdateResult } from '../model/types.js';
 import type { Example, Loss, LossContext, LossTerm, Summand } from '../parts/seams.js';
-import { combine, readoutFor } from '../parts/shared/losses/combine.js';
+import { asSampled, combine, readoutFor } from '../parts/shared/losses/combine.js';
 import { sum } from '../util/numbers.js';
 
 export interface UpdateOutcome {
@@ -27,7 +27,9 @@ export async function update(
   const policy = await context.model('policy');
   const readout = readoutFor(losses, context.temperature, policy.tokenizer.size);
   // A token's gradient can then depend on tokens in another micro-batch.
-  const current = losses.some(({ scope }) => scope !== 'token') ? await policy.score(examples, readout) : undefined;
+  const current = losses.some(({ scope }) => scope !== 'token')
+    ? await policy.score(examples.map(asSampled), readout)
+    : undefined;
 
   const prepare = (chosen: readonly Loss[]): Promise<Prepared[]> =>
     Promise.all(
@@ -47,7 +49,7 @@ export async function update(
   };
   const { sequences, objective } = combine([{ term: observer, examples, factor: 1 }, ...summands]);
   const previewed = new Map(current?.map(({ alternativeIds }, index) => [examples[index]!, alternativeIds]));
-  const pinned = sequences.map((example) => ({ ...example, alternatives: previewed.get(example) }));
+  const pinned = sequences.map((example) => ({ ...asSampled(example), alternatives: previewed.get(example) }));
   // With no gradient, a step of Adam would only coast on its momentum.
   const { loss, gradNorm, tokens, applied } =
     sequences.length === 0 ? NO_UPDATE : await policy.update(pinned, objective, { ...readout, optimizer });
