@@ -21,6 +21,7 @@
       'sources': [
         'bindings/addon.cc', 'bindings/attention.cc', 'bindings/head.cc', 'bindings/layers.cc', 'bindings/policy.cc',
         'bindings/delta-rule.cc', 'bindings/recurrent.cc',
+        'bindings/optimizer.cc',
         'dispatch.cc', 'policy-tasks.cc', 'pool.cc', 'truncate.cc', 'isa/portable.cc',
       ],
       'include_dirs': ["<!(node -p \"require('node-addon-api').include_dir\")"],
@@ -33,7 +34,7 @@
     {
       # It opens NVIDIA's libraries at run time, so it builds without them.
       'target_name': 'cuda',
-      'sources': ['cuda/host/compiler.cc', 'cuda/host/driver.cc', 'cuda/host/products.cc'],
+      'sources': ['cuda/host/compiler.cc', 'cuda/host/driver.cc', 'cuda/host/nccl.cc', 'cuda/host/products.cc'],
       'include_dirs': ["<!(node -p \"require('node-addon-api').include_dir\")"],
       'defines': ['NAPI_VERSION=8', 'NAPI_CPP_EXCEPTIONS'],
       'conditions': [['OS=="linux"', {'libraries': ['-ldl']}]],

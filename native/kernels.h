@@ -163,7 +163,7 @@ struct AdamState {
   float* gradient;  // zeroed by the step
   float* firstMoment;
   float* secondMoment;
-  float* packed;  // rewritten by the step, unless null
+  bool coded;  // the moments are blocks of kernels/moment-codes.h
 };
 
 struct Kernels {
@@ -221,7 +221,10 @@ struct Kernels {
                  RowStatistics*);
 
   double (*sumOfSquares)(size_t count, const float* x);
-  void (*adamw)(int rows, int columns, AdamStep, AdamState);
+  void (*adamw)(size_t count, AdamStep, AdamState);
+  // Of the first moment, or else the second.
+  void (*decodeMoments)(size_t count, bool first, const float* coded, float* values);
+  void (*encodeMoments)(size_t count, bool first, const float* values, float* coded);
 
   // Multiplies in registers on every thread, as fast as this arithmetic can go. Returns the operations done.
   double (*spinArithmetic)(int rounds);

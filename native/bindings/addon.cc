@@ -28,6 +28,7 @@ Napi::Object kernelsObject(Napi::Env env, const Kernels* kernels) {
   exportRecurrent(exporter);
   exportDeltaRule(exporter);
   exportHead(exporter);
+  exportOptimizer(exporter);
   return object;
 }
 

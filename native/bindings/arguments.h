@@ -153,6 +153,7 @@ void exportDeltaRule(Exporter&);
 void exportLayers(Exporter&);
 void exportAttention(Exporter&);
 void exportHead(Exporter&);
+void exportOptimizer(Exporter&);
 void exportPolicy(Exporter&);
 
 }  // namespace rlr

@@ -203,22 +203,6 @@ void scatterAddRows(Arguments& in) {
   }
 }
 
-double sumOfSquares(Arguments& in) {
-  const auto x = in.span<float>("x");
-  return in.kernels().sumOfSquares(x.length, x.data);
-}
-
-void adamw(Arguments& in) {
-  const int rows = in.size("rows"), columns = in.size("columns");
-  const auto real = [&](const char* name) { return static_cast<float>(in.number(name)); };
-  const AdamStep step{real("lr"),          real("beta1"),         real("beta2"),  real("epsilon"),
-                      real("weightDecay"), real("gradientScale"), in.size("step")};
-  const AdamState state{in.array("value", rows, columns), in.array("gradient", rows, columns),
-                        in.array("firstMoment", rows, columns), in.array("secondMoment", rows, columns),
-                        in.optionalArray("packed", in.kernels().packed.floats(rows, columns))};
-  in.kernels().adamw(rows, columns, step, state);
-}
-
 double spinArithmetic(Arguments& in) { return in.kernels().spinArithmetic(in.size("rounds")); }
 
 template <Form form>
@@ -251,8 +235,6 @@ void exportLayers(Exporter& exporter) {
   exporter.add("gateBackward", gateBackward);
   exporter.add("gatherRows", gatherRows);
   exporter.add("scatterAddRows", scatterAddRows);
-  exporter.add("sumOfSquares", sumOfSquares);
-  exporter.add("adamw", adamw);
   exporter.add("spinArithmetic", spinArithmetic);
 }
 

@@ -94,6 +94,7 @@ int cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, Handle) {
 
 int cuStreamCreate(Handle* stream, unsigned) { return giveHandle(stream); }
 int cuStreamSynchronize(Handle) { return unlessRecording(); }
+int cuStreamQuery(Handle) { return unlessRecording(); }
 
 // An event is not ready when it is first asked, so that callers wait as they would for a GPU.
 int cuEventCreate(Handle* event, unsigned) { return give<Handle>(event, new bool(false)); }

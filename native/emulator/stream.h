@@ -7,6 +7,7 @@
 #define RLR_DECLARE(name, ...) extern "C" int name(__VA_ARGS__);
 RLR_DRIVER_CALLS(RLR_DECLARE)
 RLR_PRODUCT_CALLS(RLR_DECLARE)
+RLR_NCCL_CALLS(RLR_DECLARE)
 
 // Does the work now or, while a graph is being recorded, each time that it is launched.
 int enqueue(std::function<void()> work);

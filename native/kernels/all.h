@@ -50,7 +50,9 @@ constexpr Kernels kKernels = {
     .logProbsBackward = logProbsBackward,
     .sample = sample,
     .sumOfSquares = sumOfSquares,
-    .adamw = adamw<Format>,
+    .adamw = adamw,
+    .decodeMoments = decodeMoments,
+    .encodeMoments = encodeMoments,
     .spinArithmetic = spinArithmetic<Format>,
 };
 

@@ -1,4 +1,5 @@
-// AdamW as PyTorch computes it, fused with zeroing the gradient and repacking the weights while they are in cache.
+// AdamW as PyTorch computes it, fused with zeroing the gradient. Its moments are float32, or coded in 8 bits.
+#include "moment-codes.h"
 
 double sumOfSquares(size_t count, const float* x) {
   constexpr size_t kChunk = 16384;
@@ -13,26 +14,79 @@ double sumOfSquares(size_t count, const float* x) {
   return total;
 }
 
-template <class Format>
-void adamw(int rows, int columns, AdamStep step, AdamState state) {
+typedef uint8_t Codes __attribute__((vector_size(kLanes), aligned(1)));
+
+template <bool Signed>
+void decodeBlock(const float* block, int length, float* values) {
+  const float scale = block[kMomentBlockWords - 1];
+  forVectors(length, [&](int at, int count) {
+    const Ints codes = __builtin_convertvector(reinterpret_cast<const Codes*>(block)[at / kLanes], Ints);
+    store(values + at, decodeMoment<Signed>(__builtin_convertvector(codes, Vec)) * scale, count);
+  });
+}
+
+template <bool Signed>
+void encodeBlock(const float* values, int length, float* block) {
+  Vec least{}, most{};
+  forVectors(length, [&](int at, int count) {
+    least = minimum(load(values + at, count), least);
+    most = maximum(load(values + at, count), most);
+  });
+  const float scale = momentScale(-largestLane(-least), largestLane(most));
+  forVectors(length, [&](int at, int count) {
+    const Ints codes = __builtin_convertvector(encodeMoment<Signed>(load(values + at, count) * (1 / scale)), Ints);
+    reinterpret_cast<Codes*>(block)[at / kLanes] = __builtin_convertvector(codes, Codes);
+  });
+  block[kMomentBlockWords - 1] = scale;
+}
+
+// Calls body(first element, length, first word of its coded form) for each block.
+template <class Body>
+void forMomentBlocks(size_t count, const Body& body) {
+  forRows(int((count + kMomentBlock - 1) / kMomentBlock), kMomentBlock, [&](size_t block) {
+    const size_t start = block * kMomentBlock;
+    body(start, int(smaller<size_t>(kMomentBlock, count - start)), block * kMomentBlockWords);
+  });
+}
+
+void decodeMoments(size_t count, bool first, const float* coded, float* values) {
+  forMomentBlocks(count, [=](size_t start, int length, size_t word) {
+    (first ? decodeBlock<true> : decodeBlock<false>)(coded + word, length, values + start);
+  });
+}
+
+void encodeMoments(size_t count, bool first, const float* values, float* coded) {
+  forMomentBlocks(count, [=](size_t start, int length, size_t word) {
+    (first ? encodeBlock<true> : encodeBlock<false>)(values + start, length, coded + word);
+  });
+}
+
+void adamw(size_t elements, AdamStep step, AdamState state) {
   const float rate = step.lr / (1 - __builtin_pow(step.beta1, step.step));
   const float correction = 1 / __builtin_sqrt(1 - __builtin_pow(step.beta2, step.step));
   const float decay = step.lr * step.weightDecay;
-  parallel(divideUp(rows, kPanelWidth), [=](int panel) {
-    for (int row = panel * kPanelWidth; row < smaller(rows, (panel + 1) * kPanelWidth); row++) {
-      forVectors(columns, [&](int column, int count) {
-        const size_t at = size_t(row) * columns + column;
-        const Vec gradient = load(state.gradient + at, count) * step.gradientScale;
-        const Vec first = load(state.firstMoment + at, count) * step.beta1 + gradient * (1 - step.beta1);
-        const Vec second = load(state.secondMoment + at, count) * step.beta2 + gradient * gradient * (1 - step.beta2);
-        const Vec value = load(state.value + at, count);
-        const Vec change = first * rate / (squareRoot(second) * correction + step.epsilon) + value * decay;
-        store(state.value + at, value - change, count);
-        store(state.firstMoment + at, first, count);
-        store(state.secondMoment + at, second, count);
-        store(state.gradient + at, Vec{}, count);
-      });
+  forMomentBlocks(elements, [=](size_t start, int length, size_t word) {
+    alignas(64) float decoded[2][kMomentBlock];
+    float *values = state.value + start, *gradients = state.gradient + start;
+    float* firsts = state.coded ? decoded[0] : state.firstMoment + start;
+    float* seconds = state.coded ? decoded[1] : state.secondMoment + start;
+    if (state.coded) {
+      decodeBlock<true>(state.firstMoment + word, length, firsts);
+      decodeBlock<false>(state.secondMoment + word, length, seconds);
     }
-    if (state.packed) packWeightPanel<Format>(rows, columns, state.value, panel, state.packed);
+    forVectors(length, [&](int at, int count) {
+      const Vec gradient = load(gradients + at, count) * step.gradientScale;
+      const Vec first = load(firsts + at, count) * step.beta1 + gradient * (1 - step.beta1);
+      const Vec second = load(seconds + at, count) * step.beta2 + gradient * gradient * (1 - step.beta2);
+      const Vec value = load(values + at, count);
+      const Vec change = first * rate / (squareRoot(second) * correction + step.epsilon) + value * decay;
+      store(values + at, value - change, count);
+      store(firsts + at, first, count);
+      store(seconds + at, second, count);
+      store(gradients + at, Vec{}, count);
+    });
+    if (!state.coded) return;
+    encodeBlock<true>(firsts, length, state.firstMoment + word);
+    encodeBlock<false>(seconds, length, state.secondMoment + word);
   });
 }

@@ -19,6 +19,8 @@ using Call = const Napi::CallbackInfo&;
 
 // A piece stays in cache while it is summed, and MPI's own scratch stays small.
 constexpr size_t kPieceFloats = 1 << 18;
+// Letters have the tag 0.
+constexpr int kValuesTag = 1;
 constexpr auto kSpin = std::chrono::microseconds(200);
 constexpr auto kNap = std::chrono::microseconds(50);
 
@@ -122,11 +124,15 @@ Napi::Value receive(Call call) {
   return result;
 }
 
-template <class Collective>
-void inPieces(Call call, Collective collective) {
+void barrier(Call call) {
   MPI_Request everyone;
   check(call, MPI_Ibarrier(MPI_COMM_WORLD, &everyone));
   waitUntil([&] { return isDone(call, everyone); });
+}
+
+template <class Collective>
+void inPieces(Call call, Collective collective) {
+  barrier(call);
   auto values = call[0].As<Napi::Float32Array>();
   for (size_t at = 0; at < values.ElementLength(); at += kPieceFloats) {
     check(call, collective(values.Data() + at, std::min(kPieceFloats, values.ElementLength() - at)));
@@ -143,6 +149,33 @@ void sum(Call call) {
   });
 }
 
+void gather(Call call) {
+  auto values = call[0].As<Napi::TypedArray>();
+  const auto starts = call[1].As<Napi::Int32Array>();
+  std::vector<int> counts;
+  for (size_t rank = 1; rank < starts.ElementLength(); rank++) counts.push_back(starts[rank] - starts[rank - 1]);
+  char* data = static_cast<char*>(values.ArrayBuffer().Data()) + values.ByteOffset();
+  const MPI_Datatype type = values.ElementSize() == 2 ? MPI_UINT16_T : MPI_UINT32_T;
+  barrier(call);
+  check(call, MPI_Allgatherv(MPI_IN_PLACE, 0, type, data, counts.data(), starts.Data(), type, MPI_COMM_WORLD));
+}
+
+// An empty message goes first, so that neither side spins while the other is busy.
+template <class Start>
+void withPeer(Call call, Start start) {
+  const int peer = call[0].As<Napi::Number>();
+  auto values = call[1].As<Napi::Float32Array>();
+  for (const size_t count : {size_t(0), values.ElementLength()}) {
+    MPI_Request request;
+    check(call, start(values.Data(), count, MPI_FLOAT, peer, kValuesTag, MPI_COMM_WORLD, &request));
+    if (count == 0) waitUntil([&] { return isDone(call, request); });
+    check(call, MPI_Wait(&request, MPI_STATUS_IGNORE));
+  }
+}
+
+void sendValues(Call call) { withPeer(call, MPI_Issend); }
+void receiveValues(Call call) { withPeer(call, MPI_Irecv); }
+
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["start"] = Napi::Function::New(env, start);
   exports["finish"] = Napi::Function::New(env, finish);
@@ -152,6 +185,10 @@ Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports["receive"] = Napi::Function::New(env, receive);
   exports["broadcast"] = Napi::Function::New(env, broadcast);
   exports["sum"] = Napi::Function::New(env, sum);
+  exports["barrier"] = Napi::Function::New(env, barrier);
+  exports["gather"] = Napi::Function::New(env, gather);
+  exports["sendValues"] = Napi::Function::New(env, sendValues);
+  exports["receiveValues"] = Napi::Function::New(env, receiveValues);
   return exports;
 }
 

@@ -18,13 +18,16 @@ function describeGpu({ name, memory, free_memory, driver, compute_capability }: 
   return facts.filter(Boolean).join(', ');
 }
 
+const WITHOUT_NCCL = 'none in use, so several GPUs would exchange gradients through the host';
+
 function cudaRows({ cuda }: Diagnosis): string[][] {
   if (!cuda) return [];
-  const { works, emulated, driver_cuda, nvrtc, cublaslt } = cuda;
+  const { works, emulated, driver_cuda, nvrtc, cublaslt, nccl } = cuda;
   const state = works ? `works${emulated ? ', emulated on the processor' : ''}` : 'cannot run';
   return [
     ['CUDA', driver_cuda && !emulated ? `${state}; the driver supports ${driver_cuda}` : state],
     ...Object.entries({ NVRTC: nvrtc, cuBLASLt: cublaslt }).flatMap(([name, path]) => (path ? [[name, path]] : [])),
+    ...(works ? [['NCCL', nccl ? `${nccl.version} (${nccl.path})` : WITHOUT_NCCL]] : []),
   ];
 }
 

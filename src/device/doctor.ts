@@ -46,6 +46,8 @@ export interface Diagnosis {
     driver_cuda: string | null;
     nvrtc: string | null;
     cublaslt: string | null;
+    /** By which MPI's ranks exchange gradients. Null if it is missing, does not load or is turned off. */
+    nccl: { path: string; version: string } | null;
     error: string | null;
   } | null;
   /** Null without a native binding. */
@@ -131,6 +133,7 @@ const describeCuda = (cuda: CudaTrial): Diagnosis['cuda'] => ({
   driver_cuda: cuda.driverVersion === undefined ? null : cudaVersionName(cuda.driverVersion),
   nvrtc: cuda.libraries?.nvrtc ?? null,
   cublaslt: cuda.libraries?.cublasLt ?? null,
+  nccl: cuda.nccl ?? null,
   error: cuda.works ? null : cuda.problem,
 });
 

@@ -4,6 +4,7 @@ import { messageOf, RunError } from '../util/errors.js';
 import { packagePath } from '../util/paths.js';
 import type { RecurrentKernels } from './cpu/recurrent-kernels.js';
 import type { ScanLaunch } from './delta-rule.js';
+import type { OptimizerKernels } from './optimizer.js';
 
 type Floats = Float32Array;
 
@@ -61,7 +62,7 @@ export interface Packing {
 }
 
 // prettier-ignore
-export interface Kernels extends Packing, RecurrentKernels {
+export interface Kernels extends Packing, OptimizerKernels, RecurrentKernels {
   arithmetic: 'float32' | 'bfloat16' | 'int16';
   nf4: Packing;
   nf4RowWords(inputs: number): number;
@@ -97,12 +98,6 @@ export interface Kernels extends Packing, RecurrentKernels {
       ...SoftmaxPlan, topK: number, topP: number, logits: Floats, uniforms: Float64Array, ids: Int32Array,
       logProbs: Floats, statistics: Floats, minP: number,
     ]
-  ): void;
-  sumOfSquares(x: Floats): number;
-  adamw(
-    rows: number, columns: number, lr: number, beta1: number, beta2: number, epsilon: number, weightDecay: number,
-    gradientScale: number, step: number, value: Floats, gradient: Floats, firstMoment: Floats, secondMoment: Floats,
-    packed: Floats | undefined,
   ): void;
   /** Multiplies in registers on every thread, and returns the number of operations. */
   spinArithmetic(rounds: number): number;

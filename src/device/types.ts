@@ -4,6 +4,7 @@ import type { Experts } from './experts.js';
 import type { HeadAdapter } from './head-adapter.js';
 import type { DeltaRule } from './delta-rule.js';
 import type { Memory, Storage } from './memory.js';
+import type { MomentBits, Optimizer } from './optimizer.js';
 import type { Recurrent } from './recurrent.js';
 
 export type { Storage };
@@ -206,6 +207,8 @@ export interface Device {
   readonly format: Format;
   readonly memory: Memory;
   readonly deltaRule?: DeltaRule;
+  /** Without it, moments are float32, and whole on every rank. */
+  readonly optimizer?: Optimizer;
   readonly recurrent?: Recurrent;
   readonly experts?: Experts;
 
@@ -219,15 +222,15 @@ export interface Device {
 
   createParameter(rows: number, columns: number, storage: Storage): Parameter;
   /** Gives it a zero gradient and zero moments, unless it has them. */
-  makeTrainable(parameter: Parameter): void;
-  /** `fill` must set every element. */
+  makeTrainable(parameter: Parameter, bits?: MomentBits): void;
+  /** `fill` must set every element: of a moment that ranks divide, those of this rank's part. */
   write(parameter: Parameter, slot: Slot, fill: (values: Float32Array) => void): void;
   /**
    * Writes `count` rows of the value, so that a parameter need not pass whole through the host's memory. One in `nf4`
    * is rounded in blocks that begin with these rows.
    */
   writeRows?(parameter: Parameter, first: number, count: number, fill: (values: Float32Array) => void): void;
-  /** Valid until the parameter next changes. */
+  /** Valid until the parameter next changes. Of a slot that ranks divide, this rank's part. */
   read(parameter: Parameter, slot: Slot): Promise<Float32Array>;
   /** Moves `target` a share of the way to `source`. */
   blend(target: Parameter, source: Parameter, share: number): void;

@@ -5,11 +5,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } 
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
+import type { Collectives } from '../device/optimizer.js';
 import { messageOf, RunError, UserError } from '../util/errors.js';
 import { hashValue } from '../util/hash.js';
 import { cachePath, nodeHeaders, packagePath } from '../util/paths.js';
 
-export interface Mpi {
+export interface Mpi extends Collectives {
   /** From here on, the process ends with its last words if a rank that it needs is silent for `patienceSeconds`. */
   start(patienceSeconds: number): { rank: number; size: number };
   finish(): void;
@@ -19,9 +20,9 @@ export interface Mpi {
   /** Waits until all that was sent is on its way. */
   flush(): void;
   receive(): { from: number; bytes: Buffer } | undefined;
-  /** All ranks must call these two in the same order. Both work in place. */
-  broadcast(values: Float32Array): void;
-  sum(values: Float32Array): void;
+  /** Each waits for the other. */
+  sendValues(to: number, values: Float32Array): void;
+  receiveValues(from: number, into: Float32Array): void;
 }
 
 export const INSTALL_ADVICE =

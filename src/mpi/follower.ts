@@ -1,7 +1,8 @@
-// Any rank but 0. It holds a copy of each of rank 0's parameters, and computes the shares that it is sent. It reads no
-// recipe, data, model or store, so the ranks need no common file system.
+// Any rank but 0. It holds a copy of each of rank 0's parameters, with its part of their optimizer state, and computes
+// the shares that it is sent. It reads no recipe, data, model or store, so the ranks need no common file system.
 import { openDevice } from '../device/open.js';
 import type { DeviceOptions } from '../device/open.js';
+import type { Peers } from '../device/optimizer.js';
 import type { Device, Parameter } from '../device/types.js';
 import { blueprintOf } from '../families/catalog.js';
 import type { ParameterSpec } from '../nn/parameters.js';
@@ -23,6 +24,7 @@ type Work = Omit<Follower, 'introduce' | 'settle' | 'leave'>;
 
 export function followerWork(
   mpi: Mpi,
+  peers: Omit<Peers, 'ownGpus'>,
   leader: () => Link<Leader>,
   options: DeviceOptions & { reporter: Reporter },
 ): Work {
@@ -68,16 +70,22 @@ export function followerWork(
   }
 
   return {
-    async openDevice(id, precision) {
-      devices.set(id, await openDevice(options, precision));
-      return devices.get(id)!.description;
+    async openDevice(id, precision, ownGpus) {
+      const device = await openDevice(options, precision);
+      if (device.optimizer) device.optimizer.peers = { ...peers, ownGpus };
+      devices.set(id, device);
+      return device.description;
     },
+    connect: (id) => void devices.get(id)!.optimizer!.connect!(),
     createParameter(id, deviceId, ...shape) {
       const device = devices.get(deviceId)!;
       parameters.set(id, { device, parameter: device.createParameter(...shape) });
     },
-    makeTrainable: (id) => changing(id).makeTrainable(parameterOf(id)),
+    makeTrainable: (id, bits) => changing(id).makeTrainable(parameterOf(id), bits),
     write: (id, slot) => changing(id).write(parameterOf(id), slot, (values) => mpi.broadcast(values)),
+    writeRows: (id, ...rows) => changing(id).writeRows!(parameterOf(id), ...rows, (values) => mpi.broadcast(values)),
+    writePart: (id, slot) => deviceOf(id).write(parameterOf(id), slot, (part) => mpi.receiveValues(0, part)),
+    readPart: async (id, slot) => mpi.sendValues(0, await deviceOf(id).read(parameterOf(id), slot)),
     blend: (target, source, share) => changing(target).blend(parameterOf(target), parameterOf(source), share),
     zeroGradients: (ids) => deviceOf(ids[0]!).zeroGradients(ids.map(parameterOf)),
     adamw: (ids, step) => changing(ids[0]!).adamw(ids.map(parameterOf), step),

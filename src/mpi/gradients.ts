@@ -9,7 +9,8 @@ const BUCKET_FLOATS = 1 << 18;
 const sizeOf = ({ rows, columns }: Parameter): number => rows * columns;
 
 /** The parameters whose gradients travel together, in the order in which they go. */
-export function* bucketsOf(parameters: readonly Parameter[]): Generator<Parameter[]> {
+export function* bucketsOf(device: Device, parameters: readonly Parameter[]): Generator<readonly Parameter[]> {
+  if (device.optimizer?.sumGradients) return yield parameters;
   let [bucket, floats] = [[] as Parameter[], 0];
   for (const parameter of parameters) {
     if (sizeOf(parameter) >= BUCKET_FLOATS) {
@@ -46,6 +47,10 @@ export async function sumBucket(
   bucket: readonly Parameter[],
   announce?: () => void,
 ): Promise<void> {
+  if (device.optimizer?.sumGradients) {
+    announce?.();
+    return device.optimizer.sumGradients(bucket);
+  }
   const all = await readTogether(device, bucket);
   announce?.();
   mpi.sum(all);

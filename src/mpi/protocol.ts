@@ -1,4 +1,5 @@
 // What the ranks ask of each other. Parameters, models and jobs go by numbers that rank 0 gives them.
+import type { MomentBits } from '../device/optimizer.js';
 import type { AdamStep, Precision, Slot, Storage } from '../device/types.js';
 import type { ParameterSpec } from '../nn/parameters.js';
 import type { TransformerConfig } from '../families/config.js';
@@ -43,13 +44,18 @@ export interface Follower {
   /** Returns the threads that it will use. */
   settle(allotment: Allotment): number;
   /** Returns its description. */
-  openDevice(device: number, precision: Precision): Promise<string>;
+  openDevice(device: number, precision: Precision, ownGpus: boolean): Promise<string>;
+  connect(device: number): void;
   leave(): void;
 
   createParameter(parameter: number, device: number, rows: number, columns: number, storage: Storage): void;
-  makeTrainable(parameter: number): void;
+  makeTrainable(parameter: number, bits?: MomentBits): void;
   /** The values follow by broadcast. */
   write(parameter: number, slot: Slot): void;
+  writeRows(parameter: number, first: number, count: number): void;
+  /** Rank 0 sends each rank its part of a divided slot, or waits for it. */
+  writePart(parameter: number, slot: Slot): void;
+  readPart(parameter: number, slot: Slot): Promise<void>;
   blend(target: number, source: number, share: number): void;
   zeroGradients(parameters: number[]): void;
   adamw(parameters: number[], step: AdamStep): void;

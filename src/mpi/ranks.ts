@@ -1,6 +1,7 @@
 // Joins the processes that mpirun or srun started into one. Rank 0 does the work, and the others compute for it.
 import { availableCores, limitMachine } from '../device/cpu/machine.js';
 import type { DeviceOptions } from '../device/open.js';
+import type { Peers, Seat } from '../device/optimizer.js';
 import { groupBy } from '../util/collections.js';
 import { messageOf, UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
@@ -51,6 +52,13 @@ function quit(rank: number, error: unknown, { reporter }: Supervision): never {
   process.exit(1);
 }
 
+const peersOf = (mpi: Mpi, seat: Seat, options: Supervision): Omit<Peers, 'ownGpus'> => ({
+  ...seat,
+  host: mpi,
+  patienceSeconds: patienceSeconds(),
+  fail: (error) => quit(seat.rank, error, options),
+});
+
 function requireOneJob([own, ...others]: Introduction[]): void {
   others.forEach(({ version, command, host }, at) => {
     if (version !== own!.version)
@@ -72,7 +80,8 @@ async function lead(mpi: Mpi, size: number, options: RankOptions, work: (ranks: 
   const interrupt = (): void => controller.abort();
   if (options.signal.aborted) interrupt();
   options.signal.addEventListener('abort', interrupt);
-  const team = new Team(mpi, size, interrupt, (error) => quit(0, error, options));
+  const peers = peersOf(mpi, { rank: 0, ranks: size }, options);
+  const team = new Team(mpi, size, interrupt, peers.fail);
   const sayOnLoss = (advice: string, all?: readonly Introduction[]): void => {
     for (const rank of team.followers) {
       const who = `rank ${rank}${all ? ` on ${all[rank]!.host}` : ''}`;
@@ -94,9 +103,9 @@ async function lead(mpi: Mpi, size: number, options: RankOptions, work: (ranks: 
       signal: controller.signal,
       share(device, precision) {
         // Rank 0 plans the batches of all, so it plans for the smallest share of a GPU.
-        const { gpu } = device.memory;
-        if (gpu?.bytes) gpu.bytes = Math.floor(gpu.bytes / ranksPerGpu(all, allotments));
-        return shareDevice(team, device, precision);
+        const [{ gpu }, crowding] = [device.memory, ranksPerGpu(all, allotments)];
+        if (gpu?.bytes) gpu.bytes = Math.floor(gpu.bytes / crowding);
+        return shareDevice(team, device, precision, { ...peers, ownGpus: crowding === 1 }, options.reporter);
       },
       adviseOnLoss: (advice) => sayOnLoss(advice, all),
     });
@@ -111,7 +120,8 @@ async function lead(mpi: Mpi, size: number, options: RankOptions, work: (ranks: 
   }
 }
 
-async function follow(mpi: Mpi, rank: number, options: RankOptions): Promise<void> {
+async function follow(mpi: Mpi, seat: Seat, options: RankOptions): Promise<void> {
+  const [{ rank }, peers] = [seat, peersOf(mpi, seat, options)];
   // One rank says it for all.
   const lost =
     'error: rank 0 was killed or cut off, so the job ends. `rlr resume` continues a run from its latest checkpoint.\n';
@@ -119,12 +129,12 @@ async function follow(mpi: Mpi, rank: number, options: RankOptions): Promise<voi
   let link: Link<Leader>;
   await new Promise<void>((leave) => {
     const own: Follower = {
-      ...followerWork(mpi, () => link, options),
+      ...followerWork(mpi, peers, () => link, options),
       introduce: () => introduce(options),
       settle: (allotment) => settle(allotment, options),
       leave,
     };
-    link = new Link(mpi, rank, own, (error) => quit(rank, error, options));
+    link = new Link(mpi, rank, own, peers.fail);
     if (options.signal.aborted) link.tell(0, 'interrupt');
     options.signal.addEventListener('abort', () => link.tell(0, 'interrupt'));
   });
@@ -143,5 +153,5 @@ export async function joinRanks(options: RankOptions, work: (ranks: Ranks) => Pr
       `${expected} processes were started, but MPI joined ${size}. The launcher must belong to the same MPI as mpicxx. ${SEPARATE_RUNS}`,
     );
   }
-  return rank === 0 ? lead(mpi, size, options, work) : follow(mpi, rank, options);
+  return rank === 0 ? lead(mpi, size, options, work) : follow(mpi, { rank, ranks: size }, options);
 }

@@ -141,6 +141,8 @@ export interface Loss extends Part {
 }
 
 export interface Optimizer extends Part {
+  /** Of each moment, in every model that the stage trains. */
+  bits?: 8 | 32;
   settings(lr: number): OptimizerStep;
 }
 

@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { MOMENTS } from '../device/optimizer.js';
+import type { MomentBits } from '../device/optimizer.js';
 import { whileAllocating } from '../device/out-of-memory.js';
 import type { Device, Parameter, Slot } from '../device/types.js';
 import { hashTensor } from '../checkpoint/identity.js';
@@ -9,6 +11,7 @@ import { dropCaches } from '../inference/prefix-cache.js';
 import { isShared, LocalPasses } from './passes.js';
 import type { Network, Passes } from './passes.js';
 import { loadMoments, saveModel, saveMoments } from './save.js';
+import { momentBitsOf } from './trained-bytes.js';
 import type { Scorer } from '../model/scorer.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { blueprintOf } from '../families/catalog.js';
@@ -18,7 +21,7 @@ import type * as Types from '../model/types.js';
 import type { Continuation, Objective, Readout } from '../model/types.js';
 import type { NamedTensor, Weights } from '../nn/weights.js';
 
-export type ModelOptions = AssemblyOptions & Pick<Network, 'onShrink'>;
+export type ModelOptions = AssemblyOptions & Pick<Network, 'onShrink'> & { momentBits?: MomentBits };
 
 /** A model whose weights this process holds and changes. On a shared device, other processes compute with it. */
 export class LocalModel implements Types.ModelHandle {
@@ -218,7 +221,9 @@ export class LocalModel implements Types.ModelHandle {
     if (this.options.fixed) throw new Error('a frozen model cannot be trained');
     dropCaches(this.device);
     try {
-      for (const parameter of this.parameters) this.device.makeTrainable(parameter);
+      for (const weights of this.optimised)
+        for (const spec of weights.specs)
+          this.device.makeTrainable(weights.of(spec), momentBitsOf(spec, this.options.momentBits));
     } catch (error) {
       throw whileAllocating("The model's gradients and optimizer state", error);
     }
@@ -271,8 +276,7 @@ export class LocalModel implements Types.ModelHandle {
   resetOptimizer(): void {
     if (this.updates === 0) return;
     for (const parameter of this.parameters)
-      for (const slot of ['firstMoment', 'secondMoment'] as const)
-        this.device.write(parameter, slot, (values) => values.fill(0));
+      for (const slot of MOMENTS) this.device.write(parameter, slot, (values) => values.fill(0));
     this.updates = 0;
   }
 

@@ -58,7 +58,11 @@ export class StageModels extends ModelsByName {
   private place(name: string, source: ModelSource, planned: Limits, options: AssemblyOptions): Promise<LocalModel> {
     const { device, inputs } = this.plan;
     const limits = { ...planned, ...inputs.shrunk?.[name] };
-    return LocalModel.load(source, device, limits, { ...options, onShrink: (changes) => this.onShrink(name, changes) });
+    return LocalModel.load(source, device, limits, {
+      ...options,
+      momentBits: this.plan.rack.momentBits,
+      onShrink: (changes) => this.onShrink(name, changes),
+    });
   }
 
   /**

@@ -93,6 +93,10 @@ async function planStage(
   }));
   const problems = await at(['dataset', 'source'], () => usableProblems(stage, task, prompted, supervision.signal));
   const trainer = await trainerOf(steering.stage, rack);
+  if (rack.momentBits === 8 && !device.optimizer) {
+    const problem = `8-bit moments do not run on ${device.description}. Use --device cuda or --device cpu, or remove optimizer.bits.`;
+    throw new UserError(problem, placeAt(stage, ['optimizer', 'bits']));
+  }
   const named = await PartModels.open(rack, source, earlier, options);
   await preflight({ stage, task, problems, source, agent, rack }, earlier, named);
   const outside = named.outside();

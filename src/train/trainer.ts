@@ -1,9 +1,20 @@
 // What the kinds of stage have in common: their parts, and the one call that the loop makes.
 import type { Problem, ProblemList } from '../data/types.js';
+import type { MomentBits } from '../device/optimizer.js';
 import { refreshPart } from '../parts/live.js';
 import { createPart } from '../parts/registry.js';
 import type { CreationContext, PartSpec } from '../parts/registry.js';
-import type { Learner, Lesson, LossContext, Part, Seam, Seams, Setting, StepContext } from '../parts/seams.js';
+import type {
+  Learner,
+  Lesson,
+  LossContext,
+  Optimizer,
+  Part,
+  Seam,
+  Seams,
+  Setting,
+  StepContext,
+} from '../parts/seams.js';
 import { originOf } from '../recipe/origins.js';
 import type { Experience } from '../store/steps.js';
 import { atPlace, UserError } from '../util/errors.js';
@@ -56,6 +67,10 @@ export class PartRack {
   /** The frozen models that the parts will ask for. */
   get models(): string[] {
     return [...new Set(Object.values(this.parts).flatMap(({ models = [] }) => models))];
+  }
+
+  get momentBits(): MomentBits {
+    return (this.parts.optimizer as Optimizer | undefined)?.bits === 8 ? 8 : 32;
   }
 
   get traits(): NonNullable<Setting['parts']> {

@@ -8,10 +8,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TINY, workspace } from '../support/cli.js';
 import { CROWDED, mca, mpirun, needsMpi, onTwoHosts } from '../support/mpi.js';
 import { assertClose } from '../support/numbers.js';
+import { assertSameBits, DIVIDED } from './divided.js';
 import { assertSameRun, jsonOn, launch } from './support.js';
 
 const FILES = {
-  'sums.jsonl': TINY['sums.jsonl'],
+  ...DIVIDED,
   'held.jsonl': TINY['held.jsonl'],
   'run.yaml': `model: {shape: {layers: 2, width: 16, heads: 2, mlp: 32, context: 64, init_std: 0.1}}
 dataset: sums.jsonl
@@ -120,13 +121,20 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
     const { several, errors } = await assertSameOn(
       mpirun(3),
       'ppo',
-      'stages=[{name: base, type: sft, model: {shape: {layers: 2, width: 16, heads: 2, mlp: 32, context: 64}}, train: {steps: 3, batch: 8, lr: 0.01, precision: float32}}]',
-      ...['model=base', 'lora={rank: 4}', 'algorithm={type: ppo, kl: 0.05, minibatches: 1}'],
+      'stages=[{name: base, type: sft, model: {shape: {layers: 2, width: 32, heads: 2, mlp: 256, context: 64}}, train: {steps: 3, batch: 8, lr: 0.01, precision: float32}}]',
+      ...['model=base', 'lora={rank: 16}', 'algorithm={type: ppo, kl: 0.05, minibatches: 1}'],
       'eval={bench: [held.jsonl], samples: 2, temperature: 1, max_tokens: 4}',
     );
     assert.doesNotMatch(several.stderr, /is cached/);
     assert.equal(several.evals.length, 2);
     assert.ok('learners/critic/optimizer.safetensors' in errors && 'adapter_model.safetensors' in errors);
+  });
+
+  test('8-bit moments that two and then three ranks divide give the very files of one process', async () => {
+    const args = ['train', 'one-row.yaml', '--threads', '1'];
+    await jsonOn(space, mpirun(2), ...args, ...settings('train.steps=2'), '--name', 'divided');
+    const resumed = await jsonOn(space, mpirun(3), 'resume', 'divided', '--steps', '4', '--threads', '1');
+    assertSameBits(resumed, await workspace(FILES).json(...args));
   });
 
   test('episodes, with fewer rollouts than ranks', async () => {

@@ -245,12 +245,19 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   RLR_EXPORT(loadModule), RLR_EXPORT(findKernel), RLR_EXPORT(launch);
   RLR_EXPORT(beginGraph), RLR_EXPORT(endGraph), RLR_EXPORT(abandonGraph);
   RLR_EXPORT(launchGraph), RLR_EXPORT(releaseGraph);
+  exportNccl(exports);
   exportProducts(exports);
   exportCompiler(exports);
   return exports;
 }
 
 }  // namespace
+
+bool isStreamIdle() {
+  const int status = cuStreamQuery(stream);
+  if (status != kNotReady) check(status);
+  return status == 0;
+}
 
 NODE_API_MODULE(cuda, initialise)
 

@@ -28,6 +28,7 @@ inline void* findSymbol(void* library, const char* name) {
 
 // All work goes down this one stream, in order.
 extern Handle stream;
+bool isStreamIdle();
 
 // The memory of a typed array.
 struct Bytes {
@@ -80,6 +81,7 @@ void exportFunction(Napi::Object exports, const char* name, Result (*function)(P
 
 #define RLR_EXPORT(name) exportFunction(exports, #name, name)
 
+void exportNccl(Napi::Object exports);
 void exportProducts(Napi::Object exports);
 void exportCompiler(Napi::Object exports);
 

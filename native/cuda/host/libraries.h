@@ -1,5 +1,5 @@
 // The parts of NVIDIA's C interfaces that rlr calls, declared here so that building it needs no CUDA. They are the same
-// in CUDA 12 and 13. The emulator implements the first two lists.
+// in CUDA 12 and 13. The emulator implements all lists but the compiler's.
 #pragma once
 
 #include <cstddef>
@@ -35,12 +35,18 @@ struct Heuristic {
   int reserved[4];
 };
 
+struct NcclId {
+  char bytes[128];
+};
+
 // Attributes, by their numbers in cuda.h and cublasLt.h.
 enum { kCapabilityMajor = 75, kCapabilityMinor = 76 };
 enum { kReleaseThreshold = 4 };
 enum { kMostSharedBytes = 8, kOverlapsEarlierKernel = 6 };
 enum { kTransposeFirst = 3, kTransposeSecond = 4, kEpilogue = 7, kBiasPointer = 8, kBiasEpilogue = 4 };
 enum { kMostWorkspace = 1, kReductions = 3, kReduceInFloat32 = 2 };
+// From nccl.h.
+enum { kNcclBytes = 1, kNcclFloat32 = 7, kNcclSum = 0 };
 
 // Each returns 0 or an error's number.
 #define RLR_DRIVER_CALLS(X)                                           \
@@ -64,6 +70,7 @@ enum { kMostWorkspace = 1, kReductions = 3, kReduceInFloat32 = 2 };
   X(cuMemcpyDtoDAsync_v2, Address, Address, size_t, Handle)           \
   X(cuStreamCreate, Handle*, unsigned)                                \
   X(cuStreamSynchronize, Handle)                                      \
+  X(cuStreamQuery, Handle)                                            \
   X(cuEventCreate, Handle*, unsigned)                                 \
   X(cuEventRecord, Handle, Handle)                                    \
   X(cuEventQuery, Handle)                                             \
@@ -95,6 +102,17 @@ enum { kMostWorkspace = 1, kReductions = 3, kReduceInFloat32 = 2 };
   X(cublasLtMatmulAlgoGetHeuristic, Handle, Handle, Handle, Handle, Handle, Handle, Handle, int, Heuristic*, int*) \
   X(cublasLtMatmul, Handle, Handle, const void*, Address, Handle, Address, Handle, const void*, Address, Handle,   \
     Address, Handle, const Algorithm*, Address, size_t, Handle)
+
+// Besides these, ncclGetErrorString returns a text.
+#define RLR_NCCL_CALLS(X)                                                \
+  X(ncclGetVersion, int*)                                                \
+  X(ncclGetUniqueId, NcclId*)                                            \
+  X(ncclCommInitRank, Handle*, int, NcclId, int)                         \
+  X(ncclCommGetAsyncError, Handle, int*)                                 \
+  X(ncclGroupStart)                                                      \
+  X(ncclGroupEnd)                                                        \
+  X(ncclAllReduce, const void*, void*, size_t, int, int, Handle, Handle) \
+  X(ncclBroadcast, const void*, void*, size_t, int, int, Handle, Handle)
 
 #define RLR_COMPILER_CALLS(X)                                                                           \
   X(nvrtcCreateProgram, Handle*, const char*, const char*, int, const char* const*, const char* const*) \

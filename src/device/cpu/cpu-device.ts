@@ -2,6 +2,8 @@ import { UserError } from '../../util/errors.js';
 import { suggest } from '../../util/suggest.js';
 import { addon, STATISTICS_PER_ROW } from '../native.js';
 import type { AttentionPlan, Columns, InstructionSet, Kernels, Packing, SoftmaxPlan } from '../native.js';
+import { isMoment } from '../optimizer.js';
+import type { MomentBits } from '../optimizer.js';
 import { SEGMENT_FIELDS } from '../types.js';
 import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
@@ -10,6 +12,7 @@ import type { Memory } from '../memory.js';
 import { Arena } from './arena.js';
 import { CpuDeltaRule } from './delta-rule.js';
 import { cpuMemory } from './memory.js';
+import { CpuOptimizer } from './optimizer.js';
 import { CpuRecurrent } from './recurrent.js';
 import type { Parameter, Tensor } from './tensors.js';
 
@@ -76,6 +79,7 @@ export class CpuDevice implements Types.Device {
   readonly arena = new Arena();
   readonly deltaRule: CpuDeltaRule;
   readonly recurrent: CpuRecurrent;
+  readonly optimizer: CpuOptimizer;
   private readonly kernels: Kernels;
 
   constructor(precision: Types.Precision, instructionSet = process.env.RLR_ISA) {
@@ -83,6 +87,7 @@ export class CpuDevice implements Types.Device {
     this.kernels = set[precision];
     this.deltaRule = new CpuDeltaRule(this.kernels, this.arena);
     this.recurrent = new CpuRecurrent(this.kernels, this.arena);
+    this.optimizer = new CpuOptimizer(this.arena, this.kernels);
     this.description = `cpu ${set.name} ${this.kernels.arithmetic}`;
     this.memory = cpuMemory(this.kernels.arithmetic === 'float32' ? 4 : 2);
   }
@@ -104,14 +109,13 @@ export class CpuDevice implements Types.Device {
     return { rows, columns, slots, packed, packing };
   }
 
-  makeTrainable({ rows, columns, slots }: Parameter): void {
-    for (const slot of ['gradient', 'firstMoment', 'secondMoment'] as const) {
-      slots[slot] ??= this.arena.take(rows * columns).fill(0);
-    }
+  makeTrainable(parameter: Parameter, bits?: MomentBits): void {
+    this.optimizer.makeTrainable(parameter, bits);
   }
 
   write(parameter: Parameter, slot: Types.Slot, fill: (values: Float32Array) => void): void {
     if (slot === 'value') this.writeRows(parameter, 0, parameter.rows, fill);
+    else if (isMoment(slot)) this.optimizer.write(parameter, slot, fill);
     else fill(this.view(parameter, slot).data);
   }
 
@@ -128,7 +132,7 @@ export class CpuDevice implements Types.Device {
   }
 
   read(parameter: Parameter, slot: Types.Slot): Promise<Float32Array> {
-    return Promise.resolve(this.view(parameter, slot).data);
+    return Promise.resolve(isMoment(slot) ? this.optimizer.read(parameter, slot) : this.view(parameter, slot).data);
   }
 
   blend(target: Parameter, source: Parameter, share: number): void {
@@ -345,17 +349,10 @@ export class CpuDevice implements Types.Device {
   }
 
   gradientNorm(parameters: readonly Parameter[]): Promise<number> {
-    let total = 0;
-    for (const parameter of parameters) total += this.kernels.sumOfSquares(this.view(parameter, 'gradient').data);
-    return Promise.resolve(Math.sqrt(total));
+    return Promise.resolve(this.optimizer.gradientNorm(parameters));
   }
 
-  adamw(parameters: readonly Parameter[], adam: Types.AdamStep): void {
-    const { lr, beta1, beta2, epsilon, weightDecay, gradientScale, step } = adam;
-    const settings = [lr, beta1, beta2, epsilon, weightDecay, gradientScale, step] as const;
-    for (const { rows, columns, slots, packed } of parameters) {
-      const state = [slots.value!, slots.gradient!, slots.firstMoment!, slots.secondMoment!] as const;
-      this.kernels.adamw(rows, columns, ...settings, ...state, packed);
-    }
+  adamw(parameters: readonly Parameter[], step: Types.AdamStep): void {
+    this.optimizer.adamw(parameters, step);
   }
 }

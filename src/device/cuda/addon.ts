@@ -4,7 +4,7 @@ import { messageOf } from '../../util/errors.js';
 import { packagePath } from '../../util/paths.js';
 import { CudaUnavailable } from './libraries.js';
 
-export type HostArray = Float32Array | Float64Array | Int32Array | Uint8Array | BigUint64Array;
+export type HostArray = Float32Array | Float64Array | Int32Array | Uint16Array | Uint8Array | BigUint64Array;
 
 export interface CudaAddon {
   /** Returns the newest CUDA that it supports, such as 13000. It is started only from 12000 on. */
@@ -47,6 +47,14 @@ export interface CudaAddon {
   suggestAlgorithms(product: Float64Array, algorithms: Uint8Array): number;
   /** False if the algorithm cannot take this shape. */
   multiply(product: Float64Array, algorithm: Uint8Array): boolean;
+
+  /** Returns its version, such as 22703. */
+  openNccl(path: string): number;
+  /** An id is 128 bytes. */
+  makeNcclId(id: HostArray): void;
+  joinNccl(id: HostArray, rank: number, ranks: number): void;
+  /** Three numbers for each call: an address, its bytes, and the rank to copy from, or -1 to sum. Waits for them all. */
+  runNccl(calls: Float64Array, patienceSeconds: number): void;
 
   openCompiler(builtins: string, path: string): void;
   compile(source: string, options: string[]): Promise<{ binary: Buffer; log: string }>;

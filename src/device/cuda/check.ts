@@ -4,6 +4,7 @@ import { range } from '../../util/collections.js';
 import { Random } from '../../util/random.js';
 import { CpuDevice } from '../cpu/cpu-device.js';
 import { columnsOf } from '../recurrent.js';
+import type { MomentBits } from '../optimizer.js';
 import { PAGE_TOKENS } from '../types.js';
 import type { AttentionShape, Device, ForestLayout, Parameter, Tensor } from '../types.js';
 import { CudaUnavailable } from './libraries.js';
@@ -32,10 +33,10 @@ class Trial {
     return this.hold(this.device.upload(rows, columns, this.values(rows * columns)));
   }
 
-  parameter(rows: number, columns: number): Parameter {
+  parameter(rows: number, columns: number, bits?: MomentBits): Parameter {
     const parameter = this.hold(this.device.createParameter(rows, columns, 'projection'));
     this.device.write(parameter, 'value', (values) => values.set(this.values(values.length)));
-    this.device.makeTrainable(parameter);
+    this.device.makeTrainable(parameter, bits);
     return parameter;
   }
 
@@ -91,7 +92,11 @@ async function layers(trial: Trial): Promise<void> {
   });
   device.embedBackward(weight, ids, dy);
   device.biasBackward(bias, dy);
-  const trained = [weight, gain, bias];
+  // Its gradient is exact, so that both devices round it to the same codes.
+  const coded = trial.parameter(ROWS, WIDTH, 8);
+  for (const slot of ['gradient', 'firstMoment'] as const)
+    device.write(coded, slot, (values) => values.set(trial.values(values.length)));
+  const trained = [weight, gain, bias, coded];
   trial.note("the gradient's norm", [await device.gradientNorm(trained)]);
   device.adamw(trained, {
     lr: 0.5,

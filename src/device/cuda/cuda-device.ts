@@ -1,5 +1,7 @@
 import type { Memory } from '../memory.js';
 import type { HeadAdapter } from '../head-adapter.js';
+import { isMoment } from '../optimizer.js';
+import type { MomentBits } from '../optimizer.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Format, Norm, Slot } from '../types.js';
 import { Attention, paddedHead } from './attention.js';
@@ -14,7 +16,7 @@ import type { Kernels } from './kernels.js';
 import * as layers from './layers.js';
 import { addBias, linear, linearBackward } from './linear.js';
 import { cudaMemory } from './memory.js';
-import * as optimizer from './optimizer.js';
+import { CudaOptimizer } from './optimizer.js';
 import * as parameters from './parameters.js';
 import { Products } from './products.js';
 import { CudaRecurrent, recurrentKernels } from './recurrent.js';
@@ -33,6 +35,7 @@ export class CudaDevice implements Types.Device {
   readonly memory: Memory;
   readonly products: Products;
   readonly deltaRule: CudaDeltaRule;
+  readonly optimizer: CudaOptimizer;
   readonly recurrent: CudaRecurrent;
   private readonly context: Context;
   private readonly attending: Attention;
@@ -46,6 +49,7 @@ export class CudaDevice implements Types.Device {
     this.description = `cuda ${name} cublas ${cublasVersion} ${format}`;
     this.memory = cudaMemory(format, totalBytes);
     this.context = new Context(runtime.gpu, kernels, format);
+    this.optimizer = new CudaOptimizer(runtime, this.context);
     this.products = new Products(this.context);
     this.deltaRule = new CudaDeltaRule(this.context);
     this.recurrent = new CudaRecurrent(this.context);
@@ -77,15 +81,16 @@ export class CudaDevice implements Types.Device {
   }
 
   createParameter(rows: number, columns: number, storage: Types.Storage): Parameter {
-    return parameters.createParameter(this.context, rows, columns, storage);
+    return parameters.createParameter(this.context, rows, columns, storage, this.optimizer.valueSeat);
   }
 
-  makeTrainable(parameter: Parameter): void {
-    optimizer.makeTrainable(this.context, parameter);
+  makeTrainable(parameter: Parameter, bits?: MomentBits): void {
+    this.optimizer.makeTrainable(parameter, bits);
   }
 
   write(parameter: Parameter, slot: Slot, fill: (values: Float32Array) => void): void {
-    parameters.write(this.context, parameter, slot, fill);
+    if (isMoment(slot)) this.optimizer.write(parameter, slot, fill);
+    else parameters.write(this.context, parameter, slot, fill);
   }
 
   writeRows(parameter: Parameter, first: number, count: number, fill: (values: Float32Array) => void): void {
@@ -93,11 +98,11 @@ export class CudaDevice implements Types.Device {
   }
 
   read(parameter: Parameter, slot: Slot): Promise<Float32Array> {
-    return parameters.read(this.context, parameter, slot);
+    return isMoment(slot) ? this.optimizer.read(parameter, slot) : parameters.read(this.context, parameter, slot);
   }
 
   blend(target: Parameter, source: Parameter, share: number): void {
-    parameters.blend(this.context, target, source, share);
+    this.optimizer.blend(target, source, share);
   }
 
   createCache(shape: AttentionShape, pageCount: number, from?: Cache): Cache {
@@ -247,14 +252,14 @@ export class CudaDevice implements Types.Device {
   }
 
   zeroGradients(held: readonly Parameter[]): void {
-    optimizer.zeroGradients(this.context, held);
+    this.optimizer.zeroGradients(held);
   }
 
   gradientNorm(held: readonly Parameter[]): Promise<number> {
-    return optimizer.gradientNorm(this.context, held);
+    return this.optimizer.gradientNorm(held);
   }
 
   adamw(held: readonly Parameter[], step: Types.AdamStep): void {
-    optimizer.adamw(this.context, held, step);
+    this.optimizer.adamw(held, step);
   }
 }

@@ -1,4 +1,4 @@
-// RLR_CUDA=emulate: builds native/emulator/, which stands in for the driver and cuBLASLt, and compiles kernels for it.
+// RLR_CUDA=emulate: builds native/emulator/, which stands in for NVIDIA's libraries, and compiles kernels for it.
 import { execFile } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -27,7 +27,7 @@ export async function buildEmulator(): Promise<{ library: string; toolchain: Too
   const build = async (level: string, ...words: string[]): Promise<void> =>
     void (await promisify(execFile)('c++', [...FLAGS.split(' '), ...(sanitized ? SANITIZERS : [level]), ...words]));
 
-  const sources = ['driver.cc', 'products.cc', 'threads.cc'].map((file) => emulatorPath(file));
+  const sources = ['driver.cc', 'nccl.cc', 'products.cc', 'threads.cc'].map((file) => emulatorPath(file));
   const texts = [...withHeaders([...sources, emulatorPath('instructions.h')]).values()];
   const identity = hashValue([texts, FLAGS, sanitized, cpus()[0]?.model]).slice(0, 24);
   const folder = packagePath('native', 'build', 'emulator');

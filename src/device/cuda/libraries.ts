@@ -1,4 +1,4 @@
-// Where NVRTC and cuBLASLt are. They are opened at run time, so rlr installs without CUDA.
+// Where NVRTC, cuBLASLt and NCCL are. They are opened at run time, so rlr installs without CUDA.
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { machine } from 'node:os';
@@ -30,7 +30,7 @@ export class CudaUnavailable extends UserError {
 export const DRIVER_ADVICE = "Install NVIDIA's driver, version 525 or later. On Ubuntu: sudo ubuntu-drivers install";
 
 const WHEELS = { 13: ['nvidia-cuda-nvrtc', 'nvidia-cublas'], 12: ['nvidia-cuda-nvrtc-cu12', 'nvidia-cublas-cu12'] };
-const WHEEL_FOLDERS = ['cu13', 'cuda_nvrtc', 'cublas'].map((name) => join('nvidia', name, 'lib'));
+const WHEEL_FOLDERS = ['cu13', 'cuda_nvrtc', 'cublas', 'nccl'].map((name) => join('nvidia', name, 'lib'));
 
 /** Such as 13.0, for the 13000 of cuDriverGetVersion. */
 export const cudaVersionName = (version: number): string => `${Math.floor(version / 1000)}.${(version % 1000) / 10}`;
@@ -95,6 +95,9 @@ export function findNvrtc(major: Major, folders = libraryFolders()): Nvrtc | und
   }
   return undefined;
 }
+
+/** Only several ranks use it, and they can do without. */
+export const findNccl = (): string | undefined => copiesOf('libnccl.so.2', libraryFolders())[0];
 
 /** Both wheels, since pip replaces the folder that they share. Neither is newer than the driver. */
 function installCommand(major: Major, driverVersion: number): string {

@@ -31,6 +31,8 @@ export interface RuntimeFacts {
   totalBytes: number;
   /** The emulator has none. */
   libraries?: CudaLibraries;
+  /** The library that stands in for them. */
+  emulator?: string;
 }
 
 export class Runtime {
@@ -109,7 +111,11 @@ async function start(gpuId: string | undefined): Promise<Runtime> {
   const cublasVersion = explained(() => addon.openProducts(cublasLt), `${cublasLt} did not start`, other);
   const facts = { name, capability, driverVersion, cublasVersion, totalBytes: addon.memoryBytes(false), libraries };
   const gpu = explained(() => new Gpu(addon), `The ${name} could not be opened`, crowded);
-  return new Runtime(gpu, facts, emulator?.toolchain ?? nvrtcToolchain(libraries!, capability));
+  return new Runtime(
+    gpu,
+    { ...facts, emulator: emulator?.library },
+    emulator?.toolchain ?? nvrtcToolchain(libraries!, capability),
+  );
 }
 
 let runtime: Promise<Runtime> | undefined;

@@ -39,6 +39,8 @@ export class Parameter implements Types.Parameter, Held {
     readonly slots: Partial<Record<Types.Slot, Allocation>>,
     /** `working` holds 4-bit weights, which native/cuda/nf4.h reads. */
     readonly nf4 = false,
+    /** The element at which the value begins, where ranks divide it. */
+    readonly firstValue = 0,
   ) {}
 
   allocations(): Allocation[] {

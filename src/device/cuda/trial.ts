@@ -8,6 +8,7 @@ import { isEmulated } from './runtime.js';
 export interface CudaFindings {
   driverVersion: number;
   libraries: CudaLibraries;
+  nccl: { path: string; version: string };
   problem: string;
   fix: string;
 }

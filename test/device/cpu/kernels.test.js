@@ -121,21 +121,17 @@ for (const set of addon().instructionSets) {
         assert.deepEqual(alone, y.slice(-35));
       });
 
-      test(`AdamW matches its formula, zeroes the gradient and repacks for ${arithmetic}`, () => {
+      test(`AdamW matches its formula and zeroes the gradient for ${arithmetic}`, () => {
         const [rows, columns] = [37, 21];
         const value = randomFloats(rows * columns, 1);
-        const [first, second, packed] = [
-          new Float32Array(value.length),
-          new Float32Array(value.length),
-          new Float32Array(products.packedFloats(rows, columns)),
-        ];
+        const [first, second] = [new Float32Array(value.length), new Float32Array(value.length)];
         let expected = [...value].map((start) => ({ value: start, first: 0, second: 0 }));
         for (const step of [1, 2, 3]) {
           const gradient = randomFloats(value.length, 10 + step);
           const settings = { lr: 0.01, beta1: 0.9, beta2: 0.99, epsilon: 1e-3, weightDecay: 0.1 };
           expected = expected.map((state, at) => twin.adamw(state, 0.5 * gradient[at], { ...settings, step }));
           assertClose(products.sumOfSquares(gradient), twin.dot(gradient, gradient), 1e-3);
-          products.adamw(rows, columns, ...Object.values(settings), 0.5, step, value, gradient, first, second, packed);
+          products.adamw(value.length, 0, ...Object.values(settings), 0.5, step, value, gradient, first, second);
           assert.ok(gradient.every((left) => left === 0));
         }
         assertClose(
@@ -143,9 +139,6 @@ for (const set of addon().instructionSets) {
           expected.map((state) => state.value),
           1e-6,
         );
-        const repacked = new Float32Array(packed.length);
-        products.pack(rows, columns, value, repacked);
-        assert.deepEqual(new Int32Array(packed.buffer), new Int32Array(repacked.buffer));
       });
 
       test(`${arithmetic} results do not depend on the thread count`, () => {

@@ -1,0 +1,34 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { CpuDevice } from '../../../dist/device/cpu/cpu-device.js';
+import { addon } from '../../../dist/device/native.js';
+import { cutsOf } from '../../../dist/device/optimizer.js';
+import { range } from '../../../dist/util/collections.js';
+import { CHECKS, train } from '../moments-suite.js';
+import { randomFloats } from '../twins.js';
+
+for (const [name, check] of Object.entries(CHECKS)) test(name, () => check(new CpuDevice('mixed')));
+
+test('8-bit AdamW gives the same bits on every instruction set and thread count', async (t) => {
+  t.after(() => addon().setThreads(1));
+  const [start, ...gradients] = range(4).map((seed) => randomFloats(3 * 9001, seed));
+  const results = [];
+  for (const { name } of addon().instructionSets) {
+    for (const threads of [1, 3]) {
+      addon().setThreads(threads);
+      results.push(await train(new CpuDevice('mixed', name), start, gradients));
+    }
+  }
+  for (const result of results) assert.deepEqual(result, results[0]);
+});
+
+test('ranks get nearly equal runs of whole blocks, and small tensors stay whole', () => {
+  assert.deepEqual(cutsOf({ rows: 3, columns: 1451 }, 4), Int32Array.of(0, 1280, 2304, 3584, 4353));
+  for (const [rows, columns, ranks] of [
+    [1, 9000, 2],
+    [63, 64, 2],
+    [64, 64, 17],
+    [64, 64, 1],
+  ])
+    assert.equal(cutsOf({ rows, columns }, ranks), undefined);
+});

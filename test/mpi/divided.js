@@ -1,0 +1,26 @@
+// Runs whose optimizer state the ranks divide, on any device.
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { TINY } from '../support/cli.js';
+
+// A batch of one row goes to one rank, and the others add zeros to its gradient. So any difference is the optimizer's.
+// The tables and all projections but one are large enough to be divided, and no size is a multiple of a block.
+export const DIVIDED = {
+  'sums.jsonl': TINY['sums.jsonl'],
+  'one-row.yaml': `type: sft
+model: {shape: {layers: 1, width: 60, heads: 2, mlp: 100, context: 64, tied: false}}
+dataset: sums.jsonl
+optimizer: {bits: 8, weight_decay: 0.1, clip: 0.5}
+train: {steps: 4, batch: 1, lr: 0.01, schedule: constant, warmup: 0}
+`,
+};
+
+export function assertSameBits(actual, expected) {
+  const norms = ({ steps }) => steps.map(({ metrics }) => metrics.grad_norm);
+  assert.deepEqual(norms(actual), norms(expected));
+  const files = readdirSync(expected.checkpoint).filter((name) => name.endsWith('.safetensors'));
+  assert.deepEqual(files, ['model.safetensors', 'optimizer.safetensors']);
+  for (const name of files)
+    assert.ok(readFileSync(join(actual.checkpoint, name)).equals(readFileSync(join(expected.checkpoint, name))), name);
+}
