@@ -197,7 +197,10 @@ function readFloats(name: string, entry: Entry, into: Float32Array, halves: Uint
 export function openSafetensors(files: readonly string[]): TensorReader {
   const find = findEntries(files);
   const halves = new Uint16Array(CHUNK_ELEMENTS);
-  return ({ name, shape, first }, into) => {
+  return (tensor, into) => {
+    const { fused } = tensor;
+    const within = fused && !find(tensor.name) && find(fused.name);
+    const { name, shape, first } = within ? { ...fused, first: fused.first + (tensor.first ?? 0) } : tensor;
     const entry = find(name);
     if (!entry) throw new UserError(`has no tensor ${name}.`, { file: files.join(', ') });
     const { file, start, end } = entry;
