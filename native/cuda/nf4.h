@@ -13,6 +13,18 @@ DEVICE float nf4Level(unsigned code) {
   return kLevels[code & 15];
 }
 
+struct Nf4Codes {
+  unsigned word;
+  float scale;
+
+  template <int N>
+  DEVICE Floats<N> decode(int column) const {
+    Floats<N> values;
+    UNROLL for (int i = 0; i < N; i++) values[i] = nf4Level(word >> 4 * (column % 8 + i)) * scale;
+    return values;
+  }
+};
+
 // A matrix of [outputs][inputs].
 struct Nf4Matrix {
   const unsigned* data;
@@ -24,13 +36,14 @@ struct Nf4Matrix {
         codeWords(divideUp(inputs, 32) * 4),
         words(codeWords + divideUp(codeWords * 8 >> shift, 4) * 4) {}
 
+  // Apart from decoding, so that a kernel can do other work while it waits for them.
+  DEVICE Nf4Codes fetch(size_t row, int column) const {
+    return {data[row * words + column / 8], __uint_as_float(data[row * words + codeWords + (column >> shift)])};
+  }
+
   // N neighbours, where N divides 8, `inputs` and `column`.
   template <int N>
   DEVICE Floats<N> load(size_t row, int column) const {
-    const unsigned codes = data[row * words + column / 8] >> column % 8 * 4;
-    const float scale = __uint_as_float(data[row * words + codeWords + (column >> shift)]);
-    Floats<N> values;
-    UNROLL for (int i = 0; i < N; i++) values[i] = nf4Level(codes >> 4 * i) * scale;
-    return values;
+    return fetch(row, column).decode<N>(column);
   }
 };

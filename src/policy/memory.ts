@@ -10,10 +10,12 @@ import { countWeights } from '../nn/parameters.js';
 import type { ParameterSpec } from '../nn/parameters.js';
 import type { Blueprint } from '../nn/blueprint.js';
 import type { TransformerConfig } from '../families/config.js';
+import { statesFor } from '../inference/branch-states.js';
 import { headChunkRows } from '../inference/limits.js';
 import type { Limits } from '../inference/limits.js';
 import { loraBlueprintOf, resolveLora } from '../nn/lora.js';
 import type { LoraSettings } from '../nn/adapter.js';
+import { stateBytesOf } from '../nn/states.js';
 import { TOLERATED_WASTE } from '../inference/micro-batches.js';
 import { storageOf } from '../nn/weights.js';
 import type { Role } from '../nn/weights.js';
@@ -77,7 +79,7 @@ export function memoryBudget(setting: string | undefined, { gpu }: Pick<Memory, 
 export function bytesPerToken({ layers, blocks, finalNorm }: Blueprint, memory: Memory) {
   const keptByLayer = layers.map((layer) => sum(layer.map((block) => block.cost(memory).kept)));
   const largest = Math.max(...keptByLayer);
-  const working = memory.workingFactor * largest;
+  const working = Math.max(memory.workingFactor * largest, ...blocks.map((block) => block.cost(memory).scratch ?? 0));
   const inputs = layers.length * memory.bytesPerActivation * finalNorm.width;
   return {
     working,
@@ -126,11 +128,14 @@ function largestMicroBatchOf(demand: Demand, { microBatch, largestMicroBatch }: 
   return Math.max(wholeTrees, splitTree, sequenceOf(demand));
 }
 
-function cachedTokensOf(demand: Demand, { replies, cacheTokens }: Limits): number {
+/** `stateTokens` take as many bytes as one recurrent state. */
+function cachedTokensOf(demand: Demand, { replies, cacheTokens }: Limits, stateTokens: number): number {
   const live = Math.min(replies, demand.prompts * demand.completionsPerPrompt);
   return Math.min(
     cacheTokens,
-    Math.ceil(live / demand.completionsPerPrompt) * demand.promptTokens + live * demand.completionTokens,
+    Math.ceil(live / demand.completionsPerPrompt) * demand.promptTokens +
+      live * demand.completionTokens +
+      statesFor(live) * stateTokens,
   );
 }
 
@@ -212,6 +217,7 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const { memory } = options;
   const blueprint = blueprintOf(config);
   const perToken = bytesPerToken(blueprint, memory);
+  const stateTokens = stateBytesOf(blueprint.blocks) / perToken.cached;
   const replies = memory.mostReplies(countWeights(blueprint.parameters));
   const mostOf = (measure: (demand: Demand) => number): number => Math.max(0, ...generations.map(measure));
 
@@ -229,7 +235,8 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const trainingToken = recompute ? perToken.recomputed : perToken.kept;
   const leastForTraining = training ? Math.max(sequence, options.microBatch ?? 0) * trainingToken : 0;
   const leastForGenerating = mostOf(
-    (demand) => sequenceOf(demand) * perToken.cached + 2 * demand.promptTokens * perToken.working,
+    (demand) =>
+      (sequenceOf(demand) + statesFor(1) * stateTokens) * perToken.cached + 2 * demand.promptTokens * perToken.working,
   );
   const least = fixed + Math.max(leastForTraining, leastForGenerating);
   if (least > options.budget) refuse(least, blueprint, work, options);
@@ -244,14 +251,14 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const limits = { microBatch, largestMicroBatch, recompute, cacheTokens, replies, headElements };
 
   const whileTraining = training ? largestMicroBatchOf(training, limits) * trainingToken : 0;
-  // Each branch ends inside a page.
+  // Each branch ends inside a page, and with a state.
   const wholeStep =
     training && work.rounds
-      ? training.prompts * (treeOf(training) + (1 + training.completionsPerPrompt) * PAGE_TOKENS)
+      ? training.prompts * (treeOf(training) + (1 + training.completionsPerPrompt) * (PAGE_TOKENS + stateTokens))
       : 0;
   const cached = Math.max(
     Math.min(cacheTokens, wholeStep),
-    mostOf((demand) => cachedTokensOf(demand, limits)),
+    mostOf((demand) => cachedTokensOf(demand, limits, stateTokens)),
   );
   const sharedBytes = Math.ceil(Math.max(whileTraining, cached * perToken.cached + prefill));
   // What earlier calls computed may stay in whatever room the peak has anyway.
