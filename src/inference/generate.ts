@@ -12,6 +12,7 @@ import { dictionaryOrder } from './prefix-tree.js';
 import { endingsOf, Reply } from './reply.js';
 import { Stepper } from './steps.js';
 import type { Row, Steps } from './steps.js';
+import { readTraces } from './traces.js';
 
 /** What a dialogue answered to a completion's turn. */
 type Answer = { reply: Reply; given: number[] | null } | { error: unknown };
@@ -55,7 +56,7 @@ export class Generator {
       while (this.waiting.length + this.running.length + this.paused.size > 0) {
         await breathe(this.options.signal);
         const steps = await this.sample().catch((error: unknown) => this.startOver(error));
-        if (steps) this.advance(steps);
+        if (steps) await this.advance(steps);
         if (this.paused.size > 0) await this.letAnswersIn();
         this.resume();
       }
@@ -117,7 +118,7 @@ export class Generator {
     }
   }
 
-  private advance(steps: Steps): void {
+  private async advance(steps: Steps): Promise<void> {
     const ended: [completion: Reply, step: number][] = [];
     this.running = this.running.filter((completion, row) => {
       const step = completion.accept(steps, row, this.cache.forest);
@@ -126,7 +127,10 @@ export class Generator {
       else this.options.onTokens?.(completion.generation.tokens.slice(completion.turnStart), completion.index);
       return step === 0;
     });
-    const { dialogue } = this.options;
+    const { dialogue, traced } = this.options;
+    // After every turn, since a completion that waits can lose its pages.
+    const branches = traced ? ended.map(([{ branch }]) => branch!) : [];
+    (await readTraces(this.cache.caches!, branches)).forEach((trace, at) => (ended[at]![0].generation.trace = trace));
     for (const [completion] of ended.sort((a, b) => a[1] - b[1])) {
       if (dialogue) this.pause(completion, dialogue);
       else this.end(completion);

@@ -19,6 +19,8 @@ export interface Activations {
 export interface BlockCache {
   /** Makes room for a forest of this many pages and states. It keeps what it holds, even if it throws. */
   reserve(pageCount: number, stateCount: number): void;
+  /** Of a block with `choices`: [slot][choice]. */
+  readChoices?(slots: Int32Array): Promise<Int32Array>;
   release(): void;
 }
 
@@ -26,6 +28,8 @@ export interface BlockCache {
 export interface TokenCost {
   /** The bytes of its input and its `Activations`. */
   kept: number;
+  /** The bytes that it holds besides as it runs, where those can be several times what it keeps. */
+  scratch?: number;
   /** The bytes in its cache. */
   cached: number;
   /** The elements in its widest activation, and in the widest tensor of its cache. */
@@ -43,6 +47,10 @@ export interface Block<Cache extends BlockCache = BlockCache> {
   readonly needs?: Partial<Record<Need, string>>;
   /** Of a recurrent block: the floats of each tensor that it carries along a branch. Its cache is a `States` of these. */
   readonly stateSizes?: readonly number[];
+  /** How many numbers below 256 it chooses for each token. A trace holds them, and `layout.choices` gives them back. */
+  readonly choices?: number;
+  /** Refuses an adapter on these modules of the model, if it cannot run it. */
+  checkAdapted?(modules: ReadonlySet<string>): void;
   cost(memory: Memory): TokenCost;
   /** It begins with no room. A block that sees each token alone has none. */
   createCache?(runtime: Runtime): Cache;
