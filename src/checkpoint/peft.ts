@@ -122,8 +122,9 @@ export function parseAdapterConfig(
   if (typeof alpha !== 'number' || !(alpha > 0)) return refuse('lora_alpha');
 
   const blueprint = blueprintOf(config);
+  const present = new Set(tensorNames);
   const modules = adaptableModules(blueprint).filter((name) =>
-    tensorNames.includes(loraTensorName(name, 'A', name === blueprint.embedding.module)),
+    present.has(loraTensorName(name, 'A', name === blueprint.embedding.module)),
   );
   const settings = { rank, scale: alpha / (json.use_rslora === true ? Math.sqrt(rank) : rank), modules };
   const { parameters, embedding } = loraBlueprintOf(blueprint, settings);
@@ -152,9 +153,10 @@ export function adapterLayout(
 ): { config: string; tensors: TensorSpec[] } {
   const { rank, scale, modules } = settings;
   const ending = (module: string): string => module.split('.').at(-1)!;
-  const endings = [...new Set(modules.map(ending))];
-  const blueprint = blueprintOf(config);
-  const matched = adaptableModules(blueprint).filter((module) => endings.includes(ending(module)));
+  const [blueprint, chosen] = [blueprintOf(config), new Set(modules)];
+  // An ending names all its modules. PEFT finds experts by nothing else.
+  const partial = new Set(adaptableModules(blueprint).flatMap((module) => (chosen.has(module) ? [] : ending(module))));
+  const targets = new Set(modules.map((module) => (partial.has(ending(module)) ? module : ending(module))));
   const json = {
     peft_type: 'LORA',
     task_type: 'CAUSAL_LM',
@@ -166,7 +168,7 @@ export function adapterLayout(
     bias: 'none',
     fan_in_fan_out: blueprint.linears.some(({ weight }) => weight.transposed),
     // Endings would also match the vision model's projections.
-    target_modules: multimodal ? modules.map(wrappedName) : matched.length === modules.length ? endings : modules,
+    target_modules: multimodal ? modules.map(wrappedName) : [...targets],
   };
   const tensors = tensorsIn(loraBlueprintOf(blueprint, settings).parameters);
   return {

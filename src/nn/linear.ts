@@ -1,4 +1,4 @@
-import type { Tensor } from '../device/types.js';
+import type { Device, Tensor } from '../device/types.js';
 import type { Norm } from './norm.js';
 import { vectorSpec } from './parameters.js';
 import type { ParameterSpec } from './parameters.js';
@@ -12,7 +12,12 @@ export interface LinearSpec {
   biased: boolean;
   /** Its one module stores its weight as [inputs][outputs]. */
   transposed?: boolean;
+  /** Of an expert's: the share of the tokens that pass through it, on average. */
+  share?: number;
 }
+
+/** What multiplies by a projection's weight and by its adapter's, if not the device itself. */
+export type Products = Pick<Device, 'linear' | 'linearBackward'>;
 
 /** Projections of one input, with their bias and adapters. They are stacked, so that one product serves them all. */
 export class Linear {
@@ -22,7 +27,7 @@ export class Linear {
   readonly modules: { name: string; first: number; count: number }[];
   private readonly bias?: ParameterSpec;
 
-  constructor(parent: string, { inputs, outputs, biased, transposed }: LinearSpec) {
+  constructor(parent: string, { inputs, outputs, biased, transposed, share }: LinearSpec) {
     let rows = 0;
     this.modules = Object.entries(outputs).map(([name, count]) => {
       rows += count;
@@ -32,32 +37,32 @@ export class Linear {
       name: `${name}.weight`,
       shape: transposed ? [inputs, count] : [count, inputs],
     }));
-    this.weight = { rows, columns: inputs, use: 'projection', tensors, transposed, quantizable: true };
+    this.weight = { rows, columns: inputs, use: 'projection', tensors, transposed, quantizable: true, share };
     this.bias = biased ? vectorSpec(this.modules.map(({ name, count }) => [`${name}.bias`, count])) : undefined;
     this.parameters = [this.weight, this.bias].filter((spec) => !!spec);
   }
 
-  forward({ device, weights, adapter }: Runtime, x: Tensor, residual?: Tensor): Tensor {
-    let y = device.linear(x, weights.of(this.weight), { bias: this.bias && weights.of(this.bias), residual });
+  forward({ device, weights, adapter }: Runtime, x: Tensor, residual?: Tensor, products: Products = device): Tensor {
+    let y = products.linear(x, weights.of(this.weight), { bias: this.bias && weights.of(this.bias), residual });
     if (!adapter) return y;
     for (const { a, b, first } of adapter.blueprint.pairs.get(this.weight)!) {
-      const narrow = device.linear(x, adapter.weights.of(a));
-      const change = device.linear(narrow, adapter.weights.of(b));
+      const narrow = products.linear(x, adapter.weights.of(a));
+      const change = products.linear(narrow, adapter.weights.of(b));
       y = device.addColumns(y, first, change, adapter.blueprint.scale);
       device.release(narrow, change);
     }
     return y;
   }
 
-  backward({ device, weights, adapter }: Runtime, x: Tensor, dy: Tensor): Tensor {
+  backward({ device, weights, adapter }: Runtime, x: Tensor, dy: Tensor, products: Products = device): Tensor {
     if (this.bias) device.biasBackward(weights.of(this.bias), dy);
-    let dx = device.linearBackward(x, weights.of(this.weight), dy);
+    let dx = products.linearBackward(x, weights.of(this.weight), dy);
     if (!adapter) return dx;
     for (const { a, b, first } of adapter.blueprint.pairs.get(this.weight)!) {
-      const narrow = device.linear(x, adapter.weights.of(a));
+      const narrow = products.linear(x, adapter.weights.of(a));
       const dChange = device.sliceColumns(dy, first, b.rows, adapter.blueprint.scale);
-      const dNarrow = device.linearBackward(narrow, adapter.weights.of(b), dChange);
-      const share = device.linearBackward(x, adapter.weights.of(a), dNarrow);
+      const dNarrow = products.linearBackward(narrow, adapter.weights.of(b), dChange);
+      const share = products.linearBackward(x, adapter.weights.of(a), dNarrow);
       dx = device.addColumns(dx, 0, share, 1);
       device.release(narrow, dChange, dNarrow, share);
     }

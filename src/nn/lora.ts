@@ -18,17 +18,19 @@ const ALL_LINEAR = 'all-linear';
 export const loraTensorName = (module: string, half: 'A' | 'B', ofTable = false): string =>
   `base_model.model.${module}.${ofTable ? `lora_embedding_${half}` : `lora_${half}.weight`}`;
 
-const projectionsOf = (blueprint: Blueprint): string[] =>
-  blueprint.linears.flatMap(({ modules }) => modules.map(({ name }) => name));
+const projectionsOf = (linears: readonly Linear[]): string[] =>
+  linears.flatMap(({ modules }) => modules.map(({ name }) => name));
 
 export const adaptableModules = (blueprint: Blueprint): string[] => [
   blueprint.embedding.module,
-  ...projectionsOf(blueprint),
+  ...projectionsOf(blueprint.linears),
   blueprint.headModule,
 ];
 
-function chooseModules(blueprint: Blueprint, targets: readonly string[] = [ALL_LINEAR]): string[] {
-  const [all, projections] = [adaptableModules(blueprint), new Set(projectionsOf(blueprint))];
+function chooseModules(blueprint: Blueprint, targets?: readonly string[]): string[] {
+  // Experts are adapted only when asked for, since their adapters can be a hundred times as large as the rest.
+  if (!targets) return projectionsOf(blueprint.linears.filter(({ weight }) => weight.share === undefined));
+  const [all, projections] = [adaptableModules(blueprint), new Set(projectionsOf(blueprint.linears))];
   const matches = (module: string, target: string): boolean =>
     target === ALL_LINEAR ? projections.has(module) : `.${module}`.endsWith(`.${target}`);
   const unknown = targets.find((target) => !all.some((module) => matches(module, target)));
@@ -60,6 +62,7 @@ export function resolveLora(spec: LoraSpec, blueprint: Blueprint, existing?: Lor
 
 export function loraBlueprintOf(blueprint: Blueprint, settings: LoraSettings): LoraBlueprint {
   const chosen = new Set(settings.modules);
+  for (const block of blueprint.blocks) block.checkAdapted?.(chosen);
   const pairOf = (module: string, inputs: number, outputs: number, first = 0, ofTable = false): LoraPair[] => {
     if (!chosen.has(module)) return [];
     const a = matrixSpec(loraTensorName(module, 'A', ofTable), settings.rank, inputs, 'projection');

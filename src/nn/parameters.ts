@@ -7,6 +7,8 @@ import { sum } from '../util/numbers.js';
 export interface TensorSpec {
   name: string;
   shape: number[];
+  /** Where a checkpoint that lacks it may hold it instead: within a larger tensor, from an element on. */
+  fused?: { name: string; shape: number[]; first: number };
 }
 
 /** A tensor, or `size` of its elements from `first` on. */
@@ -28,6 +30,8 @@ export interface ParameterSpec {
   transposed?: boolean;
   /** `lora.quantize` applies to it. */
   quantizable?: boolean;
+  /** Of an expert's: the share of the tokens that pass through it, on average. */
+  share?: number;
 }
 
 export const sizeOf = ({ shape, size }: TensorPiece): number => size ?? shape.reduce((a, b) => a * b);
@@ -67,6 +71,10 @@ export const tensorsIn = (specs: readonly ParameterSpec[]): TensorSpec[] => spec
 
 export const countWeights = (specs: readonly ParameterSpec[]): number =>
   sum(specs.map(({ rows, columns }) => rows * columns));
+
+/** Those that one token passes through. */
+export const countActiveWeights = (specs: readonly ParameterSpec[]): number =>
+  sum(specs.map(({ rows, columns, share = 1 }) => rows * columns * share));
 
 export function transpose(from: Float32Array, rows: number, columns: number, into: Float32Array): void {
   // In strips, so that both sides stay in cache.
