@@ -16,13 +16,13 @@ struct Trained {
 };
 
 // This block's elements of a tensor.
-struct Span {
+struct TrainedSpan {
   Trained tensor;
   size_t first;
   int size;
 };
 
-DEVICE Span findSpan(const Trained* tensors, int count) {
+DEVICE TrainedSpan findSpan(const Trained* tensors, int count) {
   int low = 0, high = count - 1;
   while (low < high) {
     const int middle = (low + high + 1) / 2;
@@ -39,7 +39,7 @@ DEVICE Span findSpan(const Trained* tensors, int count) {
 
 // Calls body(pack, tensor, at) over a span.
 template <class Body>
-DEVICE void forSpan(const Span& span, Body body) {
+DEVICE void forSpan(const TrainedSpan& span, Body body) {
   withPack(span.size, [&](auto pack) {
     for (int at = threadIdx.x * pack.size; at < span.size; at += kPackThreads * pack.size) {
       body(pack, span.tensor, span.first + at);
@@ -102,7 +102,7 @@ KERNEL(adamw, kPackThreads, 0)
     second = second * beta2 + gradient * gradient * (1 - beta2);
     value -= first * rate / (sqrtf(second) * correction + epsilon) + value * decay;
   };
-  const Span span = findSpan(tensors, count);
+  const TrainedSpan span = findSpan(tensors, count);
   if (!span.tensor.coded) {
     return forSpan(span, [&](auto pack, const Trained& tensor, size_t at) {
       constexpr int N = pack.size;
