@@ -60,6 +60,8 @@ const PASS = { outputs: 0, values: 1, keys: 2, queries: 3 };
 const CHECKPOINT_TOKENS = 128;
 /** Scratch holds a state for about this many tokens. A forest of shorter branches is run a few heads at a time. */
 const TOKENS_PER_STATE = 64;
+/** The floats that the backward pass holds for a token and a value head. */
+export const DELTA_SCRATCH = DELTA_PARTIALS + DELTA_STATE / TOKENS_PER_STATE;
 
 export type ScanLaunch = [pass: number, firstSpan: number, spanCount: number, firstHead: number, headCount: number];
 

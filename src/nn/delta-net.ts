@@ -1,4 +1,4 @@
-import { DELTA_STATE } from '../device/delta-rule.js';
+import { DELTA_SCRATCH, DELTA_STATE } from '../device/delta-rule.js';
 import type { DeltaShape } from '../device/delta-rule.js';
 import type { Memory } from '../device/memory.js';
 import { columnsOf } from '../device/recurrent.js';
@@ -45,7 +45,10 @@ export class DeltaNet implements Block<States> {
     const values = shape.valueHeads * shape.valueSize;
     const elements = columns + rows + convolution.spec.channels + 2 * shape.valueHeads + values;
     const kept = bytesPerActivation * elements + Float32Array.BYTES_PER_ELEMENT * values;
-    return { kept, cached: 0, widest: { activation: rows, cache: 0 } };
+    // The gradients of the projection, of the convolution before and after its SiLU, and of the heads.
+    const gradients = bytesPerActivation * (rows + 2 * convolution.spec.channels + values);
+    const scratch = gradients + Float32Array.BYTES_PER_ELEMENT * shape.valueHeads * DELTA_SCRATCH;
+    return { kept, scratch, cached: 0, widest: { activation: rows, cache: 0 } };
   }
 
   createCache({ device }: Runtime): States {
