@@ -20,7 +20,7 @@
       'target_name': 'rlr',
       'sources': [
         'bindings/addon.cc', 'bindings/attention.cc', 'bindings/head.cc', 'bindings/layers.cc', 'bindings/policy.cc',
-        'bindings/delta-rule.cc', 'bindings/recurrent.cc',
+        'bindings/delta-rule.cc', 'bindings/experts.cc', 'bindings/recurrent.cc',
         'bindings/optimizer.cc',
         'dispatch.cc', 'policy-tasks.cc', 'pool.cc', 'truncate.cc', 'isa/portable.cc',
       ],

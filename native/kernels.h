@@ -180,6 +180,10 @@ struct Kernels {
   void (*combine)(int rows, int width, Columns x, Columns y);
   // Adds every row of x to `sums`.
   void (*sumRows)(int rows, int width, const float* x, float* sums);
+  // A row of y is its residual plus `count` rows of `table`, each times its factor. Those two may be null.
+  void (*mixRows)(int rows, int count, int width, const int32_t* indices, const float* factors, const float* table,
+                  const float* residual, float* y);
+  void (*dotRows)(int rows, int width, const float* a, const float* b, float* dots);
 
   void (*norm)(NormShape, const float* x, const float* gain, float* y);
   // Sets dx to the gradient plus `carried`, and adds to dGain. Either may be null.

@@ -5,6 +5,7 @@ import { execFileSync } from 'node:child_process';
 import { cudaAddon } from '../dist/device/cuda/addon.js';
 import { attentionKernels, generalKernels, nvrtcOptions, sourceOf } from '../dist/device/cuda/compile.js';
 import { deltaRuleKernels } from '../dist/device/cuda/delta-rule.js';
+import { expertKernels } from '../dist/device/cuda/experts.js';
 import { signaturesOf } from '../dist/device/cuda/kernels.js';
 import { findNvrtc } from '../dist/device/cuda/libraries.js';
 import { policyKernelSet } from '../dist/device/cuda/policy.js';
@@ -17,6 +18,7 @@ const USUAL = [
   generalKernels('bfloat16'),
   policyKernelSet,
   deltaRuleKernels('bfloat16'),
+  expertKernels('bfloat16'),
   recurrentKernels('bfloat16'),
   ...[64, 128].map((head) => attentionKernels('bfloat16', head)),
 ];

@@ -27,6 +27,7 @@ Napi::Object kernelsObject(Napi::Env env, const Kernels* kernels) {
   exportAttention(exporter);
   exportRecurrent(exporter);
   exportDeltaRule(exporter);
+  exportExperts(exporter);
   exportHead(exporter);
   exportOptimizer(exporter);
   return object;

@@ -150,6 +150,7 @@ Span<const ForestSpan> readSpans(Arguments&, int rows, int stateCount);
 
 void exportRecurrent(Exporter&);
 void exportDeltaRule(Exporter&);
+void exportExperts(Exporter&);
 void exportLayers(Exporter&);
 void exportAttention(Exporter&);
 void exportHead(Exporter&);

@@ -12,6 +12,7 @@ namespace {
 #include "matmul.h"
 #include "nf4.h"
 #include "rows.h"
+#include "experts.h"
 #include "norm.h"
 #include "activation.h"
 #include "attention-tile.h"
@@ -30,6 +31,8 @@ constexpr Kernels kKernels = {
     .linearBackward = linearBackward<Format>,
     .combine = combine,
     .sumRows = sumRows,
+    .mixRows = mixRows,
+    .dotRows = dotRows,
     .norm = norm,
     .normBackward = normBackward,
     .normHeads = normHeads,

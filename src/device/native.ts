@@ -71,6 +71,11 @@ export interface Kernels extends Packing, OptimizerKernels, RecurrentKernels {
   /** Sets the second's columns to the sum of both. The first may be one row that stands for all. */
   combine(...call: [rows: number, width: number, ...Columns, ...Columns]): void;
   sumRows(rows: number, width: number, x: Floats, sums: Floats): void;
+  mixRows(
+    rows: number, count: number, tableRows: number, width: number, indices: Int32Array, factors: Optional,
+    table: Floats, residual: Optional, y: Floats,
+  ): void;
+  dotRows(rows: number, width: number, a: Floats, b: Floats, dots: Floats): void;
   norm(...call: [...NormShape, x: Floats, gain: Floats, y: Floats]): void;
   normBackward(
     ...call: [...NormShape, x: Floats, gain: Floats, dy: Floats, carried: Optional, dx: Floats, dGain: Optional]

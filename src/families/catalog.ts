@@ -10,11 +10,12 @@ import { gpt2 } from './gpt2.js';
 import { lfm2 } from './lfm2.js';
 import { llama } from './llama.js';
 import { qwen2 } from './qwen2.js';
+import { qwen3Moe } from './qwen3-moe.js';
 import { qwen3 } from './qwen3.js';
 
 export { configOfShape } from './llama.js';
 
-export const FAMILIES: readonly Family[] = [llama, qwen2, qwen3, gpt2, lfm2];
+export const FAMILIES: readonly Family[] = [llama, qwen2, qwen3, qwen3Moe, gpt2, lfm2];
 
 export const findFamily = (modelType: unknown): Family | undefined => FAMILIES.find(({ name }) => name === modelType);
 

@@ -2,6 +2,7 @@
 //   RLR_FAMILY=qwen3 node --test test/families/cases{,.long,.cuda}.test.js
 import assert from 'node:assert/strict';
 import { openModelSource } from '../../dist/checkpoint/source.js';
+import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { range } from '../../dist/util/collections.js';
 import { TEMPERATURE } from '../support/family-cases.js';
@@ -34,13 +35,29 @@ function assertGradients(found, wanted, tolerance) {
   return Math.max(...errors);
 }
 
+/** Rounding can tip a router over to another expert. So these sequences take the routes that they have in float32. */
+async function routedExactly(folder) {
+  const requests = batch.map(({ context, tokens }) => ({
+    context: [...context, ...tokens.slice(0, -1)],
+    maxTokens: 1,
+    seed: 0,
+  }));
+  let replies;
+  await withModel(folder, new CpuDevice('float32'), async (exact) => {
+    replies = await exact.generate(requests, { ...READOUT, topK: 0, topP: 1, traced: true });
+  });
+  return batch.map((sequence, at) => ({ ...sequence, follows: replies[at].trace }));
+}
+
 /** `saved` is the model or the adapter of `savedByPeer`. */
 export async function assertAgreesWithPeer(t, model, saved, precision) {
   const [allowed, wanted] = [TOLERANCES[precision], saved.logProbs.flat()];
-  const logProbs = (await model.score(batch, READOUT)).flatMap((outputs) => [...outputs.logProbs]);
+  const routes = precision === 'mixed' && model.transformer.blueprint.blocks.some(({ choices }) => choices);
+  const sequences = routes ? await routedExactly(saved.folder) : batch;
+  const logProbs = (await model.score(sequences, READOUT)).flatMap((outputs) => [...outputs.logProbs]);
   assertClose(logProbs, wanted, allowed.logProb, 'log-probabilities');
 
-  const [found, theirs] = [await gradientsOf(model, batch, TEMPERATURE), await open(saved.gradients)];
+  const [found, theirs] = [await gradientsOf(model, sequences, TEMPERATURE), await open(saved.gradients)];
   const [read, gradients] = [theirs.adapter?.read ?? (await theirs.openWeights()), new Map()];
   for await (const tensor of model.tensors('value')) {
     gradients.set(tensor.name, new Float32Array(tensor.values.length));

@@ -1,5 +1,6 @@
 import { UserError } from '../../util/errors.js';
 import { suggest } from '../../util/suggest.js';
+import type { Experts } from '../experts.js';
 import { addon, STATISTICS_PER_ROW } from '../native.js';
 import type { AttentionPlan, Columns, InstructionSet, Kernels, Packing, SoftmaxPlan } from '../native.js';
 import { isMoment } from '../optimizer.js';
@@ -11,6 +12,7 @@ import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
 import type { Memory } from '../memory.js';
 import { Arena } from './arena.js';
 import { CpuDeltaRule } from './delta-rule.js';
+import { cpuExperts } from './experts.js';
 import { cpuMemory } from './memory.js';
 import { CpuOptimizer } from './optimizer.js';
 import { CpuRecurrent } from './recurrent.js';
@@ -80,6 +82,7 @@ export class CpuDevice implements Types.Device {
   readonly deltaRule: CpuDeltaRule;
   readonly recurrent: CpuRecurrent;
   readonly optimizer: CpuOptimizer;
+  readonly experts: Experts;
   private readonly kernels: Kernels;
 
   constructor(precision: Types.Precision, instructionSet = process.env.RLR_ISA) {
@@ -88,11 +91,12 @@ export class CpuDevice implements Types.Device {
     this.deltaRule = new CpuDeltaRule(this.kernels, this.arena);
     this.recurrent = new CpuRecurrent(this.kernels, this.arena);
     this.optimizer = new CpuOptimizer(this.arena, this.kernels);
+    this.experts = cpuExperts(this, this.kernels);
     this.description = `cpu ${set.name} ${this.kernels.arithmetic}`;
     this.memory = cpuMemory(this.kernels.arithmetic === 'float32' ? 4 : 2);
   }
 
-  private empty(rows: number, columns: number): Tensor {
+  empty(rows: number, columns: number): Tensor {
     return { rows, columns, format: this.format, data: this.arena.take(rows * columns) };
   }
 
@@ -213,14 +217,22 @@ export class CpuDevice implements Types.Device {
     return target;
   }
 
-  linear(x: Tensor, weight: Parameter, { bias, residual }: { bias?: Parameter; residual?: Tensor } = {}): Tensor {
-    const y = this.empty(x.rows, weight.rows);
+  linear(
+    x: Tensor,
+    weight: Parameter,
+    { bias, residual }: { bias?: Parameter; residual?: Tensor } = {},
+    y = this.empty(x.rows, weight.rows),
+  ): Tensor {
     weight.packing.linear(x.rows, weight.columns, weight.rows, x.data, weight.packed!, residual?.data, y.data);
     return bias ? this.addBias(y, bias) : y;
   }
 
-  linearBackward(x: Tensor, { rows, columns, slots, packed, packing }: Parameter, dy: Tensor): Tensor {
-    const dx = this.empty(x.rows, x.columns);
+  linearBackward(
+    x: Tensor,
+    { rows, columns, slots, packed, packing }: Parameter,
+    dy: Tensor,
+    dx = this.empty(x.rows, x.columns),
+  ): Tensor {
     const shape = [x.rows, columns, rows] as const;
     if (slots.gradient) this.kernels.linearBackward(...shape, x.data, slots.value!, dy.data, dx.data, slots.gradient);
     else packing.frozenBackward(...shape, packed!, dy.data, dx.data);

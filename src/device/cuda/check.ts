@@ -175,6 +175,24 @@ export const checkAttention = (device: Device, headSize: number): Promise<void> 
     trial.parameter(1, 1);
   });
 
+export const checkExperts = (device: Device): Promise<void> =>
+  compare(device, async (trial) => {
+    const [own, router] = [trial.device, { experts: 3, chosen: 2, normalised: false }];
+    const [x, weights] = [trial.tensor(ROWS, WIDTH), range(router.experts).map(() => trial.parameter(WIDTH, WIDTH))];
+    // These logits are exact in float32, so both devices choose alike.
+    const logits = own.linear(trial.tensor(ROWS, 8), trial.parameter(router.experts, 8), { format: 'float32' });
+    const routing = own.experts!.route(logits, router);
+    const [pairs, dy] = [x, trial.tensor(ROWS, WIDTH)].map((rows) => trial.hold(routing.spread(rows)));
+    const results = trial.hold(routing.weigh(trial.hold(routing.linear(pairs!, weights))));
+    trial.noteTensors({
+      'a mixture of experts': routing.collect(results, x),
+      "the experts' gradient": routing.collect(trial.hold(routing.linearBackward(pairs!, weights, dy!))),
+      "a router's gradient": routing.backward(results, dy!),
+    });
+    routing.release();
+    trial.note("an expert's gradient", await own.read(weights[1]!, 'gradient'));
+  });
+
 export const checkRecurrent = (device: Device): Promise<void> =>
   compare(device, async (trial) => {
     const [recurrent, layout] = [trial.device.recurrent!, smallForest()];

@@ -6,10 +6,11 @@ import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Format, Norm, Slot } from '../types.js';
 import { Attention, paddedHead } from './attention.js';
 import type { Attended, Cache } from './attention.js';
-import { checkAttention, checkDeltaRule, checkRecurrent } from './check.js';
+import { checkAttention, checkDeltaRule, checkExperts, checkRecurrent } from './check.js';
 import { attentionKernels } from './compile.js';
 import { Decoder } from './decoder.js';
 import { CudaDeltaRule, deltaRuleKernels } from './delta-rule.js';
+import { CudaExperts, expertKernels } from './experts.js';
 import type { Pointer } from './gpu.js';
 import { Head } from './head.js';
 import type { Kernels } from './kernels.js';
@@ -24,6 +25,7 @@ import type { Runtime } from './runtime.js';
 import { Context, Parameter, Tensor } from './tensors.js';
 
 const OPTIONAL_KERNELS = [
+  ['experts', expertKernels, checkExperts],
   ['recurrent', recurrentKernels, checkRecurrent],
   ['deltaRule', deltaRuleKernels, checkDeltaRule],
 ] as const;
@@ -37,6 +39,7 @@ export class CudaDevice implements Types.Device {
   readonly deltaRule: CudaDeltaRule;
   readonly optimizer: CudaOptimizer;
   readonly recurrent: CudaRecurrent;
+  readonly experts: CudaExperts;
   private readonly context: Context;
   private readonly attending: Attention;
 
@@ -54,6 +57,7 @@ export class CudaDevice implements Types.Device {
     this.deltaRule = new CudaDeltaRule(this.context);
     this.recurrent = new CudaRecurrent(this.context);
     this.attending = new Attention(this.context);
+    this.experts = new CudaExperts(this.context, (layout) => this.attending.standIns.get(layout)?.slots);
   }
 
   async prepare(shapes: readonly AttentionShape[], needs: readonly Types.Need[] = []): Promise<void> {
@@ -111,6 +115,7 @@ export class CudaDevice implements Types.Device {
 
   release(...held: (Tensor | Parameter | Cache | Attended | Head)[]): void {
     this.context.release(...held);
+    for (const item of held) this.experts.forget(item);
     if (held.some((item) => item instanceof Parameter)) this.attending.dropForest();
   }
 
