@@ -97,6 +97,27 @@ test("after a decoder has run past a turn's end, an episode computes only that b
   assert.ok(burst.turns > 15 && burst.prefill > 30 && burst.prefill <= 30 + steps * burst.turns, `${burst.prefill}`);
 });
 
+test("an episode whose first burst overran goes on, though its prompt's state went while it waited", async () => {
+  const model = await recurrentModel(withDecoder(new CountingDevice(), 16), { replies: 2, keptTokens: 0 });
+  const requests = groupsOf(5, 2, () => 24);
+  await model.generate(
+    groupsOf(1, 2, () => 200),
+    SAMPLING,
+  );
+  let release;
+  const [othersEnded, ended] = [new Promise((resolve) => (release = resolve)), []];
+  const respond = async (request, { room }) => (request === 0 && room > 8 ? othersEnded.then(() => [8]) : null);
+  const onFinish = (_, request) => ended.push(request) === requests.length - 1 && release();
+  const replies = await model.generate(requests, {
+    ...SAMPLING,
+    inOrder: true,
+    dialogue: { stops: [], respond },
+    onFinish,
+  });
+  assert.ok(replies[0].given > 0);
+  await assertExact(model, requests, replies);
+});
+
 test('generation that runs out of memory anywhere starts over, and gives the same', async () => {
   const [requests, options] = [groupsOf(2, 2, () => 20), { ...SAMPLING, dialogue: episodes(6) }];
   const run = async (prepare) => {
