@@ -116,7 +116,7 @@ export class PrefixCache {
       afresh += pagesFor(prefix.length - shared) + own;
       added += pagesFor(prefix.length - Math.max(shared, match.length)) + own;
       // A state may be gone by the time that it is needed.
-      const lacking = prefix.length - (this.states ? 0 : Math.max(shared, match.length));
+      const lacking = prefix.length - Math.max(shared, this.states ? 0 : match.length);
       longest = Math.max(longest, lacking);
       missing += lacking;
     });
