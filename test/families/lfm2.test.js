@@ -1,6 +1,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { countParameters, parseConfig } from '../../dist/families/catalog.js';
+import { randomFolder } from '../support/families.js';
+import { ADAMW, sampleBatch, tensorsOf } from '../support/models.js';
+import { assertClose } from '../support/numbers.js';
+import cases from './cases/lfm2.js';
+import { withModel } from './checks.js';
 
 const LFM2_1_2B = {
   model_type: 'lfm2',
@@ -30,3 +36,22 @@ test('layers and convolutions that it would compute wrongly are refused by name'
   ])
     assert.throws(() => read(changes), problem);
 });
+
+test("weight decay shrinks a convolution's filter and spares its bias, as in transformers", () =>
+  withModel(randomFolder(cases['lfm2-biased'].config), new CpuDevice('float32'), async (model) => {
+    const before = await tensorsOf(model, 'value');
+    await model.update(sampleBatch().slice(0, 1), () => 0, { temperature: 1, optimizer: { ...ADAMW, lr: 1 } });
+    const after = await tensorsOf(model, 'value');
+    for (const [kind, share] of [
+      ['weight', 1 - ADAMW.weightDecay],
+      ['bias', 1],
+    ]) {
+      const name = `model.layers.0.conv.conv.${kind}`;
+      assertClose(
+        after.get(name),
+        before.get(name).map((value) => share * value),
+        1e-6,
+        name,
+      );
+    }
+  }));
