@@ -1,4 +1,5 @@
 import type { ForestBatch, Targets } from '../device/types.js';
+import { choicesAlong } from '../model/trace.js';
 import { sum } from '../util/numbers.js';
 import { TokenForest } from './forest.js';
 import type { Branch } from './forest.js';
@@ -19,15 +20,33 @@ export interface MicroBatch extends ForestBatch {
   owners: TokenSlice;
 }
 
-/** The last token predicts nothing, so it is never run through the model. */
-const inputOf = ({ context, tokens }: Continuation): Path => context.concat(tokens.slice(0, -1));
+// Every id is below this.
+const IDS = 2 ** 24;
+
+/** 29 bits of FNV-1a, which is all that a number holds beside an id. */
+function hashOf(bytes: Uint8Array): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < bytes.length; at++) hash = Math.imul(hash ^ bytes[at]!, 0x01000193);
+  return hash >>> 3;
+}
+
+/**
+ * The last token predicts nothing, so it is never run through the model. Tokens are shared only if they follow the same
+ * choices, so `path` holds a hash of those above each id.
+ */
+function inputOf({ context, tokens, follows }: Continuation): { path: Path; choices: Uint8Array[] } {
+  const path = context.concat(tokens.slice(0, -1));
+  const choices = follows ? choicesAlong(path, follows) : [];
+  choices.forEach((own, at) => (path[at]! += IDS * hashOf(own)));
+  return { path, choices };
+}
 
 /** Splits sequences into lists of indices, cutting where they share the least. */
 export function splitBatch(
   sequences: readonly Continuation[],
   limits: Pick<Limits, 'microBatch' | 'largestMicroBatch'>,
 ): number[][] {
-  const paths = sequences.map(inputOf);
+  const paths = sequences.map((sequence) => inputOf(sequence).path);
   const order = dictionaryOrder(paths).filter((index) => sequences[index]!.tokens.length > 0);
   const shared = order.map((index, at) => (at === 0 ? 0 : sharedLength(paths[order[at - 1]!]!, paths[index]!)));
   const ownTokensBefore = [0];
@@ -61,11 +80,21 @@ export function splitBatch(
 
 /** Lays the chosen sequences out as one forest. */
 export function buildMicroBatch(sequences: readonly Continuation[], members: readonly number[]): MicroBatch {
-  const tree = buildPrefixTree(members.map((index) => inputOf(sequences[index]!)));
+  const inputs = members.map((index) => inputOf(sequences[index]!));
+  const tree = buildPrefixTree(inputs.map(({ path }) => path));
   const forest = new TokenForest();
   const branches = new Map<PrefixNode | undefined, Branch>();
-  for (const node of tree.nodes) branches.set(node, forest.fork(branches.get(node.parent), node.tokens));
+  for (const node of tree.nodes) {
+    const ids = node.tokens.map((token) => token % IDS);
+    branches.set(node, forest.fork(branches.get(node.parent), ids));
+  }
   const batch = forest.takeBatch();
+  for (const [member, { choices }] of inputs.entries()) {
+    if (choices.length === 0) continue;
+    const byRow = (batch.layout.choices ??= new Array<Uint8Array | undefined>(batch.ids.length).fill(undefined));
+    for (let branch = branches.get(tree.ends[member]); branch; branch = branch.parent)
+      for (let at = 0; at < branch.length; at++) byRow[branch.firstRow + at] = choices[branch.position + at];
+  }
 
   // The row that predicts each token, by member; then a counting sort by that row.
   const rowOf = new Int32Array(sum(members.map((sequence) => sequences[sequence]!.tokens.length)));
