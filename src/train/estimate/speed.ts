@@ -2,9 +2,11 @@
 // vocabulary, with made-up weights. So it reads no weights, and takes little time and memory.
 import { hashing } from '../../checkpoint/identity.js';
 import type { ModelSource } from '../../checkpoint/source.js';
-import { countParameters } from '../../families/catalog.js';
+import type { TransformerConfig } from '../../families/config.js';
+import { blueprintOf, countParameters } from '../../families/catalog.js';
 import { byteTokenizer } from '../../model/byte-tokenizer.js';
 import type { Continuation, Objective } from '../../model/types.js';
+import { countActiveWeights } from '../../nn/parameters.js';
 import type { TensorReader } from '../../nn/parameters.js';
 import { LocalModel } from '../../policy/local-model.js';
 import type { Demand } from '../../policy/memory.js';
@@ -30,14 +32,18 @@ export interface Speed {
   decoding(batch: number): number;
 }
 
+export const activeWeightsOf = (config: TransformerConfig): number =>
+  countActiveWeights(blueprintOf(config).parameters);
+
 function sliceOf({ source, device }: StagePlan): { slice: ModelSource; scale: number } {
   const whole = source.config;
   const fits = SLICE_WEIGHTS[device.memory.gpu ? 'gpu' : 'cpu'] / countParameters(whole);
   const layers = Math.max(1, Math.min(whole.layers, Math.floor(fits * whole.layers)));
   const vocabulary = Math.max(byteTokenizer.size, Math.round((whole.vocabulary * layers) / whole.layers));
   const config = { ...whole, layers, vocabulary, windows: whole.windows?.slice(0, layers), padId: undefined };
+  // So small that a token's embedding outweighs what the layers add to it, and tokens spread over any experts.
   const fill: TensorReader = ({ shape }, into) => {
-    for (let at = 0; at < into.length; at++) into[at] = shape.length === 1 ? 1 : ((at % 251) - 125) * 2e-4;
+    for (let at = 0; at < into.length; at++) into[at] = shape.length === 1 ? 1 : ((at % 251) - 125) * 1e-6;
   };
   const slice: ModelSource = {
     config,
@@ -108,7 +114,9 @@ export async function measureSpeed(plan: StagePlan, step: Demand, batch: number)
     const update = await updateOn([{ context: [0], tokens: [1] }]);
     const inStep = step.prompts * (step.promptTokens + step.completionsPerPrompt * step.completionTokens);
     const most = Math.max(2, Math.min(limits.microBatch, inStep));
-    let [tokens, seconds] = [Math.max(16, LEAST_WORK / 4 / countParameters(slice.config)), 0];
+    // Each weight must serve many tokens, or the time is that of reading it. An expert's serve only some.
+    const least = Math.max(16 * countParameters(slice.config), LEAST_WORK / 4) / activeWeightsOf(slice.config);
+    let [tokens, seconds] = [least, 0];
     let sequences: Continuation[];
     do {
       tokens = Math.min(most, 4 * tokens);

@@ -1,5 +1,4 @@
 // How long a stage will take: its passes, at the speed that the device has now. Rewards, tools and retries are left out.
-import { countParameters } from '../../families/catalog.js';
 import type { Demand } from '../../policy/memory.js';
 import { isShared } from '../../policy/passes.js';
 import { trainsScorer } from '../../recipe/schema.js';
@@ -7,7 +6,7 @@ import { messageOf } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
 import type { Reporter } from '../../util/reporter.js';
 import type { StagePlan } from '../stage-plan.js';
-import { measureSpeed } from './speed.js';
+import { activeWeightsOf, measureSpeed } from './speed.js';
 import type { Speed } from './speed.js';
 import { completionsOf, workOf } from './workload.js';
 import type { StageWork } from './workload.js';
@@ -33,7 +32,7 @@ function secondsOf(plan: StagePlan, plans: readonly StagePlan[], work: StageWork
   };
   const sizeOf = (name = 'policy'): number => {
     const other = outside.get(name) ?? plans.find((one) => one.stage.name === name)?.source ?? source;
-    return countParameters(other.config) / countParameters(source.config);
+    return activeWeightsOf(other.config) / activeWeightsOf(source.config);
   };
 
   const tokens = promptsOf(step, sharedTokens) + completionsOf(step) * step.completionTokens;
