@@ -184,7 +184,7 @@ struct Plain : Window<Lines, Transposed> {
     this->forCopies(step, [&](int, int place, size_t row, int column, int left) {
       const size_t at = row * this->columns() + column;
       if (this->aligned()) return startCopy(stage + place, left > 0 ? data + at : data, left > 0);
-      for (int i = 0; i < kCopy; i++) stage[place + i] = i < left ? data[at + i] : Real{};
+      _Pragma("unroll 1") for (int i = 0; i < kCopy; i++) stage[place + i] = i < left ? data[at + i] : Real{};
     });
   }
 
@@ -206,8 +206,8 @@ struct Quantized : Window<Lines, Transposed> {
   DEVICE void finish(Real* stage, int step) {
     this->forCopies(step, [&](int copy, int place, size_t row, int column, int left) {
       if (this->aligned()) return store(stage + place, fetched[copy].template decode<kCopy>(column));
-      for (int i = 0; i < kCopy; i++)
-        store(stage + place + i, i < left ? matrix.load<1>(row, column + i) : Floats<1>{});
+      _Pragma("unroll 1") for (int i = 0; i < kCopy; i++)
+          store(stage + place + i, i < left ? matrix.load<1>(row, column + i) : Floats<1>{});
     });
   }
 };
