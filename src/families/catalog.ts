@@ -6,16 +6,38 @@ import { suggest } from '../util/suggest.js';
 import type { TransformerConfig } from './config.js';
 import type { Family } from './family.js';
 import { Fields } from './fields.js';
+import { gemma3 } from './gemma3.js';
 import { gpt2 } from './gpt2.js';
+import { granite } from './granite.js';
 import { lfm2 } from './lfm2.js';
 import { llama } from './llama.js';
+import { ministral, ministral3, mistral } from './mistral.js';
+import { olmo2, olmo3 } from './olmo.js';
+import { phi3 } from './phi3.js';
 import { qwen2 } from './qwen2.js';
 import { qwen3Moe } from './qwen3-moe.js';
 import { qwen3 } from './qwen3.js';
+import { smollm3 } from './smollm3.js';
 
 export { configOfShape } from './llama.js';
 
-export const FAMILIES: readonly Family[] = [llama, qwen2, qwen3, qwen3Moe, gpt2, lfm2];
+export const FAMILIES: readonly Family[] = [
+  llama,
+  qwen2,
+  qwen3,
+  qwen3Moe,
+  gpt2,
+  smollm3,
+  mistral,
+  ministral,
+  ministral3,
+  phi3,
+  olmo2,
+  olmo3,
+  granite,
+  gemma3,
+  lfm2,
+];
 
 export const findFamily = (modelType: unknown): Family | undefined => FAMILIES.find(({ name }) => name === modelType);
 

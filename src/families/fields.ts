@@ -10,21 +10,42 @@ export class Fields {
     readonly json: Record<string, unknown>,
     private readonly text: string,
     private readonly file: string,
+    /** Where the map begins, from 1. A key that it lacks is reported there. */
+    private readonly line = 0,
   ) {}
 
+  private lineOf(key: string): number {
+    const lines = this.text.split('\n');
+    return lines.findIndex((content, at) => at + 1 >= this.line && content.includes(`"${key}"`)) + 1 || this.line;
+  }
+
   refuse(key: string, problem: string): never {
-    const line = this.text.split('\n').findIndex((content) => content.includes(`"${key}"`)) + 1;
-    throw new UserError(problem, { file: this.file, line: line || undefined });
+    throw new UserError(problem, { file: this.file, line: this.lineOf(key) || undefined });
   }
 
   within(key: string): Fields {
-    return new Fields(isRecord(this.json[key]) ? this.json[key] : {}, this.text, this.file);
+    return new Fields(isRecord(this.json[key]) ? this.json[key] : {}, this.text, this.file, this.lineOf(key));
   }
 
   /** `defaults` stand for the keys that are absent. As in transformers, one that is null stays so. */
   withDefaults(defaults: Record<string, unknown>): Fields {
     const given = Object.entries(this.json).filter(([, value]) => value !== undefined);
-    return new Fields({ ...defaults, ...Object.fromEntries(given) }, this.text, this.file);
+    return new Fields({ ...defaults, ...Object.fromEntries(given) }, this.text, this.file, this.line);
+  }
+
+  with(changes: Record<string, unknown>): Fields {
+    return new Fields({ ...this.json, ...changes }, this.text, this.file, this.line);
+  }
+
+  has(key: string): boolean {
+    return (this.json[key] ?? null) !== null;
+  }
+
+  /** `what` says in words what `isItem` takes, and for what. */
+  list<Item>(key: string, length: number, isItem: (item: unknown) => item is Item, what: string): Item[] {
+    const value = this.json[key];
+    const fits = Array.isArray(value) && value.length === length && value.every(isItem);
+    return fits ? value : this.refuse(key, `"${key}" must give ${what}.`);
   }
 
   positive(key: string, fallback?: unknown): number {

@@ -12,7 +12,8 @@ import { range } from '../util/collections.js';
 import type { TransformerConfig } from './config.js';
 import type { Dimensions } from './family.js';
 import type { Fields } from './fields.js';
-import { readRope } from './rope.js';
+import { readRotations } from './rope.js';
+import type { RopeOptions } from './rope.js';
 
 const UNBIASED = { qkv: false, attentionOut: false, mlp: false };
 
@@ -22,13 +23,12 @@ export function readBiases(fields: Fields, mlp = false): Dimensions['biases'] {
   return { qkv: biased, attentionOut: biased, mlp };
 }
 
-export interface LlamaLikeOptions {
+export interface LlamaLikeOptions extends RopeOptions {
   biases?: Dimensions['biases'];
-  partialRotary?: boolean;
 }
 
 /** `fields` come with the family's defaults. With no `head_dim`, the heads share the width. */
-export function readLlamaLike(fields: Fields, { biases = UNBIASED, partialRotary }: LlamaLikeOptions = {}): Dimensions {
+export function readLlamaLike(fields: Fields, { biases = UNBIASED, ...rotation }: LlamaLikeOptions = {}): Dimensions {
   const { pad_token_id: padId } = fields.json;
   fields.require('hidden_act', 'silu');
   const width = fields.whole('hidden_size');
@@ -44,8 +44,7 @@ export function readLlamaLike(fields: Fields, { biases = UNBIASED, partialRotary
     headSize,
     mlpWidth: fields.whole('intermediate_size'),
     vocabulary,
-    contextLength: fields.whole('max_position_embeddings'),
-    rope: readRope(fields, headSize, partialRotary),
+    ...readRotations(fields, headSize, rotation),
     normEpsilon: fields.positive('rms_norm_eps', 1e-6),
     tiedHead: fields.flag('tie_word_embeddings', false),
     biases,
@@ -59,14 +58,14 @@ export function readLlamaLike(fields: Fields, { biases = UNBIASED, partialRotary
 
 export const layerName = (at: number): string => `model.layers.${at}`;
 
-export const rmsNorm = (config: TransformerConfig, module: string, width = config.width): Norm =>
-  new Norm(module, width, { epsilon: config.normEpsilon, centred: false, offset: config.gainOffset });
+export const rmsNorm = (config: TransformerConfig, module: string, width = config.width, multiplier = 1): Norm =>
+  new Norm(module, width, { epsilon: config.normEpsilon, centred: false, offset: config.gainOffset }, multiplier);
 
 /** How a block differs from Llama's. Modules are named within the layer, and projections within `module`. */
 interface BlockOptions {
   module?: string;
-  /** The norm of its input. */
-  before?: string;
+  /** The norm of its input, or null for none. */
+  before?: string | null;
   /** The norm of its result, or a multiplier. */
   after?: string | number;
   /** The projections of its input with their outputs, in order. */
@@ -99,7 +98,7 @@ function endsOf(
   const first = new Linear(`${layer}.${module}`, { inputs: width, outputs: inputs, biased: biased[0] });
   const last = new Linear(`${layer}.${module}`, { inputs: inner, outputs: { [out]: width }, biased: biased[1] });
   return [
-    new NormedLinear(rmsNorm(config, `${layer}.${before}`), first),
+    new NormedLinear(before === null ? undefined : rmsNorm(config, `${layer}.${before}`), first),
     new Outlet(last, typeof after === 'string' ? rmsNorm(config, `${layer}.${after}`) : after),
   ];
 }
@@ -109,10 +108,12 @@ export function attentionBlock(config: TransformerConfig, at: number, options: A
   const [queries, keys] = [heads * headSize, kvHeads * headSize];
   const inputs = { q_proj: queries, k_proj: keys, v_proj: keys };
   const names = { module: 'self_attn', before: 'input_layernorm', after: 1, inputs, out: 'o_proj', ...options };
-  const rotary = { size: headSize, ...config.rope! };
+  const window = config.windows?.[at];
+  const rope = (window === undefined ? undefined : config.slidingRope) ?? config.rope!;
+  const rotary = { size: headSize, ...rope, context: config.contextLength };
   const [queryNorm, keyNorm] = options.headNorms?.map((name) => `${layerName(at)}.${names.module}.${name}`) ?? [];
   return new Attention(
-    { heads, kvHeads, headSize, window: config.windows?.[at], rotary, ...options.spec },
+    { heads, kvHeads, headSize, window, rotary, scale: config.attentionScale, ...options.spec },
     ...endsOf(config, at, names, queries, [biases.qkv, biases.attentionOut]),
     options.headNorms && {
       queries: queryNorm!,

@@ -71,7 +71,7 @@ export class Attention implements Block<KeysAndValues> {
   cost(memory: Memory): TokenCost {
     const { attention } = this;
     const { heads, kvHeads, headSize } = attention;
-    const elements = this.input.norm.width + (this.headNorm ? qkvWidth(attention) : 0) + heads * headSize;
+    const elements = this.input.linear.weight.columns + (this.headNorm ? qkvWidth(attention) : 0) + heads * headSize;
     return {
       kept: memory.bytesPerActivation * elements + memory.savedAttentionBytes(attention) + this.out.keptBytes(memory),
       cached: memory.cacheBytes(attention),

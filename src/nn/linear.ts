@@ -70,26 +70,30 @@ export class Linear {
   }
 }
 
-/** How a block reads the residual stream: a norm, then a projection. */
+/** How a block reads the residual stream: in most models a norm, then a projection. */
 export class NormedLinear {
   readonly parameters: ParameterSpec[];
 
   constructor(
-    readonly norm: Norm,
+    readonly norm: Norm | undefined,
     readonly linear: Linear,
   ) {
-    this.parameters = [...norm.parameters, ...linear.parameters];
+    this.parameters = [...(norm?.parameters ?? []), ...linear.parameters];
   }
 
   forward(runtime: Runtime, x: Tensor): Tensor {
+    if (!this.norm) return this.linear.forward(runtime, x);
     return consume(runtime, this.norm.forward(runtime, x), (normed) => this.linear.forward(runtime, normed));
   }
 
   /** Consumes `dy`. Adds `carried`, the gradient along the residual path, to the result. */
   backward(runtime: Runtime, x: Tensor, dy: Tensor, carried: Tensor): Tensor {
-    const normed = this.norm.forward(runtime, x);
-    const dNormed = this.linear.backward(runtime, normed, dy);
+    const { norm, linear } = this;
+    if (!norm)
+      return consume(runtime, dy, () => runtime.device.addColumns(linear.backward(runtime, x, dy), 0, carried, 1));
+    const normed = norm.forward(runtime, x);
+    const dNormed = linear.backward(runtime, normed, dy);
     runtime.device.release(dy, normed);
-    return consume(runtime, dNormed, () => this.norm.backward(runtime, x, dNormed, carried));
+    return consume(runtime, dNormed, () => norm.backward(runtime, x, dNormed, carried));
   }
 }

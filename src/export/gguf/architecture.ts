@@ -3,7 +3,7 @@ import { blueprintOf, familyOf } from '../../families/catalog.js';
 import { bufferedReader, transpose } from '../../nn/parameters.js';
 import type { ParameterSpec, TensorReader, TensorSpec } from '../../nn/parameters.js';
 import type { TransformerConfig } from '../../families/config.js';
-import { scaled } from '../../nn/rotary.js';
+import { slowing } from '../../nn/rotary.js';
 import { UserError } from '../../util/errors.js';
 import type { Dtype } from '../dtypes.js';
 import type { OutputTensor } from '../tensors.js';
@@ -54,10 +54,7 @@ function interleaveHalves(values: Float32Array, rows: number, headSize: number):
 /** llama.cpp takes Llama 3's scaling as a divisor for each frequency. */
 function ropeDivisors({ rope, headSize }: TransformerConfig): OutputTensor[] {
   if (!rope?.scaling) return [];
-  const divisors = new Float32Array(headSize / 2).map((_, pair) => {
-    const frequency = rope.base ** ((-2 * pair) / headSize);
-    return frequency / scaled(frequency, rope.scaling!);
-  });
+  const divisors = new Float32Array(headSize / 2).map((_, pair) => 1 / slowing({ size: headSize, ...rope }, pair));
   return [{ name: 'rope_freqs.weight', shape: [divisors.length], dtype: 'float32', values: () => divisors }];
 }
 
