@@ -1,6 +1,7 @@
 import { qkvWidth } from '../device/memory.js';
 import type { Memory } from '../device/memory.js';
 import type { AttentionShape, Device, ForestLayout, HeadNorm, KvCache, Tensor } from '../device/types.js';
+import { GATE_NEEDS, openGates } from './attention-gates.js';
 import type { AttentionSpec } from './attention-shapes.js';
 import type { Activations, Block, BlockCache, TokenCost } from './block.js';
 import type { Linear, NormedLinear } from './linear.js';
@@ -54,15 +55,19 @@ class KeysAndValues implements BlockCache {
 export class Attention implements Block<KeysAndValues> {
   readonly parameters: ParameterSpec[];
   readonly linears: Linear[];
+  readonly needs?: Block['needs'];
+  private readonly gated: boolean;
   private readonly headNorm?: { gain: ParameterSpec; kind: HeadNorm };
 
-  /** `input` gives the query, key and value heads, in that order. */
+  /** `input` gives the query, key and value heads, in that order. If it is wider, gates follow each query head. */
   constructor(
     readonly attention: AttentionSpec,
     private readonly input: NormedLinear,
     private readonly out: Outlet,
     headNorm?: HeadNormSpec,
   ) {
+    this.gated = input.linear.weight.rows > qkvWidth(attention);
+    if (this.gated) this.needs = GATE_NEEDS;
     this.headNorm = headNorm && planHeadNorm(attention, headNorm);
     this.parameters = [...input.parameters, ...(this.headNorm ? [this.headNorm.gain] : []), ...out.parameters];
     this.linears = [input.linear, out.linear];
@@ -71,11 +76,12 @@ export class Attention implements Block<KeysAndValues> {
   cost(memory: Memory): TokenCost {
     const { attention } = this;
     const { heads, kvHeads, headSize } = attention;
-    const elements = this.input.linear.weight.columns + (this.headNorm ? qkvWidth(attention) : 0) + heads * headSize;
+    const results = (this.gated ? 3 : 1) * heads * headSize;
+    const elements = this.input.linear.weight.columns + (this.headNorm ? qkvWidth(attention) : 0) + results;
     return {
       kept: memory.bytesPerActivation * elements + memory.savedAttentionBytes(attention) + this.out.keptBytes(memory),
       cached: memory.cacheBytes(attention),
-      widest: { activation: qkvWidth(attention), cache: 2 * kvHeads * headSize },
+      widest: { activation: this.input.linear.weight.rows, cache: 2 * kvHeads * headSize },
     };
   }
 
@@ -86,9 +92,9 @@ export class Attention implements Block<KeysAndValues> {
   forward(runtime: Runtime, x: Tensor, layout: ForestLayout, cache?: KeysAndValues): Activations {
     const { device, weights } = runtime;
     const { input, headNorm } = this;
-    const out = this.out.open(runtime);
     const shape = runtime.shapes.of(this.attention);
-    const qkv = input.forward(runtime, x);
+    const plain = { qkv: input.forward(runtime, x), out: this.out.open(runtime), join: (dQkv: Tensor) => dQkv };
+    const { qkv, out, join } = this.gated ? openGates(device, shape, plain.qkv, plain.out) : plain;
     const norm = headNorm && ([qkv, weights.of(headNorm.gain), headNorm.kind] as const);
     const attended = device.attention(norm ? device.normHeads(...norm) : qkv, shape, layout, cache?.pages);
     return {
@@ -97,7 +103,7 @@ export class Attention implements Block<KeysAndValues> {
         const dAttended = out.backward(attended.output, dy);
         let dQkv = consume(runtime, dAttended, () => device.attentionBackward(attended, dAttended));
         if (norm) dQkv = consume(runtime, dQkv, (dHeads) => device.normHeadsBackward(...norm, dHeads));
-        return input.backward(runtime, x, dQkv, dy);
+        return input.backward(runtime, x, join(dQkv), dy);
       },
       release() {
         // Attention consumed what it was given.
