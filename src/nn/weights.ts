@@ -56,9 +56,9 @@ export class Weights {
     return [...this.parameters.values()];
   }
 
-  /** The gains and biases. */
+  /** The gains and biases. A convolution's filter is held as they are, but has several rows. */
   vectors(): Parameter[] {
-    return this.specs.filter(({ use }) => use === 'vector').map((spec) => this.of(spec));
+    return this.specs.filter(({ use, rows }) => use === 'vector' && rows === 1).map((spec) => this.of(spec));
   }
 
   /** As Hugging Face stores them, read from the device one at a time. Valid until the weights next change. */
