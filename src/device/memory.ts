@@ -29,6 +29,13 @@ export interface Peaks {
   attentionScores: number;
   /** Of the language head's weight, where that is trained. */
   headGradient: number;
+  /** Of one layer's queries, keys and values in a micro-batch that is trained on. */
+  trainedHeads: number;
+  /** Of the layers' largest projection, and of their widest input. */
+  projection: { weights: number; inputs: number; quantized: boolean };
+  /** The tokens of the longest sequence, and the most completions at once. */
+  longest: number;
+  replies: number;
 }
 
 export interface Memory {
@@ -54,6 +61,6 @@ export interface Memory {
   mostReplies(parameters: number): number;
   /** The logits in a chunk of the language head, when the weights leave `spare` bytes of the budget. */
   headElements(spare: number): number;
-  /** All that it holds besides weights, activations and the KV cache: its libraries, and the head's logits. */
+  /** All that it holds besides weights, activations and the KV cache: its libraries, scratch and the head's logits. */
   overheadBytes(peaks: Peaks): number;
 }

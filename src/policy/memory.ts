@@ -1,10 +1,11 @@
 // Turns a memory budget into batch limits. They decide how work is cut up, and change results only by rounding.
 import { availableMemory } from '../device/cpu/machine.js';
 import { PAGE_TOKENS } from '../device/types.js';
+import { qkvWidth } from '../device/memory.js';
 import type { Memory } from '../device/memory.js';
 import { formatBytes, parseBytes } from '../util/bytes.js';
 import { UserError } from '../util/errors.js';
-import { sum } from '../util/numbers.js';
+import { greatest, sum } from '../util/numbers.js';
 import { blueprintOf } from '../families/catalog.js';
 import { countWeights } from '../nn/parameters.js';
 import type { ParameterSpec } from '../nn/parameters.js';
@@ -121,7 +122,10 @@ const sequenceOf = ({ promptTokens, completionTokens }: Demand): number => promp
 const treeOf = (demand: Demand): number => demand.promptTokens + demand.completionsPerPrompt * demand.completionTokens;
 
 /** The largest that `splitBatch` makes of it. */
-function largestMicroBatchOf(demand: Demand, { microBatch, largestMicroBatch }: Limits): number {
+function largestMicroBatchOf(
+  demand: Demand,
+  { microBatch, largestMicroBatch }: Pick<Limits, 'microBatch' | 'largestMicroBatch'>,
+): number {
   const tree = treeOf(demand);
   const wholeTrees = Math.min(demand.prompts, Math.floor(microBatch / tree)) * tree;
   const splitTree = Math.min(tree, Math.max(microBatch, demand.promptTokens / TOLERATED_WASTE), largestMicroBatch);
@@ -141,9 +145,9 @@ function cachedTokensOf(demand: Demand, { replies, cacheTokens }: Limits, stateT
 
 /** What is held besides weights, activations and the KV cache. */
 function overheadBytes(
-  { head, attentions }: Blueprint,
+  { head, attentions, parameters }: Blueprint,
   { training, generations, lora }: Workload,
-  { replies, headElements }: Pick<Limits, 'replies' | 'headElements'>,
+  { replies, headElements, microBatch, largestMicroBatch }: Omit<Limits, 'recompute' | 'cacheTokens'>,
   memory: Memory,
 ): number {
   const { rows: vocabulary, columns: width } = head;
@@ -153,11 +157,22 @@ function overheadBytes(
       ({ heads, kvHeads, headSize }) =>
         sequenceOf(demand) * (heads * demand.prompts * treeOf(demand) + replies * 2 * kvHeads * headSize),
     );
+  const demands = [...generations, ...(training ? [training] : [])];
+  const live = Math.min(replies, Math.max(0, ...generations.map((one) => one.prompts * one.completionsPerPrompt)));
+  const trained = training ? largestMicroBatchOf(training, { microBatch, largestMicroBatch }) : 0;
+  const projections = parameters.filter(({ quantizable }) => quantizable);
   const onDevice = memory.overheadBytes({
     chunkLogits: vocabulary * Math.min(headChunkRows(vocabulary, headElements), rows),
-    sampledLogits:
-      vocabulary * Math.min(replies, Math.max(0, ...generations.map((one) => one.prompts * one.completionsPerPrompt))),
-    attentionScores: Math.max(0, ...[...generations, ...(training ? [training] : [])].flatMap(scoresOf)),
+    sampledLogits: vocabulary * live,
+    attentionScores: Math.max(0, ...demands.flatMap(scoresOf)),
+    trainedHeads: trained * Math.max(0, ...attentions.map(qkvWidth)),
+    projection: {
+      weights: greatest(projections.map(({ rows, columns }) => rows * columns)),
+      inputs: greatest(projections.map(({ columns }) => columns)),
+      quantized: lora?.quantize !== undefined,
+    },
+    longest: Math.max(0, ...demands.map(sequenceOf)),
+    replies: live,
     headGradient: training && !lora ? vocabulary * width : 0,
   });
   return onDevice + (memory.gpu ? 0 : PROCESS_BYTES + vocabulary * TOKENIZER_BYTES_PER_ID);
@@ -227,7 +242,12 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
     );
   const weights = weightBytes(blueprint, work, memory);
   const headElements = memory.headElements(options.budget - weights);
-  const fixed = overheadBytes(blueprint, work, { replies, headElements }, memory) + weights;
+  // No micro-batch will be larger than these allow.
+  const bounds = {
+    microBatch: options.microBatch ?? memory.efficientMicroBatch,
+    largestMicroBatch: options.microBatch ?? Math.max(0, options.budget - weights) / perToken.recomputed,
+  };
+  const fixed = overheadBytes(blueprint, work, { ...bounds, replies, headElements }, memory) + weights;
   const spare = options.budget - fixed;
 
   const sequence = training ? sequenceOf(training) : 0;
@@ -243,7 +263,7 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
 
   const most = mostTokens(blueprint, memory);
   const largestMicroBatch = Math.min(most.batch, options.microBatch ?? Math.max(1, Math.floor(spare / trainingToken)));
-  const microBatch = Math.min(options.microBatch ?? memory.efficientMicroBatch, largestMicroBatch);
+  const microBatch = Math.min(bounds.microBatch, largestMicroBatch);
   const prefill =
     mostOf(({ prompts, promptTokens }) => Math.min(prompts * promptTokens, microBatch + promptTokens)) *
     perToken.working;

@@ -1,6 +1,7 @@
 import { addon } from '../native.js';
 
 const SLAB_FLOATS = 1 << 27;
+const LARGEST_SLAB_FLOATS = 1 << 30;
 /** All that a tiny model needs. Each large slab sets off a full garbage collection, which would outlast its run. */
 const FIRST_SLAB_FLOATS = 1 << 21;
 const LINE_FLOATS = 16;
@@ -41,7 +42,9 @@ export class Arena {
       return view;
     }
     const isSmall = this.slabs.size === 0 && size <= FIRST_SLAB_FLOATS;
-    const data = addon().allocate(isSmall ? FIRST_SLAB_FLOATS : Math.max(SLAB_FLOATS, size));
+    // Slabs grow, so that they are few: the end of one that is too short for the KV cache is filled by activations.
+    const usual = Math.min(LARGEST_SLAB_FLOATS, Math.max(SLAB_FLOATS, 2 * this.inUse));
+    const data = addon().allocate(isSmall ? FIRST_SLAB_FLOATS : Math.max(usual, size));
     this.slabs.set(data.buffer, { data, gaps: [{ start: 0, end: data.length }] });
     return this.take(floats);
   }
