@@ -1,8 +1,10 @@
-// Models of Qwen2.5's shapes with random bfloat16 weights, made on the spot.
+// Models of Qwen's shapes with random bfloat16 weights, made on the spot.
 import { appendFileSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { safetensorsHeader } from '../dist/checkpoint/safetensors.js';
+import { blueprintOf, parseConfig } from '../dist/families/catalog.js';
 import { BYTE_END_ID, BYTE_TOKENIZER_FILES } from '../dist/model/byte-tokenizer.js';
+import { tensorsIn } from '../dist/nn/parameters.js';
 import { range } from '../dist/util/collections.js';
 import { Random } from '../dist/util/random.js';
 import { scratch } from './support.js';
@@ -71,9 +73,23 @@ function writeWeights(file, tensors) {
   }
 }
 
+function writeFolder(config, tensors, files) {
+  const folder = mkdtempSync(join(scratch, 'qwen-'));
+  for (const [name, text] of Object.entries({ ...files, 'config.json': JSON.stringify(config) }))
+    writeFileSync(join(folder, name), text);
+  writeWeights(join(folder, 'model.safetensors'), tensors);
+  return folder;
+}
+
+/** Of any config.json. Returns its folder. */
+export function writeRandomModel(config) {
+  const tensors = tensorsIn(blueprintOf(parseConfig(config, '', 'config.json')).parameters);
+  const spread = tensors.map((tensor) => ({ ...tensor, spread: tensor.shape.length === 1 ? 'gain' : 'usual' }));
+  return writeFolder(config, spread, wordTokenizer(config.vocab_size));
+}
+
 /** Returns its folder. rlr samples and scores only the ids that the tokenizer in `files` has. */
 export function writeQwenShape(shape, files = wordTokenizer(shape.vocabulary)) {
-  const folder = mkdtempSync(join(scratch, 'qwen-'));
   const config = {
     architectures: ['Qwen2ForCausalLM'],
     model_type: 'qwen2',
@@ -88,8 +104,5 @@ export function writeQwenShape(shape, files = wordTokenizer(shape.vocabulary)) {
     rms_norm_eps: 1e-6,
     tie_word_embeddings: true,
   };
-  for (const [name, text] of Object.entries({ ...files, 'config.json': JSON.stringify(config) }))
-    writeFileSync(join(folder, name), text);
-  writeWeights(join(folder, 'model.safetensors'), qwenTensors(shape));
-  return folder;
+  return writeFolder(config, qwenTensors(shape), files);
 }
