@@ -43,8 +43,6 @@ export interface Memory {
   readonly gpu?: { bytes?: number };
   /** A device that cannot hold `nf4` has no figure for it. */
   readonly bytesPerWeight: Record<Exclude<Storage, 'nf4'>, number> & { nf4?: number };
-  /** What training adds to a weight: its gradient and moments. */
-  readonly bytesPerTrainedWeight: number;
   readonly bytesPerActivation: number;
   /** Gradients and scratch while a layer runs, as a multiple of the activations that it keeps. */
   readonly workingFactor: number;

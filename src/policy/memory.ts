@@ -2,7 +2,7 @@
 import { availableMemory } from '../device/cpu/machine.js';
 import { PAGE_TOKENS } from '../device/types.js';
 import { qkvWidth } from '../device/memory.js';
-import type { Memory } from '../device/memory.js';
+import type { Memory, Storage } from '../device/memory.js';
 import { formatBytes, parseBytes } from '../util/bytes.js';
 import { UserError } from '../util/errors.js';
 import { greatest, sum } from '../util/numbers.js';
@@ -20,6 +20,8 @@ import { stateBytesOf } from '../nn/states.js';
 import { TOLERATED_WASTE } from '../inference/micro-batches.js';
 import { storageOf } from '../nn/weights.js';
 import type { Role } from '../nn/weights.js';
+import { bytesElsewhere, passingBytes, stateBytes, WHOLE_STATE } from './trained-bytes.js';
+import type { StateLayout } from './trained-bytes.js';
 
 /** The largest batch of one kind. */
 export interface Demand {
@@ -44,6 +46,8 @@ export interface Workload {
   frozenTrunk?: boolean;
   /** A step generates in several rounds, so the KV cache should hold all that it generates. */
   rounds?: boolean;
+  /** Of the optimizer, where the device offers a choice. */
+  state?: StateLayout;
 }
 
 export interface MemoryPlan {
@@ -64,6 +68,8 @@ const PROCESS_BYTES = 110e6;
 const TOKENIZER_BYTES_PER_ID = 3000;
 // Freed memory is not always the right size for the next request.
 const FRAGMENTATION = 1.05;
+// Those that a refusal may suggest.
+const RANK_COUNTS = [2, 3, 4, 6, 8, 16];
 
 /** `setting` is train.memory. The default leaves a fifth of the machine's memory or, on a GPU, of the GPU's. */
 export function memoryBudget(setting: string | undefined, { gpu }: Pick<Memory, 'gpu'> = {}): number {
@@ -92,29 +98,28 @@ export function bytesPerToken({ layers, blocks, finalNorm }: Blueprint, memory: 
 
 /** The bytes of every model's weights, gradients and moments. */
 function weightBytes(whole: Blueprint, work: Workload, memory: Memory): number {
-  const { bytesPerWeight, bytesPerTrainedWeight } = memory;
+  const { state = WHOLE_STATE } = work;
+  const bytesIn = (spec: ParameterSpec, storage: Storage): number =>
+    spec.rows * spec.columns * memory.bytesPerWeight[storage]! - bytesElsewhere(spec, storage, state);
   const bytesOf = (specs: ParameterSpec[], role: Role, lora?: LoraSettings): number =>
-    sum(specs.map((spec) => spec.rows * spec.columns * bytesPerWeight[storageOf(spec, role, lora?.quantize)]!));
+    sum(specs.map((spec) => bytesIn(spec, storageOf(spec, role, lora?.quantize))));
   const separate = (work.separate ?? []).map((other) => {
     const blueprint = blueprintOf(other.config);
     const own = other.lora ? loraBlueprintOf(blueprint, other.lora).parameters : blueprint.parameters;
     return (
       (other.lora ? bytesOf(blueprint.parameters, 'under-adapter', other.lora) : 0) +
       bytesOf(own, other.lora || other.optimised ? 'trained' : 'fixed') +
-      (other.optimised ? bytesPerTrainedWeight * countWeights(own) : 0)
+      (other.optimised ? stateBytes(own, state) : 0)
     );
   });
   const own = work.lora ? loraBlueprintOf(whole, work.lora).parameters : whole.parameters;
   const changing = [...(work.training ? [{ optimised: !work.frozenTrunk }] : []), ...(work.learners ?? [])];
   return (
     sum(separate) +
+    (memory.gpu ? 0 : passingBytes(own, state)) +
     (work.lora ? bytesOf(whole.parameters, 'under-adapter', work.lora) : 0) +
     (work.frozenCopies + (work.training ? 0 : 1)) * bytesOf(own, work.lora ? 'trained' : 'fixed') +
-    sum(
-      changing.map(
-        ({ optimised }) => bytesOf(own, 'trained') + (optimised ? bytesPerTrainedWeight * countWeights(own) : 0),
-      ),
-    )
+    sum(changing.map(({ optimised }) => bytesOf(own, 'trained') + (optimised ? stateBytes(own, state) : 0)))
   );
 }
 
@@ -195,12 +200,18 @@ function refuse(least: number, blueprint: Blueprint, work: Workload, options: Me
   const quantized = { ...work, lora: resolveLora({ quantize: 'nf4' }, blueprint, lora) };
   const isWorthQuantizing =
     training && !lora?.quantize && weightBytes(blueprint, quantized, memory) < Math.min(budget, 0.9 * weights);
+  const fitsWith = (changed: Partial<StateLayout>): boolean =>
+    !!work.state &&
+    least - weights + weightBytes(blueprint, { ...work, state: { ...work.state, ...changed } }, memory) <= budget;
+  const ranks = RANK_COUNTS.find((count) => count > (work.state?.ranks ?? 1) && fitsWith({ ranks: count }));
   // Only training has a recipe to change.
   const settings = training ? ' (rollout.max_prompt_tokens, rollout.max_tokens)' : '';
   const remedies = [
     'a smaller model',
     ...(training && !lora ? ['LoRA (lora: {})'] : []),
     ...(isWorthQuantizing ? [QUANTIZE_ADVICE] : []),
+    ...(fitsWith({ bits: 8 }) ? ['8-bit moments (optimizer.bits: 8)'] : []),
+    ...(ranks ? [`${ranks} MPI ranks that each have this budget, since they divide the optimizer state`] : []),
     ...(weights < budget ? [`shorter prompts and completions${settings}`] : []),
     ...(microBatch ? ['a smaller train.micro_batch'] : []),
     ...(frozenCopies > 0 && !lora ? ['no KL term, which holds a second model'] : []),

@@ -1,7 +1,9 @@
 // How a trained parameter's optimizer state is held, and what that costs the rank that holds the most.
+import type { Storage } from '../device/memory.js';
 import { isSmall, momentWords, partOf } from '../device/optimizer.js';
 import type { MomentBits } from '../device/optimizer.js';
 import type { ParameterSpec } from '../nn/parameters.js';
+import { sum } from '../util/numbers.js';
 
 const FLOAT = Float32Array.BYTES_PER_ELEMENT;
 
@@ -13,6 +15,8 @@ export interface StateLayout {
   dividesValues: boolean;
 }
 
+export const WHOLE_STATE: StateLayout = { bits: 32, ranks: 1, dividesValues: false };
+
 /**
  * A table keeps float32, as in transformers' Trainer. A rare token's row would share blocks with a common one's, and
  * its first moment would stick at a coarse code and move it for ever.
@@ -20,12 +24,19 @@ export interface StateLayout {
 export const momentBitsOf = (spec: ParameterSpec, bits: MomentBits = 32): MomentBits =>
   spec.use === 'projection' && !isSmall(spec) ? bits : 32;
 
-const ownElements = (spec: ParameterSpec, ranks: number): number => partOf(spec, { rank: 0, ranks }).count;
+const elementsOf = (spec: ParameterSpec, ranks = 1): number => partOf(spec, { rank: 0, ranks }).count;
 
-/** Its gradient, which is whole, and its moments. */
-export const stateBytes = (spec: ParameterSpec, { bits, ranks }: StateLayout): number =>
-  FLOAT * (spec.rows * spec.columns + 2 * momentWords(ownElements(spec, ranks), momentBitsOf(spec, bits)));
+/** Their gradients, which are whole, and their moments. */
+export const stateBytes = (specs: readonly ParameterSpec[], { bits, ranks }: StateLayout): number =>
+  FLOAT *
+  sum(specs.map((spec) => elementsOf(spec) + 2 * momentWords(elementsOf(spec, ranks), momentBitsOf(spec, bits))));
 
-/** Of a projection's float32 weights, those that only the other ranks hold. */
-export const bytesElsewhere = (spec: ParameterSpec, { ranks, dividesValues }: StateLayout): number =>
-  dividesValues ? FLOAT * (spec.rows * spec.columns - ownElements(spec, ranks)) : 0;
+/** The float32 weights that only the other ranks hold. */
+export const bytesElsewhere = (spec: ParameterSpec, storage: Storage, { ranks, dividesValues }: StateLayout): number =>
+  dividesValues && storage === 'projection' ? FLOAT * (elementsOf(spec) - elementsOf(spec, ranks)) : 0;
+
+/** On its way to or from a checkpoint, a coded or divided moment is whole in the host's memory, and so is the one before. */
+export const passingBytes = (specs: readonly ParameterSpec[], { bits, ranks }: StateLayout): number =>
+  2 *
+  FLOAT *
+  Math.max(0, ...specs.filter((spec) => ranks > 1 || momentBitsOf(spec, bits) === 8).map((spec) => elementsOf(spec)));

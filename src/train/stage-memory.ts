@@ -44,9 +44,15 @@ export function planStageMemory(
       !!stage.rollout_steps?.length ||
       training.completionsPerPrompt > stage.rollout.group);
   for (const { config } of [source, ...(others.separate ?? [])]) requireNeeds(device, blueprintOf(config));
+  const { optimizer } = device;
+  const state = optimizer && {
+    bits: rack.momentBits,
+    ranks: optimizer.peers?.ranks ?? 1,
+    dividesValues: optimizer.dividesValues,
+  };
   return planMemory(
     source.config,
-    { training, generations, rounds, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },
+    { training, generations, rounds, state, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },
     {
       budget: memoryBudget(memory, device.memory),
       memory: device.memory,

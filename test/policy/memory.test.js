@@ -53,11 +53,25 @@ test('a tighter budget shrinks micro-batches, then recomputes, then refuses; the
   assert.throws(() => plan(3, { frozenCopies: 1 }), /no KL term/);
 });
 
+test('8-bit moments and more ranks make room, and a refusal names them where they would', () => {
+  const state = { bits: 32, ranks: 1, dividesValues: false };
+  const saved = (changed) => plan(20).expectedPeak - plan(20, { state: { ...state, ...changed } }).expectedPeak;
+  // By hand. Gains stay whole, the table keeps float32, and a checkpoint passes two of the largest through the host.
+  const [table, projections, gates] = [49152 * 576, 134_515_008 - 49152 * 576 - 35_136, 3072 * 576];
+  assert.equal(saved({ bits: 8 }), projections * (6 - 8 / 256) - 8 * gates);
+  assert.equal(saved({ ranks: 4 }), 6 * (table + projections) - 8 * table);
+  assert.equal(saved({ ranks: 4, dividesValues: true }), 9 * (table + projections) - 8 * table);
+
+  assert.throws(() => plan(2.5, { state }), /optimizer\.bits: 8.*, or 3 MPI ranks that each have this budget/);
+  assert.ok(plan(2.5, { state: { ...state, ranks: 3 } }).expectedPeak <= 2.5e9);
+  for (const hopeless of [() => plan(1.5, { state }), () => plan(2.5)])
+    assert.throws(hopeless, ({ message }) => !/ranks|8-bit/.test(message));
+});
+
 test('a GPU that computes in bfloat16 is planned for by its own costs and sizes', () => {
   const memory = {
     gpu: { bytes: 80e9 },
     bytesPerWeight: { plain: 4, projection: 6, frozen: 2 },
-    bytesPerTrainedWeight: 12,
     bytesPerActivation: 2,
     workingFactor: 2,
     efficientMicroBatch: 16384,

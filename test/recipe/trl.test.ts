@@ -134,6 +134,9 @@ test('each trainer and loss gives a recipe that loads', async () => {
       { 'dataset.mix.part2.weight': 0.8 },
     ],
     ['sft.yaml', 'dataset_train_split: train_sft[:50]', { 'dataset.split': 'train_sft', 'dataset.limit': 50 }],
+    ['sft.yaml', 'optim: adamw_8bit', { 'optimizer.bits': 8 }],
+    ['sft.yaml', 'optim: paged_adamw_8bit', { 'optimizer.bits': 8 }],
+    ['sft.yaml', 'optim: paged_adamw_32bit', { 'optimizer.bits': undefined }],
     ['dpo.yaml', 'evaluation_strategy: steps\neval_steps: 7', { 'eval.every': 7 }],
   ] as const) {
     const { recipe } = await converted(config, {}, name);

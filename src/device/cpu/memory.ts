@@ -14,7 +14,6 @@ const USUAL_THREADS = 16;
 /** `packed` is the bytes of a weight in the form that the products read. */
 export const cpuMemory = (packed: number): Memory => ({
   bytesPerWeight: { plain: FLOAT, projection: FLOAT + packed, frozen: packed, nf4: NF4_BYTES },
-  bytesPerTrainedWeight: 3 * FLOAT,
   bytesPerActivation: FLOAT,
   workingFactor: 2,
   // By this size each weight that is read is used a thousand times.

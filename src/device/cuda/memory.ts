@@ -18,7 +18,6 @@ export function cudaMemory(format: Format, bytes: number): Memory {
   return {
     gpu: { bytes },
     bytesPerWeight: { plain: size + master, projection: size + master, frozen: size, nf4: NF4_BYTES },
-    bytesPerTrainedWeight: 3 * BYTES.float32,
     bytesPerActivation: size,
     workingFactor: 2,
     // Each micro-batch reads and writes every gradient, and attention needs many runs to fill the GPU.

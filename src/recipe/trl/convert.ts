@@ -164,13 +164,17 @@ function intervalOf(config: Config, what: 'save' | 'eval', inSteps: (key: string
 }
 
 function optimizerOf(config: Config): Tree {
-  if (!/^adamw_(torch|hf|apex)/.test(config.text('optim') ?? '')) config.differs('optim');
+  const optim = config.text('optim') ?? '';
+  // Paging only moves the moments between the GPU and the host.
+  if (!/^(paged_)?adamw_(torch(_fused|_xla|_npu_fused)?|hf|apex_fused|32bit|(bnb_|torch_)?8bit)$/.test(optim))
+    config.differs('optim', 'rlr has only AdamW, with moments of 32 or 8 bits');
   const keys = { beta1: 'adam_beta1', beta2: 'adam_beta2', epsilon: 'adam_epsilon', clip: 'max_grad_norm' };
   // These defaults are ours too.
   const changed = Object.entries(keys).filter(([, key]) => config.number(key) !== DEFAULTS[config.trainer][key]);
   return {
     ...Object.fromEntries(changed.map(([ours, key]) => [ours, config.number(key) ?? 0])),
     weight_decay: config.number('weight_decay') || undefined,
+    bits: /adamw.*8bit$/.test(optim) ? 8 : undefined,
   };
 }
 

@@ -81,6 +81,7 @@ export const COUNTERPARTS: readonly Counterpart[] = [
   row('optimizer.beta2', 'adam_beta2'),
   row('optimizer.epsilon', 'adam_epsilon'),
   row('optimizer.weight_decay', 'weight_decay', '.actor.optim.weight_decay'),
+  row('optimizer.bits', 'optim', '', '8 for `adamw_8bit`'),
   row('optimizer.clip', 'max_grad_norm', '.actor.grad_clip'),
   row('eval.every', 'eval_steps eval_strategy', 'trainer.test_freq'),
   row('eval.samples', 'num_generations_eval', '.rollout.val_kwargs.n'),
@@ -90,7 +91,7 @@ export const COUNTERPARTS: readonly Counterpart[] = [
 
 /** TRL's keys that change what is trained or kept, by what there is to say of them. */
 const LACKING: Record<string, string> = {
-  'rlr has only AdamW': 'optim optim_args optim_target_modules',
+  'rlr has only AdamW': 'optim_args optim_target_modules',
   'rlr has no dropout': 'lora_dropout',
   'an adapter here is plain LoRA on the linear layers': 'use_dora lora_modules_to_save lora_target_parameters',
   'the base of an adapter is held at 16 bits or, with `lora.quantize`, in NF4 with plain scales':
