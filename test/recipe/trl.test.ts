@@ -216,3 +216,15 @@ test("a dataset that is named as in `load_dataset` is given the hub's address", 
   const recipe = join(scratch({ 'a.yaml': 'model: a/b\ndataset: openai/gsm8k\nrewards: [math]' }), 'a.yaml');
   await assert.rejects(loadRecipe({ recipe }), /write hf:\/\/datasets\/openai\/gsm8k/);
 });
+
+test('load_in_4bit becomes lora.quantize, and whatever would round otherwise is told', () => {
+  const outcome = (given: object) => {
+    const all = { model_name_or_path: 'a/b', dataset_name: 'c/d', load_in_4bit: true, lora_dropout: 0, ...given };
+    const { recipe, differences } = convert(all, 'reward', '.');
+    return [(recipe.lora as { quantize?: string } | undefined)?.quantize, ...differences.map(({ key }) => key)];
+  };
+  assert.deepEqual(outcome({ use_peft: true, bnb_4bit_quant_type: 'nf4' }), ['nf4']);
+  assert.deepEqual(outcome({}), [undefined, 'load_in_4bit']);
+  const other = { bnb_4bit_quant_type: 'fp4', use_bnb_nested_quant: true };
+  assert.deepEqual(outcome({ use_peft: true, ...other }), ['nf4', ...Object.keys(other)]);
+});

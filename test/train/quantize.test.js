@@ -38,8 +38,8 @@ const folder = scratch({ ...TINY, 'nf4.yaml': JSON.stringify(RECIPE) });
 process.env.RLR_CACHE = join(folder, 'cache');
 const common = { recipe: join(folder, 'nf4.yaml'), store: join(folder, 'runs'), threads: 1 };
 const { store, threads } = common;
-const said = async (subject) =>
-  (await generate({ store, threads, subject, prompt: ['1+2?'], temperature: 0, maxTokens: 4 })).completions[0].logprobs;
+const said = async (model) =>
+  (await generate({ store, threads, model, prompt: ['1+2?'], temperature: 0, maxTokens: 4 })).completions[0].logprobs;
 
 async function scores(source, options) {
   const model = await LocalModel.load(source, new CpuDevice('float32'), LIMITS, options);

@@ -46,15 +46,17 @@ async function crowded(t) {
 test('wherever loading runs out of memory, it leaves nothing behind', needsCuda, async (t) => {
   const { source, device, leave, leaked } = await crowded(t);
   const lora = resolveLora({ rank: 4 }, blueprintOf(source.config));
-  for (const options of [{ values: 8 }, { fixed: true }, { lora, values: 8 }]) {
+  for (const options of [{ values: 8 }, { fixed: true }, { lora, values: 8 }, { lora: { ...lora, quantize: 'nf4' } }]) {
     let [room, model] = [0, undefined];
     for (; !model; room += 1024) {
       leave(room);
+      // The collector may meanwhile free a rotary table.
+      const before = leaked();
       model = await LocalModel.load(source, device, LIMITS, options).catch(({ message }) => {
         assert.match(message, /^The model's weights do not fit\. The GPU has no room for .* in use\.$/);
       });
       model?.dispose();
-      assert.equal(leaked(), 0, `${JSON.stringify(options)} in ${room} bytes`);
+      assert.ok(leaked() <= before, `${JSON.stringify(options)} in ${room} bytes`);
     }
     assert.ok(room > 10 * 1024);
   }
@@ -70,7 +72,8 @@ test('nor does a model whose weights cannot be read', needsCuda, async (t) => {
 
 test('training says what did not fit, and advises only what can help', needsCuda, async (t) => {
   const { leave, weightBytes, leaked } = await crowded(t);
-  const advice = 'in use\\. Close other .* Or train again with LoRA \\(lora: {}\\), or a smaller model\\.$';
+  const advice =
+    'in use\\. Close other .* Or train again with LoRA \\(lora: {}\\), or [^,]*nf4\\), or a smaller model\\.$';
   for (const [what, share] of Object.entries({ weights: 0.5, 'gradients and optimizer state': 2 })) {
     leave(share * weightBytes);
     await assert.rejects(run('cuda'), {
