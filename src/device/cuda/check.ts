@@ -5,6 +5,7 @@ import { Random } from '../../util/random.js';
 import { CpuDevice } from '../cpu/cpu-device.js';
 import { columnsOf } from '../recurrent.js';
 import type { MomentBits } from '../optimizer.js';
+import { NF4_BLOCK } from '../nf4.js';
 import { PAGE_TOKENS } from '../types.js';
 import type { AttentionShape, Device, ForestLayout, Parameter, Tensor } from '../types.js';
 import { CudaUnavailable } from './libraries.js';
@@ -135,8 +136,23 @@ async function head(trial: Trial): Promise<void> {
   });
 }
 
+function quantized(trial: Trial): void {
+  const { device } = trial;
+  const weight = trial.hold(device.createParameter(WIDTH, 5 * NF4_BLOCK, 'nf4'));
+  device.write(weight, 'value', (values) => values.set(trial.values(values.length)));
+  const x = trial.tensor(ROWS, weight.columns);
+  trial.noteTensors({
+    'a 4-bit projection': device.linear(x, weight),
+    "a 4-bit projection's gradient": device.linearBackward(x, weight, trial.tensor(ROWS, WIDTH)),
+  });
+}
+
 export const checkGeneral = (device: Device): Promise<void> =>
-  compare(device, (trial) => layers(trial).then(() => head(trial)));
+  compare(device, (trial) =>
+    layers(trial)
+      .then(() => head(trial))
+      .then(() => quantized(trial)),
+  );
 
 /** A prompt of 70 tokens, with completions of 9 and 5. */
 export function smallForest(): ForestLayout {
