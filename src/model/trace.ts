@@ -7,6 +7,10 @@ export interface Trace {
   readonly choices: string;
 }
 
+/** A model that chooses nothing leaves no trace. */
+export const traceBytesPerToken = (choices: number): number =>
+  choices && ((Int32Array.BYTES_PER_ELEMENT + choices) * 4) / 3;
+
 const base64 = ({ buffer, byteOffset, byteLength }: ArrayBufferView): string =>
   Buffer.from(buffer, byteOffset, byteLength).toString('base64');
 
