@@ -43,11 +43,12 @@ const [FULL, LINEAR] = ['full_attention', 'linear_attention'];
 
 function readAttends(fields: Fields, layers: number): boolean[] {
   const interval = fields.whole('full_attention_interval', 4);
-  const types = fields.json.layer_types ?? range(layers).map((at) => ((at + 1) % interval === 0 ? FULL : LINEAR));
-  if (!Array.isArray(types) || types.length !== layers || !types.every((type) => type === FULL || type === LINEAR))
-    fields.refuse('layer_types', `"layer_types" must give "${FULL}" or "${LINEAR}" for each of the ${layers} layers.`);
-  if (!types.includes(FULL)) fields.refuse('layer_types', `at least one layer must have "${FULL}".`);
-  return types.map((type) => type === FULL);
+  const isType = (type: unknown): type is string => type === FULL || type === LINEAR;
+  const what = `"${FULL}" or "${LINEAR}" for each of the ${layers} layers`;
+  const attends = fields.has('layer_types')
+    ? fields.list('layer_types', layers, isType, what).map((type) => type === FULL)
+    : range(layers).map((at) => (at + 1) % interval === 0);
+  return attends.includes(true) ? attends : fields.refuse('layer_types', `at least one layer must have "${FULL}".`);
 }
 
 function readDeltaNet(fields: Fields): Qwen35Config['deltaNet'] {
