@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { textConfigOf } from '../../dist/checkpoint/multimodal.js';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { parseConfig } from '../../dist/families/catalog.js';
 import { FAMILY_CASES, savedByPeer } from '../support/family-cases.js';
@@ -12,7 +13,7 @@ import { assertAgreesWithPeer, assertSamplerIsExact, withModel } from './checks.
 for (const [name, { config }] of Object.entries(FAMILY_CASES)) {
   test(`${name}: its config reads the same once transformers has spelt it out`, needsPeers(), () => {
     const saved = JSON.parse(readFileSync(join(savedByPeer(name).model.folder, 'config.json'), 'utf8'));
-    const read = (json) => JSON.parse(JSON.stringify(parseConfig(json, '', 'config.json')));
+    const read = (json) => JSON.parse(JSON.stringify(parseConfig(textConfigOf(json) ?? json, '', 'config.json')));
     assert.deepEqual(read(config), read(saved));
   });
 
