@@ -45,7 +45,7 @@ export class Linear {
   forward({ device, weights, adapter }: Runtime, x: Tensor, residual?: Tensor, products: Products = device): Tensor {
     let y = products.linear(x, weights.of(this.weight), { bias: this.bias && weights.of(this.bias), residual });
     if (!adapter) return y;
-    for (const { a, b, first } of adapter.blueprint.pairs.get(this.weight)!) {
+    for (const { a, b, first } of adapter.blueprint.pairs.get(this.weight) ?? []) {
       const narrow = products.linear(x, adapter.weights.of(a));
       const change = products.linear(narrow, adapter.weights.of(b));
       y = device.addColumns(y, first, change, adapter.blueprint.scale);
@@ -58,7 +58,7 @@ export class Linear {
     if (this.bias) device.biasBackward(weights.of(this.bias), dy);
     let dx = products.linearBackward(x, weights.of(this.weight), dy);
     if (!adapter) return dx;
-    for (const { a, b, first } of adapter.blueprint.pairs.get(this.weight)!) {
+    for (const { a, b, first } of adapter.blueprint.pairs.get(this.weight) ?? []) {
       const narrow = products.linear(x, adapter.weights.of(a));
       const dChange = device.sliceColumns(dy, first, b.rows, adapter.blueprint.scale);
       const dNarrow = products.linearBackward(narrow, adapter.weights.of(b), dChange);
