@@ -32,9 +32,8 @@ function encoding({ source: { tokenizer, files }, training }: Subject): string[]
     messages = withGuide(messages, variables.tools);
     delete variables.tools;
   }
-  // Llama 3.2's template would take today's date, where rlr's always see this one.
-  const template = [files['chat_template.jinja'], files['tokenizer_config.json']].join();
-  if (template.includes('strftime_now')) variables.date_string ??= '26 Jul 2024';
+  // A template would take today's date, where rlr's always see one.
+  const isDated = [files['chat_template.jinja'], files['tokenizer_config.json']].join().includes('strftime_now');
   const keyword = ([name, value]: [string, unknown]): string =>
     name === 'tools'
       ? 'tools=tools'
@@ -42,12 +41,14 @@ function encoding({ source: { tokenizer, files }, training }: Subject): string[]
         ? `${name}=${literal(value)}`
         : `**${literal({ [name]: value })}`;
   return [
+    ...(isDated ? ['from datetime import date\n'] : []),
     `messages = [\n${messages.map(({ role, content }) => `    {"role": "${role}", "content": ${literal(content)}},\n`).join('')}]`,
     ...('tools' in variables ? [`tools = ${literal(variables.tools, 4)}`] : []),
     call(
       'inputs = tokenizer.apply_chat_template',
       'messages',
       ...Object.entries(variables).map(keyword),
+      ...(isDated ? ['strftime_now=date(2024, 7, 26).strftime'] : []),
       'add_generation_prompt=True',
       'return_dict=True',
       'return_tensors="pt"',
