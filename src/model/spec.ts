@@ -67,7 +67,7 @@ export const loraSchema = Options(
       Type.Array(Type.String(), {
         minItems: 1,
         description:
-          'Modules such as `q_proj`, `embed_tokens` or `lm_head`. The default, `all-linear`, is every projection inside the layers.',
+          'Modules such as `q_proj`, `embed_tokens` or `lm_head`. `all-linear` is every projection inside the layers, and the default is that without any experts.',
       }),
     ),
     quantize: Type.Optional(

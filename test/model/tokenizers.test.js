@@ -16,6 +16,7 @@ const AWKWARD = [
   ...['', ' ', '\n', '  a', 'a\u00a0b\u2003c\u3000', 'a\u0085b \u0085 \x1c\x1f', '\ufeffa \ufeff b', 'a\u200bb\0'],
   ...['Cafe\u0301 \u212b ﬁ 각'.normalize('NFD'), "'ſ'S 'K İı", 'Ⅻ ①② ٣٤٥٦ 𝟙𝟚𝟛𝟜', '__proto__ constructor', '▁a▁ b'],
   ...['a<|im_end|> b\n<think>\n\n</think> c<tool_call>', ' <|eot_id|>a<|endoftext|>\n', '<s>a</s> b <s> c', '<0x41>'],
+  ...['<|user|>\n a<|end|> \n<|assistant|>', '<end_of_turn>\n\n\n   a', "camelCase HTTPServer DON'T a/\n/b"],
 ];
 
 const turns = (...contents) => contents.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
@@ -37,16 +38,23 @@ const VARIABLES = {
   'llama3.2': [{}, { tools }],
   sentencepiece: [{}],
   metaspace: [{}],
+  tekken: [{}],
+  phi3: [{}],
+  phi4: [{}],
+  olmo3: [{}, { tools }],
+  gemma3: [{}],
+  'qwen3.5': [{}, { enable_thinking: false, tools }],
 };
 
-const SAME_PIPELINE_AS_ANOTHER = ['qwen2.5', 'llama3', 'llama3.2'];
+/** The others get a few problems, which keeps the test short. */
+const READ_ALL_PROBLEMS = /^(qwen3$|llama3.1|sentencepiece|metaspace|.*SmolLM2|.*gpt2)/;
 
 async function compare(models) {
   const rows = readFileSync(join(sharedData, 'math500/test.jsonl'), 'utf8').trim().split('\n').map(JSON.parse);
   const math = rows.flatMap(({ problem, solution }) => [problem, solution]);
   const requests = models.map(({ name, folder, variables }) => ({
     folder,
-    texts: [...AWKWARD, ...WORLD_TEXTS, ...(SAME_PIPELINE_AS_ANOTHER.includes(name) ? [] : math)],
+    texts: [...AWKWARD, ...WORLD_TEXTS, ...(READ_ALL_PROBLEMS.test(name) ? math : math.slice(0, 20))],
     chats: variables.flatMap((own) => CHATS.map((messages) => ({ messages, variables: own }))),
   }));
   const answers = askPeer('tokenize_texts.py', requests);
@@ -64,6 +72,7 @@ async function compare(models) {
     });
     const opened = new Map();
     for (const [at, { messages, variables }] of requests[index].chats.entries()) {
+      if (expected.chats[at] === null && messages.at(-1).content === THOUGHT) continue;
       if (!opened.has(variables)) opened.set(variables, (await openFolder(folder, variables, quiet)).tokenizer);
       const chat = opened.get(variables);
       check('chat', { text: chat.renderPrompt(messages), ids: chat.encodePrompt(messages) }, expected.chats[at]);
@@ -73,23 +82,25 @@ async function compare(models) {
 }
 
 test(
-  'the pipelines and templates of Qwen and Llama agree with transformers',
+  'the pipelines and templates of the families agree with transformers',
   { ...needsPeers(), ...needsSharedData() },
   () =>
     compare(Object.entries(VARIABLES).map(([name, variables]) => ({ name, folder: pipelineFolder(name), variables }))),
 );
 
-test(
-  'SmolLM2 and GPT-2 agree with transformers',
-  { ...needsPeers(), ...needsSharedData(), ...needsHub() },
-  async () => {
-    const open = async (name, variables) => {
-      const { files } = await openModelSource({ source: name, chat: true }, 0, quiet);
-      return { name, folder: scratch(files), variables };
-    };
-    await compare([await open('HuggingFaceTB/SmolLM2-135M-Instruct', [{}]), await open('distilbert/distilgpt2', [])]);
-  },
-);
+test('real tokenizers agree with transformers', { ...needsPeers(), ...needsSharedData(), ...needsHub() }, async () => {
+  const open = async (name, variables) => {
+    const { files } = await openModelSource({ source: name, chat: true }, 0, quiet);
+    return { name, folder: scratch(files), variables };
+  };
+  await compare([
+    await open('HuggingFaceTB/SmolLM2-135M-Instruct', [{}]),
+    await open('distilbert/distilgpt2', []),
+    await open('HuggingFaceTB/SmolLM3-3B', [{}, { enable_thinking: false }]),
+    await open('allenai/OLMo-2-0425-1B-Instruct', [{}]),
+    await open('ibm-granite/granite-3.3-2b-instruct', [{}, { thinking: true, tools }]),
+  ]);
+});
 
 test('templates strip as Python does, and the date stands still', () => {
   const render = (template) => compileTemplate(template)({ text: '\n\n a\x1f\n' });
