@@ -3,6 +3,7 @@
 import type { Family } from './family.js';
 import { attentionBlock, HEAD_NORMS, llamaLikeBlueprint, mlpBlock, readBiases, readLlamaLike } from './llama-like.js';
 import { withSliding } from './windows.js';
+import { LLAMA_LIKE_GGUF, plusOne, POST_NORMS_GGUF } from './gguf.js';
 
 // The `text_config` of a multimodal checkpoint leaves out whatever equals these.
 const DEFAULTS = {
@@ -27,6 +28,19 @@ export const gemma3: Family = {
   name: 'gemma3_text',
   classes: { languageModel: 'Gemma3ForCausalLM', sequenceClassifier: 'Gemma3TextForSequenceClassification' },
   multimodal: { name: 'gemma3', class: 'Gemma3ForConditionalGeneration' },
+  gguf: {
+    ...LLAMA_LIKE_GGUF,
+    architecture: 'gemma3',
+    has: ['head_dim', 'windows', 'tying'],
+    modules: POST_NORMS_GGUF,
+    change(module, { attentionScale, layers, width, heads, headSize }) {
+      if (!module.endsWith('q_norm')) return module.endsWith('norm') ? plusOne : undefined;
+      // llama.cpp guesses the scores' scale, and takes 62 layers for the 27B model. The queries' gains make up for it.
+      const ratio = attentionScale! * Math.sqrt(layers === 62 ? Math.floor(width / heads) : headSize);
+      return (values) => values.map((value) => ratio * (value + 1));
+    },
+    unsupported: ({ rope }) => (rope!.scaling?.type === 'yarn' ? 'YaRN' : undefined),
+  },
   read(given) {
     // `hidden_act` means nothing here.
     const fields = given.withDefaults(DEFAULTS).with({ hidden_act: null });

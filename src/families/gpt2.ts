@@ -69,6 +69,7 @@ export const gpt2: Family = {
   tokenClassifierHead: 'classifier',
   gguf: {
     architecture: 'gpt2',
+    has: ['biases', 'tying'],
     epsilonKey: 'attention.layer_norm_epsilon',
     modules: {
       'transformer.wte': 'token_embd',

@@ -4,6 +4,7 @@ import type { TransformerConfig } from './config.js';
 import { withoutWindows } from './family.js';
 import type { Family } from './family.js';
 import { attentionBlock, llamaLikeBlueprint, mlpBlock, readBiases, readLlamaLike, rmsNorm } from './llama-like.js';
+import { LLAMA_GGUF } from './gguf.js';
 
 export interface GraniteConfig extends TransformerConfig {
   residualScale: number;
@@ -22,6 +23,16 @@ const DEFAULTS = {
 export const granite: Family<GraniteConfig> = {
   name: 'granite',
   classes: { languageModel: 'GraniteForCausalLM' },
+  gguf: {
+    ...LLAMA_GGUF,
+    architecture: 'granite',
+    metadata: (config: GraniteConfig) => ({
+      embedding_scale: ['float32', config.embeddingScale!],
+      'attention.scale': ['float32', config.attentionScale!],
+      residual_scale: ['float32', config.residualScale],
+      logit_scale: ['float32', config.logitsDivisor],
+    }),
+  },
   read(fields) {
     const biases = readBiases(fields, fields.flag('mlp_bias', false));
     return {

@@ -6,6 +6,7 @@ import type { TransformerConfig } from './config.js';
 import type { Family } from './family.js';
 import type { Fields } from './fields.js';
 import { attentionBlock, layerName, llamaLikeBlueprint, mlpBlock, readLlamaLike, rmsNorm } from './llama-like.js';
+import { LLAMA_LIKE_GGUF } from './gguf.js';
 
 export interface Lfm2Config extends TransformerConfig {
   /** For each layer, whether it has attention. */
@@ -58,6 +59,31 @@ function convolutionBlock(config: Lfm2Config, at: number): GatedConvolution {
 export const lfm2: Family<Lfm2Config> = {
   name: 'lfm2',
   classes: { languageModel: 'Lfm2ForCausalLM' },
+  gguf: {
+    ...LLAMA_LIKE_GGUF,
+    architecture: 'lfm2',
+    has: ['tying'],
+    modules: {
+      ...LLAMA_LIKE_GGUF.modules,
+      'model.layers.#.operator_norm': 'blk.#.attn_norm',
+      'model.layers.#.self_attn.q_layernorm': 'blk.#.attn_q_norm',
+      'model.layers.#.self_attn.k_layernorm': 'blk.#.attn_k_norm',
+      'model.layers.#.self_attn.out_proj': 'blk.#.attn_output',
+      'model.layers.#.conv.in_proj': 'blk.#.shortconv.in_proj',
+      'model.layers.#.conv.conv': 'blk.#.shortconv.conv',
+      'model.layers.#.conv.out_proj': 'blk.#.shortconv.out_proj',
+      'model.layers.#.ffn_norm': 'blk.#.ffn_norm',
+      'model.layers.#.feed_forward.w1': 'blk.#.ffn_gate',
+      'model.layers.#.feed_forward.w3': 'blk.#.ffn_up',
+      'model.layers.#.feed_forward.w2': 'blk.#.ffn_down',
+      'model.embedding_norm': 'token_embd_norm',
+    },
+    metadata: ({ attends, kvHeads, convolution }: Lfm2Config) => ({
+      'attention.head_count_kv': ['int32', attends.map((does) => (does ? kvHeads : 0))],
+      'shortconv.l_cache': ['uint32', convolution.taps],
+    }),
+    unsupported: ({ convolution }: Lfm2Config) => (convolution.biased ? 'conv_bias' : undefined),
+  },
   read(given) {
     const fields = given.withDefaults(DEFAULTS);
     const config = readLlamaLike(fields);

@@ -145,26 +145,3 @@ export function llamaLikeBlueprint(
 }
 
 export const HEAD_NORMS = ['q_norm', 'k_norm'] as const;
-
-export const HEAD_NORMS_GGUF = {
-  'model.layers.#.self_attn.q_norm': 'blk.#.attn_q_norm',
-  'model.layers.#.self_attn.k_norm': 'blk.#.attn_k_norm',
-};
-
-export const LLAMA_LIKE_GGUF = {
-  epsilonKey: 'attention.layer_norm_rms_epsilon',
-  modules: {
-    'model.embed_tokens': 'token_embd',
-    'model.layers.#.input_layernorm': 'blk.#.attn_norm',
-    'model.layers.#.self_attn.q_proj': 'blk.#.attn_q',
-    'model.layers.#.self_attn.k_proj': 'blk.#.attn_k',
-    'model.layers.#.self_attn.v_proj': 'blk.#.attn_v',
-    'model.layers.#.self_attn.o_proj': 'blk.#.attn_output',
-    'model.layers.#.post_attention_layernorm': 'blk.#.ffn_norm',
-    'model.layers.#.mlp.gate_proj': 'blk.#.ffn_gate',
-    'model.layers.#.mlp.up_proj': 'blk.#.ffn_up',
-    'model.layers.#.mlp.down_proj': 'blk.#.ffn_down',
-    'model.norm': 'output_norm',
-    lm_head: 'output',
-  },
-};

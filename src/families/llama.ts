@@ -2,16 +2,13 @@
 import type { Shape } from '../model/spec.js';
 import { classesOf, withoutWindows } from './family.js';
 import type { Family } from './family.js';
-import { LLAMA_LIKE_GGUF, llamaLikeBlueprint, readBiases, readLlamaLike } from './llama-like.js';
+import { llamaLikeBlueprint, readBiases, readLlamaLike } from './llama-like.js';
+import { LLAMA_GGUF } from './gguf.js';
 
 export const llama: Family = {
   name: 'llama',
   classes: classesOf('Llama'),
-  gguf: {
-    ...LLAMA_LIKE_GGUF,
-    architecture: 'llama',
-    interleaved: ['model.layers.#.self_attn.q_proj', 'model.layers.#.self_attn.k_proj'],
-  },
+  gguf: LLAMA_GGUF,
   read(fields) {
     const biases = readBiases(fields, fields.flag('mlp_bias', false));
     return withoutWindows(fields, readLlamaLike(fields.withDefaults({ max_position_embeddings: 2048 }), { biases }));

@@ -6,6 +6,7 @@ import type { Family } from './family.js';
 import { attentionBlock, llamaLikeBlueprint, mlpBlock, readLlamaLike } from './llama-like.js';
 import { ropeFields } from './rope.js';
 import { withOneWindow, withSliding } from './windows.js';
+import { LLAMA_GGUF } from './gguf.js';
 
 const DEFAULTS = {
   vocab_size: 32_000,
@@ -23,6 +24,7 @@ export const mistral: Family = {
   name: 'mistral',
   classes: classesOf('Mistral'),
   multimodal: { name: 'mistral3', class: 'Mistral3ForConditionalGeneration' },
+  gguf: LLAMA_GGUF,
   read(given) {
     const fields = given.withDefaults(DEFAULTS);
     return withSliding(fields, readLlamaLike(fields), () => fields.has('sliding_window'));
@@ -58,6 +60,16 @@ export const ministral3: Family<Ministral3Config> = {
   ...mistral,
   name: 'ministral3',
   classes: classesOf('Ministral3'),
+  gguf: {
+    ...LLAMA_GGUF,
+    architecture: 'mistral3',
+    metadata: ({ queryGrowth }: Ministral3Config) => ({
+      ...(queryGrowth && {
+        'attention.temperature_scale': ['float32', queryGrowth.rate],
+        'rope.scaling.original_context_length': ['uint32', queryGrowth.interval],
+      }),
+    }),
+  },
   read(given) {
     const { rope_parameters: parameters } = given.json;
     const fields = given.withDefaults(MINISTRAL_3_DEFAULTS).with({ rope_parameters: parameters ?? MINISTRAL_3_ROPE });

@@ -4,6 +4,7 @@ import { withoutWindows } from './family.js';
 import type { Family } from './family.js';
 import { attentionBlock, HEAD_NORMS, llamaLikeBlueprint, mlpBlock, readBiases, readLlamaLike } from './llama-like.js';
 import { withSliding } from './windows.js';
+import { LLAMA_LIKE_GGUF, POST_NORMS_GGUF } from './gguf.js';
 
 const DEFAULTS = {
   vocab_size: 50_304,
@@ -23,6 +24,14 @@ const MLP = { before: null, after: 'post_feedforward_layernorm' };
 export const olmo2: Family = {
   name: 'olmo2',
   classes: { languageModel: 'Olmo2ForCausalLM', sequenceClassifier: 'Olmo2ForSequenceClassification' },
+  gguf: {
+    ...LLAMA_LIKE_GGUF,
+    architecture: 'olmo2',
+    has: ['windows'],
+    modules: POST_NORMS_GGUF,
+    unsupported: ({ rope, slidingRope, windows }) =>
+      windows && slidingRope!.base !== rope!.base ? 'two values of rope_theta' : undefined,
+  },
   read: (fields) =>
     withoutWindows(fields, readLlamaLike(fields.withDefaults(DEFAULTS), { biases: readBiases(fields) })),
   blueprint: (config) =>

@@ -4,6 +4,7 @@ import { classesOf } from './family.js';
 import type { Family } from './family.js';
 import { attentionBlock, llamaLikeBlueprint, mlpBlock, readLlamaLike } from './llama-like.js';
 import { withOneWindow } from './windows.js';
+import { LLAMA_LIKE_GGUF } from './gguf.js';
 
 const DEFAULTS = {
   vocab_size: 32_064,
@@ -23,6 +24,17 @@ const ROTATION = { partialRotary: true, ropeAliases: { su: 'longrope', yarn: 'lo
 export const phi3: Family = {
   name: 'phi3',
   classes: classesOf('Phi3'),
+  gguf: {
+    ...LLAMA_LIKE_GGUF,
+    architecture: 'phi3',
+    has: ['divisors', 'tying'],
+    modules: {
+      ...LLAMA_LIKE_GGUF.modules,
+      'model.layers.#.self_attn.qkv_proj': 'blk.#.attn_qkv',
+      'model.layers.#.mlp.gate_up_proj': 'blk.#.ffn_up',
+    },
+    unsupported: ({ rope }) => (rope!.scaling && !rope!.scaling.type ? 'this rotary scaling' : undefined),
+  },
   read(fields) {
     for (const key of ['attention_bias', 'mlp_bias', 'lm_head_bias']) fields.require(key, false);
     return withOneWindow(fields, readLlamaLike(fields.withDefaults(DEFAULTS), ROTATION));

@@ -1,5 +1,4 @@
 // What the Qwen families share beyond Llama: sliding windows in some of their layers.
-import type { TransformerConfig } from './config.js';
 import type { Dimensions } from './family.js';
 import type { Fields } from './fields.js';
 import { withSwitchedSliding } from './windows.js';
@@ -13,10 +12,4 @@ export function withWindows<Read extends Dimensions>(fields: Fields, read: Read)
     if (!Number.isInteger(first)) fields.refuse('max_window_layers', '"max_window_layers" must be a whole number.');
     return at >= (first as number);
   });
-}
-
-/** llama.cpp runs every Qwen with plain rotations, and attends to the whole context. */
-export function unsupportedInGguf({ rope, windows, contextLength }: TransformerConfig): string | undefined {
-  if (rope?.scaling) return "Llama 3's rotary scaling";
-  return windows?.some((window) => window !== undefined && window < contextLength) ? 'a sliding window' : undefined;
 }

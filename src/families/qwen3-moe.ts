@@ -18,6 +18,7 @@ import {
   rmsNorm,
 } from './llama-like.js';
 import { QWEN_DEFAULTS } from './qwen-like.js';
+import { HEAD_NORMS_GGUF, LLAMA_LIKE_GGUF } from './gguf.js';
 
 export interface Qwen3MoeConfig extends TransformerConfig {
   /** `width` is that of an expert. */
@@ -58,6 +59,28 @@ function readWindows(fields: Fields, layers: number): number[] | undefined {
 export const qwen3Moe: Family<Qwen3MoeConfig> = {
   name: 'qwen3_moe',
   classes: classesOf('Qwen3Moe'),
+  gguf: {
+    ...LLAMA_LIKE_GGUF,
+    architecture: 'qwen3moe',
+    has: ['head_dim', 'tying'],
+    modules: {
+      ...LLAMA_LIKE_GGUF.modules,
+      ...HEAD_NORMS_GGUF,
+      'model.layers.#.mlp.gate': 'blk.#.ffn_gate_inp',
+      'model.layers.#.mlp.experts.#.gate_proj': 'blk.#.ffn_gate_exps',
+      'model.layers.#.mlp.experts.#.up_proj': 'blk.#.ffn_up_exps',
+      'model.layers.#.mlp.experts.#.down_proj': 'blk.#.ffn_down_exps',
+    },
+    metadata: ({ router }: Qwen3MoeConfig) => ({
+      expert_count: ['uint32', router.experts],
+      expert_used_count: ['uint32', router.chosen],
+      expert_feed_forward_length: ['uint32', router.width],
+    }),
+    unsupported({ router, sparseLayers, layers }: Qwen3MoeConfig) {
+      if (sparseLayers.length < layers) return 'layers that have no experts';
+      return router.normalised ? undefined : '"norm_topk_prob": false';
+    },
+  },
   read(given) {
     const fields = given.withDefaults(DEFAULTS);
     const dense = readLlamaLike(fields, { biases: readBiases(fields) });

@@ -6,6 +6,7 @@ import type { Family } from './family.js';
 import type { Fields } from './fields.js';
 import { attentionBlock, llamaLikeBlueprint, mlpBlock, readBiases, readLlamaLike } from './llama-like.js';
 import { withSwitchedSliding } from './windows.js';
+import { LLAMA_GGUF } from './gguf.js';
 
 export interface SmolLm3Config extends TransformerConfig {
   /** For each layer. */
@@ -37,6 +38,13 @@ function readRotates(fields: Fields, layers: number): boolean[] {
 export const smollm3: Family<SmolLm3Config> = {
   name: 'smollm3',
   classes: classesOf('SmolLM3'),
+  gguf: {
+    ...LLAMA_GGUF,
+    architecture: 'smollm3',
+    has: ['head_dim', 'tying'],
+    unsupported: ({ rotates }: SmolLm3Config) =>
+      rotates.every((does, at) => does === at % 4 < 3) ? undefined : 'no_rope_layers other than every fourth',
+  },
   read(fields) {
     const biases = readBiases(fields, fields.flag('mlp_bias', false));
     const common = readLlamaLike(fields.withDefaults(DEFAULTS), { biases });

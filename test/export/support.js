@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { LocalModel } from '../../dist/policy/local-model.js';
 import { openModelSource } from '../../dist/checkpoint/source.js';
+import { extendContext } from '../../dist/families/rope.js';
 import { exportModel } from '../../dist/index.js';
 import { range } from '../../dist/util/collections.js';
 import { LIMITS, quiet } from '../support/models.js';
@@ -17,11 +18,13 @@ import { askPeer } from '../support/pipelines.js';
 import { scratch } from '../support/scratch.js';
 
 export const PROMPT = 'What is 12 + 30?';
+export const LLAMA_CONTEXT = 256;
 export const newPath = (name = 'out') => join(scratch(), name);
 
 /** rlr's greedy completion to PROMPT, with any adapter kept apart as in training. */
-export async function greedyReply(model) {
+export async function greedyReply(model, contextTokens = 0) {
   const source = await openModelSource({ source: model, chat: true }, 0, quiet);
+  extendContext(source.config, contextTokens);
   const options = { fixed: true, lora: source.adapter?.settings };
   const loaded = await LocalModel.load(source, new CpuDevice('float32'), LIMITS, options);
   const context = source.tokenizer.encodePrompt(PROMPT);
@@ -113,7 +116,9 @@ export const startLlamaCpp = (t, file) =>
     args: [
       '-m',
       file,
-      ...`--host 127.0.0.1 --port ${port} -t 1 -c 256 -np 1 -fa off -ctk f32 -ctv f32 --no-warmup --offline`.split(' '),
+      ...`--host 127.0.0.1 --port ${port} -t 1 -c ${LLAMA_CONTEXT} -np 1 -fa off -ctk f32 -ctv f32 --no-warmup --offline`.split(
+        ' ',
+      ),
     ],
     env: { HOME: scratch() },
   }));

@@ -34,7 +34,15 @@ def run(folder, prompt, tokens, base=None, loader="AutoModelForCausalLM"):
     }
 
 
+def score(folder, ids, **_):
+    kind = transformers.AutoModelForSequenceClassification
+    model, loading = kind.from_pretrained(folder, output_loading_info=True)
+    assert not any(loading.values()), loading
+    return model.eval()(torch.tensor([ids])).logits.item()
+
+
 request = json.load(sys.stdin)
 values = torch.tensor(request["values"], dtype=torch.float32)
 rounded = {name: values.to(getattr(torch, name)).view(torch.uint16).tolist() for name in ["bfloat16", "float16"]}
-json.dump({"models": [run(**case) for case in request["models"]], "rounded": rounded}, sys.stdout)
+scores = [score(**case) for case in request.get("scorers", [])]
+json.dump({"models": [run(**case) for case in request["models"]], "rounded": rounded, "scores": scores}, sys.stdout)

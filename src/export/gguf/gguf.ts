@@ -8,10 +8,12 @@ import { DTYPES } from '../dtypes.js';
 import type { Dtype } from '../dtypes.js';
 import type { Subject } from '../subject.js';
 import { writeTensorFile } from '../tensors.js';
-import { architectureMetadata, ggufTensors } from './architecture.js';
+import { architectureMetadata } from './architecture.js';
 import { ALIGNMENT, ggufHeader } from './format.js';
 import type { Metadata } from '../../families/gguf.js';
 import { modelfile } from './modelfile.js';
+import { ggufRotation } from './rotation.js';
+import { ggufTensors } from './tensors.js';
 import { readVocabulary } from './vocabulary.js';
 
 export const GGUF_FILE = 'model.gguf';
@@ -32,7 +34,8 @@ export function planGguf(
     ...vocabulary.metadata,
   };
   return async (folder) => {
-    const tensors = ggufTensors(config, tokenizer.size, await source.openWeights(), dtype);
+    const read = await source.openWeights();
+    const tensors = [...ggufRotation(config).tensors, ...ggufTensors(config, tokenizer.size, read, dtype)];
     const header = { bytes: () => ggufHeader(metadata, tensors) };
     await writeTensorFile(join(folder, GGUF_FILE), header, tensors, ALIGNMENT, supervision);
     const system = training && wordingOf(training).system;
