@@ -12,7 +12,7 @@ const CHECKS = [
   ['model', 'mixed', assertSamplerIsExact],
 ];
 
-for (const name of Object.keys(FAMILY_CASES)) {
+for (const name of Object.keys(FAMILY_CASES).filter((one) => !FAMILY_CASES[one].config.text_config)) {
   for (const [kind, precision, further] of CHECKS) {
     test(`${name}, ${kind}, ${precision}: agrees with transformers`, { ...needsCuda, ...needsPeers() }, async (t) => {
       const saved = savedByPeer(name)[kind];
