@@ -85,6 +85,7 @@ for (const [name, { config }] of Object.entries(FAMILY_CASES).filter(([, { confi
   if (changes) test(`${name}: llama.cpp computes what rlr does`, needsLlama(), (t) => checkGguf(t, name, changes));
 }
 
-test('so it does with the short factors of LongRoPE', needsLlama(), (t) =>
-  checkGguf(t, 'phi3', { ...UNWINDOWED, original_max_position_embeddings: 256, max_position_embeddings: 512 }),
-);
+if (FAMILY_CASES.phi3)
+  test('so it does with the short factors of LongRoPE', needsLlama(), (t) =>
+    checkGguf(t, 'phi3', { ...UNWINDOWED, original_max_position_embeddings: 256, max_position_embeddings: 512 }),
+  );
