@@ -22,6 +22,7 @@ import { outdatedAmong } from './outdated.js';
 import { folderFinder, withRecipeRewards } from './recipe-rewards.js';
 import type { RecipeOrigin } from './recipe-rewards.js';
 import { runBench } from './run-bench.js';
+import { makeRoom } from './long-context.js';
 import { markBenches } from './seen.js';
 
 /** Its trunk could still write, but what it wrote would say nothing of it. */
@@ -37,6 +38,8 @@ export interface ModelRequest extends RecipeOrigin {
   asRecipe?: boolean;
   /** Leaves the recipe's rewards out. */
   unscored?: boolean;
+  /** Where a flag has set the benches' limit. */
+  maxTokens?: number;
 }
 
 async function evaluateSource(
@@ -49,6 +52,9 @@ async function evaluateSource(
   const [{ run, recipe, unscored }, supervision] = [request, supervise(options)];
   const own = source.named?.run ? source.named : undefined;
   const marked = await markBenches(store, benches, { ...own, folder: source.origin?.name }, supervision);
+  // A run's model is measured as it was during training, unless a length is asked for.
+  for (const { problems, maxTokens } of !own || request.maxTokens ? benches : [])
+    makeRoom(source, problems, maxTokens, supervision.reporter);
   const demands = benches.map((bench) => demandOf(bench, source));
   const { model, device } = await loadFrozen(source, demands, options, run?.recipe.train);
   try {

@@ -97,7 +97,7 @@ export async function evaluate(options: EvaluateOptions & { unscored?: boolean }
 
   const { bench, samples, limit, maxTokens, temperature, stop, unscored } = options;
   const flags = [bench?.[0], samples, limit, maxTokens, temperature, stop, options.recipe, unscored];
-  const request = { recipe, unscored, asRecipe: flags.every((flag) => flag === undefined) };
+  const request = { recipe, unscored, maxTokens, asRecipe: flags.every((flag) => flag === undefined) };
   const model = named ?? (await openStart(recipe!, options));
   const { source, evaluations } = await withStore(options, 'write', (store) =>
     evaluateModel(store, model, benches, options, { ...request, chat: run ? undefined : recipe?.model.chat }),

@@ -2,6 +2,7 @@
 import { LocalModel } from '../policy/local-model.js';
 import { openFolder, openModelSource } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
+import { extendContext } from '../families/rope.js';
 import type { ChatSetting, ModelSpec } from '../model/spec.js';
 import { findSubject } from '../store/groups.js';
 import { locateModel, resolveModel, runNamedIn, runNameOf, splitName } from '../store/model-names.js';
@@ -34,6 +35,12 @@ export async function openLocation({ spec, seed = 0, near, begunBy }: Location, 
   return source;
 }
 
+/** A run's model keeps the context that it was trained with. */
+function withName(source: ModelSource, named: NamedModel): OpenedModel {
+  if (named.run) extendContext(source.config, named.run.inputs[named.stage.name]?.context ?? 0);
+  return { ...source, named };
+}
+
 /** By default, with the `chat` setting of its run. */
 export async function openModel(
   store: Store,
@@ -42,7 +49,8 @@ export async function openModel(
   chat?: ChatSetting,
 ): Promise<OpenedModel> {
   const { spec, ...rest } = locateModel(store, named);
-  return { ...(await openLocation({ ...rest, spec: { ...spec, chat: chat ?? spec.chat } }, supervision)), named };
+  const source = await openLocation({ ...rest, spec: { ...spec, chat: chat ?? spec.chat } }, supervision);
+  return withName(source, named);
 }
 
 /** A recipe that names a run and no step means its result. */
@@ -90,7 +98,7 @@ export const openAsTrained = (spec: ModelSpec, supervision: Supervision): Promis
 export const openNamedModel = (name: string, options: NamingOptions): Promise<OpenedModel> =>
   withStore(options, 'read', async (store) => {
     const named = resolveInRecipe(store, name, options);
-    return { ...(await asTrained(locateModel(store, named), supervise(options))), named };
+    return withName(await asTrained(locateModel(store, named), supervise(options)), named);
   });
 
 /** Each is loaded when it is first asked for. */

@@ -1,4 +1,5 @@
 // `rlr chat`: a conversation with a model, a message at a time.
+import { extendContext } from '../families/rope.js';
 import { completionText } from '../model/completion-text.js';
 import { asMessages } from '../model/as-content.js';
 import type { Message } from '../model/types.js';
@@ -105,6 +106,7 @@ export class Conversation {
 
 export function withConversation<T>(options: ChatOptions, use: (conversation: Conversation) => Promise<T>): Promise<T> {
   return withSpeaker(options, true, async (speaker) => {
+    extendContext(speaker.source.config, speaker.settings.maxTokens + 1);
     const { contextLength } = speaker.source.config;
     const promptTokens = Math.min(PLANNED_PROMPT_TOKENS, Math.floor(contextLength / 2));
     const completionTokens = Math.min(speaker.settings.maxTokens, contextLength - promptTokens);

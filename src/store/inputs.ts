@@ -35,6 +35,8 @@ export interface StageInputs {
   /** Where it asks a server that has no `revision`: a random word, which keeps its results from other runs. */
   unshared?: string;
   framing?: Framing;
+  /** Of a model with LongRoPE: the context that it was trained with, which decides its factors. */
+  context?: number;
   device: string;
   limits: Limits;
   /** By model: the limits that were lowered when the GPU ran out of memory. */

@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { mapFilesOf, mapsOf } from '../data/map-files.js';
 import { problemFilesOf } from '../eval/outdated.js';
 import { settingsOf } from '../eval/run-bench.js';
+import { longRopeOf } from '../families/rope.js';
 import { stampOf } from '../inputs/content.js';
 import { asksUnknownServer, identifyFiles, stringsOf } from '../inputs/named.js';
 import { placeAt } from '../recipe/origins.js';
@@ -41,6 +42,7 @@ export async function identifyInputs(
     benches: benches.map((bench) => settingsOf(bench).problems_sha256),
     stamp: stampOf([...problemFilesOf(stage), ...mapFilesOf(stage.dataset, named)]),
     ...(asksUnknownServer(parts) && { unshared: randomUUID() }),
+    ...(longRopeOf(source.config) && { context: source.config.contextLength }),
     device: device.description,
     limits: memory.limits,
     validation: benches.filter(({ name }) => isValidation(name)).map((bench) => kindOf(bench.name, settingsOf(bench))),

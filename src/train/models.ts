@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { ModelsByName, openAsTrained } from '../eval/named-models.js';
+import { extendContext } from '../families/rope.js';
 import type { Limits } from '../inference/limits.js';
 import { loadAdapterBase } from '../policy/assembly.js';
 import type { AssemblyOptions, Base } from '../policy/assembly.js';
@@ -15,6 +16,7 @@ import type { Checkpoint } from '../store/checkpoints.js';
 import { UserError } from '../util/errors.js';
 import type { Supervision } from '../util/reporter.js';
 import { suggest } from '../util/suggest.js';
+import { longestSequence } from './long-context.js';
 import type { StagePlan } from './stage-plan.js';
 import { withHeads } from './scorer/source.js';
 
@@ -55,10 +57,18 @@ export class StageModels extends ModelsByName {
     return this.place(name, withHeads(start, stage), inputs.limits, assembly);
   }
 
+  /** A model with LongRoPE follows the policy's context, or else the stage's sequences. */
+  private fitted(source: ModelSource): ModelSource {
+    const { stage, inputs, problems } = this.plan;
+    const tokens = inputs.context ?? longestSequence(stage, problems);
+    for (const { config } of [source, source.adapter?.base ?? source]) extendContext(config, tokens);
+    return source;
+  }
+
   private place(name: string, source: ModelSource, planned: Limits, options: AssemblyOptions): Promise<LocalModel> {
     const { device, inputs } = this.plan;
     const limits = { ...planned, ...inputs.shrunk?.[name] };
-    return LocalModel.load(source, device, limits, {
+    return LocalModel.load(this.fitted(source), device, limits, {
       ...options,
       momentBits: this.plan.rack.momentBits,
       onShrink: (changes) => this.onShrink(name, changes),
@@ -75,7 +85,11 @@ export class StageModels extends ModelsByName {
   }
 
   private async loadBase(start: ModelSource): Promise<Base> {
-    return loadAdapterBase(await this.carrying(this.checkpoint?.folder, start), this.plan.lora!, this.plan.device);
+    return loadAdapterBase(
+      this.fitted(await this.carrying(this.checkpoint?.folder, start)),
+      this.plan.lora!,
+      this.plan.device,
+    );
   }
 
   protected async load(name: string): Promise<LocalModel> {

@@ -6,6 +6,7 @@ import type { EngineOptions } from '../eval/engine.js';
 import { agentSpecOf } from '../eval/episodes.js';
 import { openRecipeModel } from '../eval/named-models.js';
 import { blueprintOf } from '../families/catalog.js';
+import { extendContext, longRopeOf } from '../families/rope.js';
 import { resolveLora } from '../nn/lora.js';
 import type { Agent } from '../parts/shared/episode/agent.js';
 import type { LoadedRecipe } from '../recipe/load.js';
@@ -23,6 +24,7 @@ import { framingOf } from './framing.js';
 import { openData } from './held-out.js';
 import type { StageData } from './held-out.js';
 import { identifyInputs } from './inputs.js';
+import { fitContext } from './long-context.js';
 import { PartModels } from './part-models.js';
 import { preflight } from './preflight.js';
 import { usableProblems } from './problems.js';
@@ -65,8 +67,9 @@ async function planStage(
     stage,
     earlier.map((plan) => plan.stage),
   );
+  // `fitContext` may change the config, which an earlier stage must not share.
   const start = await at<OpenedModel>(['model', 'source'], () =>
-    parent?.stage.model.chat === stage.model.chat
+    parent?.stage.model.chat === stage.model.chat && !longRopeOf(parent.source.config)
       ? parent.source
       : openRecipeModel({ ...root.model, chat: stage.model.chat }, stage.seed, options),
   );
@@ -91,6 +94,8 @@ async function planStage(
     ...source,
     tokenizer: agent?.prompting(source.tokenizer) ?? source.tokenizer,
   }));
+  if (parent) extendContext(source.config, parent.source.config.contextLength);
+  await at(['dataset', 'source'], () => fitContext(stage, task, prompted, supervision.signal));
   const problems = await at(['dataset', 'source'], () => usableProblems(stage, task, prompted, supervision.signal));
   const trainer = await trainerOf(steering.stage, rack);
   if (rack.momentBits === 8 && !device.optimizer) {

@@ -47,6 +47,7 @@ function keyOf({ stage, inputs, lora }: StagePlan, keys: ReadonlyMap<string, str
     inputs.device,
     split,
     ...(inputs.files ? [inputs.files, inputs.unshared] : []),
+    ...(inputs.context ? [inputs.context] : []),
     // A saved adapter finds its base by this name, so the same weights under another will not do.
     ...(lora && !keys.has(source!) ? [inputs.files && isAbsolute(source!) ? basename(source!) : source] : []),
   ];

@@ -10,7 +10,8 @@ import { range } from '../../../dist/util/collections.js';
 import { Random } from '../../../dist/util/random.js';
 import { assertClose, relativeError } from '../../support/numbers.js';
 import { transpose } from '../../../dist/nn/parameters.js';
-import { adapterFolder, familyFolder } from '../../support/families.js';
+import { adapterFolder, familyFolder, randomFolder } from '../../support/families.js';
+import { FAMILY_CASES } from '../../support/family-cases.js';
 import {
   ADAMW,
   gradientsOf,
@@ -61,6 +62,9 @@ export function deviceSuite(open, needed = {}) {
     'qwen2, with a padded vocabulary': () => familyFolder('qwen2', { vocab_size: 264 }),
     qwen3: () => familyFolder('qwen3'),
     gpt2: () => familyFolder('gpt2'),
+    ...Object.fromEntries(
+      ['gemma3', 'olmo2', 'ministral3'].map((name) => [name, () => randomFolder(FAMILY_CASES[name].config)]),
+    ),
     'LoRA on llama with biases': () => adapterFolder('llama-biased'),
   };
   for (const [name, folder] of Object.entries(MODELS)) {
