@@ -8,9 +8,9 @@ constexpr int kMostExperts = 256, kExpertsPerLane = kMostExperts / kWarp;
 constexpr int kRouteThreads = 128, kGroupThreads = 256;
 
 // A warp takes a token. It sets choices[token][chosen], from `given` unless that is null or holds -1, and turns the
-// token's logits into probabilities: of the chosen experts alone if `normalised`.
+// token's logits into probabilities: of the chosen experts alone if `normalised`, and beside a logit of 0 if `shared`.
 KERNEL(route, kRouteThreads, 0)
-(float* scores, const int* given, int* choices, int experts, int chosen, int normalised, int tokens) {
+(float* scores, const int* given, int* choices, int experts, int chosen, int normalised, int shared, int tokens) {
   awaitInputs();
   const size_t token = blockIdx.x * (kRouteThreads / kWarp) + warp();
   if (token >= tokens) return;
@@ -38,12 +38,12 @@ KERNEL(route, kRouteThreads, 0)
   }
 
   const unsigned counted = normalised ? taken : present;
-  float peak = -infinity(), total = 0;
+  float peak = shared ? 0 : -infinity(), total = 0;
   UNROLL for (int i = 0; i < kExpertsPerLane; i++) peak = counted >> i & 1 ? fmaxf(peak, values[i]) : peak;
   peak = largestOfLanes(peak);
   UNROLL for (int i = 0; i < kExpertsPerLane; i++) total += values[i] =
       counted >> i & 1 ? fastExp(values[i] - peak) : 0;
-  const float scale = fastReciprocal(sumOfLanes(total));
+  const float scale = fastReciprocal(sumOfLanes(total) + (shared ? fastExp(-peak) : 0));
   UNROLL for (int i = 0; i < kExpertsPerLane; i++) {
     if (present >> i & 1) own[i * kWarp] = values[i] * scale;
   }

@@ -11,6 +11,8 @@ export interface Router {
   chosen: number;
   /** The weights are a softmax over the chosen experts alone, and not over all. */
   normalised: boolean;
+  /** Of a lone expert that all tokens share. Its softmax counts a further logit of 0, and so is a sigmoid. */
+  shared?: boolean;
 }
 
 /** Where a batch's tokens go, and with what weights. No operation consumes its arguments. */

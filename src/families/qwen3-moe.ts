@@ -30,7 +30,7 @@ export interface Qwen3MoeConfig extends TransformerConfig {
 const DEFAULTS = { ...QWEN_DEFAULTS, intermediate_size: 6144, num_key_value_heads: 4, sliding_window: 4096 };
 
 // `output_router_logits` only turns on the load-balancing loss, which is no part of the model, so it is ignored.
-function readRouter(fields: Fields): Qwen3MoeConfig['router'] {
+export function readRouter(fields: Fields): Qwen3MoeConfig['router'] {
   const key = 'num_local_experts' in fields.json ? 'num_local_experts' : 'num_experts';
   const [experts, chosen] = [fields.whole(key, 128), fields.whole('num_experts_per_tok', 8)];
   if (experts > MOST_EXPERTS) fields.refuse(key, `a layer may have at most ${MOST_EXPERTS} experts.`);

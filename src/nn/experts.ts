@@ -21,7 +21,8 @@ export interface ExpertsSpec extends Router {
 
 /** One for each expert. transformers saves them so, but holds them all as one tensor, and some tools save that. */
 function expertLinears(module: string, router: Router, fused: string, inputs: number, outputs: Record<string, number>) {
-  const { experts, chosen } = router;
+  const { experts, chosen, shared } = router;
+  if (shared) return [new Linear(module, { inputs, outputs, biased: false })];
   return range(experts).map((expert) => {
     const linear = new Linear(`${module}.experts.${expert}`, {
       inputs,
@@ -42,7 +43,7 @@ function expertLinears(module: string, router: Router, fused: string, inputs: nu
 function grouped({ weights, adapter }: Runtime, routing: Routing, linears: readonly Linear[]): Products {
   const byExpert = linears.map(({ weight }) => [
     weights.of(weight),
-    ...(adapter?.blueprint.pairs.get(weight)!.flatMap(({ a, b }) => [adapter.weights.of(a), adapter.weights.of(b)]) ??
+    ...(adapter?.blueprint.pairs.get(weight)?.flatMap(({ a, b }) => [adapter.weights.of(a), adapter.weights.of(b)]) ??
       []),
   ]);
   const allOf = (first: Parameter): Parameter[] => byExpert.map((own) => own[byExpert[0]!.indexOf(first)]!);
@@ -69,14 +70,19 @@ export class Experts implements Block<RouteCache> {
     private readonly module: string,
     private readonly norm: Norm,
     private readonly router: ExpertsSpec,
+    /** With the same norm. Its result is added. */
+    private readonly shared?: Experts,
   ) {
     const { experts, chosen, width } = router;
     this.choices = chosen;
-    this.gate = matrixSpec(`${module}.gate.weight`, experts, norm.width, 'projection');
+    this.gate = matrixSpec(`${module}${router.shared ? '_' : '.'}gate.weight`, experts, norm.width, 'projection');
     this.inputs = expertLinears(module, router, 'gate_up_proj', norm.width, { gate_proj: width, up_proj: width });
     this.outs = expertLinears(module, router, 'down_proj', width, { down_proj: norm.width });
-    this.linears = [...this.inputs, ...this.outs];
-    this.parameters = [...norm.parameters, this.gate, ...this.linears.flatMap(({ parameters }) => parameters)];
+    const own = [...this.inputs, ...this.outs];
+    // In a model with a shared expert, PEFT's names for projections mean that expert's alone.
+    this.linears = shared?.linears ?? own;
+    const all = [norm, { parameters: [this.gate] }, ...own, shared].flatMap((part) => part?.parameters ?? []);
+    this.parameters = [...new Set(all)];
   }
 
   /** PEFT fuses each of the two stacks over all the experts, so it takes one whole or not at all. */
@@ -91,12 +97,13 @@ export class Experts implements Block<RouteCache> {
     }
   }
 
-  cost({ bytesPerActivation }: Memory): TokenCost {
+  cost(memory: Memory): TokenCost {
+    const { bytesPerActivation } = memory;
     const [{ experts, chosen, width }, outer] = [this.router, this.norm.width];
     // A float32 probability for each expert, and six lists of pairs.
     const routing = 4 * (experts + 6 * chosen);
     return {
-      kept: bytesPerActivation * (outer + 2 * chosen * width) + routing,
+      kept: bytesPerActivation * (outer + 2 * chosen * width) + routing + (this.shared?.cost(memory).kept ?? 0),
       // Each pair's input and its gradient, that of its wide row, and an adapter's share of both.
       scratch: bytesPerActivation * 3 * (outer + chosen * (outer + width)),
       cached: 4 * chosen,
@@ -110,7 +117,7 @@ export class Experts implements Block<RouteCache> {
 
   /** [token][chosen], with -1 for a token that routes itself. */
   private givenIn({ choices }: ForestLayout): Int32Array | undefined {
-    if (!choices) return undefined;
+    if (!choices || this.router.shared) return undefined;
     const { chosen, firstChoice } = this.router;
     const given = new Int32Array(choices.length * chosen);
     choices.forEach((own, token) => {
@@ -130,10 +137,12 @@ export class Experts implements Block<RouteCache> {
     const spread = consume(runtime, normed, () => routing.spread(normed));
     const wide = consume(runtime, spread, () => inputs[0]!.forward(runtime, spread, undefined, first));
     const activate = (): Tensor => consume(runtime, device.gate(wide), (active) => routing.weigh(active));
+    const shared = this.shared?.forward(runtime, x, layout);
     return {
       output() {
         const results = consume(runtime, activate(), (weighed) => outs[0]!.forward(runtime, weighed, undefined, last));
-        return consume(runtime, results, () => routing.collect(results, x));
+        const add = (residual: Tensor): Tensor => consume(runtime, results, () => routing.collect(results, residual));
+        return shared ? consume(runtime, shared.output(), add) : add(x);
       },
       backward(dy) {
         const weighed = activate();
@@ -148,11 +157,14 @@ export class Experts implements Block<RouteCache> {
         const dRouted = device.linearBackward(input, gate, dLogits);
         const dInput = routing.collect(dPairs, dRouted);
         device.release(dWide, dLogits, input, dPairs, dRouted);
-        return consume(runtime, dInput, () => norm.backward(runtime, x, dInput, dy));
+        const add = (carried: Tensor): Tensor =>
+          consume(runtime, dInput, () => norm.backward(runtime, x, dInput, carried));
+        return shared ? consume(runtime, shared.backward(dy), add) : add(dy);
       },
       release() {
         device.release(wide);
         routing.release();
+        shared?.release();
       },
     };
   }

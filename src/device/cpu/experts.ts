@@ -17,11 +17,12 @@ interface Host {
 }
 
 /** Turns a token's logits into probabilities: of its chosen experts alone if `normalised`. */
-function softmax(logits: Float32Array, choices: Int32Array, normalised: boolean): void {
+function softmax(logits: Float32Array, choices: Int32Array, { normalised, shared }: Router): void {
   const counted = normalised ? new Float32Array(logits.length).fill(-Infinity) : logits;
-  let [peak, total] = [-Infinity, 0];
+  let peak = shared ? 0 : -Infinity;
   for (const expert of choices) counted[expert] = logits[expert]!;
   for (let at = 0; at < logits.length; at++) peak = Math.max(peak, counted[at]!);
+  let total = shared ? Math.exp(-peak) : 0;
   for (let at = 0; at < logits.length; at++) total += logits[at] = Math.exp(counted[at]! - peak);
   for (let at = 0; at < logits.length; at++) logits[at]! /= total;
 }
@@ -44,13 +45,13 @@ class Routing implements Types.Routing {
     private readonly router: Router,
     given?: Int32Array,
   ) {
-    const [{ experts, chosen, normalised }, { rows: tokens, data }] = [router, scores];
+    const [{ experts, chosen }, { rows: tokens, data }] = [router, scores];
     const choices = (this.choices = new Int32Array(tokens * chosen));
     kernels.topIds(tokens, experts, experts, 1, chosen, data, choices);
     given?.forEach((expert, pair) => expert >= 0 && (choices[pair] = expert));
     for (let token = 0; token < tokens; token++) {
       const own = choices.subarray(token * chosen, (token + 1) * chosen);
-      softmax(data.subarray(token * experts, (token + 1) * experts), own, normalised);
+      softmax(data.subarray(token * experts, (token + 1) * experts), own, router);
     }
 
     const starts = (this.starts = new Int32Array(experts + 1));

@@ -34,7 +34,7 @@ class Routing implements Types.Routing {
     private readonly router: Router,
     given?: Int32Array,
   ) {
-    const [{ context, kernels }, { experts, chosen, normalised }] = [owner, router];
+    const [{ context, kernels }, { experts, chosen, normalised, shared = false }] = [owner, router];
     const pairs = (this.pairs = scores.rows * chosen);
     this.bands = Math.floor(pairs / BLOCK.rows) + experts;
     const pitch = 4 * (pairs + experts + 1);
@@ -43,7 +43,7 @@ class Routing implements Types.Routing {
     this.at = Object.fromEntries(LISTS.map((name, index) => [name, lists[index]])) as typeof this.at;
 
     const [forced, grid] = [given && context.gpu.upload(given), Math.ceil(scores.rows / TOKENS_PER_BLOCK)];
-    kernels.launch('route', grid, scores, forced, lists[0], experts, chosen, normalised, scores.rows);
+    kernels.launch('route', grid, scores, forced, lists[0], experts, chosen, normalised, shared, scores.rows);
     context.gpu.free(forced);
     kernels.launch('groupPairs', experts, scores, ...lists, experts, chosen, pairs);
   }
