@@ -7,6 +7,7 @@ import { blueprintOf, parseConfig } from '../../dist/families/catalog.js';
 import { resume, train } from '../../dist/index.js';
 import { loraBlueprintOf, resolveLora } from '../../dist/nn/lora.js';
 import { countActiveWeights, countWeights } from '../../dist/nn/parameters.js';
+import { withSteps } from '../../dist/parts/shared/external/steps.js';
 import { silentReporter } from '../../dist/util/reporter.js';
 import { randomFolder } from '../support/families.js';
 import { scratch } from '../support/scratch.js';
@@ -66,6 +67,12 @@ test('a trace holds as far as its sequence is unchanged, and a group still share
   const [ofWhole, ofEdited, ...ofMoved] = await logProbsOf(policy, [whole, edited, moved, ...unrouted([moved])]);
   assert.deepEqual(ofEdited.slice(0, 9), ofWhole.slice(0, 9));
   assert.deepEqual(ofMoved[0], ofMoved[1]);
+});
+
+test("a reward's process or server is not sent the trace", async () => {
+  const rollout = { problem: { id: 'a', prompt: 'b', columns: {} }, text: 'c', trace: { ids: '', choices: '' } };
+  const [sent] = await withSteps({}, async (completions) => completions)([rollout], { task: {} });
+  assert.deepEqual(Object.keys(JSON.parse(JSON.stringify(sent))), ['problem', 'text']);
 });
 
 const folder = scratch(replayProject(model));

@@ -16,11 +16,11 @@ const withoutVariables = (prompt: Problem['prompt']): Problem['prompt'] =>
 function asJson(
   completion: Completion & { written?: Uint8Array },
   context: RewardContext,
-): Completion & { written?: number[] } {
+): Completion & { written?: number[]; trace: undefined } {
   const { prompt, paraphrase, ...rest } = withUsualColumns(completion.problem, context);
   const problem = { ...rest, prompt: withoutVariables(prompt), paraphrase: paraphrase && withoutVariables(paraphrase) };
-  // JSON would spell a typed array as a map of its indices.
-  return { ...completion, problem, written: completion.written && [...completion.written] };
+  // JSON would spell a typed array as a map of its indices. A rollout's trace is large, and the model's own affair.
+  return { ...completion, problem, written: completion.written && [...completion.written], trace: undefined };
 }
 
 export function withSteps(
