@@ -40,7 +40,7 @@ cuda)
   # The emulator's fibers keep their frames on their own stacks.
   run[1]+=:detect_stack_use_after_return=0
   RLR_TEST_STRICT=1 RLR_EMULATE_SANITIZE=1 RLR_EMULATE_COPIES=late "${run[@]}" --test --test-concurrency=2 \
-    test/device/cuda/{kernels,model,recurrent,policy}.cuda.test.js
+    test/device/cuda/{kernels,model,recurrent,experts,policy}.cuda.test.js
   exit
   ;;
 *)
