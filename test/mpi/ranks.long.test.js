@@ -117,12 +117,12 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
     assert.match(stderr, /error: rank 1 on \S+ was killed or cut off/);
   });
 
-  test('an sft stage, LoRA, a reference, a critic and evaluation, on three ranks', async () => {
+  test('an sft stage, LoRA at 4 bits, a reference, a critic and evaluation, on three ranks', async () => {
     const { several, errors } = await assertSameOn(
       mpirun(3),
       'ppo',
       'stages=[{name: base, type: sft, model: {shape: {layers: 2, width: 32, heads: 2, mlp: 256, context: 64}}, train: {steps: 3, batch: 8, lr: 0.01, precision: float32}}]',
-      ...['model=base', 'lora={rank: 16}', 'algorithm={type: ppo, kl: 0.05, minibatches: 1}'],
+      ...['model=base', 'lora={rank: 16, quantize: nf4}', 'algorithm={type: ppo, kl: 0.05, minibatches: 1}'],
       'eval={bench: [held.jsonl], samples: 2, temperature: 1, max_tokens: 4}',
     );
     assert.doesNotMatch(several.stderr, /is cached/);
