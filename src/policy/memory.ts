@@ -3,6 +3,7 @@ import { availableMemory } from '../device/cpu/machine.js';
 import { PAGE_TOKENS } from '../device/types.js';
 import { qkvWidth } from '../device/memory.js';
 import type { Memory, Storage } from '../device/memory.js';
+import { traceBytesPerToken } from '../model/trace.js';
 import { formatBytes, parseBytes } from '../util/bytes.js';
 import { UserError } from '../util/errors.js';
 import { greatest, sum } from '../util/numbers.js';
@@ -150,7 +151,7 @@ function cachedTokensOf(demand: Demand, { replies, cacheTokens }: Limits, stateT
 
 /** What is held besides weights, activations and the KV cache. */
 function overheadBytes(
-  { head, attentions, parameters }: Blueprint,
+  { head, attentions, parameters, blocks }: Blueprint,
   { training, generations, lora }: Workload,
   { replies, headElements, microBatch, largestMicroBatch }: Omit<Limits, 'recompute' | 'cacheTokens'>,
   memory: Memory,
@@ -180,7 +181,10 @@ function overheadBytes(
     replies: live,
     headGradient: training && !lora ? vocabulary * width : 0,
   });
-  return onDevice + (memory.gpu ? 0 : PROCESS_BYTES + vocabulary * TOKENIZER_BYTES_PER_ID);
+  const traced =
+    training && generations.length > 0 ? training.prompts * training.completionsPerPrompt * sequenceOf(training) : 0;
+  const traces = traced * traceBytesPerToken(sum(blocks.map(({ choices = 0 }) => choices)));
+  return onDevice + (memory.gpu ? 0 : PROCESS_BYTES + vocabulary * TOKENIZER_BYTES_PER_ID + traces);
 }
 
 /** The most tokens for which an activation, and a layer's cache, stay within the device's largest tensor. */
