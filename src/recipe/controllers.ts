@@ -20,7 +20,7 @@ const PLAIN_MAPS = ['updates', 'train'];
 export const STEERABLE_TRAIN_KEYS = ['lr', 'batch'];
 /** Memory and the context are planned for these, so the recipe holds their largest value rather than their first. */
 const PLANNED = /^(rollout\.|updates\.|train\.batch$)/;
-const UNSTEERABLE = /^(rollout\.max_prompt_tokens$|controllers\.)/;
+const UNSTEERABLE = /^(rollout\.max_prompt_tokens$|optimizer\.bits$|controllers\.)/;
 /** Maps that hold the user's own keys. */
 const FREE_MAPS = ['schema', 'headers'];
 

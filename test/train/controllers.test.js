@@ -136,6 +136,7 @@ test('mistakes are named, with their place', async () => {
     ['rollout.temperature={from: 1, to: 0}', /rollout\.temperature must be at least 0\.01, but is 0/],
     ['rollout.max_tokens={type: lagrange, metric: length, rate: 1, initial: 8, min: 8}', /needs a "max"/],
     ['train.steps={from: 1, to: 5}', /train\.steps cannot change during a run/],
+    ['optimizer.bits={from: 8, to: 32}', /optimizer\.bits cannot change during a run/],
     ['rewards.math.extract={from: 1, to: 5}', /rewards\.math\.extract/],
     ['rewards.math.weight={from: 1, to: 0, shape: exponential}', /neither reach 0/],
     ['controllers=[{from: 0, to: 1, sets: [rewards.maths.weight]}]', /rewards has no entry "maths"/],
