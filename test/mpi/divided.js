@@ -1,8 +1,11 @@
 // Runs whose optimizer state the ranks divide, on any device.
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { TINY } from '../support/cli.js';
+import { scratch } from '../support/scratch.js';
 
 // A batch of one row goes to one rank, and the others add zeros to its gradient. So any difference is the optimizer's.
 // The tables and all projections but one are large enough to be divided, and no size is a multiple of a block.
@@ -23,4 +26,17 @@ export function assertSameBits(actual, expected) {
   assert.deepEqual(files, ['model.safetensors', 'optimizer.safetensors']);
   for (const name of files)
     assert.ok(readFileSync(join(actual.checkpoint, name)).equals(readFileSync(join(expected.checkpoint, name))), name);
+}
+
+export async function assertSameExercise({ environment }, launcher, device) {
+  const exercise = async ([command, ...words]) => {
+    const args = [...words, process.execPath, join(import.meta.dirname, 'exercise.js'), device];
+    return JSON.parse(
+      (await promisify(execFile)(command, args, { env: { ...environment, TMPDIR: scratch() } })).stdout,
+    );
+  };
+  const alone = await exercise(['env']);
+  assert.deepEqual(await exercise(launcher), alone);
+  assert.deepEqual(alone.undone, alone.update);
+  assert.equal(new Set(Object.values(alone).map(([, logProb]) => logProb)).size, 4);
 }

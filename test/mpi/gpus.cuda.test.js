@@ -7,7 +7,7 @@ import { canEmulate } from '../../dist/device/cuda/emulator.js';
 import { workspace } from '../support/cli.js';
 import { hasMpi, MPI_NEEDS, mpirun } from '../support/mpi.js';
 import { needs } from '../support/needs.js';
-import { assertSameBits, DIVIDED } from './divided.js';
+import { assertSameBits, assertSameExercise, DIVIDED } from './divided.js';
 import { jsonOn, launch } from './support.js';
 
 // Names a GPU for each number in GPUS.
@@ -38,6 +38,9 @@ describe(
         assertSameBits(resumed, one);
       });
     }
+
+    test('blending, a trial step and a fresh optimizer give the bits of one', () =>
+      assertSameExercise(space, on(2), 'cuda'));
 
     for (const [fault, message] of [
       ['wrong', /error: rank 1 failed: NCCL: a trial sum came out wrong.*RLR_NCCL=0/],

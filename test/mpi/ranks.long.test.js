@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TINY, workspace } from '../support/cli.js';
 import { CROWDED, mca, mpirun, needsMpi, onTwoHosts } from '../support/mpi.js';
 import { assertClose } from '../support/numbers.js';
-import { assertSameBits, DIVIDED } from './divided.js';
+import { assertSameBits, assertSameExercise, DIVIDED } from './divided.js';
 import { assertSameRun, jsonOn, launch } from './support.js';
 
 const FILES = {
@@ -136,6 +136,9 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
     const resumed = await jsonOn(space, mpirun(3), 'resume', 'divided', '--steps', '4', '--threads', '1');
     assertSameBits(resumed, await workspace(FILES).json(...args));
   });
+
+  test('blending, a trial step and a fresh optimizer give the bits of one process', () =>
+    assertSameExercise(space, mpirun(2), 'cpu'));
 
   test('episodes, with fewer rollouts than ranks', async () => {
     const { several } = await assertSameOn(

@@ -4,6 +4,8 @@ import { CpuDevice } from '../../../dist/device/cpu/cpu-device.js';
 import { addon } from '../../../dist/device/native.js';
 import { cutsOf } from '../../../dist/device/optimizer.js';
 import { range } from '../../../dist/util/collections.js';
+import { assertSameBits, DIVIDED } from '../../mpi/divided.js';
+import { residentWorkspace } from '../../support/cli.js';
 import { CHECKS, train } from '../moments-suite.js';
 import { randomFloats } from '../twins.js';
 
@@ -31,4 +33,16 @@ test('ranks get nearly equal runs of whole blocks, and small tensors stay whole'
     [64, 64, 1],
   ])
     assert.equal(cutsOf({ rows, columns }, ranks), undefined);
+});
+
+test('a recipe with 8-bit moments resumes to the same weights, and TensorFlow refuses it by name', async () => {
+  const space = residentWorkspace(DIVIDED);
+  const run = (...args) => space.json('train', 'one-row.yaml', '--threads', '1', ...args);
+  const whole = await run();
+  await run('--set', 'train.steps=2', '--name', 'begun');
+  assertSameBits(await space.json('resume', 'begun', '--steps', '4'), whole);
+  const plain = await run('--set', 'optimizer.bits=32');
+  assert.notEqual(plain.steps.at(-1).metrics.loss, whole.steps.at(-1).metrics.loss);
+  const { stderr } = await space.run('train', 'one-row.yaml', '--device', 'tfjs');
+  assert.match(stderr, /8-bit moments do not run on tfjs/);
 });
