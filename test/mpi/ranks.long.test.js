@@ -5,7 +5,9 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { EXPERTS_CONFIG, replayProject } from '../nn/experts-support.js';
 import { TINY, workspace } from '../support/cli.js';
+import { randomFolder } from '../support/families.js';
 import { CROWDED, mca, mpirun, needsMpi, onTwoHosts } from '../support/mpi.js';
 import { assertClose } from '../support/numbers.js';
 import { assertSameBits, assertSameExercise, DIVIDED } from './divided.js';
@@ -148,6 +150,12 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
       'rollout={prompts: 1, group: 2, max_tokens: 48}',
     );
     assert.ok(several.steps.every(({ metrics }) => metrics.turns > 1));
+  });
+
+  test('the routes of a mixture of experts travel with their rollouts', async () => {
+    const own = workspace(replayProject(randomFolder(EXPERTS_CONFIG)), { RLR_CACHE: space.environment.RLR_CACHE });
+    const several = await jsonOn(own, mpirun(2), ...TRAIN);
+    assert.ok(several.steps.every(({ metrics }) => metrics.off_sampled === 0 && metrics.off_own > 0.01));
   });
 
   test('no rank goes on from keys and values of weights that have changed', async () => {
