@@ -9,7 +9,11 @@ const BUCKET_FLOATS = 1 << 18;
 const sizeOf = ({ rows, columns }: Parameter): number => rows * columns;
 
 /** The parameters whose gradients travel together, in the order in which they go. */
-export function* bucketsOf(device: Device, parameters: readonly Parameter[]): Generator<readonly Parameter[]> {
+export function* bucketsOf(
+  device: Device,
+  parameters: readonly Parameter[],
+): Generator<readonly Parameter[], void, void> {
+  // Between GPUs they need no copying together, and all go at once.
   if (device.optimizer?.sumGradients) return yield parameters;
   let [bucket, floats] = [[] as Parameter[], 0];
   for (const parameter of parameters) {

@@ -10,13 +10,19 @@ import torch
 # code, as on a GPU.
 ops = bnb.backends.cpu.ops
 quantize = ops._quant_blockwise_fp32_direct
-ops._quant_blockwise_fp32_direct = lambda values, *rest: quantize(values.double(), *rest)
+ops._quant_blockwise_fp32_direct = lambda values, *rest: quantize(
+    values.double(), *rest
+)
 
 case = json.load(sys.stdin)
 adam = case["adam"]
 weight = torch.nn.Parameter(torch.tensor(case["start"], dtype=torch.float32))
 optimizer = bnb.optim.AdamW8bit(
-    [weight], adam["lr"], (adam["beta1"], adam["beta2"]), adam["epsilon"], adam["weightDecay"]
+    [weight],
+    adam["lr"],
+    (adam["beta1"], adam["beta2"]),
+    adam["epsilon"],
+    adam["weightDecay"],
 )
 for gradient in case["gradients"]:
     weight.grad = torch.tensor(gradient, dtype=torch.float32)
@@ -31,4 +37,12 @@ def decoded(moment):
     return (state[f"qmap{moment}"][state[f"state{moment}"].long()] * scales).tolist()
 
 
-print(json.dumps({"value": weight.tolist(), "firstMoment": decoded(1), "secondMoment": decoded(2)}))
+print(
+    json.dumps(
+        {
+            "value": weight.tolist(),
+            "firstMoment": decoded(1),
+            "secondMoment": decoded(2),
+        }
+    )
+)

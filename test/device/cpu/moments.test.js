@@ -43,6 +43,6 @@ test('a recipe with 8-bit moments resumes to the same weights, and TensorFlow re
   assertSameBits(await space.json('resume', 'begun', '--steps', '4'), whole);
   const plain = await run('--set', 'optimizer.bits=32');
   assert.notEqual(plain.steps.at(-1).metrics.loss, whole.steps.at(-1).metrics.loss);
-  const { stderr } = await space.run('train', 'one-row.yaml', '--device', 'tfjs');
+  const { stderr } = await space.start('train', 'one-row.yaml', '--device', 'tfjs').done;
   assert.match(stderr, /8-bit moments do not run on tfjs/);
 });
