@@ -7,7 +7,7 @@ import type { Allocation, Pointer } from './gpu.js';
 import type { Argument } from './kernels.js';
 import { packGrid } from './kernels.js';
 import { linearBackward } from './linear.js';
-import type { Products } from './products.js';
+import type { Product, Products } from './products.js';
 import { uploadIntegers } from './tensors.js';
 import type { Context, Held, Parameter, Tensor } from './tensors.js';
 
@@ -48,23 +48,16 @@ export class Head implements Types.Head, Held {
     private readonly adapter?: HeadAdapter,
   ) {
     const { vocabulary, temperature } = softmax;
-    const [rows, depth, pitch] = [(this.rows = x.rows), x.columns, 8 * Math.ceil(weight.rows / 8)];
+    const [rows, pitch] = [(this.rows = x.rows), 8 * Math.ceil(weight.rows / 8)];
     const y = (this.logits = context.tensor(rows, pitch, 'float32'));
-    const [a, b] = [
-      { data: x, stride: depth },
-      { data: weight.working, stride: depth, transposed: true },
-    ];
-    products.forward({ rows, columns: weight.rows, depth, a, b, y, yStride: pitch, wide: true });
-    if (adapter) {
-      const narrow = adapter.narrow(x) as Tensor;
-      const rank = narrow.columns;
-      products.forward({
-        ...{ rows, columns: weight.rows, depth: rank, y, yStride: pitch, added: y, wide: true },
-        a: { data: narrow, stride: rank },
-        b: { data: (adapter.weight as Parameter).working, stride: rank, transposed: true },
-      });
-      context.release(narrow);
-    }
+    const productOf = (input: Tensor, { working }: Parameter, added?: Tensor): Product => ({
+      ...{ rows, columns: weight.rows, depth: input.columns, y, yStride: pitch, added, wide: true },
+      a: { data: input, stride: input.columns },
+      b: { data: working, stride: input.columns, transposed: true },
+    });
+    const narrow = adapter?.narrow(x) as Tensor | undefined;
+    products.forward(productOf(x, weight), ...(narrow ? [productOf(narrow, adapter!.weight as Parameter, y)] : []));
+    if (narrow) context.release(narrow);
     const count = Math.ceil(vocabulary / STRETCH);
     this.stretches = context.gpu.allocate(SAMPLE_BYTES * rows * count);
     this.distribution = [y, this.stretches, pitch, vocabulary, 1 / temperature];

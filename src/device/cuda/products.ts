@@ -57,11 +57,17 @@ export class Products {
 
   constructor(private readonly context: Context) {}
 
-  /** For `b` transposed, as weights are, and with `added` or `bias` but not both. */
-  forward(product: Product): void {
-    const key = keyOf(product, rowBucket(product.rows));
-    if (!this.forwardAlgorithms.has(key)) this.forwardAlgorithms.set(key, this.chooseForward(product));
-    this.run(product, this.forwardAlgorithms.get(key)!);
+  /**
+   * For `b` transposed, as weights are, and with `added` or `bias` but not both. Choosing an algorithm overwrites y, so
+   * products that add up in one y must come in one call.
+   */
+  forward(...products: Product[]): void {
+    const algorithms = products.map((product) => {
+      const key = keyOf(product, rowBucket(product.rows));
+      if (!this.forwardAlgorithms.has(key)) this.forwardAlgorithms.set(key, this.chooseForward(product));
+      return this.forwardAlgorithms.get(key)!;
+    });
+    products.forEach((product, at) => this.run(product, algorithms[at]!));
   }
 
   /** These need only repeat from run to run. */
