@@ -21,6 +21,8 @@ import {
   readLlamaLike,
   rmsNorm,
 } from './llama-like.js';
+import { HEAD_NORMS_GGUF, LLAMA_LIKE_GGUF, plusOne, reordered } from './gguf.js';
+import type { Change, GgufFacts } from './gguf.js';
 
 export interface Qwen35Config extends TransformerConfig {
   /** For each layer, whether it has attention. */
@@ -104,10 +106,67 @@ export function mixingBlock(config: Qwen35Config, at: number): Block {
   return attentionBlock(config, at, { inputs, headNorms: HEAD_NORMS });
 }
 
+/** transformers keeps the value heads of a key head together. llama.cpp takes the first of each, then the second. */
+function ggufChange(module: string, { deltaNet }: Qwen35Config): Change | undefined {
+  const { keyHeads, valueHeads, keySize, valueSize } = deltaNet;
+  const tiled = (values: Float32Array, size = values.length / valueHeads): Float32Array =>
+    reordered(values, size, valueHeads, (at) => (at % keyHeads) * (valueHeads / keyHeads) + Math.floor(at / keyHeads));
+  const [, name] = module.split('.linear_attn.');
+  if (!name) return module.endsWith('norm') ? plusOne : undefined;
+  if (name === 'norm') return undefined;
+  if (name === 'out_proj') return (values) => tiled(values, valueSize);
+  if (name === 'A_log') return (values) => tiled(values).map((value) => -Math.exp(value));
+  const skippedRows = name === 'in_proj_qkv' || name === 'conv1d' ? 2 * keyHeads * keySize : 0;
+  return (values, [, columns = 1]) => {
+    values.set(tiled(values.subarray(skippedRows * columns)), skippedRows * columns);
+    return values;
+  };
+}
+
+const GGUF: GgufFacts = {
+  ...LLAMA_LIKE_GGUF,
+  architecture: 'qwen35',
+  has: ['head_dim', 'tying'],
+  modules: {
+    ...LLAMA_LIKE_GGUF.modules,
+    ...HEAD_NORMS_GGUF,
+    'model.layers.#.post_attention_layernorm': 'blk.#.post_attention_norm',
+    'model.layers.#.linear_attn.in_proj_qkv': 'blk.#.attn_qkv',
+    'model.layers.#.linear_attn.in_proj_z': 'blk.#.attn_gate',
+    'model.layers.#.linear_attn.in_proj_b': 'blk.#.ssm_beta',
+    'model.layers.#.linear_attn.in_proj_a': 'blk.#.ssm_alpha',
+    'model.layers.#.linear_attn.conv1d': 'blk.#.ssm_conv1d',
+    'model.layers.#.linear_attn.dt_bias': 'blk.#.ssm_dt.bias',
+    'model.layers.#.linear_attn.A_log': 'blk.#.ssm_a',
+    'model.layers.#.linear_attn.norm': 'blk.#.ssm_norm',
+    'model.layers.#.linear_attn.out_proj': 'blk.#.ssm_out',
+  },
+  change: ggufChange,
+  metadata: ({ attends, deltaNet, rope, headSize }: Qwen35Config) => ({
+    full_attention_interval: ['uint32', attends.indexOf(true) + 1],
+    // The rotated pairs go in turn to time, height and width, which for text are all the position.
+    'rope.dimension_sections': [
+      'int32',
+      [...range(3).map((at) => Math.ceil(((rope!.size ?? headSize) / 2 - at) / 3)), 0],
+    ],
+    'ssm.conv_kernel': ['uint32', deltaNet.taps],
+    'ssm.state_size': ['uint32', deltaNet.keySize],
+    'ssm.group_count': ['uint32', deltaNet.keyHeads],
+    'ssm.time_step_rank': ['uint32', deltaNet.valueHeads],
+    'ssm.inner_size': ['uint32', deltaNet.valueHeads * deltaNet.valueSize],
+  }),
+  unsupported({ attends, deltaNet }: Qwen35Config) {
+    if (deltaNet.keySize !== deltaNet.valueSize) return 'a linear_value_head_dim unlike its linear_key_head_dim';
+    const interval = attends.indexOf(true) + 1;
+    return attends.every((does, at) => does === ((at + 1) % interval === 0)) ? undefined : 'these layer_types';
+  },
+};
+
 export const qwen35: Family<Qwen35Config> = {
   name: 'qwen3_5_text',
   classes: { languageModel: 'Qwen3_5ForCausalLM', sequenceClassifier: 'Qwen3_5TextForSequenceClassification' },
   multimodal: { name: 'qwen3_5', class: 'Qwen3_5ForConditionalGeneration' },
+  gguf: GGUF,
   read: readQwen35,
   blueprint: (config) => llamaLikeBlueprint(config, (at) => [mixingBlock(config, at), mlpBlock(config, at)]),
 };
