@@ -21,6 +21,8 @@ export function textConfigOf(json: Json): Json | undefined {
   const ends = [...new Set([text.eos_token_id ?? [], json.eos_token_id ?? []].flat())];
   return {
     model_type: family.name,
+    // Where neither config says, the weights decide.
+    tie_word_embeddings: true,
     ...text,
     ...Object.fromEntries(OUTER_KEYS.filter((key) => (json[key] ?? null) !== null).map((key) => [key, json[key]])),
     ...(ends.length > 0 && { eos_token_id: ends }),
