@@ -31,7 +31,7 @@ export function requireExportable({ scoring, config }: ModelSource, format: Form
     );
   if (!classifierOf(familyOf(config), kind).architecture)
     throw new UserError(
-      `transformers has no ${kind === 'prm' ? 'token' : 'sequence'} classifier for ${config.family} models, so nothing ` +
+      `transformers has no ${kind === 'prm' ? 'token' : 'sequence'} classifier for ${familyOf(config).name} models, so nothing ` +
         "could load this export. rlr reads its checkpoint's folder.",
     );
 }

@@ -3,6 +3,8 @@ import { stopsOf } from '../eval/stops.js';
 import { framed, wordingOf } from '../generate/prompts.js';
 import { asMessages, plainPrompt, withGuide } from '../model/as-content.js';
 import { MARK } from '../model/chat.js';
+import { compileTemplate } from '../model/chat-template.js';
+import { chatTemplateOf } from '../model/tokenizer.js';
 import { isRecord } from '../util/collections.js';
 import { redactText } from './redact.js';
 import type { Subject } from './subject.js';
@@ -20,6 +22,18 @@ function literal(value: unknown, indent?: number): string {
 
 const call = (name: string, ...given: string[]): string => `${name}(\n${given.map((one) => `    ${one},\n`).join('')})`;
 
+/** A template would take today's date, where in rlr it always sees the same one. */
+function pinningDate(files: Subject['source']['files']): string[] {
+  const config = JSON.parse(files['tokenizer_config.json'] ?? '{}') as Record<string, unknown>;
+  const calls = new Set(
+    chatTemplateOf(config, files['chat_template.jinja'])?.match(/strftime_now\((["'])[%\w ,:-]*\1\)/g),
+  );
+  return [...calls].map((now) => {
+    const pinned = `'${compileTemplate(`{{ ${now} }}`)({ messages: [] })}'`;
+    return `tokenizer.chat_template = tokenizer.chat_template.replace(${literal(now)}, ${literal(pinned)})`;
+  });
+}
+
 function encoding({ source: { tokenizer, files }, training }: Subject): string[] {
   const wording = training ? wordingOf(training) : { reading: {} };
   const prompt = framed(MARK + (wording.guide ?? ''), wording);
@@ -32,8 +46,6 @@ function encoding({ source: { tokenizer, files }, training }: Subject): string[]
     messages = withGuide(messages, variables.tools);
     delete variables.tools;
   }
-  // A template would take today's date, where rlr's always see one.
-  const isDated = [files['chat_template.jinja'], files['tokenizer_config.json']].join().includes('strftime_now');
   const keyword = ([name, value]: [string, unknown]): string =>
     name === 'tools'
       ? 'tools=tools'
@@ -41,14 +53,13 @@ function encoding({ source: { tokenizer, files }, training }: Subject): string[]
         ? `${name}=${literal(value)}`
         : `**${literal({ [name]: value })}`;
   return [
-    ...(isDated ? ['from datetime import date\n'] : []),
+    ...pinningDate(files),
     `messages = [\n${messages.map(({ role, content }) => `    {"role": "${role}", "content": ${literal(content)}},\n`).join('')}]`,
     ...('tools' in variables ? [`tools = ${literal(variables.tools, 4)}`] : []),
     call(
       'inputs = tokenizer.apply_chat_template',
       'messages',
       ...Object.entries(variables).map(keyword),
-      ...(isDated ? ['strftime_now=date(2024, 7, 26).strftime'] : []),
       'add_generation_prompt=True',
       'return_dict=True',
       'return_tensors="pt"',

@@ -178,7 +178,7 @@ test('a token that only tokenizer_config.json lists is one token, also in GGUF',
     [tokenizer.encode('a<think>'), tokenizer.decode([260, 259]), tokenizer.size],
     [[97, 260], '<think><|turn|>', 261],
   );
-  assert.equal(readVocabulary(source, true, () => {}).metadata['tokenizer.ggml.tokens'][1][260], '<think>');
+  assert.equal(readVocabulary(source, 'model', true, () => {}).metadata['tokenizer.ggml.tokens'][1][260], '<think>');
 });
 
 test("the head's padding rows are never sampled, and generation_config.json sets no sampling", async () => {

@@ -28,11 +28,10 @@ function unsupportedFeature(config: TransformerConfig, gguf: GgufFacts): string 
 
 export function architectureMetadata(config: TransformerConfig, tokens: number): Metadata {
   const { width, heads, headSize, windows, slidingRope } = config;
-  const { gguf } = familyOf(config);
-  if (!gguf) throw new UserError(`llama.cpp has no ${config.family} models. Export it without --gguf.`);
+  const { name, gguf } = familyOf(config);
+  if (!gguf) throw new UserError(`llama.cpp has no ${name} models. Export it without --gguf.`);
   const feature = unsupportedFeature(config, gguf);
-  if (feature)
-    throw new UserError(`llama.cpp cannot run a ${config.family} model with ${feature}. Export it without --gguf.`);
+  if (feature) throw new UserError(`llama.cpp cannot run a ${name} model with ${feature}. Export it without --gguf.`);
   const own: Metadata = {
     block_count: ['uint32', config.layers],
     context_length: ['uint32', config.contextLength],
