@@ -1,8 +1,17 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { openFolder } from '../../../dist/checkpoint/source.js';
+import { blueprintOf } from '../../../dist/families/catalog.js';
+import { resolveLora } from '../../../dist/nn/lora.js';
+import { LocalModel } from '../../../dist/policy/local-model.js';
+import { assertSamplerIsExact } from '../../families/checks.js';
+import { familyFolder } from '../../support/families.js';
+import { LIMITS, quiet } from '../../support/models.js';
 import { stackOn, STACKS } from '../nf4-twin.js';
 import { randomFloats } from '../twins.js';
 import { needsCuda, onCuda, PRECISIONS } from './support.js';
+
+const ROTARY_TABLE_BYTES = 1e6;
 
 for (const precision of PRECISIONS) {
   test(`${precision}: 4-bit weights give the very bits of their rounded values, expanded or not`, needsCuda, () =>
@@ -33,3 +42,14 @@ for (const precision of PRECISIONS) {
     }),
   );
 }
+
+test('the sampler is exact on a 4-bit base', needsCuda, async () => {
+  // The MLP's width is no whole number of blocks, so a decoder's graph holds both ways.
+  const source = await openFolder(familyFolder('qwen2', { num_hidden_layers: 1, hidden_size: 64 }), true, quiet);
+  const lora = resolveLora({ rank: 2, quantize: 'nf4' }, blueprintOf(source.config));
+  const exercise = async (device) => {
+    const model = await LocalModel.load(source, device, LIMITS, { lora });
+    await assertSamplerIsExact(model).finally(() => model.dispose());
+  };
+  await onCuda('mixed', exercise, ROTARY_TABLE_BYTES);
+});
