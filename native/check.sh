@@ -15,7 +15,7 @@ flags=(-std=gnu++20 -fPIC -ffp-contract=off -fno-math-errno -fno-strict-aliasing
   -DNAPI_VERSION=8 -DNAPI_CPP_EXCEPTIONS -isystem "$(node -p "require('node-addon-api').include_dir")"
   -isystem "$(node -p 'path.resolve(process.execPath, "../../include/node")')")
 sanitizers=(-O1 -g1 '-fsanitize=address,undefined' -fno-sanitize-recover=all)
-tests=(device/cpu/{kernels,policy-kernels,recurrent,bounds})
+tests=(device/cpu/{kernels,policy-kernels,recurrent,delta-rule,bounds})
 avx2='-mavx2 -mfma'
 avx512="$avx2 -mavx512f -mavx512bw -mavx512dq -mavx512vl"
 run=(env ASAN_OPTIONS=detect_leaks=0 "LD_PRELOAD=$($compiler -print-file-name=libasan.so):$($compiler -print-file-name=libstdc++.so)" node)
@@ -40,7 +40,7 @@ cuda)
   # The emulator's fibers keep their frames on their own stacks.
   run[1]+=:detect_stack_use_after_return=0
   RLR_TEST_STRICT=1 RLR_EMULATE_SANITIZE=1 RLR_EMULATE_COPIES=late "${run[@]}" --test --test-concurrency=2 \
-    test/device/cuda/{kernels,model,recurrent,experts,policy}.cuda.test.js
+    test/device/cuda/{kernels,model,recurrent,delta-rule,experts,policy}.cuda.test.js
   exit
   ;;
 *)

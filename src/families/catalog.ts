@@ -15,6 +15,7 @@ import { ministral, ministral3, mistral } from './mistral.js';
 import { olmo2, olmo3 } from './olmo.js';
 import { phi3 } from './phi3.js';
 import { qwen2 } from './qwen2.js';
+import { qwen35Moe } from './qwen3-5-moe.js';
 import { qwen35 } from './qwen3-5.js';
 import { qwen3Moe } from './qwen3-moe.js';
 import { qwen3 } from './qwen3.js';
@@ -28,6 +29,7 @@ export const FAMILIES: readonly Family[] = [
   qwen3,
   qwen3Moe,
   qwen35,
+  qwen35Moe,
   gpt2,
   smollm3,
   mistral,

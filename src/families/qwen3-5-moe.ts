@@ -2,9 +2,9 @@
 import { Experts } from '../nn/experts.js';
 import type { Family } from './family.js';
 import { layerName, llamaLikeBlueprint, rmsNorm } from './llama-like.js';
-import { mixingBlock, readQwen35 } from './qwen3-5.js';
+import { mixingBlock, qwen35, readQwen35 } from './qwen3-5.js';
 import type { Qwen35Config } from './qwen3-5.js';
-import { readRouter } from './qwen3-moe.js';
+import { qwen3Moe, readRouter } from './qwen3-moe.js';
 import type { Qwen3MoeConfig } from './qwen3-moe.js';
 
 /** `mlpWidth` is that of the shared expert. */
@@ -30,6 +30,23 @@ export const qwen35Moe: Family<Qwen35MoeConfig> = {
   name: 'qwen3_5_moe_text',
   classes: { languageModel: 'Qwen3_5MoeForCausalLM' },
   multimodal: { name: 'qwen3_5_moe', class: 'Qwen3_5MoeForConditionalGeneration' },
+  gguf: {
+    ...qwen35.gguf!,
+    architecture: 'qwen35moe',
+    modules: {
+      ...qwen3Moe.gguf!.modules,
+      ...qwen35.gguf!.modules,
+      'model.layers.#.mlp.shared_expert_gate': 'blk.#.ffn_gate_inp_shexp',
+      'model.layers.#.mlp.shared_expert.gate_proj': 'blk.#.ffn_gate_shexp',
+      'model.layers.#.mlp.shared_expert.up_proj': 'blk.#.ffn_up_shexp',
+      'model.layers.#.mlp.shared_expert.down_proj': 'blk.#.ffn_down_shexp',
+    },
+    metadata: (config) => ({
+      ...qwen35.gguf!.metadata!(config),
+      ...qwen3Moe.gguf!.metadata!(config),
+      expert_shared_feed_forward_length: ['uint32', config.mlpWidth],
+    }),
+  },
   read(given) {
     const fields = given.withDefaults(DEFAULTS);
     const mlpWidth = fields.whole('shared_expert_intermediate_size', 512);

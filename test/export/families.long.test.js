@@ -63,6 +63,7 @@ const REFUSED = {
   smollm3: ['a sliding window', { ...UNWINDOWED, num_hidden_layers: 4, no_rope_layer_interval: 4 }],
   'qwen3_moe with dense layers': ['a sliding window'],
   'lfm2-biased': ['conv_bias', { conv_bias: false }],
+  qwen3_5_moe: ['attention_bias', { attention_bias: false, linear_value_head_dim: 12 }],
   qwen3_5: ['attention_bias', { attention_bias: false, linear_value_head_dim: 12 }],
 };
 
