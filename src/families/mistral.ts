@@ -63,11 +63,18 @@ export const ministral3: Family<Ministral3Config> = {
   gguf: {
     ...LLAMA_GGUF,
     architecture: 'mistral3',
-    metadata: ({ queryGrowth }: Ministral3Config) => ({
+    metadata: ({ queryGrowth, rope }: Ministral3Config) => ({
       ...(queryGrowth && {
         'attention.temperature_scale': ['float32', queryGrowth.rate],
         'rope.scaling.original_context_length': ['uint32', queryGrowth.interval],
+        'rope.scaling_beta': ['float32', queryGrowth.rate],
       }),
+      // These two and `scaling_beta` are how Ollama reads it.
+      ...(rope!.scaling?.type === 'yarn' &&
+        rope!.scaling.attentionFactor === 1 && {
+          'rope.scaling.mscale': ['float32', 1],
+          'rope.scaling.mscale_all_dim': ['float32', 1],
+        }),
     }),
   },
   read(given) {
