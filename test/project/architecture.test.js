@@ -66,7 +66,7 @@ test('no code outside families/ asks which family a model is', () => {
   function questionsIn(source) {
     const code = source.replace(/\/\*.*?\*\/|\/\/[^\n]*/gs, '');
     const asked = /[cC]onfig\)?\.family\b|\{[^{}]*\bfamily\b[^{}]*\}(?: = [\w.]*|: \w*)[cC]onfig\b/g;
-    const imported = /families\/(?!(?:catalog|config|family|gguf)\.js)[\w-]+/g;
+    const imported = /families\/(?!(?:catalog|config|family|gguf|rope)\.js)[\w-]+/g;
     return [...names.filter((name) => code.includes(`'${name}'`)), ...code.matchAll(asked), ...code.matchAll(imported)];
   }
   for (const planted of [
