@@ -8,7 +8,7 @@
 // Generation and training both run it token by token in float32, so they agree wherever a sequence is cut.
 import { groupBy, range } from '../util/collections.js';
 import { SPAN, SPAN_FIELDS } from './recurrent.js';
-import type { ForestLayout, Parameter, Tensor } from './types.js';
+import type { ForestLayout, Parameter, Tensor } from './data.js';
 
 /** Neighbouring value heads share a key head, and its query. */
 export interface DeltaShape {

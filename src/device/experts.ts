@@ -1,6 +1,6 @@
 // The operations of a mixture of experts. A *pair* is a token with one of its chosen experts. Tensors with a row for each
 // pair are ordered by expert.
-import type { ForestLayout, Parameter, Tensor } from './types.js';
+import type { ForestLayout, Parameter, Tensor } from './data.js';
 
 /** So that a byte names one. */
 export const MOST_EXPERTS = 256;

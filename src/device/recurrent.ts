@@ -1,6 +1,6 @@
 // The operations of blocks that carry a state from token to token. A state is copied where the forest forks, and its
 // gradients are summed there.
-import type { ForestLayout, Parameter, Tensor } from './types.js';
+import type { ForestLayout, Parameter, Tensor } from './data.js';
 
 /**
  * The fields of a span, which is one branch's new tokens: rows `first` to `first + count - 1`, the first at `position`.

@@ -1,28 +1,14 @@
 // The coarse operations that the transformer is written over. An operation returns its result, and the caller
 // releases it. A device owns its weight layouts, its key-value storage and the accumulation of gradients.
-import type { Experts } from './experts.js';
-import type { HeadAdapter } from './head-adapter.js';
+import type { ForestBatch, ForestLayout, Format, Parameter, Tensor } from './data.js';
 import type { DeltaRule } from './delta-rule.js';
+import type { Experts } from './experts.js';
 import type { Memory, Storage } from './memory.js';
 import type { MomentBits, Optimizer } from './optimizer.js';
 import type { Recurrent } from './recurrent.js';
 
+export * from './data.js';
 export type { Storage };
-
-export type Format = 'float32' | 'bfloat16';
-
-/** A matrix on a device. */
-export interface Tensor {
-  readonly rows: number;
-  readonly columns: number;
-  readonly format: Format;
-}
-
-/** Weights, with their gradient and optimizer moments once they are trained. A projection is [outputs][inputs]. */
-export interface Parameter {
-  readonly rows: number;
-  readonly columns: number;
-}
 
 export type Slot = 'value' | 'gradient' | 'firstMoment' | 'secondMoment';
 
@@ -61,35 +47,6 @@ export interface AttentionShape {
   rotarySize: number;
   /** [position][cosines, then sines: rotarySize / 2 each]. Element i turns with element i + rotarySize / 2. */
   rotary: Float32Array;
-}
-
-/** Keys and values are stored in pages of this many tokens. */
-export const PAGE_TOKENS = 16;
-export const SEGMENT_FIELDS = 5;
-
-/** Where a batch of new tokens sits in a forest. A token attends to its ancestors and itself. */
-export interface ForestLayout {
-  positions: Int32Array;
-  /** For each new token, page * PAGE_TOKENS + offset. */
-  slots: Int32Array;
-  /**
-   * Depth first, five numbers each: `start`, length, position of its first token, and the begin and end of the range
-   * of new tokens that lie in or below it. Token i of the segment is at offset (start + i) % PAGE_TOKENS of page
-   * pageTable[floor((start + i) / PAGE_TOKENS)].
-   */
-  segments: Int32Array;
-  /** For recurrent blocks: see `SPAN`. */
-  spans: Int32Array;
-  pageTable: Int32Array;
-  pageCount: number;
-  /** For each new token that follows a trace, what the blocks are to choose. */
-  choices?: (Uint8Array | undefined)[];
-}
-
-/** New tokens, depth first, and where they sit. */
-export interface ForestBatch {
-  ids: Int32Array;
-  layout: ForestLayout;
 }
 
 /** Attention's result, with whatever the device saved for its backward pass. `Device.release` frees both. */
@@ -154,6 +111,14 @@ export interface Head {
   topIds(count: number): Promise<Int32Array>;
   /** The log-probabilities are those before any truncation. */
   sample(draw: Draw): Promise<Sampled>;
+}
+
+/** LoRA on the language head. The logits gain `narrow(x)` times the transpose of `weight`. */
+export interface HeadAdapter {
+  weight: Parameter;
+  narrow(x: Tensor): Tensor;
+  /** Consumes `dx`, and adds the adapter's share to it. */
+  backward(x: Tensor, dLogits: Tensor, dx: Tensor): Tensor;
 }
 
 export interface DecoderPlan extends Truncation {

@@ -1,7 +1,5 @@
 // What a LoRA adapter consists of.
-import { headAdapterOf } from '../device/head-adapter.js';
-import type { HeadAdapter } from '../device/head-adapter.js';
-import type { Device } from '../device/types.js';
+import type { Device, HeadAdapter, Tensor } from '../device/types.js';
 import type { ParameterSpec } from './parameters.js';
 import type { Weights } from './weights.js';
 
@@ -36,7 +34,27 @@ export interface Adapter {
   weights: Weights;
 }
 
-export const headAdapterIn = (
-  device: Device,
-  { blueprint: { head, scale }, weights }: Adapter,
-): HeadAdapter | undefined => head && headAdapterOf(device, weights.of(head.a), weights.of(head.b), scale);
+/** The scale goes on the narrow side, so the logits are never copied. */
+export function headAdapterIn(device: Device, { blueprint, weights }: Adapter): HeadAdapter | undefined {
+  const { head, scale } = blueprint;
+  if (!head) return undefined;
+  const [a, b] = [weights.of(head.a), weights.of(head.b)];
+  const scaled = (x: Tensor): Tensor => {
+    const y = device.sliceColumns(x, 0, x.columns, scale);
+    device.release(x);
+    return y;
+  };
+  const narrow = (x: Tensor): Tensor => scaled(device.linear(x, a));
+  return {
+    weight: b,
+    narrow,
+    backward(x, dLogits, dx) {
+      const narrowed = narrow(x);
+      const dNarrow = scaled(device.linearBackward(narrowed, b, dLogits));
+      const share = device.linearBackward(x, a, dNarrow);
+      const sum = device.addColumns(dx, 0, share, 1);
+      device.release(narrowed, dNarrow, share);
+      return sum;
+    },
+  };
+}

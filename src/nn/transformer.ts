@@ -1,6 +1,5 @@
 // Runs a blueprint's layers forward and backward, for every family and every device.
-import type { HeadAdapter } from '../device/head-adapter.js';
-import type { Device, ForestBatch, Parameter, Tensor } from '../device/types.js';
+import type { Device, ForestBatch, HeadAdapter, Parameter, Tensor } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
 import { headAdapterIn } from './adapter.js';
 import type { Adapter } from './adapter.js';

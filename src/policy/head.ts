@@ -1,6 +1,5 @@
 // The output heads, a chunk of rows at a time: the tokens-by-vocabulary matrix is never held whole.
-import type { HeadAdapter } from '../device/head-adapter.js';
-import type { Device, Head, Parameter, Tensor } from '../device/types.js';
+import type { Device, Head, HeadAdapter, Parameter, Tensor } from '../device/types.js';
 import { breathe } from '../util/breathe.js';
 import type { MicroBatch } from '../inference/micro-batches.js';
 import type { Continuation, Objective, Readout, TokenOutputs, TokenSlice } from '../model/types.js';

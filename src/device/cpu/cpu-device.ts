@@ -6,7 +6,6 @@ import type { AttentionPlan, Columns, InstructionSet, Kernels, Packing, SoftmaxP
 import { isMoment } from '../optimizer.js';
 import type { MomentBits } from '../optimizer.js';
 import { SEGMENT_FIELDS } from '../types.js';
-import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
 import type { Memory } from '../memory.js';
@@ -318,7 +317,7 @@ export class CpuDevice implements Types.Device {
     return dQkv;
   }
 
-  head(x: Tensor, weight: Parameter, softmax: Softmax, adapter?: HeadAdapter): Head {
+  head(x: Tensor, weight: Parameter, softmax: Softmax, adapter?: Types.HeadAdapter): Head {
     const { kernels } = this;
     const logits = this.linear(x, weight);
     if (adapter) {

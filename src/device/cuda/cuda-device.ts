@@ -1,5 +1,4 @@
 import type { Memory } from '../memory.js';
-import type { HeadAdapter } from '../head-adapter.js';
 import { isMoment } from '../optimizer.js';
 import type { MomentBits } from '../optimizer.js';
 import type * as Types from '../types.js';
@@ -248,7 +247,7 @@ export class CudaDevice implements Types.Device {
     return this.attending.backward(attended, dy);
   }
 
-  head(x: Tensor, weight: Parameter, softmax: Types.Softmax, adapter?: HeadAdapter): Head {
+  head(x: Tensor, weight: Parameter, softmax: Types.Softmax, adapter?: Types.HeadAdapter): Head {
     return new Head(this.context, this.products, x, weight, softmax, adapter);
   }
 

@@ -1,5 +1,4 @@
 // The language head on a chunk of rows. Logits stay in float32: in bfloat16, one of 20 would be off by up to 0.06.
-import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
 import type { Draw, HeadValues, Sampled, Softmax, Targets } from '../types.js';
 import { offset } from './gpu.js';
@@ -45,7 +44,7 @@ export class Head implements Types.Head, Held {
     private readonly x: Tensor,
     private readonly weight: Parameter,
     private readonly softmax: Softmax,
-    private readonly adapter?: HeadAdapter,
+    private readonly adapter?: Types.HeadAdapter,
   ) {
     const { vocabulary, temperature } = softmax;
     const [rows, pitch] = [(this.rows = x.rows), 8 * Math.ceil(weight.rows / 8)];

@@ -3,7 +3,6 @@ import { UserError } from '../../util/errors.js';
 import type { Memory } from '../memory.js';
 import { PassQueue } from '../pass.js';
 import { PAGE_TOKENS } from '../types.js';
-import type { HeadAdapter } from '../head-adapter.js';
 import type * as Types from '../types.js';
 import type { AttentionShape, ForestLayout, Softmax } from '../types.js';
 import type { BatchLimits } from './attention-blocks.js';
@@ -251,7 +250,7 @@ export class TfjsDevice implements Types.Device {
     return this.compute(() => attendBackward(this.ops, qkv.data, this.planFor(shape, layout, false), dy.data));
   }
 
-  head(x: Tensor, weight: Parameter, softmax: Softmax, adapter?: HeadAdapter): Head {
+  head(x: Tensor, weight: Parameter, softmax: Softmax, adapter?: Types.HeadAdapter): Head {
     const { ops } = this;
     const narrow = adapter?.narrow(x) as Tensor | undefined;
     let logits: Handle | undefined = ops.tidy(() => {
