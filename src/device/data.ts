@@ -43,4 +43,3 @@ export interface ForestBatch {
   ids: Int32Array;
   layout: ForestLayout;
 }
-

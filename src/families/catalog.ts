@@ -2,7 +2,6 @@
 import type { Blueprint } from '../nn/blueprint.js';
 import { countWeights } from '../nn/parameters.js';
 import { isRecord } from '../util/collections.js';
-import { suggest } from '../util/suggest.js';
 import type { TransformerConfig } from './config.js';
 import type { Family } from './family.js';
 import { Fields } from './fields.js';
@@ -12,6 +11,7 @@ import { granite } from './granite.js';
 import { lfm2 } from './lfm2.js';
 import { llama } from './llama.js';
 import { ministral, ministral3, mistral } from './mistral.js';
+import { nearestFamily } from './nearest.js';
 import { olmo2, olmo3 } from './olmo.js';
 import { phi3 } from './phi3.js';
 import { qwen2 } from './qwen2.js';
@@ -55,8 +55,9 @@ function readFamily(fields: Fields): Family {
   const { model_type: type, architectures } = fields.json;
   const family = findFamily(type);
   if (!family) {
-    const names = FAMILIES.map(({ name }) => name);
-    fields.refuse('model_type', `unsupported architecture ${JSON.stringify(type)}.${suggest(String(type), names)}`);
+    const { name, example } = nearestFamily(fields.json, FAMILIES);
+    const advice = `The nearest that rlr runs is "${name}", such as ${example}.`;
+    fields.refuse('model_type', `unsupported architecture ${JSON.stringify(type)}. ${advice}`);
   }
   const expected = family.classes.languageModel;
   const [architecture = expected] = Array.isArray(architectures) ? (architectures as unknown[]) : [];

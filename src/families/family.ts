@@ -10,6 +10,8 @@ export type Dimensions<Config extends TransformerConfig = TransformerConfig> = O
 export interface Family<Config extends TransformerConfig = TransformerConfig> {
   /** Its `model_type`. */
   name: string;
+  /** A published model of it, to suggest in place of one that rlr does not run. */
+  example: string;
   /** Those of its classes that transformers has. */
   classes: { languageModel: string; sequenceClassifier?: string; tokenClassifier?: string };
   /** The `model_type` and the class of a multimodal model that has this one as its `text_config`. */

@@ -26,6 +26,7 @@ const MLP = { before: 'pre_feedforward_layernorm', after: 'post_feedforward_laye
 
 export const gemma3: Family = {
   name: 'gemma3_text',
+  example: 'google/gemma-3-1b-it',
   classes: { languageModel: 'Gemma3ForCausalLM', sequenceClassifier: 'Gemma3TextForSequenceClassification' },
   multimodal: { name: 'gemma3', class: 'Gemma3ForConditionalGeneration' },
   gguf: {

@@ -65,6 +65,7 @@ function blueprint(config: TransformerConfig): Blueprint {
 
 export const gpt2: Family = {
   name: 'gpt2',
+  example: 'openai-community/gpt2',
   classes: { ...classesOf('GPT2'), languageModel: 'GPT2LMHeadModel' },
   tokenClassifierHead: 'classifier',
   gguf: {

@@ -22,6 +22,7 @@ const DEFAULTS = {
 
 export const granite: Family<GraniteConfig> = {
   name: 'granite',
+  example: 'ibm-granite/granite-3.3-2b-instruct',
   classes: { languageModel: 'GraniteForCausalLM' },
   gguf: {
     ...LLAMA_GGUF,

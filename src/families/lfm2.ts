@@ -58,6 +58,7 @@ function convolutionBlock(config: Lfm2Config, at: number): GatedConvolution {
 
 export const lfm2: Family<Lfm2Config> = {
   name: 'lfm2',
+  example: 'LiquidAI/LFM2-1.2B',
   classes: { languageModel: 'Lfm2ForCausalLM' },
   gguf: {
     ...LLAMA_LIKE_GGUF,

@@ -7,6 +7,7 @@ import { LLAMA_GGUF } from './gguf.js';
 
 export const llama: Family = {
   name: 'llama',
+  example: 'HuggingFaceTB/SmolLM2-1.7B-Instruct',
   classes: classesOf('Llama'),
   gguf: LLAMA_GGUF,
   read(fields) {

@@ -22,6 +22,7 @@ const DEFAULTS = {
 /** transformers takes a Mistral that has `layer_types` for a Ministral, so the two read alike. */
 export const mistral: Family = {
   name: 'mistral',
+  example: 'mistralai/Mistral-7B-Instruct-v0.3',
   classes: classesOf('Mistral'),
   multimodal: { name: 'mistral3', class: 'Mistral3ForConditionalGeneration' },
   gguf: LLAMA_GGUF,
@@ -32,7 +33,12 @@ export const mistral: Family = {
   blueprint: (config) => llamaLikeBlueprint(config),
 };
 
-export const ministral: Family = { ...mistral, name: 'ministral', classes: classesOf('Ministral') };
+export const ministral: Family = {
+  ...mistral,
+  name: 'ministral',
+  example: 'mistralai/Ministral-8B-Instruct-2410',
+  classes: classesOf('Ministral'),
+};
 
 export interface Ministral3Config extends TransformerConfig, Pick<AttentionSpec, 'queryGrowth'> {}
 
@@ -59,6 +65,7 @@ const MINISTRAL_3_ROPE = {
 export const ministral3: Family<Ministral3Config> = {
   ...mistral,
   name: 'ministral3',
+  example: 'mistralai/Ministral-3-3B-Instruct-2512-BF16',
   classes: classesOf('Ministral3'),
   gguf: {
     ...LLAMA_GGUF,

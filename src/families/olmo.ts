@@ -23,6 +23,7 @@ const MLP = { before: null, after: 'post_feedforward_layernorm' };
 
 export const olmo2: Family = {
   name: 'olmo2',
+  example: 'allenai/OLMo-2-0425-1B-Instruct',
   classes: { languageModel: 'Olmo2ForCausalLM', sequenceClassifier: 'Olmo2ForSequenceClassification' },
   gguf: {
     ...LLAMA_LIKE_GGUF,
@@ -41,6 +42,7 @@ export const olmo2: Family = {
 export const olmo3: Family = {
   ...olmo2,
   name: 'olmo3',
+  example: 'allenai/Olmo-3-7B-Instruct',
   classes: { languageModel: 'Olmo3ForCausalLM', sequenceClassifier: 'Olmo3ForSequenceClassification' },
   read(given) {
     const fields = given.withDefaults({ ...DEFAULTS, rope_theta: OLMO_3_BASE, sliding_window: 4096 });

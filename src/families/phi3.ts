@@ -23,6 +23,7 @@ const ROTATION = { partialRotary: true, ropeAliases: { su: 'longrope', yarn: 'lo
 
 export const phi3: Family = {
   name: 'phi3',
+  example: 'microsoft/Phi-4-mini-instruct',
   classes: classesOf('Phi3'),
   gguf: {
     ...LLAMA_LIKE_GGUF,

@@ -7,6 +7,7 @@ import { LLAMA_LIKE_GGUF } from './gguf.js';
 
 export const qwen2: Family = {
   name: 'qwen2',
+  example: 'Qwen/Qwen2.5-1.5B-Instruct',
   classes: classesOf('Qwen2'),
   gguf: { ...LLAMA_LIKE_GGUF, architecture: 'qwen2', has: ['tying'] },
   read(fields) {

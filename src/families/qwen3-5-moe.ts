@@ -28,6 +28,7 @@ function expertsBlock(config: Qwen35MoeConfig, at: number): Experts {
 
 export const qwen35Moe: Family<Qwen35MoeConfig> = {
   name: 'qwen3_5_moe_text',
+  example: 'Qwen/Qwen3.5-35B-A3B',
   classes: { languageModel: 'Qwen3_5MoeForCausalLM' },
   multimodal: { name: 'qwen3_5_moe', class: 'Qwen3_5MoeForConditionalGeneration' },
   gguf: {

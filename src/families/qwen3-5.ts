@@ -164,6 +164,7 @@ const GGUF: GgufFacts = {
 
 export const qwen35: Family<Qwen35Config> = {
   name: 'qwen3_5_text',
+  example: 'Qwen/Qwen3.5-2B',
   classes: { languageModel: 'Qwen3_5ForCausalLM', sequenceClassifier: 'Qwen3_5TextForSequenceClassification' },
   multimodal: { name: 'qwen3_5', class: 'Qwen3_5ForConditionalGeneration' },
   gguf: GGUF,

@@ -58,6 +58,7 @@ function readWindows(fields: Fields, layers: number): number[] | undefined {
 
 export const qwen3Moe: Family<Qwen3MoeConfig> = {
   name: 'qwen3_moe',
+  example: 'Qwen/Qwen3-30B-A3B',
   classes: classesOf('Qwen3Moe'),
   gguf: {
     ...LLAMA_LIKE_GGUF,

@@ -9,6 +9,7 @@ const DEFAULTS = { ...QWEN_DEFAULTS, head_dim: 128 };
 
 export const qwen3: Family = {
   name: 'qwen3',
+  example: 'Qwen/Qwen3-1.7B',
   classes: classesOf('Qwen3'),
   gguf: {
     ...LLAMA_LIKE_GGUF,

@@ -37,6 +37,7 @@ function readRotates(fields: Fields, layers: number): boolean[] {
 
 export const smollm3: Family<SmolLm3Config> = {
   name: 'smollm3',
+  example: 'HuggingFaceTB/SmolLM3-3B',
   classes: classesOf('SmolLM3'),
   gguf: {
     ...LLAMA_GGUF,

@@ -96,7 +96,7 @@ test('a damaged safetensors file is read rightly or refused as a user error', ()
 
 test('a model that would be computed wrongly is refused, naming file and line', async () => {
   const refusals = [
-    [{ model_type: 'mamba' }, /config\.json:5: unsupported architecture "mamba"\. Choose from: llama, qwen2/],
+    [{ model_type: 'mamba' }, /config\.json:5: unsupported architecture "mamba"\. The nearest/],
     [{ rope_scaling: { rope_type: 'dynamic' } }, /config\.json:\d+: the rotary scaling "dynamic"/],
     [{ rope_scaling: { rope_type: 'yarn' } }, /config\.json:\d+: "factor" must be a positive number/],
     [{ attention_bias: true }, /has no tensor model\.layers\.0\.self_attn\.q_proj\.bias/],

@@ -14,7 +14,7 @@ const MISTAKES = {
   'a wrong type': ['train:\n  lr: fast', /bad\.yaml:3: train\.lr must be a number, but is "fast"/],
   'a missing file': ['dataset: sum.jsonl', /bad\.yaml:2: .*sum\.jsonl does not exist\. Did you mean "sums\.jsonl"\?/],
   'an unknown part': ['rewards:\n  - {type: lenght}', /bad\.yaml:3: unknown reward "lenght"\. Did you mean "length"\?/],
-  'an unsupported architecture': ['model: ./mamba', /config\.json:2: unsupported architecture "mamba".*llama/],
+  'an unsupported architecture': ['model: ./mamba', /config\.json:2: unsupported architecture "mamba".*nearest/],
 };
 
 describe('the command line', { concurrency: 2 }, () => {

@@ -42,3 +42,26 @@ test('a setting that a family cannot compute is refused at its line', () => {
     assert.throws(() => parseConfig(json, text, 'config.json'), { name: 'UserError', message }, text);
   }
 });
+
+test('another architecture is refused with the nearest that runs', () => {
+  const NEAREST = [
+    [{ model_type: 'gemma2' }, 'gemma3_text'],
+    [{ model_type: 'gemma4', text_config: { model_type: 'gemma4_text', num_experts: null } }, 'gemma3_text'],
+    [{ model_type: 'phi' }, 'phi3'],
+    [{ model_type: 'Llama' }, 'llama'],
+    [{ model_type: 'lama' }, 'llama'],
+    [{ model_type: 'lfm2_moe', num_experts: 32 }, 'lfm2'],
+    [{ model_type: 'llava', text_config: { model_type: 'mistral' } }, 'mistral'],
+    [{ model_type: 'qwen2_moe', num_experts: 60 }, 'qwen3_moe'],
+    [{ model_type: 'qwen2_5_vl' }, 'qwen2'],
+    [{ model_type: 'mixtral', num_local_experts: 8 }, 'qwen3_moe'],
+    [{ model_type: 'gpt_oss', num_local_experts: 32 }, 'qwen3_moe'],
+    [{ model_type: 'mamba', conv_kernel: 4 }, 'qwen3_5_text'],
+    [{ model_type: 'falcon' }, 'llama'],
+  ];
+  for (const [json, name] of NEAREST)
+    assert.throws(
+      () => parseConfig(json, '', 'config.json'),
+      new RegExp(`nearest that rlr runs is "${name}", such as`),
+    );
+});
