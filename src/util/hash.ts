@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import { breathe } from './breathe.js';
 import { isRecord } from './collections.js';
 
 /** JSON with sorted keys, so that equal values give equal text. */
@@ -13,8 +14,11 @@ export function hashValue(value: unknown): string {
   return createHash('sha256').update(canonicalJson(value)).digest('hex');
 }
 
-export async function hashFile(path: string): Promise<string> {
+export async function hashFile(path: string, signal?: AbortSignal): Promise<string> {
   const hash = createHash('sha256');
-  for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer);
+  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) {
+    await breathe(signal);
+    hash.update(chunk as Buffer);
+  }
   return hash.digest('hex');
 }
