@@ -1,41 +1,42 @@
 // Rollouts that wait in a part's state carry their traces, which can outgrow the longest string that JSON can be. So a
-// checkpoint holds those in a file of their own, and its state holds their places there.
-import { readFileSync, writeFileSync } from 'node:fs';
+// checkpoint holds their bytes in a file of their own, and its state holds their places there.
+import { appendFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { deserialize, serialize } from 'node:v8';
+import { crc32 } from 'node:zlib';
+import { withFile } from '../checkpoint/safetensors.js';
 import type { Trace } from '../model/trace.js';
 import { isRecord } from '../util/collections.js';
-import { codeOf, UserError } from '../util/errors.js';
+import { UserError } from '../util/errors.js';
 
 const FILE = 'traces.bin';
 
-type Stored = [ids: string, choices: Buffer][];
+/** In bytes. The ids come first, and then the choices. */
+type Place = [start: number, length: number, idsLength: number, checksum: number];
 
 const isTrace = (key: string, value: unknown): value is Trace =>
   key === 'trace' && isRecord(value) && typeof value.ids === 'string' && typeof value.choices === 'string';
 
 export function stringifyBesideTraces(folder: string, state: unknown): string {
-  const traces: Stored = [];
-  const text = JSON.stringify(state, (key, value: unknown) =>
-    isTrace(key, value) ? { [FILE]: traces.push([value.ids, Buffer.from(value.choices, 'base64')]) - 1 } : value,
-  );
-  if (traces.length > 0) writeFileSync(join(folder, FILE), serialize(traces));
-  return text;
-}
-
-function readTraces(file: string): Stored {
-  try {
-    return deserialize(readFileSync(file)) as Stored;
-  } catch (error) {
-    throw codeOf(error) ? error : new UserError('this file is damaged.', { file });
-  }
+  let end = 0;
+  return JSON.stringify(state, (key, value: unknown) => {
+    if (!isTrace(key, value)) return value;
+    const ids = Buffer.from(value.ids, 'base64');
+    const bytes = Buffer.concat([ids, Buffer.from(value.choices, 'base64')]);
+    const place: Place = [end, bytes.length, ids.length, crc32(bytes)];
+    appendFileSync(join(folder, FILE), bytes);
+    end += bytes.length;
+    return { [FILE]: place };
+  });
 }
 
 export function parseBesideTraces(folder: string, text: string): unknown {
-  let traces: Stored | undefined;
+  const file = join(folder, FILE);
   return JSON.parse(text, (key, value: unknown) => {
-    if (key !== 'trace' || !isRecord(value) || typeof value[FILE] !== 'number') return value;
-    const [ids, choices] = (traces ??= readTraces(join(folder, FILE)))[value[FILE]]!;
-    return { ids, choices: choices.toString('base64') };
+    if (key !== 'trace' || !isRecord(value) || !Array.isArray(value[FILE])) return value;
+    const [start, length, idsLength, checksum] = value[FILE] as Place;
+    const bytes = Buffer.alloc(length);
+    withFile(file, 'r', (descriptor) => readSync(descriptor, bytes, 0, length, start));
+    if (crc32(bytes) !== checksum) throw new UserError('this file is damaged.', { file });
+    return { ids: bytes.toString('base64', 0, idsLength), choices: bytes.toString('base64', idsLength) };
   });
 }
