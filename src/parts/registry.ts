@@ -25,7 +25,9 @@ export async function findPart<S extends Seam>(seam: S, type: string): Promise<P
   if (!isAbsolute(type)) {
     const builtIn = await builtInPart(seam, type);
     if (builtIn) return builtIn;
-    throw new UserError(`unknown ${seam} "${type}".${suggest(type, builtInTypes(seam))}`);
+    const isCoded = seam === 'optimizer' && /adam.*8.?bit/i.test(type);
+    const advice = isCoded ? ' For 8-bit moments, write optimizer: {bits: 8}.' : suggest(type, builtInTypes(seam));
+    throw new UserError(`unknown ${seam} "${type}".${advice}`);
   }
   const { default: own } = await importAsItStands(type);
   if (!isRecord(own) || own.seam !== seam || typeof own.create !== 'function') {

@@ -178,6 +178,8 @@ test("a key of TRL's or verl's is answered with ours", async () => {
     ['lora.lora_dropout=0.1', /no equivalent: rlr has no dropout/],
     ['actor_rollout_ref.actor.optim.lr=1', /verl's actor_rollout_ref.actor.optim.lr is "train.lr"/],
     ['rollout.n=4', /"rollout.group"/],
+    ['optimizer=adamw_8bit', /write optimizer: \{bits: 8\}/],
+    ['optimizer.type=PagedAdamW8bit', /write optimizer: \{bits: 8\}/],
     ['optimizer.beta=0.9', /Did you mean "beta1"/],
   ] as const)
     await assert.rejects(loadRecipe({ recipe: 'lab', set: [set] }), message);
