@@ -69,6 +69,8 @@ const PROCESS_BYTES = 110e6;
 const TOKENIZER_BYTES_PER_ID = 3000;
 // Freed memory is not always the right size for the next request.
 const FRAGMENTATION = 1.05;
+// A tight budget generates fewer completions at once, down to this many.
+const FEWEST_REPLIES = 16;
 // Those that a refusal may suggest.
 const RANK_COUNTS = [2, 3, 4, 6, 8, 16];
 
@@ -157,7 +159,9 @@ function overheadBytes(
   memory: Memory,
 ): number {
   const { rows: vocabulary, columns: width } = head;
-  const rows = training ? Math.min(memory.efficientMicroBatch, training.prompts * treeOf(training)) : replies;
+  const rows = training
+    ? Math.min(memory.efficientMicroBatch, training.prompts * treeOf(training))
+    : memory.mostReplies(countWeights(parameters));
   const scoresOf = (demand: Demand): number[] =>
     attentions.map(
       ({ heads, kvHeads, headSize }) =>
@@ -221,10 +225,12 @@ function refuse(least: number, blueprint: Blueprint, work: Workload, options: Me
     ...(frozenCopies > 0 && !lora ? ['no KL term, which holds a second model'] : []),
     ...(!training && memory.gpu ? ['--device cpu'] : []),
   ];
+  const card = memory.gpu?.bytes ?? 0;
+  const raise = `Raise train.memory${least < card ? `, since the GPU has ${formatBytes(card)}` : ' if the machine has more'}`;
   throw new UserError(
     `this needs at least ${formatBytes(least)} of memory (${formatBytes(weights)} for weights` +
       `${training ? ' and optimizer state' : ''}), but the budget is ${formatBytes(budget)}. ` +
-      `${training ? 'Raise train.memory if the machine has more, or use' : 'Use'} ${remedies.join(', or ')}.`,
+      `${training ? `${raise}, or use` : 'Use'} ${remedies.join(', or ')}.`,
   );
 }
 
@@ -248,7 +254,6 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
   const blueprint = blueprintOf(config);
   const perToken = bytesPerToken(blueprint, memory);
   const stateTokens = stateBytesOf(blueprint.blocks) / perToken.cached;
-  const replies = memory.mostReplies(countWeights(blueprint.parameters));
   const mostOf = (measure: (demand: Demand) => number): number => Math.max(0, ...generations.map(measure));
 
   if (!memory.bytesPerWeight.nf4 && [work, ...(work.separate ?? [])].some(({ lora }) => lora?.quantize))
@@ -262,10 +267,17 @@ export function planMemory(config: TransformerConfig, work: Workload, options: M
     microBatch: options.microBatch ?? memory.efficientMicroBatch,
     largestMicroBatch: options.microBatch ?? Math.max(0, options.budget - weights) / perToken.recomputed,
   };
-  const fixed = overheadBytes(blueprint, work, { ...bounds, replies, headElements }, memory) + weights;
+  const sequence = training ? sequenceOf(training) : 0;
+  const fixedAt = (replies: number): number =>
+    overheadBytes(blueprint, work, { ...bounds, replies, headElements }, memory) + weights;
+  // The logits of the completions that run at once may take a quarter of what one sequence leaves.
+  const left = options.budget - fixedAt(FEWEST_REPLIES) - sequence * perToken.recomputed;
+  let replies = memory.mostReplies(countWeights(blueprint.parameters));
+  while (replies > FEWEST_REPLIES && fixedAt(replies) - fixedAt(FEWEST_REPLIES) > Math.max(0, left / 4))
+    replies = Math.ceil(replies / 2);
+  const fixed = fixedAt(replies);
   const spare = options.budget - fixed;
 
-  const sequence = training ? sequenceOf(training) : 0;
   const recompute = options.recompute ?? sequence * perToken.kept > spare;
   const trainingToken = recompute ? perToken.recomputed : perToken.kept;
   const leastForTraining = training ? Math.max(sequence, options.microBatch ?? 0) * trainingToken : 0;

@@ -4,10 +4,13 @@ import { test } from 'node:test';
 import { CpuDevice } from '../../dist/device/cpu/cpu-device.js';
 import { availableCores } from '../../dist/device/cpu/machine.js';
 import { cpuMemory } from '../../dist/device/cpu/memory.js';
-import { countParameters } from '../../dist/families/catalog.js';
+import { cudaMemory } from '../../dist/device/cuda/memory.js';
+import { blueprintOf, countParameters, parseConfig } from '../../dist/families/catalog.js';
 import { paddedKvWidth, qkvWidth } from '../../dist/device/memory.js';
+import { resolveLora } from '../../dist/nn/lora.js';
 import { memoryBudget, planMemory } from '../../dist/policy/memory.js';
 import { scratch } from '../support/scratch.js';
+import { QWEN3 } from './hollow.js';
 
 const SMOLLM2 = {
   family: 'llama',
@@ -103,4 +106,18 @@ test("the thread count follows a container's quota", () => {
 test('an instruction set can be forced, and one that cannot run is refused', () => {
   assert.equal(new CpuDevice('mixed', 'portable').description, 'cpu portable float32');
   assert.throws(() => new CpuDevice('mixed', 'portible'), /RLR_ISA: .*Did you mean "portable"/);
+});
+
+test("by default, a 12 GB card fits Qwen3-8B's shape at 4 bits with an evaluation, by generating fewer at once", () => {
+  const config = parseConfig(QWEN3['8b'], '', 'config.json');
+  const lora = resolveLora({ quantize: 'nf4' }, blueprintOf(config));
+  const limitsOn = (bytes, completionTokens) => {
+    const [memory, training] = [cudaMemory('bfloat16', bytes), { ...STEP, promptTokens: 512, completionTokens }];
+    const generations = [training, { ...training, prompts: 500, completionsPerPrompt: 1 }];
+    const budget = memoryBudget(undefined, memory);
+    return planMemory(config, { training, generations, frozenCopies: 0, lora }, { budget, memory }).limits;
+  };
+  assert.deepEqual([limitsOn(12.5e9, 2048).replies, limitsOn(24e9, 2048).replies], [16, 256]);
+  assert.throws(() => limitsOn(12.5e9, 4096), /Raise train.memory, since the GPU has 12.50 GB/);
+  assert.throws(() => limitsOn(8e9, 2048), /Raise train.memory if the machine has more/);
 });
