@@ -212,6 +212,7 @@ export function openSafetensors(files: readonly string[]): TensorReader {
     const from = start + (first ?? 0) * bytes;
     if (first === undefined ? from + into.length * bytes !== end : from + into.length * bytes > end)
       throw new Error(`these elements are not those of ${name}`);
+    if (into.length === 0) return;
     // A checksum is of a whole tensor, so it is checked before the first piece is used.
     if (first !== undefined && entry.checksum !== undefined) {
       verifyEntry(name, entry);

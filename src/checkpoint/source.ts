@@ -55,7 +55,7 @@ export interface ModelSource {
   /** Of a reward model or a PRM. */
   scoring?: { scorer: Scorer; openHead: OpenHead };
   /** Changes whenever the model does. */
-  fingerprint(): Promise<string>;
+  fingerprint(signal?: AbortSignal): Promise<string>;
   /** With its adapter merged in. A hub model's `config.tiedHead` is certain only once this has been called. */
   openWeights: OpenWeights;
   /** Of a hub model: throws if its weights are neither in the cache nor on offer, and downloads none. */
@@ -120,7 +120,7 @@ async function withSavedHead(source: ModelSource, place: Place): Promise<ModelSo
   return {
     ...source,
     scoring: { scorer, openHead: () => Promise.resolve(openSafetensors([head])) },
-    fingerprint: async () => hashValue([await source.fingerprint(), card, await hashFile(head)]),
+    fingerprint: async (signal) => hashValue([await source.fingerprint(signal), card, await hashFile(head)]),
   };
 }
 
@@ -214,7 +214,8 @@ async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> 
     files,
     origin,
     multimodal: !!inner,
-    fingerprint: async () => commit ?? hashValue([files, await Promise.all((await weightFiles(place)).map(hashFile))]),
+    fingerprint: async (signal) =>
+      commit ?? hashValue([files, await Promise.all((await weightFiles(place)).map((one) => hashFile(one, signal)))]),
     openWeights,
     ...(commit && { askForWeights: () => weightFiles(place, true) }),
   };
@@ -354,7 +355,8 @@ async function readAdapter(
     files,
     origin: place.origin,
     adapter: { settings, base, read },
-    fingerprint: async () => hashValue([await base.fingerprint(), files, settings, await hashFile(weights)]),
+    fingerprint: async (signal) =>
+      hashValue([await base.fingerprint(signal), files, settings, await hashFile(weights)]),
     async openWeights(onHash) {
       return hashing(config, mergeAdapter(lora, await asAdapted(base, settings).openWeights(), read), onHash);
     },

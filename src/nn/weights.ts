@@ -84,7 +84,7 @@ export class Weights {
   }
 
   /** Loads the values with little memory besides their own. 4-bit weights are so rounded tensor by tensor. */
-  async loadInPieces(read: TensorReader): Promise<void> {
+  async loadInPieces(read: TensorReader, signal?: AbortSignal): Promise<void> {
     const { device } = this;
     for (const [spec, parameter] of this.parameters) {
       if (!device.writeRows || spec.transposed || spec.use === 'vector') {
@@ -96,7 +96,7 @@ export class Weights {
         const count = sizeOf(piece) / spec.columns;
         device.writeRows(parameter, first, count, (values) => read(piece, values));
         first += count;
-        await breathe();
+        await breathe(signal);
       }
     }
   }
