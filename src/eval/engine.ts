@@ -40,7 +40,13 @@ export async function loadFrozen(
   const { limits } = planMemory(source.config, { generations, frozenCopies: 0, lora }, { budget, memory });
   const onShrink = (changes: Partial<Limits>): void => options.reporter?.warn(describeShrinking(changes));
   try {
-    return { model: await LocalModel.load(source, device, limits, { fixed: true, lora, onShrink }), device };
+    const model = await LocalModel.load(source, device, limits, {
+      fixed: true,
+      lora,
+      onShrink,
+      signal: options.signal,
+    });
+    return { model, device };
   } catch (error) {
     if (!(error instanceof OutOfMemory)) throw error;
     throw new RunError(`${error.message} ${FREE_THE_GPU}, or use a smaller model, or --device cpu.`);

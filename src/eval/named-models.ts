@@ -30,7 +30,7 @@ export async function openLocation({ spec, seed = 0, near, begunBy }: Location, 
   const source = await (near
     ? openFolder(spec.source!, spec.chat, supervision, near)
     : openModelSource(spec, seed, supervision));
-  if (begunBy && (await source.fingerprint()) !== begunBy.inputs[begunBy.recipe.name]!.model)
+  if (begunBy && (await source.fingerprint(supervision.signal)) !== begunBy.inputs[begunBy.recipe.name]!.model)
     throw new UserError(`${begunBy.recipe.model.source} has changed since "${begunBy.name}" began from it.`);
   return source;
 }

@@ -102,7 +102,7 @@ export class Speaker {
   async fingerprint(): Promise<string> {
     const { source, surroundings, named } = this;
     const tools = surroundings && (await fingerprintOf({ ...surroundings, unshared: '' }));
-    return hashValue([await source.fingerprint(), named.run ? named.stage.model.chat : true, tools]);
+    return hashValue([await source.fingerprint(this.options.signal), named.run ? named.stage.model.chat : true, tools]);
   }
 
   async load(demand: Demand): Promise<void> {

@@ -53,6 +53,8 @@ export interface AssemblyOptions {
   saved?: string;
   /** Decides a new adapter's weights. */
   seed?: number;
+  /** Stops the loading. */
+  signal?: AbortSignal;
 }
 
 type Place = (specs: readonly ParameterSpec[], role: Role, quantize?: 'nf4') => Weights;
@@ -76,7 +78,7 @@ async function loadBase(
   source: ModelSource,
   role: Role,
   place: Place,
-  { saved, quantize }: { saved?: string; quantize?: 'nf4' },
+  { saved, quantize, signal }: { saved?: string; quantize?: 'nf4'; signal?: AbortSignal },
 ): Promise<Base> {
   let sha256: string | undefined;
   if (saved) untieDifferingHead(source.config, [saved]);
@@ -87,22 +89,26 @@ async function loadBase(
       );
   const blueprint = blueprintOf(source.config);
   const weights = place(blueprint.parameters, role, quantize);
-  await weights.loadInPieces(read);
+  await weights.loadInPieces(read, signal);
   return { source, blueprint, weights, sha256 };
 }
 
-const loadBare = (source: ModelSource, { quantize }: LoraSettings, place: Place): Promise<Base> =>
-  loadBase(source.adapter?.base ?? source, 'under-adapter', place, { quantize });
+const loadBare = (source: ModelSource, { quantize }: LoraSettings, place: Place, signal?: AbortSignal): Promise<Base> =>
+  loadBase(source.adapter?.base ?? source, 'under-adapter', place, { quantize, signal });
 
 /** The frozen model that adapters on `source` go on top of. */
-export const loadAdapterBase = (source: ModelSource, lora: LoraSettings, device: Device): Promise<Base> =>
-  placing(device, (place) => loadBare(source, lora, place));
+export const loadAdapterBase = (
+  source: ModelSource,
+  lora: LoraSettings,
+  device: Device,
+  signal?: AbortSignal,
+): Promise<Base> => placing(device, (place) => loadBare(source, lora, place, signal));
 
 export const assemble = (source: ModelSource, device: Device, options: AssemblyOptions): Promise<Assembly> =>
   placing(device, (place) => loadParts(source, options, place));
 
 async function loadParts(source: ModelSource, options: AssemblyOptions, place: Place): Promise<Assembly> {
-  const { fixed, lora, sharedBase, values, saved, seed = 0 } = options;
+  const { fixed, lora, sharedBase, values, saved, signal, seed = 0 } = options;
   const savedIn = (file: string): TensorReader | undefined =>
     saved ? openSafetensors([join(saved, file)]) : undefined;
   const trained = (specs: readonly ParameterSpec[], read: TensorReader): Weights => {
@@ -111,8 +117,11 @@ async function loadParts(source: ModelSource, options: AssemblyOptions, place: P
     return weights;
   };
   const base = lora
-    ? (sharedBase ?? (await loadBare(source, lora, place)))
-    : await loadBase(source, fixed ? 'fixed' : 'trained', place, { saved: saved && join(saved, MODEL_WEIGHTS) });
+    ? (sharedBase ?? (await loadBare(source, lora, place, signal)))
+    : await loadBase(source, fixed ? 'fixed' : 'trained', place, {
+        saved: saved && join(saved, MODEL_WEIGHTS),
+        signal,
+      });
   const assembly: Assembly = { base, own: lora ? [] : [base.weights] };
 
   // A new adapter changes nothing until it is trained.

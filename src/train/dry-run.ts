@@ -2,13 +2,14 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { isIntact } from '../checkpoint/damage.js';
+import { hashWeights } from '../checkpoint/identity.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { inspectTask } from '../data/inspect.js';
 import type { Duplicates, Overlap } from '../data/inspect.js';
 import type { Problem, Rejection } from '../data/types.js';
 import type { EngineOptions } from '../eval/engine.js';
 import { blueprintOf, countParameters } from '../families/catalog.js';
-import { bufferedReader, piecesOf, tensorsIn } from '../nn/parameters.js';
+import { sizeOf, tensorsIn } from '../nn/parameters.js';
 import { memoryBudget } from '../policy/memory.js';
 import { loadRecipe } from '../recipe/load.js';
 import type { RecipeInput } from '../recipe/load.js';
@@ -140,25 +141,34 @@ function checkStore(store: Store, name: string | undefined): void {
   if (name !== undefined) requireFreeName(store, name);
 }
 
-/** Reads each tensor as loading the model would, and keeps none. A hub model's are only asked for. */
-async function checkWeights(source: ModelSource): Promise<void> {
+// Reading this many takes about a second.
+const MOST_WEIGHTS_READ = 2e8;
+
+/**
+ * Reads each tensor as loading the model would, and keeps none. Of a large model it checks only their names, types and
+ * shapes, and a hub model's are only asked for.
+ */
+async function checkWeights(source: ModelSource, signal?: AbortSignal): Promise<void> {
   const base = source.adapter?.base ?? source;
   if (!base.origin || base.askForWeights) return void (await base.askForWeights?.());
-  const valuesOf = bufferedReader(await source.openWeights());
-  for (const piece of tensorsIn(blueprintOf(source.config).parameters).flatMap(piecesOf)) valuesOf(piece);
+  if (countParameters(base.config) <= MOST_WEIGHTS_READ) return void (await hashWeights(source, signal));
+  const read = await base.openWeights();
+  for (const tensor of tensorsIn(blueprintOf(base.config).parameters))
+    read({ ...tensor, first: sizeOf(tensor) }, new Float32Array());
 }
 
 export async function dryRun(options: DryRunOptions): Promise<DryRun> {
   const loaded = await loadRecipe(options);
   if (loaded.undone) throw loaded.undone;
-  return withPlans(loaded, options, async (plans) => {
+  return withPlans(loaded, { ...options, isDry: true }, async (plans) => {
     await checkNewRun(plans, supervise(options));
     const store = await withStore(options, 'read', (opened) => {
       checkStore(opened, options.name);
       return opened.folder;
     });
     const sources = plans.flatMap(({ source, outside }) => [source, ...outside.values()]);
-    for (const one of new Map(sources.map((source) => [source.openWeights, source])).values()) await checkWeights(one);
+    for (const one of new Map(sources.map((source) => [source.openWeights, source])).values())
+      await checkWeights(one, options.signal);
     const { stage, task, problems, source, device, memory } = plans.at(-1)!;
     const { duplicates, overlaps, notChecked } = await inspectTask(task, supervise(options));
     const { uniquePrompts, ...repeats } = duplicates;

@@ -1,6 +1,7 @@
 // What each stage was given, as it goes on record, and holding a resumed run to it.
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
+import type { ModelSource } from '../checkpoint/source.js';
 import { mapFilesOf, mapsOf } from '../data/map-files.js';
 import { problemFilesOf } from '../eval/outdated.js';
 import { settingsOf } from '../eval/run-bench.js';
@@ -22,11 +23,12 @@ import { keepFinishedStages } from './stage-cache.js';
 export async function identifyInputs(
   { stage, task, source, outside, device, memory, benches }: Omit<StagePlan, 'inputs'>,
   files: readonly string[],
+  fingerprint: (model: ModelSource) => Promise<string>,
   parent?: StagePlan,
 ): Promise<StageInputs> {
   const parts = { ...stage, dataset: null, eval: null, model: null };
   const models = new Map(
-    await Promise.all([...outside].map(async ([name, model]) => [name, await model.fingerprint()] as const)),
+    await Promise.all([...outside].map(async ([name, model]) => [name, await fingerprint(model)] as const)),
   );
   const maps = Object.fromEntries(mapsOf(stage.dataset));
   const mapFiles = Object.values(maps).map((map) => splitExport(map).file);
@@ -34,9 +36,7 @@ export async function identifyInputs(
   const paths = [...stringsOf(parts)].flatMap(([key, text]) => (Object.hasOwn(named, key) ? text : []));
   return {
     data: task.fingerprint,
-    model: parent
-      ? parent.inputs.model
-      : await atPlace(placeAt(stage, ['model', 'source']), () => source.fingerprint()),
+    model: parent ? parent.inputs.model : await atPlace(placeAt(stage, ['model', 'source']), () => fingerprint(source)),
     code: Object.fromEntries([...models].filter(([name]) => !paths.includes(name))),
     files: named,
     benches: benches.map((bench) => settingsOf(bench).problems_sha256),

@@ -70,6 +70,7 @@ export class StageModels extends ModelsByName {
     const limits = { ...planned, ...inputs.shrunk?.[name] };
     return LocalModel.load(this.fitted(source), device, limits, {
       ...options,
+      signal: this.supervision.signal,
       momentBits: this.plan.rack.momentBits,
       onShrink: (changes) => this.onShrink(name, changes),
     });
@@ -89,6 +90,7 @@ export class StageModels extends ModelsByName {
       this.fitted(await this.carrying(this.checkpoint?.folder, start)),
       this.plan.lora!,
       this.plan.device,
+      this.supervision.signal,
     );
   }
 

@@ -1,4 +1,5 @@
 // Opens and checks everything that a run will need, for every stage, before any training starts.
+import type { ModelSource } from '../checkpoint/source.js';
 import { openDevice } from '../device/open.js';
 import type { Device, Precision } from '../device/types.js';
 import { requireCheckableStages } from '../eval/checkable.js';
@@ -58,7 +59,7 @@ async function planStage(
   earlier: StagePlan[],
   device: Device,
   rack: PartRack,
-  options: EngineOptions,
+  options: EngineOptions & { unhashed?: boolean },
 ): Promise<StagePlan> {
   const supervision = supervise(options);
   const at = <T>(path: string[], work: () => T | Promise<T>): Promise<T> => atPlace(placeAt(stage, path), work);
@@ -78,11 +79,12 @@ async function planStage(
   );
   // The stored recipe names the very commit, so that a resume gets the same reference model.
   if (!parent && !start.named && source.origin?.revision) stage.model.revision = source.origin.revision;
+  const adapter = parent ? parent.lora : source.adapter?.settings;
   const lora = await at(['lora'], () => {
     if (!stage.lora) return undefined;
     if (!parent && !source.origin)
       throw new UserError('lora needs trained weights to adapt, but this model is new from a shape.');
-    return resolveLora(stage.lora, blueprintOf(source.config), parent ? parent.lora : source.adapter?.settings);
+    return resolveLora(stage.lora, blueprintOf(source.config), adapter);
   });
   // The stored recipe says so even where the model's own adapter decided it.
   if (lora?.quantize) stage.lora = { ...stage.lora, quantize: lora.quantize };
@@ -105,8 +107,10 @@ async function planStage(
   const named = await PartModels.open(rack, source, earlier, options);
   await preflight({ stage, task, problems, source, agent, rack }, earlier, named);
   const outside = named.outside();
+  // Under a new adapter, the reference is the base itself.
+  const others = { ...named.workload(), lora, ...(lora && !adapter && { frozenCopies: 0 }) };
   const memory = await at(['train', 'memory'], () =>
-    planStageMemory(stage, prompted, benches, device, problems, rack, { ...named.workload(), lora }),
+    planStageMemory(stage, prompted, benches, device, problems, rack, others),
   );
 
   const plan = {
@@ -125,13 +129,14 @@ async function planStage(
     steering,
     trainer,
   };
-  return { ...plan, inputs: await identifyInputs(plan, files, parent) };
+  const fingerprint = async (model: ModelSource) => (options.unhashed ? '' : model.fingerprint(supervision.signal));
+  return { ...plan, inputs: await identifyInputs(plan, files, fingerprint, parent) };
 }
 
 /** The parts hold processes and connections, so they are closed however `use` ends. */
 export async function withPlans<T>(
   { stages, warnings }: LoadedRecipe,
-  options: EngineOptions & { heldBefore?: ReadonlySet<number> },
+  options: EngineOptions & { heldBefore?: ReadonlySet<number>; isDry?: boolean },
   use: (plans: StagePlan[]) => Promise<T>,
 ): Promise<T> {
   const supervision = supervise(options);
@@ -159,7 +164,9 @@ export async function withPlans<T>(
       const { seed, train } = resolved.stage;
       racks.push(new PartRack({ seed, steered: new Set(), warn: (message) => supervision.reporter.warn(message) }));
       const { isNative, ...own } = formed[at]!;
-      const plan = await planStage(resolved, own, plans, devices.get(train.precision)!, racks.at(-1)!, options);
+      // A dry run needs a model's hash only to find an earlier stage in the cache.
+      const planning = { ...options, unhashed: options.isDry && at === stages.length - 1 };
+      const plan = await planStage(resolved, own, plans, devices.get(train.precision)!, racks.at(-1)!, planning);
       const framing = framingOf(plan, isNative);
       plans.push(framing ? { ...plan, inputs: { ...plan.inputs, framing } } : plan);
     }
