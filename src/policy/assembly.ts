@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { whileAllocating } from '../device/out-of-memory.js';
 import type { Device } from '../device/types.js';
 import { blueprintOf } from '../families/catalog.js';
+import { extendContext } from '../families/rope.js';
 import { matrixSpec, vectorSpec } from '../nn/parameters.js';
 import type { Blueprint } from '../nn/blueprint.js';
 import type { ParameterSpec, TensorReader } from '../nn/parameters.js';
@@ -93,8 +94,11 @@ async function loadBase(
   return { source, blueprint, weights, sha256 };
 }
 
-const loadBare = (source: ModelSource, { quantize }: LoraSettings, place: Place, signal?: AbortSignal): Promise<Base> =>
-  loadBase(source.adapter?.base ?? source, 'under-adapter', place, { quantize, signal });
+function loadBare(source: ModelSource, { quantize }: LoraSettings, place: Place, signal?: AbortSignal): Promise<Base> {
+  const base = source.adapter?.base ?? source;
+  extendContext(base.config, source.config.contextLength);
+  return loadBase(base, 'under-adapter', place, { quantize, signal });
+}
 
 /** The frozen model that adapters on `source` go on top of. */
 export const loadAdapterBase = (

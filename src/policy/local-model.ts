@@ -50,7 +50,8 @@ export class LocalModel implements Types.ModelHandle {
     readonly assembly: Assembly,
     private readonly options: ModelOptions,
   ) {
-    const { config, tokenizer, files } = source;
+    // The source's config is of the merged model, whose head an adapter may have untied.
+    const [{ tokenizer, files }, { config }] = [source, assembly.base.source];
     const local = new LocalPasses(device, {
       ...assembly,
       config,

@@ -60,8 +60,7 @@ export class StageModels extends ModelsByName {
   /** A model with LongRoPE follows the policy's context, or else the stage's sequences. */
   private fitted(source: ModelSource): ModelSource {
     const { stage, inputs, problems } = this.plan;
-    const tokens = inputs.context ?? longestSequence(stage, problems);
-    for (const { config } of [source, source.adapter?.base ?? source]) extendContext(config, tokens);
+    extendContext(source.config, inputs.context ?? longestSequence(stage, problems));
     return source;
   }
 

@@ -51,7 +51,8 @@ export function planStageMemory(
     dividesValues: optimizer.dividesValues,
   };
   return planMemory(
-    source.config,
+    // Only merging an adapter unties a head.
+    ((others.lora && source.adapter?.base) ?? source).config,
     { training, generations, rounds, state, ...others, frozenTrunk: trainsScorer(stage) && stage.scorer.frozen_trunk },
     {
       budget: memoryBudget(memory, device.memory),

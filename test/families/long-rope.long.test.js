@@ -46,6 +46,14 @@ test('a prompt with its limit takes the short factors up to the original context
   assert.notEqual(await firstLogProb(always.short, 1), await firstLogProb(always.long, 1));
 });
 
+test('an adapter on the head, which has a config of its own, keeps the long factors too', async () => {
+  const trainedFrom = async (model) => {
+    const set = [`model=${model}`, 'stages=[]', 'rollout.max_tokens=64', 'lora.targets=[lm_head]', 'train.steps=1'];
+    return firstLogProb((await train({ ...common, recipe: join(folder, 'chain.yaml'), set })).run, 1);
+  };
+  assert.equal(await trainedFrom(both), await trainedFrom(always.long));
+});
+
 for (const [kind, limit] of Object.entries({ short: 8, long: 64 })) {
   test(`a run keeps its ${kind} factors through a resume, an evaluation and later use`, async () => {
     const start = (name, model, more) => {

@@ -7,7 +7,7 @@ import { before, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXPERTS_CONFIG, replayProject } from '../nn/experts-support.js';
 import { TINY, workspace } from '../support/cli.js';
-import { randomFolder } from '../support/families.js';
+import { adapterFolder, randomFolder } from '../support/families.js';
 import { CROWDED, mca, mpirun, needsMpi, onTwoHosts } from '../support/mpi.js';
 import { assertClose } from '../support/numbers.js';
 import { assertSameBits, assertSameExercise, DIVIDED } from './divided.js';
@@ -156,6 +156,12 @@ describe('several ranks', { ...needsMpi(), concurrency: 3, timeout: 600_000 }, (
     const own = workspace(replayProject(randomFolder(EXPERTS_CONFIG)), { RLR_CACHE: space.environment.RLR_CACHE });
     const several = await jsonOn(own, mpirun(2), ...TRAIN);
     assert.ok(several.steps.every(({ metrics }) => metrics.off_sampled === 0 && metrics.off_own > 0.01));
+  });
+
+  test('an adapter on a tied head goes on training on the same tied base on every rank', async () => {
+    const adapter = adapterFolder('qwen2', { target_modules: ['q_proj', 'lm_head'] });
+    const args = [...TRAIN, ...settings(`model={source: ${adapter}, shape: null}`, 'lora={}', 'train.steps=2')];
+    assertSameRun(await jsonOn(space, mpirun(2), ...args, '--name', 'tied'), await workspace(FILES).json(...args));
   });
 
   test('no rank goes on from keys and values of weights that have changed', async () => {
