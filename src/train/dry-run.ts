@@ -182,7 +182,7 @@ export async function dryRun(options: DryRunOptions): Promise<DryRun> {
     const { reporter } = supervise(options);
     const disk = estimateDisk(plans, toRun, { reporter, store, refuses: true });
     const times = new Map<StagePlan, TimeEstimate | null>();
-    for (const plan of options.timed ? toRun : []) times.set(plan, await estimateTime(plan, plans, reporter));
+    for (const plan of options.timed ? toRun : []) times.set(plan, await estimateTime(plan, plans, supervise(options)));
     return {
       recipe: withoutSecrets(loaded.recipe),
       dataset: {

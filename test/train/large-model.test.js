@@ -9,6 +9,7 @@ import { dryRun, generate, resume, train } from '../../dist/index.js';
 import { BYTE_TOKENIZER_FILES } from '../../dist/model/byte-tokenizer.js';
 import { tensorsIn } from '../../dist/nn/parameters.js';
 import { onEveryBreath } from '../../dist/util/breathe.js';
+import lfm2 from '../families/cases/lfm2.js';
 import { QWEN3 } from '../policy/hollow.js';
 import { TINY } from '../support/cli.js';
 import { familyFolder } from '../support/families.js';
@@ -44,6 +45,14 @@ test("a dry run checks a large model's tensors without reading them", async () =
     [{ intermediate_size: 12_000 }, /gate_proj.weight has shape .* but config.json implies/],
   ])
     await assert.rejects(dryRun({ ...common, signal, recipe: recipeOf(emptyModel(large, changes)) }), message);
+});
+
+test('a model whose first layers are recurrent is timed', async () => {
+  const model = emptyModel({ ...lfm2.lfm2.config, num_hidden_layers: 2, vocab_size: 2e5 });
+  const recipe = { ...recipeOf(model), type: 'rl', rewards: [{ type: 'random' }], train: { steps: 1 } };
+  const rollout = { prompts: 1, group: 2, max_tokens: 8 };
+  const { stages } = await dryRun({ ...common, recipe: { ...recipe, rollout }, timed: true });
+  assert.ok(stages[0].seconds.long > 0);
 });
 
 test('the reference under a new adapter takes no memory', async () => {

@@ -38,7 +38,9 @@ export const activeWeightsOf = (config: TransformerConfig): number =>
 function sliceOf({ source, device }: StagePlan): { slice: ModelSource; scale: number } {
   const whole = source.config;
   const fits = SLICE_WEIGHTS[device.memory.gpu ? 'gpu' : 'cpu'] / countParameters(whole);
-  const layers = Math.max(1, Math.min(whole.layers, Math.floor(fits * whole.layers)));
+  let layers = Math.max(1, Math.min(whole.layers, Math.floor(fits * whole.layers)));
+  // Recurrent layers alone would have no KV cache, and miss the cost of a long context.
+  while (layers < whole.layers && blueprintOf({ ...whole, layers }).attentions.length === 0) layers++;
   const vocabulary = Math.max(byteTokenizer.size, Math.round((whole.vocabulary * layers) / whole.layers));
   const config = { ...whole, layers, vocabulary, windows: whole.windows?.slice(0, layers), padId: undefined };
   // So small that a token's embedding outweighs what the layers add to it, and tokens spread over any experts.
@@ -104,10 +106,10 @@ async function decodingSeconds(model: LocalModel, batch: number, contextTokens: 
 }
 
 /** `batch` is the most completions that are generated at once, and may be 0. */
-export async function measureSpeed(plan: StagePlan, step: Demand, batch: number): Promise<Speed> {
+export async function measureSpeed(plan: StagePlan, step: Demand, batch: number, signal?: AbortSignal): Promise<Speed> {
   const { slice, scale } = sliceOf(plan);
   const { limits } = plan.memory;
-  const model = await LocalModel.load(slice, plan.device, limits, { lora: plan.lora });
+  const model = await LocalModel.load(slice, plan.device, limits, { lora: plan.lora, signal });
   try {
     const updateOn = (sequences: Continuation[]): Promise<number> =>
       bestOfThree(() => model.update(sequences, objective, { temperature: 1, optimizer: STILL }));

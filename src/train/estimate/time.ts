@@ -2,9 +2,9 @@
 import type { Demand } from '../../policy/memory.js';
 import { isShared } from '../../policy/passes.js';
 import { trainsScorer } from '../../recipe/schema.js';
-import { messageOf } from '../../util/errors.js';
+import { Interrupted, messageOf } from '../../util/errors.js';
 import { sum } from '../../util/numbers.js';
-import type { Reporter } from '../../util/reporter.js';
+import type { Supervision } from '../../util/reporter.js';
 import type { StagePlan } from '../stage-plan.js';
 import { activeWeightsOf, measureSpeed } from './speed.js';
 import type { Speed } from './speed.js';
@@ -52,17 +52,23 @@ function secondsOf(plan: StagePlan, plans: readonly StagePlan[], work: StageWork
 export async function estimateTime(
   plan: StagePlan,
   plans: readonly StagePlan[],
-  reporter: Reporter,
+  { reporter, signal }: Supervision,
 ): Promise<TimeEstimate | null> {
   if (isShared(plan.device)) return null;
   const [short, long] = [SHORT, 1].map((share) => workOf(plan, plan === plans.at(-1), share)) as [StageWork, StageWork];
   const generated = [...(long.generates ? [long.step] : []), ...long.benches].map(completionsOf);
   try {
-    const speed = await measureSpeed(plan, long.step, Math.min(plan.memory.limits.replies, Math.max(0, ...generated)));
+    const speed = await measureSpeed(
+      plan,
+      long.step,
+      Math.min(plan.memory.limits.replies, Math.max(0, ...generated)),
+      signal,
+    );
     const both = [short, long].map((work) => secondsOf(plan, plans, work, speed));
     // Under a token budget, short completions make for more steps.
     return { short: Math.min(...both), long: Math.max(...both) };
   } catch (error) {
+    if (error instanceof Interrupted) throw error;
     reporter.warn(`The stage ${plan.stage.name} could not be timed: ${messageOf(error)}`);
     return null;
   }
