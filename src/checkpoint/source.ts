@@ -287,6 +287,12 @@ async function chooseBase(
   return open(folderPlace(!areCopies && existsSync(former) ? former : folders[0]!));
 }
 
+/** Once an adapter of either is merged in, the embedding and the head are no longer one matrix. */
+export function mergedConfig(config: TransformerConfig, settings: LoraSettings): TransformerConfig {
+  const { embedding, head } = loraBlueprintOf(blueprintOf(config), settings);
+  return (embedding ?? head) ? { ...config, tiedHead: false } : config;
+}
+
 async function readAdapter(
   place: Place,
   configFile: string,
@@ -347,8 +353,7 @@ async function readAdapter(
     ? await readTokenizer({ ...place, locate: ownFirst }, base, chat, base.files['config.json']!)
     : base;
   const lora = loraBlueprintOf(blueprintOf(base.config), settings);
-  // Once merged, the embedding and the head are no longer one matrix.
-  const config = (lora.embedding ?? lora.head) ? { ...base.config, tiedHead: false } : base.config;
+  const config = mergedConfig(base.config, settings);
   return {
     config,
     tokenizer,
