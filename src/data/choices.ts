@@ -3,7 +3,7 @@ import { letterAt, namedLetter, optionWithText } from '../grade/options.js';
 import { isRecord } from '../util/collections.js';
 import { deriveSeed } from '../util/random.js';
 import { findColumn, parseCell, SCORED_OPTIONS, textOf, valueAt } from './names.js';
-import { parsePython } from './read/literal.js';
+import { parsePython } from '../util/literal.js';
 import { isMostly } from './stray.js';
 import type { Values } from './types.js';
 

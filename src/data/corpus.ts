@@ -7,7 +7,7 @@ import { filesUnder } from '../util/folder.js';
 import { readText } from '../util/read-text.js';
 import type { Supervision } from '../util/reporter.js';
 import { columnNames, isTexts, parseCell, textOf, valueAt } from './names.js';
-import { parseJson } from './read/literal.js';
+import { parseJson } from '../util/literal.js';
 import { DATA_FILE, openRows } from './rows.js';
 
 export interface Passage {

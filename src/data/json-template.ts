@@ -1,7 +1,7 @@
 // Fills a template with a row's cells so that any JSON in it stays valid, whatever they hold.
 import { jsonIn } from '../util/json.js';
 import { textOf } from './names.js';
-import { parsePython } from './read/literal.js';
+import { parsePython } from '../util/literal.js';
 
 /** Stands for a placeholder. No text has this noncharacter. */
 export const SLOT = '\uffff';

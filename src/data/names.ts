@@ -2,7 +2,7 @@
 import { isRecord } from '../util/collections.js';
 import { firstItems } from '../util/lazy-list.js';
 import type { List } from '../util/lazy-list.js';
-import { parsePython } from './read/literal.js';
+import { parsePython } from '../util/literal.js';
 import type { Row, Values } from './types.js';
 
 const words = (list: string): string[] => list.trim().split(/\s+/);

@@ -5,7 +5,7 @@ import { isRecord } from '../util/collections.js';
 import { jsonIn } from '../util/json.js';
 import { parseList } from './choices.js';
 import { parseCell, plainName, textOf, valueAt } from './names.js';
-import { parseLiteral } from './read/literal.js';
+import { parseLiteral } from '../util/literal.js';
 import type { Problem, Values } from './types.js';
 
 export type Tested = Pick<Problem, 'columns' | 'testsColumn'>;

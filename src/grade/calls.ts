@@ -2,6 +2,7 @@
 import { isRecord } from '../util/collections.js';
 import { canonicalJson } from '../util/hash.js';
 import { sum } from '../util/numbers.js';
+import { markedCallsIn } from './marked-calls.js';
 import { countShared } from './overlap.js';
 import type { Verdict } from './types.js';
 import { typedValue, xmlCallIn } from './xml-calls.js';
@@ -54,12 +55,13 @@ function fromXml(block: string, reference: readonly Call[]): Call | undefined {
   return { name: call.name, parameters: Object.fromEntries(entries) };
 }
 
-/** Of all the blocks, each with one call, in JSON or XML, or one on each line. Undefined if any cannot be read. */
+/** Of all the blocks, each with one call, in JSON or XML, or one on each line; or else the marked calls. Undefined if any cannot be read. */
 export function callsIn(text: string, reference: readonly Call[] = []): Call[] | undefined {
   // Llama 3 writes a call as its whole turn.
   const whole = toCall(parsed(text.replace(/^<\|python_tag\|>/, '')));
   if (whole) return [whole];
-  const calls = afterThought(text)
+  const spoken = afterThought(text);
+  const tagged = spoken
     .split(OPEN)
     .slice(1)
     .flatMap((rest) => {
@@ -68,6 +70,7 @@ export function callsIn(text: string, reference: readonly Call[] = []): Call[] |
       const one = toCall(parsed(block)) ?? fromXml(block, reference);
       return one ?? block.split('\n').map((line) => toCall(parsed(line)));
     });
+  const calls = tagged.length > 0 ? tagged : markedCallsIn(spoken).map(toCall);
   return calls.every((call) => call !== undefined) ? calls : undefined;
 }
 

@@ -5,7 +5,7 @@ import type { List } from '../../util/lazy-list.js';
 import { isChat } from '../chat.js';
 import { isKnownColumn } from '../names.js';
 import type { Row, Values } from '../types.js';
-import { parseJson } from './literal.js';
+import { parseJson } from '../../util/literal.js';
 import { LONGEST_ROW, rowTooLong, Spool } from './spool.js';
 
 /** A table that is written as one object is parsed whole, and V8's strings end a little above this. */

@@ -1,4 +1,5 @@
-// An episode as messages of the model's own chat template, with calls in JSON or XML.
+// An episode as messages of the model's own chat template, with calls in JSON, XML or Python.
+import { markedCallsIn } from '../../../grade/marked-calls.js';
 import { typedValue, xmlCallIn } from '../../../grade/xml-calls.js';
 import { asMessages, withResultsFromUser } from '../../../model/as-content.js';
 import { MARK, QUESTION } from '../../../model/chat.js';
@@ -27,14 +28,15 @@ function requestIn(block: string, tools: readonly ToolFunction[]): CallRequest {
   return { name: call.name, arguments: Object.fromEntries(entries) };
 }
 
-/** In `<tool_call>` tags, as Qwen and GLM write them, or as a whole turn, as Llama 3 does. A thought calls nothing. */
+/** In `<tool_call>` tags, as a whole turn, as Llama 3 writes them, or after another marker. A thought calls nothing. */
 function callsIn(turn: string, tokenizer: Tokenizer, tools: readonly ToolFunction[]): CallRequest[] {
   const spoken = withoutReasoning(turn);
   const blocks = spoken.split('</tool_call>').slice(0, -1);
   if (blocks.length > 0) return blocks.map((block) => requestIn(block.split('<tool_call>').at(-1)!, tools));
   // A special token may announce it, such as Llama's <|python_tag|>.
   const whole = objectIn(withoutSpecials(spoken, tokenizer));
-  return whole && 'name' in whole && ('arguments' in whole || 'parameters' in whole) ? [requestFrom(whole)] : [];
+  if (whole && 'name' in whole && ('arguments' in whole || 'parameters' in whole)) return [requestFrom(whole)];
+  return markedCallsIn(spoken).map((call) => requestFrom(isRecord(call) ? call : null));
 }
 
 /** What one user says in a row is one message, after the tools' results. */
