@@ -38,6 +38,26 @@ function shaped(message: Message, form = CALL_FORMS[0]!): object {
   };
 }
 
+/** Mistral's templates insist on nine letters or digits. */
+const callId = (count: number): string => `call${String(count).padStart(5, '0')}`;
+
+/** Numbers the calls and the results that have no id, each in their order. */
+function withCallIds(messages: readonly Message[]): Message[] {
+  let [calls, results] = [0, 0];
+  return messages.map((message) => ({
+    ...(message.role === 'tool' && { tool_call_id: callId(results++) }),
+    ...message,
+    ...(message.tool_calls && { tool_calls: message.tool_calls.map((call) => ({ id: callId(calls++), ...call })) }),
+  }));
+}
+
+function withSystemInQuestion([system, ...rest]: readonly Message[], joint: string): Message[] {
+  const last = rest.findLastIndex(({ role }) => role === 'user');
+  return last < 0
+    ? [system!, ...rest]
+    : rest.with(last, { ...rest[last]!, content: system!.content + joint + rest[last]!.content });
+}
+
 function once<T>(compute: () => T): () => T {
   let known: { value: T } | undefined;
   return () => (known ??= { value: compute() }).value;
@@ -59,15 +79,24 @@ export function chatOf(template: Template): Chat {
   const calling = (value: string): Message => ({
     role: 'assistant',
     content: '',
-    tool_calls: [{ id: 'call00000', type: 'function', function: { name: 'f', arguments: { key: value } } }],
+    tool_calls: [{ id: callId(0), type: 'function', function: { name: 'f', arguments: { key: value } } }],
   });
   const listsTools = once(() => tryOut([QUESTION], { tools: [tool(MARK)] }).includes(MARK));
   const callForm = once(() =>
     CALL_FORMS.find((form) => tryOut([QUESTION, shaped(calling(MARK), form)]).includes(MARK)),
   );
-  const showsResults = once(() => {
+  const showsResult = (more = {}): boolean => {
     const call = callForm() ? shaped(calling('?'), callForm()) : withCallsInContent(calling('?'));
-    return tryOut([QUESTION, call, { role: 'tool', content: MARK, tool_call_id: 'call00000' }]).includes(MARK);
+    return tryOut([QUESTION, call, { role: 'tool', content: MARK, ...more }]).includes(MARK);
+  };
+  const showsResults = once(() => showsResult({ tool_call_id: callId(0) }));
+  const needsCallIds = once(() => showsResults() && !showsResult());
+  /** What the template puts between the system's words and the last question, if it drops them once that is answered. */
+  const systemJoint = once(() => {
+    const asked = ['system', 'user'].map((role) => ({ role, content: MARK }));
+    const answered = tryOut([...asked, { role: 'assistant', content: '?' }]);
+    const [, joint, rest] = tryOut(asked).split(MARK);
+    return rest !== undefined && answered.split(MARK).length === 2 ? joint : undefined;
   });
   const [opening = '', between = '', closing = ''] = tryOut([
     { role: 'user', content: MARK },
@@ -86,7 +115,11 @@ export function chatOf(template: Template): Chat {
     const form = calls ? callForm() : undefined;
     let messages = calls && !form ? given.map(withCallsInContent) : given;
     if (Array.isArray(tools) && !listsTools()) messages = withGuide(messages, tools);
-    if (messages.some(({ role }) => role === 'tool') && !showsResults()) messages = withResultsFromUser(messages);
+    const results = messages.some(({ role }) => role === 'tool');
+    if (results && !showsResults()) messages = withResultsFromUser(messages);
+    if ((calls || results) && needsCallIds()) messages = withCallIds(messages);
+    const joint = messages[0]?.role === 'system' ? systemJoint() : undefined;
+    if (joint !== undefined) messages = withSystemInQuestion(messages, joint);
     const shown = messages.map((message) => shaped(message, form));
     return template({ ...variables, messages: shown, add_generation_prompt: !finished });
   }

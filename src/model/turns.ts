@@ -75,13 +75,17 @@ function shownWhole(chat: Chat, turn: Message, question: Message): Message {
   const { reasoning, spoken } = splitReasoning(turn);
   const apart = { ...turn, content: hideCloses(spoken), reasoning_content: reasoning || undefined };
   const inline = withReasoningInContent(apart);
+  const textOf = (form: Message): string => chat.render([question, form], { finished: true });
   const shows = (form: Message): boolean => {
-    const text = chat.render([question, form], { finished: true });
+    const text = textOf(form);
     return holdsAll(text, turn) && countCloses(text) <= 1 + countCloses(spoken);
   };
   const lacksOpening = reasoning !== '' && !turn.reasoning_content && !turn.content.includes('<think>');
+  const given = lacksOpening ? [] : [turn];
   return (
-    [...(lacksOpening ? [] : [turn]), apart, inline].find(shows) ?? { ...inline, content: hideCloses(inline.content) }
+    [...given, apart, inline].find(shows) ??
+    // With thinking off, SmolLM3's puts an empty thought before every turn, whatever its form.
+    given.find((form) => holdsAll(textOf(form), turn)) ?? { ...inline, content: hideCloses(inline.content) }
   );
 }
 

@@ -156,6 +156,41 @@ test('a closing assistant turn is continued', () => {
   assert.deepEqual(trained(tokenizerOf(PLAIN), { prompt: begun('So '), reply: 'four' }), ['four<|e|>\n']);
 });
 
+test('a thought keeps its white space where the template puts an empty one before it', () => {
+  const template =
+    turn("{% if m.role == 'assistant' %}<think></think>{% endif %}{{ m.content }}") + opening('<think></think>');
+  const said = '<think>  Add.\t</think> Four';
+  assert.ok(
+    tokenizerOf(template)
+      .renderPrompt([user('a'), says(said)])
+      .endsWith(`</think>${said}`),
+  );
+  assert.deepEqual(trained(tokenizerOf(template), { prompt: 'a', reply: said }), [`${said}<|e|>\n`]);
+});
+
+test("a system message is trained with where the template shows it only in a prompt, as Mistral 7B's does", () => {
+  const body =
+    "{% if loop.last and m.role == 'user' and loop.length < messages | length %}{{ messages[0].content }}: {% endif %}{{ m.content }}";
+  const tokenizer = tokenizerOf(turn(body).replace('in messages', "in messages if m.role != 'system'") + opening());
+  const prompt = [{ role: 'system', content: 'Be brief' }, user('a'), says('one'), user('b')];
+  assert.match(tokenizer.renderPrompt(prompt), /user\na<[^]*user\nBe brief: b</);
+  assert.deepEqual(encodeConversation(tokenizer, { prompt, reply: 'two' }).context, tokenizer.encodePrompt(prompt));
+  assert.deepEqual(trained(tokenizer, { prompt, reply: 'two', turns: 'all' }), ['one<|e|>\n', 'two<|e|>\n']);
+});
+
+test("calls and results that have no id get one where the template insists, as Mistral's do", () => {
+  const body = `{% for call in m.tool_calls or [] %}{{ call.id + (call.function | tojson) }}{% endfor %}
+{%- if m.role == 'tool' and m.tool_call_id is not defined %}{{ raise_exception('no id') }}{% endif %}{{ m.tool_call_id }}{{ m.content }}`;
+  const call = { type: 'function', function: { name: 'f', arguments: {} } };
+  const results = [{}, { tool_call_id: 'own' }].map((id) => ({ role: 'tool', content: '!', ...id }));
+  const text = tokenizerOf(turn(body)).renderPrompt([
+    user('a'),
+    says('', { tool_calls: [call, { ...call, id: 'own' }] }),
+    ...results,
+  ]);
+  assert.deepEqual(text.match(/call\d+|own/g), ['call00000', 'own', 'call00000', 'own']);
+});
+
 test('a prompt that came rendered is not wrapped again, unlike one that speaks of a marker', () => {
   const tokenizer = tokenizerOf(PLAIN);
   const rendered = tokenizer.renderPrompt('a');

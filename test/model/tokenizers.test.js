@@ -72,8 +72,8 @@ async function compare(models) {
     });
     const opened = new Map();
     for (const [at, { messages, variables }] of requests[index].chats.entries()) {
-      // transformers cannot go on from a thought that the template trims. For SmolLM3, it is rlr that trims it.
-      if (messages.at(-1).content === THOUGHT && (expected.chats[at] === null || /SmolLM3/.test(name))) continue;
+      // transformers cannot go on from a thought that the template trims.
+      if (messages.at(-1).content === THOUGHT && expected.chats[at] === null) continue;
       if (!opened.has(variables)) opened.set(variables, (await openFolder(folder, variables, quiet)).tokenizer);
       const chat = opened.get(variables);
       check('chat', { text: chat.renderPrompt(messages), ids: chat.encodePrompt(messages) }, expected.chats[at]);
