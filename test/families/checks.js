@@ -13,10 +13,13 @@ const batch = sampleBatch();
 const READOUT = { temperature: TEMPERATURE };
 /** The largest error of a log-probability, and of a tensor's gradient relative to its length. */
 const TOLERANCES = { float32: { logProb: 1e-4, gradient: 1e-4 }, mixed: { logProb: 0.15, gradient: 0.1 } };
+/** Mixed precision's RMS error in log-probabilities, as a multiple of that of transformers in bfloat16. */
+const MOST_OF_PEERS_ROUNDING = 1.5;
 
 const open = (folder) => openModelSource({ source: folder, chat: true }, 1, quiet);
 const flat = (outputs) => outputs.flatMap(({ logProbs, entropies }) => [...logProbs, ...entropies]);
 const lengthOf = (values) => Math.sqrt(values.reduce((sum, value) => sum + value ** 2, 0));
+const distance = (values, others) => lengthOf(values.map((value, at) => value - others[at]));
 
 export async function withModel(folder, device, exercise, limits) {
   const source = await open(folder);
@@ -24,15 +27,30 @@ export async function withModel(folder, device, exercise, limits) {
   await exercise(model).finally(() => model.dispose());
 }
 
-/** Returns the worst error. A gradient that is nearly 0, such as that of the keys' bias, is measured by the largest. */
-function assertGradients(found, wanted, tolerance) {
+/** The worst tensor. A gradient that is nearly 0, such as that of the keys' bias, is measured by the largest. */
+function worstGradient(found, wanted) {
   const floor = Math.max(...[...wanted.values()].map(lengthOf)) / 100;
-  const errors = [...wanted].map(([name, values]) => {
-    const error = lengthOf(found.get(name).map((value, at) => value - values[at])) / Math.max(floor, lengthOf(values));
-    assert.ok(error <= tolerance, `the gradient of ${name} is off by ${error}`);
-    return error;
-  });
-  return Math.max(...errors);
+  const errors = [...wanted].map(([name, values]) => ({
+    name,
+    error: distance(found.get(name), values) / Math.max(floor, lengthOf(values)),
+  }));
+  return errors.find(({ error }) => Number.isNaN(error)) ?? errors.sort((a, b) => b.error - a.error)[0];
+}
+
+function assertGradients(found, wanted, tolerance) {
+  const { name, error } = worstGradient(found, wanted);
+  assert.ok(error <= tolerance, `the gradient of ${name} is off by ${error}, over ${tolerance}`);
+  return error;
+}
+
+async function gradientsIn(folder, model) {
+  const [source, gradients] = [await open(folder), new Map()];
+  const read = source.adapter?.read ?? (await source.openWeights());
+  for await (const tensor of model.tensors('value')) {
+    gradients.set(tensor.name, new Float32Array(tensor.values.length));
+    read(tensor, gradients.get(tensor.name));
+  }
+  return gradients;
 }
 
 /** Rounding can tip a router over to another expert. So these sequences take the routes that they have in float32. */
@@ -56,16 +74,22 @@ export async function assertAgreesWithPeer(t, model, saved, precision) {
   const sequences = routes ? await routedExactly(saved.folder) : batch;
   const logProbs = (await model.score(sequences, READOUT)).flatMap((outputs) => [...outputs.logProbs]);
   assertClose(logProbs, wanted, allowed.logProb, 'log-probabilities');
+  const share = distance(logProbs, wanted) / distance(saved.bfloat16.logProbs.flat(), wanted);
+  assert.ok(share <= MOST_OF_PEERS_ROUNDING, `the RMS error is ${share} times that of transformers in bfloat16`);
 
-  const [found, theirs] = [await gradientsOf(model, sequences, TEMPERATURE), await open(saved.gradients)];
-  const [read, gradients] = [theirs.adapter?.read ?? (await theirs.openWeights()), new Map()];
-  for await (const tensor of model.tensors('value')) {
-    gradients.set(tensor.name, new Float32Array(tensor.values.length));
-    read(tensor, gradients.get(tensor.name));
-  }
+  const [found, gradients] = [
+    await gradientsOf(model, sequences, TEMPERATURE),
+    await gradientsIn(saved.gradients, model),
+  ];
+  // Where bfloat16 takes transformers past the tolerance, rlr may go as far. With experts, that would count other routes.
+  const theirs =
+    precision === 'mixed' && !routes
+      ? worstGradient(await gradientsIn(saved.bfloat16.gradients, model), gradients).error
+      : 0;
+  const worst = assertGradients(found, gradients, Math.max(allowed.gradient, theirs));
   const gap = Math.max(...wanted.map((value, at) => Math.abs(value - logProbs[at])));
-  const worst = assertGradients(found, gradients, allowed.gradient);
   t.diagnostic(`log-probabilities off by ${gap.toExponential(1)}, gradients by ${worst.toExponential(1)}`);
+  if (theirs) t.diagnostic(`of bfloat16's errors: ${share.toFixed(2)} (RMS) and ${(worst / theirs).toFixed(2)}`);
   model.zeroGradients();
 }
 

@@ -31,7 +31,8 @@ function requestOf({ config, lora }) {
 
 /**
  * For the whole `model` and for an `adapter` on it: its folder, a folder that holds its gradients in place of its weights,
- * and its log-probabilities on `sampleBatch`. One process answers all cases, since importing transformers takes longest.
+ * and its log-probabilities on `sampleBatch`. `bfloat16` has those two as transformers computes them in that format.
+ * One process answers all cases, since importing transformers takes longest.
  */
 export function savedByPeer(name) {
   const { folder } = requestOf(FAMILY_CASES[name]);
@@ -49,7 +50,8 @@ export function savedByPeer(name) {
   const of = (kind) => ({
     folder: join(folder, kind),
     gradients: join(folder, `${kind}-gradients`),
-    logProbs: result[kind],
+    logProbs: result[kind].float32,
+    bfloat16: { gradients: join(folder, `${kind}-gradients-bfloat16`), logProbs: result[kind].bfloat16 },
   });
   return { model: of('model'), adapter: of('adapter') };
 }
