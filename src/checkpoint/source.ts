@@ -6,6 +6,7 @@ import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { isRecord } from '../util/collections.js';
 import { atPlace, messageOf, UserError } from '../util/errors.js';
 import { hashFile, hashValue } from '../util/hash.js';
+import { editJson } from '../util/json.js';
 import { cachePath } from '../util/paths.js';
 import { readText } from '../util/read-text.js';
 import type { Supervision } from '../util/reporter.js';
@@ -187,7 +188,11 @@ async function readModel(place: Place, chat: ChatSetting): Promise<ModelSource> 
   const file = commit ? `${label}/config.json` : join(label, 'config.json');
   const classifier = readClassifier(json, file);
   const config = parseConfig(classifier?.trunk ?? json, text, file);
-  const configText = classifier || inner ? JSON.stringify(classifier?.trunk ?? inner, null, 2) : text;
+  const configText = classifier
+    ? JSON.stringify(classifier.trunk, null, 2)
+    : inner
+      ? editJson(text, textConfigOf)
+      : text;
   const { files, tokenizer } = await readTokenizer(place, { config, multimodal: !!inner }, chat, configText);
 
   let found: string[] | undefined;

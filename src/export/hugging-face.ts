@@ -11,6 +11,7 @@ import { summingHeader } from '../checkpoint/safetensors.js';
 import { tyingOf } from '../checkpoint/tied-head.js';
 import { unwrappedName } from '../checkpoint/wrapper-names.js';
 import type { ModelSource } from '../checkpoint/source.js';
+import { editJson } from '../util/json.js';
 import type { Supervision } from '../util/reporter.js';
 import { weightsSha256 } from './checks.js';
 import { classifierLayout } from './classifier.js';
@@ -35,8 +36,7 @@ function writeWeights(
   return writeTensorFile(file, summingHeader(specs, DTYPES[dtype].safetensors, metadata), tensors, 1, supervision);
 }
 
-const amended = (text = '{}', changes: object): string =>
-  `${JSON.stringify({ ...(JSON.parse(text) as object), ...changes }, null, 2)}\n`;
+const amended = (text = '{}', changes: object): string => `${editJson(text, (json) => ({ ...json, ...changes }))}\n`;
 
 /** transformers may have saved the paths of the machine that a model was made on. */
 function withoutPaths(name: string, text: string): string {

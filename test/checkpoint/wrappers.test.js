@@ -9,6 +9,7 @@ import { openFolder } from '../../dist/checkpoint/source.js';
 import { blueprintOf } from '../../dist/families/catalog.js';
 import { resolveLora } from '../../dist/nn/lora.js';
 import { bufferedReader } from '../../dist/nn/parameters.js';
+import { exported } from '../export/support.js';
 import { adapterFolder, familyFolder, randomFolder, TINY_CONFIG } from '../support/families.js';
 import { quiet } from '../support/models.js';
 
@@ -31,6 +32,14 @@ function wrapped(outer = {}, text = TEXT) {
   writeFileSync(join(folder, 'config.json'), JSON.stringify({ model_type: 'mistral3', text_config: TEXT, ...outer }));
   return folder;
 }
+
+test("whole floats stay floats in the text model's export, since transformers refuses an int for some", async () => {
+  const folder = wrapped();
+  const [file, floats] = [join(folder, 'config.json'), '"limit": [0.0, -1e+16, 2, 0.5, "1.0 \\" 2.0"],'];
+  writeFileSync(file, readFileSync(file, 'utf8').replace('"text_config":{', `$&${floats}`));
+  const text = readFileSync(join(await exported(folder), 'config.json'), 'utf8');
+  assert.ok(text.replace(/\s/g, '').includes(floats.replace(/\s/g, '')), text);
+});
 
 test('the text model is found under each prefix that checkpoints have, whatever lies beside it', async () => {
   const wanted = await hashOf(randomFolder(TEXT));
