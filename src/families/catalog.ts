@@ -7,7 +7,7 @@ import type { Family } from './family.js';
 import { Fields } from './fields.js';
 import { gemma3 } from './gemma3.js';
 import { gpt2 } from './gpt2.js';
-import { granite } from './granite.js';
+import { granite, granite4 } from './granite.js';
 import { lfm2 } from './lfm2.js';
 import { llama } from './llama.js';
 import { ministral, ministral3, mistral } from './mistral.js';
@@ -39,6 +39,7 @@ export const FAMILIES: readonly Family[] = [
   olmo2,
   olmo3,
   granite,
+  granite4,
   gemma3,
   lfm2,
 ];
@@ -61,7 +62,8 @@ function readFamily(fields: Fields): Family {
   }
   const expected = family.classes.languageModel;
   const [architecture = expected] = Array.isArray(architectures) ? (architectures as unknown[]) : [];
-  if (architecture !== expected)
+  // The first LFM2 checkpoints say LFM2ForCausalLM.
+  if (String(architecture).toLowerCase() !== expected.toLowerCase())
     fields.refuse('architectures', `unsupported architecture ${JSON.stringify(architecture)}. rlr runs ${expected}.`);
   return family;
 }

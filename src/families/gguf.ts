@@ -40,9 +40,10 @@ export interface GgufFacts {
   epsilonKey: string;
   /**
    * By Hugging Face's module, or by the whole name of a tensor that is no weight or bias. `#` stands for a number, of
-   * which the first is the layer's. Tensors that get one name, as experts' do, are stacked.
+   * which the first is the layer's. Tensors that get one name, as experts' do, are stacked. One that gets
+   * several is divided equally by its rows.
    */
-  modules: Record<string, string>;
+  modules: Record<string, string | readonly string[]>;
   /** The Hugging Face modules in whose heads llama.cpp rotates neighbouring rows, not rows half a head apart. */
   interleaved?: readonly string[];
   /** What llama.cpp's code for the architecture has. A model that needs more is refused. */

@@ -55,3 +55,7 @@ test("weight decay shrinks a convolution's filter and spares its bias, as in tra
       );
     }
   }));
+
+test('the class may be spelt as in the first checkpoints', () => {
+  assert.equal(parseConfig({ ...LFM2_1_2B, architectures: ['LFM2ForCausalLM'] }, '', 'config.json').family, 'lfm2');
+});

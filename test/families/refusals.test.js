@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { parseConfig } from '../../dist/families/catalog.js';
 
 const FULL = Array(32).fill('full_attention');
+const GRANITE_4 = { layer_types: FULL, num_local_experts: 0, position_embedding_type: 'rope' };
 const longRope = { type: 'longrope', long_factor: Array(48).fill(2) };
 
 /** A family, keys that differ from its defaults, and the key that is to blame. */
@@ -23,6 +24,9 @@ const REFUSALS = [
   ['olmo2', { sliding_window: 8 }],
   ['granite', { logits_scaling: 0 }],
   ['granite', { hidden_act: 'gelu' }],
+  ['granitemoehybrid', { ...GRANITE_4, layer_types: FULL.with(1, 'mamba') }, 'layer_types'],
+  ['granitemoehybrid', { ...GRANITE_4, num_local_experts: 64 }, 'num_local_experts'],
+  ['granitemoehybrid', { ...GRANITE_4, position_embedding_type: 'nope' }, 'position_embedding_type'],
   ['mistral', { rope_scaling: { type: 'dynamic', factor: 2 } }, 'type'],
   ['mistral', { rope_scaling: { type: 'linear' } }],
   ['mistral', { partial_rotary_factor: 0.5 }],

@@ -4,6 +4,7 @@ import type { TransformerConfig } from '../../families/config.js';
 import { reordered } from '../../families/gguf.js';
 import { bufferedReader, sizeOf, transpose } from '../../nn/parameters.js';
 import type { ParameterSpec, TensorReader, TensorSpec } from '../../nn/parameters.js';
+import { groupBy } from '../../util/collections.js';
 import type { Dtype } from '../dtypes.js';
 import type { OutputTensor } from '../tensors.js';
 
@@ -24,6 +25,17 @@ function stacked(parts: OutputTensor[]): OutputTensor {
   return { ...parts[0]!, shape: [parts.length, ...parts[0]!.shape], values };
 }
 
+function divided(whole: OutputTensor, names: string[]): OutputTensor[] {
+  const shape = whole.shape.with(0, whole.shape[0]! / names.length);
+  const size = sizeOf({ ...whole, shape });
+  return names.map((name, at) => ({
+    ...whole,
+    name,
+    shape,
+    values: () => whole.values().subarray(at * size, (at + 1) * size),
+  }));
+}
+
 /** Rows past the `tokens` of the tokenizer are padding. They are left out, so that they cannot be sampled. */
 export function ggufTensors(
   config: TransformerConfig,
@@ -35,10 +47,7 @@ export function ggufTensors(
   const tiedHead = config.tiedHead && gguf.has.includes('tying');
   const { parameters, embedding, head } = blueprintOf({ ...config, tiedHead });
   const valuesOf = bufferedReader(read);
-  const convert = (tensor: TensorSpec, spec: ParameterSpec): OutputTensor => {
-    const [, whole, kind = ''] = TENSOR_NAME.exec(tensor.name)!;
-    const module = whole!.replace(NUMBER, '#');
-    const name = gguf.modules[module]!.replace('#', whole!.match(NUMBER)?.[0] ?? '') + kind;
+  const convert = (tensor: TensorSpec, spec: ParameterSpec, module: string, name: string): OutputTensor => {
     // A convolution's kernel is [channels][1][taps].
     const isKernel = tensor.shape.length === 3;
     const shape = isKernel ? tensor.shape.toSpliced(1, 1) : tensor.shape;
@@ -59,8 +68,13 @@ export function ggufTensors(
     };
     return { ...own, shape: [columns, rows], values: transposed };
   };
-  const byName = new Map<string, OutputTensor[]>();
-  for (const tensor of parameters.flatMap((spec) => spec.tensors.map((one) => convert(one, spec))))
-    byName.set(tensor.name, [...(byName.get(tensor.name) ?? []), tensor]);
+  const named = (tensor: TensorSpec, spec: ParameterSpec): OutputTensor[] => {
+    const [, whole, kind = ''] = TENSOR_NAME.exec(tensor.name)!;
+    const [module, layer] = [whole!.replace(NUMBER, '#'), whole!.match(NUMBER)?.[0] ?? ''];
+    const names = [gguf.modules[module]!].flat().map((name) => name.replace('#', layer) + kind);
+    return divided(convert(tensor, spec, module, names[0]!), names);
+  };
+  const tensors = parameters.flatMap((spec) => spec.tensors.flatMap((one) => named(one, spec)));
+  const byName = groupBy(tensors, ({ name }) => name);
   return [...byName.values()].map((parts) => (parts.length > 1 ? stacked(parts) : parts[0]!));
 }
