@@ -1,4 +1,5 @@
 // Opens and checks everything that a run will need, for every stage, before any training starts.
+import { mergedConfig } from '../checkpoint/source.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import { openDevice } from '../device/open.js';
 import type { Device, Precision } from '../device/types.js';
@@ -74,8 +75,9 @@ async function planStage(
       ? parent.source
       : openRecipeModel({ ...root.model, chat: stage.model.chat }, stage.seed, options),
   );
+  const config = parent?.lora && !stage.lora ? mergedConfig(start.config, parent.lora) : start.config;
   const source = await at(['model', 'source'], () =>
-    withHeads({ ...start, scoring: (parent?.source ?? start).scoring }, stage),
+    withHeads({ ...start, config, scoring: (parent?.source ?? start).scoring }, stage),
   );
   // The stored recipe names the very commit, so that a resume gets the same reference model.
   if (!parent && !start.named && source.origin?.revision) stage.model.revision = source.origin.revision;

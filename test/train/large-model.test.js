@@ -63,6 +63,15 @@ test('the reference under a new adapter takes no memory', async () => {
   assert.equal(await peakAt(0.1), await peakAt(0));
 });
 
+test('a stage that merges an adapter of a tied head is planned with a head of its own', async () => {
+  const first = recipeOf(familyFolder('qwen2'));
+  const weightsAfter = async (targets) => {
+    const recipe = { ...first, model: 'first', lora: null, stages: [{ ...first, name: 'first', lora: { targets } }] };
+    return (await dryRun({ ...common, recipe })).model.parameters;
+  };
+  assert.equal((await weightsAfter(['lm_head'])) - (await weightsAfter(['q_proj'])), 257 * 48);
+});
+
 test('a signal stops its hashing', async () => {
   const training = train({ ...common, signal: AbortSignal.timeout(300), recipe: recipeOf(emptyModel(large)) });
   await assert.rejects(training, { name: 'Interrupted' });
