@@ -12,6 +12,7 @@ import { baseMetadata } from '../checkpoint/identity.js';
 import { tyingOf } from '../checkpoint/tied-head.js';
 import type { ModelSource } from '../checkpoint/source.js';
 import type { NamedTensor, Weights } from '../nn/weights.js';
+import { editJson } from '../util/json.js';
 
 const MOMENTS = [
   ['firstMoment', 'exp_avg'],
@@ -50,12 +51,8 @@ export async function saveModel(
     files[ADAPTER_CONFIG] = config;
     await writeSafetensors(join(folder, ADAPTER_WEIGHTS), tensors, adapter.weights.tensors('value'), metadata);
   } else {
-    const config = JSON.parse(configText!) as Record<string, unknown>;
-    files['config.json'] = JSON.stringify(
-      { ...config, ...tyingOf(source.config), dtype: 'float32', torch_dtype: 'float32' },
-      null,
-      2,
-    );
+    const changes = { ...tyingOf(source.config), dtype: 'float32', torch_dtype: 'float32' };
+    files['config.json'] = editJson(configText!, (config) => ({ ...config, ...changes }));
     await writeWeights(join(folder, MODEL_WEIGHTS), base.weights);
   }
   if (valueHead) await writeWeights(join(folder, VALUE_WEIGHTS), valueHead);
