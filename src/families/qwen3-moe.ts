@@ -18,6 +18,7 @@ import {
   rmsNorm,
 } from './llama-like.js';
 import { QWEN_DEFAULTS } from './qwen-like.js';
+import { withOneWindow } from './windows.js';
 import { HEAD_NORMS_GGUF, LLAMA_LIKE_GGUF } from './gguf.js';
 
 export interface Qwen3MoeConfig extends TransformerConfig {
@@ -45,15 +46,6 @@ function readSparseLayers(fields: Fields, layers: number): number[] {
   if (!Array.isArray(dense) || !dense.every(Number.isInteger))
     return fields.refuse('mlp_only_layers', '"mlp_only_layers" must list layers by their numbers.');
   return range(layers).filter((at) => !dense.includes(at) && (at + 1) % step === 0);
-}
-
-/** Unlike dense Qwen3's, its window is in every layer or in none, whatever `max_window_layers` says. */
-function readWindows(fields: Fields, layers: number): number[] | undefined {
-  const slides = fields.flag('use_sliding_window', false) && fields.json.sliding_window !== null;
-  const [types, expected] = [fields.json.layer_types, slides ? 'sliding_attention' : 'full_attention'];
-  if (Array.isArray(types) && types.some((type) => type !== expected))
-    fields.refuse('layer_types', `in this family all layers are alike, so "layer_types" may hold only "${expected}".`);
-  return slides ? range(layers).map(() => fields.whole('sliding_window')) : undefined;
 }
 
 export const qwen3Moe: Family<Qwen3MoeConfig> = {
@@ -85,8 +77,10 @@ export const qwen3Moe: Family<Qwen3MoeConfig> = {
   read(given) {
     const fields = given.withDefaults(DEFAULTS);
     const dense = readLlamaLike(fields, { biases: readBiases(fields) });
-    const [windows, sparseLayers] = [readWindows(fields, dense.layers), readSparseLayers(fields, dense.layers)];
-    return { ...dense, windows, router: readRouter(fields), sparseLayers };
+    // Unlike dense Qwen3's, its window is in every layer or in none, whatever `max_window_layers` says.
+    const windowed = fields.flag('use_sliding_window', false) ? fields : fields.with({ sliding_window: null });
+    const sparseLayers = readSparseLayers(fields, dense.layers);
+    return { ...withOneWindow(windowed, dense), router: readRouter(fields), sparseLayers };
   },
   blueprint: (config) =>
     llamaLikeBlueprint(config, (at) => {
