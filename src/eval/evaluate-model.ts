@@ -22,7 +22,7 @@ import { outdatedAmong } from './outdated.js';
 import { folderFinder, withRecipeRewards } from './recipe-rewards.js';
 import type { RecipeOrigin } from './recipe-rewards.js';
 import { runBench } from './run-bench.js';
-import { makeRoom } from './long-context.js';
+import { extendContextFor } from './long-context.js';
 import { markBenches } from './seen.js';
 
 /** Its trunk could still write, but what it wrote would say nothing of it. */
@@ -54,7 +54,7 @@ async function evaluateSource(
   const marked = await markBenches(store, benches, { ...own, folder: source.origin?.name }, supervision);
   // A run's model is measured as it was during training, unless a length is asked for.
   for (const { problems, maxTokens } of !own || request.maxTokens ? benches : [])
-    makeRoom(source, problems, maxTokens, supervision.reporter);
+    extendContextFor(source, problems, maxTokens, supervision.reporter);
   const demands = benches.map((bench) => demandOf(bench, source));
   const { model, device } = await loadFrozen(source, demands, options, run?.recipe.train);
   try {

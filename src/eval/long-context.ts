@@ -4,7 +4,7 @@ import { extendContext, longRopeOf } from '../families/rope.js';
 import type { Reporter } from '../util/reporter.js';
 
 /** Gives a model that has LongRoPE its long context, if a prompt with `maxTokens` needs it, and says so. */
-export function makeRoom(
+export function extendContextFor(
   { config, tokenizer }: Pick<ModelSource, 'config' | 'tokenizer'>,
   problems: ProblemList,
   maxTokens: number,

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { Dialect } from '../data/read/dialect.js';
 import type { ProblemList } from '../data/types.js';
-import { makeRoom } from '../eval/long-context.js';
+import { extendContextFor } from '../eval/long-context.js';
 import type { Demand } from '../policy/memory.js';
 import { range } from '../util/collections.js';
 import { Interrupted, UserError } from '../util/errors.js';
@@ -127,7 +127,7 @@ export async function generate(options: GenerateRequest): Promise<GenerateResult
       file === undefined
         ? typedPrompts(texts, speaker, options)
         : await readPrompts(file, speaker.wording, options, supervision);
-    makeRoom({ ...source, tokenizer }, prompts.problems, settings.maxTokens, supervision.reporter);
+    extendContextFor({ ...source, tokenizer }, prompts.problems, settings.maxTokens, supervision.reporter);
     const context = `the model's context of ${source.config.contextLength} tokens`;
     for (const at of texts.keys()) {
       const { length } = tokenizer.encodePrompt(prompts.problems.at(at)!.prompt);

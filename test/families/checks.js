@@ -81,9 +81,8 @@ export async function assertAgreesWithPeer(t, model, saved, precision) {
     await gradientsOf(model, sequences, TEMPERATURE),
     await gradientsIn(saved.gradients, model),
   ];
-  // Where bfloat16 takes transformers past the tolerance, rlr may go as far. With experts, that would count other routes.
   const theirs =
-    precision === 'mixed' && !routes
+    precision === 'mixed' && saved.deep
       ? worstGradient(await gradientsIn(saved.bfloat16.gradients, model), gradients).error
       : 0;
   const worst = assertGradients(found, gradients, Math.max(allowed.gradient, theirs));

@@ -42,7 +42,10 @@ describe('experts, beside transformers and PEFT', needsPeers(), () => {
     sequences = await sampleTraced(policy);
     adapters = [];
     for (const [config, targets] of ADAPTERS) {
-      const [base, lora] = [randomFolder(config), resolveLora({ targets, rank: 3 }, blueprintOf(parseConfig(config)))];
+      const [base, lora] = [
+        randomFolder(config),
+        resolveLora({ targets, rank: 3 }, blueprintOf(parseConfig(config, '', 'config.json'))),
+      ];
       const model = await load(base, device, { lora });
       await takeLargeStep(model, sequences);
       adapters.push({ base, saved: await stepped(model), logProbs: await logProbsOf(model, unrouted(sequences)) });

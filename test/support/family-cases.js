@@ -1,5 +1,6 @@
 // The models of test/families/cases/, as transformers makes them, and what it computes on them.
-// A case is {config, lora?}: a config.json, and settings of PEFT's LoraConfig. RLR_FAMILY=a,b keeps only those files.
+// A case is {config, lora?, deep?}: a config.json, settings of PEFT's LoraConfig, and whether its gradients in mixed
+// precision are held to transformers' own in bfloat16, which pass the usual tolerance. RLR_FAMILY=a,b keeps only those files.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -50,6 +51,7 @@ export function savedByPeer(name) {
   const of = (kind) => ({
     folder: join(folder, kind),
     gradients: join(folder, `${kind}-gradients`),
+    deep: FAMILY_CASES[name].deep,
     logProbs: result[kind].float32,
     bfloat16: { gradients: join(folder, `${kind}-gradients-bfloat16`), logProbs: result[kind].bfloat16 },
   });

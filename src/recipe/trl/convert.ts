@@ -76,7 +76,7 @@ function loraOf(config: Config): Tree | undefined {
   return {
     rank,
     alpha: config.number('lora_alpha')! * (config.flag('use_rslora') ? Math.sqrt(rank) : 1),
-    targets: targets.includes('all-linear') ? undefined : targets.length > 0 ? targets : PEFT_TARGETS,
+    targets: targets.length > 0 ? targets : PEFT_TARGETS,
     quantize: isQuantized ? 'nf4' : undefined,
   };
 }

@@ -30,7 +30,8 @@ const vision = {
 };
 
 export default {
-  qwen3_5: { config: { ...config, num_hidden_layers: 4, full_attention_interval: 4 } },
+  qwen3_5: { config },
+  'qwen3_5 with four layers': { config: { ...config, num_hidden_layers: 4, full_attention_interval: 4 }, deep: true },
   'qwen3_5 with vision': {
     config: {
       architectures: ['Qwen3_5ForConditionalGeneration'],
