@@ -135,6 +135,7 @@ test('each trainer and loss gives a recipe that loads', async () => {
     ],
     ['sft.yaml', 'dataset_train_split: train_sft[:50]', { 'dataset.split': 'train_sft', 'dataset.limit': 50 }],
     ['sft.yaml', 'optim: adamw_8bit', { 'optimizer.bits': 8 }],
+    ['sft.yaml', 'use_peft: true\nlora_target_modules: all-linear', { 'lora.targets.0': 'all-linear' }],
     ['sft.yaml', 'optim: paged_adamw_8bit', { 'optimizer.bits': 8 }],
     ['sft.yaml', 'optim: paged_adamw_32bit', { 'optimizer.bits': undefined }],
     ['dpo.yaml', 'evaluation_strategy: steps\neval_steps: 7', { 'eval.every': 7 }],

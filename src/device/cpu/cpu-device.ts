@@ -2,7 +2,7 @@ import { UserError } from '../../util/errors.js';
 import { suggest } from '../../util/suggest.js';
 import type { Experts } from '../experts.js';
 import { addon, STATISTICS_PER_ROW } from '../native.js';
-import type { AttentionPlan, Columns, InstructionSet, Kernels, Packing, SoftmaxPlan } from '../native.js';
+import type { AttentionPlan, Columns, InstructionSet, Kernels, SoftmaxPlan } from '../native.js';
 import { isMoment } from '../optimizer.js';
 import type { MomentBits } from '../optimizer.js';
 import { SEGMENT_FIELDS } from '../types.js';
@@ -15,6 +15,7 @@ import { cpuExperts } from './experts.js';
 import { cpuMemory } from './memory.js';
 import { CpuOptimizer } from './optimizer.js';
 import { CpuRecurrent } from './recurrent.js';
+import { emptyIn } from './tensors.js';
 import type { Parameter, Tensor } from './tensors.js';
 
 interface Cache extends Types.KvCache {
@@ -96,7 +97,7 @@ export class CpuDevice implements Types.Device {
   }
 
   empty(rows: number, columns: number): Tensor {
-    return { rows, columns, format: this.format, data: this.arena.take(rows * columns) };
+    return emptyIn(this.arena, rows, columns);
   }
 
   private view({ rows, columns, slots }: Parameter, slot: Types.Slot): Tensor {

@@ -3,6 +3,7 @@ import type { DeltaInputs, DeltaRule, ScanPlan } from '../delta-rule.js';
 import type { DeltaArrays, Kernels } from '../native.js';
 import { SPAN_FIELDS } from '../recurrent.js';
 import type { Arena } from './arena.js';
+import { emptyIn } from './tensors.js';
 import type { Parameter, Tensor } from './tensors.js';
 
 type Inputs = DeltaInputs<Tensor, Parameter>;
@@ -18,10 +19,6 @@ export class CpuDeltaRule implements DeltaRule {
     private readonly arena: Arena,
   ) {}
 
-  private empty(rows: number, columns: number): Tensor {
-    return { rows, columns, format: 'float32', data: this.arena.take(rows * columns) };
-  }
-
   private scan(arrays: DeltaArrays, { spans, links, launches, scratchFloats }: ScanPlan, y: Tensor, states?: Tensor) {
     const slots = states?.data ?? this.arena.take(scratchFloats);
     for (const launch of launches)
@@ -33,8 +30,8 @@ export class CpuDeltaRule implements DeltaRule {
     const { qkv, shape } = inputs;
     if (states && states.columns !== shape.valueHeads * DELTA_STATE)
       throw new Error('these states are of another size');
-    const output = this.empty(qkv.rows, shape.valueHeads * shape.valueSize);
-    const errors = states ? undefined : this.empty(output.rows, output.columns);
+    const output = emptyIn(this.arena, qkv.rows, shape.valueHeads * shape.valueSize);
+    const errors = states ? undefined : emptyIn(this.arena, output.rows, output.columns);
     this.scan(arraysOf(inputs, errors), planScans(inputs, states ? 'cached' : 'forward'), output, states);
     return { output, errors };
   }
@@ -44,7 +41,7 @@ export class CpuDeltaRule implements DeltaRule {
     const partials = this.arena.take(qkv.rows * shape.valueHeads * DELTA_PARTIALS);
     const arrays = arraysOf(inputs, errors, partials);
     this.scan(arrays, planScans(inputs, 'backward'), dy);
-    const like = ({ rows, columns }: Tensor): Tensor => this.empty(rows, columns);
+    const like = ({ rows, columns }: Tensor): Tensor => emptyIn(this.arena, rows, columns);
     const [dQkv, dGates, dDecay] = [like(qkv), like(gates), like(gates)];
     this.kernels.deltaGradients(...arrays, dQkv.data, dGates.data, dDecay.data);
     this.arena.giveBack(partials);

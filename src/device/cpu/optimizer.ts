@@ -4,11 +4,7 @@ import { ALONE, cutsOf, decoded, encoded, MOMENTS, momentWords, partOf } from '.
 import type { Moment, MomentBits, Optimizer, Peers } from '../optimizer.js';
 import type * as Types from '../types.js';
 import type { Arena } from './arena.js';
-
-interface Parameter extends Types.Parameter {
-  slots: Partial<Record<Types.Slot, Float32Array>>;
-  packed?: Float32Array;
-}
+import type { Parameter } from './tensors.js';
 
 export class CpuOptimizer implements Optimizer {
   peers?: Peers;

@@ -4,6 +4,7 @@ import type { Columns, Filter, Gating, Recurrent } from '../recurrent.js';
 import type { ForestLayout } from '../types.js';
 import type { Arena } from './arena.js';
 import type { Gate, Plan, Range } from './recurrent-kernels.js';
+import { emptyIn } from './tensors.js';
 import type { Parameter, Tensor } from './tensors.js';
 
 const rangeOf = ({ of, first }: Columns): Range => [of.columns, first, (of as Tensor).data];
@@ -22,12 +23,8 @@ export class CpuRecurrent implements Recurrent {
     private readonly arena: Arena,
   ) {}
 
-  private empty(rows: number, columns: number): Tensor {
-    return { rows, columns, format: 'float32', data: this.arena.take(rows * columns) };
-  }
-
   createStates(count: number, size: number, from?: Tensor): Tensor {
-    const states = this.empty(count, size);
+    const states = emptyIn(this.arena, count, size);
     if (from) {
       states.data.set(from.data);
       this.arena.giveBack(from.data);
@@ -37,7 +34,7 @@ export class CpuRecurrent implements Recurrent {
 
   /** With `dy`, it gives the gradient before the SiLU. */
   convolve(x: Columns, filter: Filter<Parameter>, layout: ForestLayout, states?: Tensor, dy?: Tensor): Tensor {
-    const y = this.empty(x.of.rows, x.count);
+    const y = emptyIn(this.arena, x.of.rows, x.count);
     const after = [filter.bias?.slots.value, Number(filter.silu), dy?.data] as const;
     this.kernels.convolve(states?.rows ?? 0, ...planOf(x, filter, layout), ...after, states?.data, y.data);
     return y;
@@ -57,7 +54,7 @@ export class CpuRecurrent implements Recurrent {
   }
 
   multiply(value: Columns, gate: Columns, gating: Gating): Tensor {
-    const y = this.empty(value.of.rows, value.count);
+    const y = emptyIn(this.arena, value.of.rows, value.count);
     this.kernels.multiplyGated(...gateOf(value, gate, gating), y.data);
     return y;
   }
