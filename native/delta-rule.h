@@ -9,7 +9,7 @@ struct ForestSpan;
 
 enum DeltaPass { kDeltaOutputs, kDeltaValues, kDeltaKeys, kDeltaQueries };
 
-constexpr int kDeltaHead = 128, kDeltaPartials = 4 * kDeltaHead, kCheckpointTokens = 128;
+constexpr int kDeltaHead = 128, kDeltaPartials = 4 * kDeltaHead, kCheckpointTokens = 64;
 
 struct DeltaRule {
   int tokens, keyHeads, valueHeads, keySize, valueSize;

@@ -11,7 +11,7 @@ constexpr int kHead = 128;  // smaller heads are padded with zeros
 constexpr int kScanThreads = 128, kScanWarps = kScanThreads / kWarp;
 constexpr int kLineLanes = 8, kOwnLines = 2, kBlockLines = kScanThreads / kLineLanes * kOwnLines;
 constexpr int kQuads = kHead / (4 * kLineLanes), kLaneElements = kHead / kWarp;
-constexpr int kCheckpointTokens = 128, kPartials = 4, kStagedTokens = 8;
+constexpr int kCheckpointTokens = 64, kPartials = 4, kStagedTokens = 8;
 
 // What is staged of a token. kValue is v in the forward pass, and dy in the others.
 enum Staged { kQuery, kKey, kValue, kUpdate, kMinusDv, kLaterDk, kStagedVectors };

@@ -57,9 +57,9 @@ export const DELTA_PARTIALS = 4 * DELTA_HEAD;
  * dk, and `queries` adds it to dq and dk last.
  */
 const PASS = { outputs: 0, values: 1, keys: 2, queries: 3 };
-const CHECKPOINT_TOKENS = 128;
+const CHECKPOINT_TOKENS = 64;
 /** Scratch holds a state for about this many tokens. A forest of shorter branches is run a few heads at a time. */
-const TOKENS_PER_STATE = 64;
+const TOKENS_PER_STATE = 32;
 /** The floats that the backward pass holds for a token and a value head. */
 export const DELTA_SCRATCH = DELTA_PARTIALS + DELTA_STATE / TOKENS_PER_STATE;
 

@@ -11,6 +11,8 @@ for (const [name, settings] of Object.entries(DELTA_CASES)) {
   test(`the delta rule and its gradients agree with the twin in every instruction set: ${name}`, async () => {
     const [device, given] = [new CpuDevice('float32'), deltaCase(...settings)];
     await assertAsTwin(device, given, 2e-5);
+    // With no fused multiply-add, rounding builds up fastest between two checkpoints.
+    await assertAsTwin(new CpuDevice('float32', 'portable'), given, 2e-5);
     const wanted = await runDelta(device, given);
     assert.equal(device.arena.inUse, 0);
     for (const set of addon().instructionSets) {
@@ -23,12 +25,12 @@ for (const [name, settings] of Object.entries(DELTA_CASES)) {
 test('the delta rule gives the same bits in steps as at once', () =>
   assertStepsAsWhole(new CpuDevice('float32'), { keyHeads: 1, valueHeads: 2, keySize: 20, valueSize: 70 }));
 
-test('the backward pass holds a state for every 64 tokens at most, and runs all completions at once', () => {
+test('the backward pass holds a state for every 32 tokens at most, and runs all completions at once', () => {
   const shape = { keyHeads: 16, valueHeads: 32, keySize: 128, valueSize: 128 };
   const planOf = (branches) => {
     const layout = layoutOf(branches);
     const plan = planScans({ shape, layout, qkv: { rows: layout.positions.length } }, 'backward');
-    assert.ok(plan.scratchFloats <= Math.ceil(layout.positions.length / 64) * shape.valueHeads * DELTA_STATE);
+    assert.ok(plan.scratchFloats <= Math.ceil(layout.positions.length / 32) * shape.valueHeads * DELTA_STATE);
     return plan;
   };
   planOf([[-1, 30], ...range(500).map(() => [0, 2])]);
