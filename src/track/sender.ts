@@ -56,9 +56,11 @@ export class Sender {
     let rows = this.link?.reader.read();
     if (!this.link || !rows) {
       this.link = { destination: await open(describeRun(run), this.spec), reader: new RowReader(this.store, run) };
-      rows = await this.link.destination.missing(this.link.reader.read()!);
+      rows = this.link.reader.read()!;
     }
     const { destination, reader } = this.link;
+    // Even new rows may be there already: a resumed run takes the steps after its checkpoint again.
+    rows = await destination.missing(rows);
     await destination.send(rows);
     this.rows += rows.length;
     if (ends && run.status !== 'running') await destination.end?.(run.status, Math.round(reader.time));

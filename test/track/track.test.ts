@@ -112,6 +112,22 @@ test('rows that arrived, although their answer was lost, are not doubled', async
   );
 });
 
+test('steps that a resumed run takes again are not doubled', async (t) => {
+  const { store, run, step, send, curve } = await withWandb(t);
+  [1, 2].forEach((at) => step('rl', at));
+  await send();
+  dropStepsAfter(store, run, 'rl', 1);
+  const live = new Sender(store, 'one', { type: 'wandb' });
+  await live.sync(false, {});
+  [2, 3].forEach((at) => step('rl', at));
+  await live.sync(false, {});
+  live.close();
+  assert.deepEqual(
+    curve('train/loss').map(([at]) => at),
+    [1, 2, 3],
+  );
+});
+
 test('two senders never send one run at once', async (t) => {
   skipPauses(t);
   const { store, send } = await withWandb(t);
