@@ -65,6 +65,7 @@ const REFUSED = {
   'lfm2-biased': ['conv_bias', { conv_bias: false }],
   qwen3_5_moe: ['attention_bias', { attention_bias: false, linear_value_head_dim: 12 }],
   qwen3_5: ['attention_bias', { attention_bias: false, linear_value_head_dim: 12 }],
+  'qwen3_5 with four layers': ['attention_bias', { attention_bias: false, linear_value_head_dim: 12 }],
 };
 
 async function checkGguf(t, name, changes) {

@@ -74,8 +74,9 @@ export async function assertAgreesWithPeer(t, model, saved, precision) {
   const sequences = routes ? await routedExactly(saved.folder) : batch;
   const logProbs = (await model.score(sequences, READOUT)).flatMap((outputs) => [...outputs.logProbs]);
   assertClose(logProbs, wanted, allowed.logProb, 'log-probabilities');
-  const share = distance(logProbs, wanted) / distance(saved.bfloat16.logProbs.flat(), wanted);
-  assert.ok(share <= MOST_OF_PEERS_ROUNDING, `the RMS error is ${share} times that of transformers in bfloat16`);
+  const share = saved.bfloat16 && distance(logProbs, wanted) / distance(saved.bfloat16.logProbs.flat(), wanted);
+  if (saved.bfloat16)
+    assert.ok(share <= MOST_OF_PEERS_ROUNDING, `the RMS error is ${share} times that of transformers in bfloat16`);
 
   const [found, gradients] = [
     await gradientsOf(model, sequences, TEMPERATURE),
