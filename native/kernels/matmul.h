@@ -208,11 +208,6 @@ struct Packed {
   }
 };
 
-template <class Format>
-void packWeightPanel(int outputs, int inputs, const float* weight, int panel, float* packed) {
-  Packed<Format>::packPanel(outputs, inputs, {0, outputs}, weight, panel, packed);
-}
-
 template <class Held>
 void packWeight(int outputs, int inputs, RowRange given, const float* weight, float* packed) {
   const int first = given.first / kPanelWidth;

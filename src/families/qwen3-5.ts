@@ -21,6 +21,7 @@ import {
   readLlamaLike,
   rmsNorm,
 } from './llama-like.js';
+import { FULL } from './windows.js';
 import { HEAD_NORMS_GGUF, LLAMA_LIKE_GGUF, plusOne, reordered } from './gguf.js';
 import type { Change, GgufFacts } from './gguf.js';
 
@@ -41,7 +42,7 @@ const DEFAULTS = {
   max_position_embeddings: 32_768,
   partial_rotary_factor: 0.25,
 };
-const [FULL, LINEAR] = ['full_attention', 'linear_attention'];
+const LINEAR = 'linear_attention';
 
 function readAttends(fields: Fields, layers: number): boolean[] {
   const interval = fields.whole('full_attention_interval', 4);
